@@ -1,0 +1,1 @@
+"""Pictures of a graph. Pure: no I/O and no Textual."""

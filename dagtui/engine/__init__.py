@@ -1,0 +1,1 @@
+"""The round loop: commands in, events out."""

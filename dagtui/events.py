@@ -1,0 +1,349 @@
+"""Everything that happens in a run. The screen, the history and `--json` all read these and nothing else.
+
+Events are stored and scripts parse them: add types and defaulted fields freely, and change nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from dagtui.plan.model import Fault, PlannedStep
+
+
+class StepStatus(StrEnum):
+    """A step ends in one of the last four."""
+
+    PENDING = "pending"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+
+
+class RunStatus(StrEnum):
+    """No event carries the first two: an interrupted run is one whose process died."""
+
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+    ACHIEVED = "achieved"
+    NOT_ACHIEVED = "not_achieved"
+    FAILED = "failed"
+    OVER_BUDGET = "over_budget"
+    CANCELLED = "cancelled"
+
+
+class Phase(StrEnum):
+    PLANNING = "planning"
+    REVIEWING = "reviewing"
+    EXECUTING = "executing"
+    ANALYSING = "analysing"
+    ANSWERING = "answering"
+
+
+class Decision(StrEnum):
+    """What follows a round."""
+
+    REPLAN_FOR_USER = "replan_for_user"
+    ANSWER = "answer"
+    STOP_OUT_OF_ROUNDS = "stop_out_of_rounds"
+    STOP_CONFIDENT = "stop_confident"
+    STOP_FIXED_PLAN = "stop_fixed_plan"
+    REPLAN = "replan"
+
+
+class Choice(StrEnum):
+    """An answer to a question in the approval queue."""
+
+    ONCE = "once"
+    RUN = "run"
+    ALWAYS = "always"
+    REFUSE = "refuse"
+
+
+class Usage(Struct, frozen=True):
+    """Tokens and their cost in USD, which is None when any price is unknown."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens, cost)
+
+
+class Attachment(Struct, frozen=True):
+    """A file that the user sent with a message."""
+
+    path: str
+    content: str
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="type"):
+    """The engine sets `seq` and `time` as it gives an event out."""
+
+    seq: int = 0
+    time: float = 0.0
+
+
+Listener = Callable[[Event], None]
+
+
+class RunStarted(Event, frozen=True, tag="run_started"):
+    """`settings` is what a resume needs. A run `from_file` runs a plan file; `judged` if that has a goal."""
+
+    run: str
+    conversation: str
+    goal: str
+    workspace: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    settings: dict[str, Any] = {}
+    from_file: bool = False
+    judged: bool = True
+
+
+class RunResumed(Event, frozen=True, tag="run_resumed"):
+    run: str
+    settings: dict[str, Any] = {}
+
+
+class PhaseEntered(Event, frozen=True, tag="phase"):
+    round: int
+    phase: Phase
+
+
+class PlanDrafted(Event, frozen=True, tag="plan_draft"):
+    """A plan that is still streaming or, if `held`, one that waits for the user's review."""
+
+    round: int
+    steps: tuple[PlannedStep, ...]
+    held: bool = False
+    warnings: tuple[Fault, ...] = ()
+
+
+class PlanMade(Event, frozen=True, tag="plan"):
+    round: int
+    steps: tuple[PlannedStep, ...]
+    warnings: tuple[Fault, ...] = ()
+
+
+class StepEvent(Event, frozen=True):
+    """Something that happened to one step, or to one child of a fan-out."""
+
+    round: int
+    step: str
+
+
+class StepStarted(StepEvent, frozen=True, tag="step"):
+    """`given` is exactly what the step's agent was told. A command or a fan-out has no `model`."""
+
+    model: str | None = None
+    assignee: str | None = None
+    given: str = ""
+    event: Literal["started"] = "started"
+
+
+class StepIterated(StepEvent, frozen=True, tag="step"):
+    """A tool call returned. `sources` are the addresses that its output came from."""
+
+    tool: str
+    arguments: dict[str, Any]
+    output: str
+    call: str = ""
+    failed: bool = False
+    exit_code: int | None = None
+    sources: tuple[str, ...] = ()
+    event: Literal["iteration"] = "iteration"
+
+
+class StepCompleted(StepEvent, frozen=True, tag="step"):
+    status: StepStatus
+    result: str | None = None
+    error: str | None = None
+    blocked_by: str | None = None
+    usage: Usage = Usage()
+    event: Literal["completed"] = "completed"
+
+
+class StepText(StepEvent, frozen=True, tag="step_text"):
+    text: str
+
+
+class StepMessaged(StepEvent, frozen=True, tag="step_message"):
+    text: str
+
+
+class FannedOut(StepEvent, frozen=True, tag="fan_out"):
+    """The step became one child, `<step>[1]` and on, for each item."""
+
+    items: tuple[str, ...]
+
+
+class ToolStarted(StepEvent, frozen=True, tag="tool_started"):
+    call: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class ToolOutput(StepEvent, frozen=True, tag="tool_output"):
+    """More live output of a call that has not returned."""
+
+    call: str
+    text: str
+
+
+class FileChanged(StepEvent, frozen=True, tag="file_changed"):
+    """`before` and `after` are SHA-256 digests of the contents; a new file has no `before`."""
+
+    path: str
+    diff: str
+    added: int
+    removed: int
+    before: str | None
+    after: str
+
+
+class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
+    """Reads as "<step> wants to <action>: <target>". `rules` is what a lasting yes would allow."""
+
+    id: str
+    tool: str
+    action: str
+    target: str
+    diff: str = ""
+    why: str = ""
+    rules: tuple[str, ...] = ()
+
+
+class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):
+    id: str
+    choice: Choice
+    reason: str = ""
+
+
+class StepsReset(Event, frozen=True, tag="steps_reset"):
+    """These steps will run again. The first takes the new `task` (or command) and `model`, if given."""
+
+    round: int
+    steps: tuple[str, ...]
+    task: str | None = None
+    model: str | None = None
+
+
+class Retrying(Event, frozen=True, tag="retry"):
+    """A model call failed and is made again after `delay` seconds. Its text so far is withdrawn."""
+
+    round: int
+    call: str
+    step: str | None
+    reason: str
+    delay: float
+
+
+class Spent(Event, frozen=True, tag="usage"):
+    """One model call was paid for."""
+
+    round: int
+    call: str
+    step: str | None
+    role: str
+    model: str
+    usage: Usage
+
+
+class FollowUp(Event, frozen=True, tag="follow_up"):
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Paused(Event, frozen=True, tag="paused"):
+    paused: bool
+
+
+class Warned(Event, frozen=True, tag="warning"):
+    code: str
+    message: str
+
+
+class Analysed(Event, frozen=True, tag="analysis"):
+    round: int
+    achieved: bool
+    confidence: float
+    reasoning: str
+    final_answer: str = ""
+
+
+class Decided(Event, frozen=True, tag="decision"):
+    round: int
+    decision: Decision
+
+
+class Replanning(Event, frozen=True, tag="replanning"):
+    round: int
+    reason: str
+
+
+class AnswerDelta(Event, frozen=True, tag="answer_delta"):
+    text: str
+
+
+class AnswerReset(Event, frozen=True, tag="answer_reset"):
+    pass
+
+
+class StepOutcome(Struct, frozen=True):
+    id: str
+    status: StepStatus
+    result: str | None
+    error: str | None
+    blocked_by: str | None
+    assignee: str | None
+
+
+class RunFinished(Event, frozen=True, tag="run_finished"):
+    """The last event of each attempt. A failed run's `error` gives the cause and the cure."""
+
+    status: RunStatus
+    answer: str
+    rounds: int
+    usage: Usage
+    steps: tuple[StepOutcome, ...]
+    error: str | None = None
+    usage_by_role: dict[str, Usage] = {}
+    usage_by_agent: dict[str, Usage] = {}
+
+
+def _kinds(base: type[Event]) -> Iterator[type[Event]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds(kind)
+
+
+_BY_TYPE = {kind.__struct_config__.tag: kind for kind in _kinds(Event)}
+_BY_STEP_EVENT: dict[str, type[Event]] = {
+    "started": StepStarted,
+    "iteration": StepIterated,
+    "completed": StepCompleted,
+}
+
+
+def to_json(event: Event) -> str:
+    return msgspec.json.encode(event).decode()
+
+
+def from_json(line: str | bytes) -> Event:
+    """Read what `to_json` wrote. Raises ValueError for anything else."""
+    fields = msgspec.json.decode(line, type=dict[str, Any])
+    name = str(fields.get("type"))
+    kind = _BY_STEP_EVENT.get(str(fields.get("event"))) if name == "step" else _BY_TYPE.get(name)
+    if kind is None:
+        raise ValueError(f"unknown type of event: {name}")
+    return msgspec.convert(fields, kind)

@@ -1,0 +1,1 @@
+"""The event journal on disk, its search and its exports."""

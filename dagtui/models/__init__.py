@@ -1,0 +1,1 @@
+"""Talking to models. The only package that imports litellm."""

@@ -1,0 +1,105 @@
+"""The small protocol between the engine and any model, real or scripted."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal, Protocol
+
+from dagtui.errors import DagtuiError
+from dagtui.events import Usage
+from dagtui.tools.protocol import ToolSpec
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A call with an id unique in its reply. `fault` says why its arguments could not be read."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    """A turn of a chat. `reasoning` is what the provider needs sent back, and means nothing elsewhere."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    reasoning: dict[str, Any] = field(default_factory=dict)
+
+
+class Form(Enum):
+    """How a reply is asked for. The first two ask for the shape of the request's only tool."""
+
+    FORCED_TOOL = "a tool call"
+    JSON = "JSON mode"
+    FREE = "plain text"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`call` says what it is for: plan, analysis, answer, compact or step:<id>.
+
+    `role` is a configured role or a model's name; `fast` means `smart` when it is not set.
+    """
+
+    call: str
+    role: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    form: Form = Form.FREE
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    context_window: int
+
+
+class Watcher:
+    """Hears how one call is going. Override what you need."""
+
+    def text(self, delta: str) -> None:
+        """More of the reply's visible text came: never reasoning, nor a tool call written as text."""
+
+    def arguments(self, delta: str) -> None:
+        """More of a tool call's arguments came."""
+
+    def retrying(self, reason: str, delay: float) -> None:
+        """The call starts over in `delay` seconds, and all that it has streamed is withdrawn."""
+
+    def queued(self, waiting: bool) -> None:
+        """The call began, or ceased, to wait for a free place on its server."""
+
+    def spent(self, model: str, usage: Usage) -> None:
+        """A request was paid for, whether or not its reply could be used."""
+
+
+class ModelError(DagtuiError):
+    """A call failed, and retries did not cure it."""
+
+
+class AccountError(ModelError):
+    """A wrong key or an empty account: no later call can succeed, so the run ends at once."""
+
+
+class ContextOverflow(ModelError):
+    """The request did not fit the model's window."""
+
+
+class FormRefused(ModelError):
+    """The model does not take this `Form`. Asking again raises this at once, with no request."""
+
+
+class NoModel(ModelError):
+    """No model is set, and none was found."""
+
+
+class Models(Protocol):
+    async def describe(self, role: str) -> ModelInfo:
+        """Say which model fills a role. Cheap after the first time."""
+
+    async def complete(self, request: Request, watcher: Watcher) -> Message:
+        """Give the model's whole reply, which has text or tool calls, or raise a `ModelError`."""

@@ -1,0 +1,1 @@
+"""Steps and plans: reading, validating and merging them."""

@@ -1,0 +1,56 @@
+"""A plan: steps, and the edges between them."""
+
+from msgspec import Struct, field
+
+from dagtui.text import one_line
+
+MAX_FAN_OUT = 1000
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One piece of work: a `task` for an agent or a command to `run`.
+
+    `dependencies` includes the step that `for_each` names.
+    """
+
+    id: str
+    title: str = ""
+    task: str = ""
+    run: str | None = None
+    # A factory, so that an empty list is still written out.
+    dependencies: tuple[str, ...] = field(default_factory=lambda: ())
+    tool_hint: str | None = None
+    model_hint: str | None = None
+    assignee: str | None = None
+    for_each: str | None = None
+    type: str | None = None
+
+    @property
+    def label(self) -> str:
+        """What to call the step on one line: printable, and never empty."""
+        return one_line(self.title or self.task or self.run or "", 80) or one_line(self.id, 80) or "?"
+
+
+class PlannedStep(Step, frozen=True, kw_only=True, omit_defaults=True):
+    """A step in its place in a round. A kept step had the id `kept_from` in the round before."""
+
+    stage: int
+    kept: bool
+    kept_from: str | None = None
+
+
+class Fault(Struct, frozen=True):
+    """Something wrong with a plan, as a warning or as an error."""
+
+    code: str
+    message: str
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """Steps to run. A planner may give an `answer` instead, and `discard` results of earlier rounds."""
+
+    steps: tuple[Step, ...] = ()
+    goal: str | None = None
+    answer: str | None = None
+    discard: tuple[str, ...] = ()
+    warnings: tuple[Fault, ...] = ()

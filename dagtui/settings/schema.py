@@ -1,0 +1,100 @@
+"""Every setting, with its type and its default."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Price = Annotated[float, Meta(ge=0)]
+Name = Annotated[str, Meta(min_length=1)]
+
+SMART = "smart"
+FAST = "fast"
+
+
+class Permissions(StrEnum):
+    """The modes, from the narrowest to the widest."""
+
+    READ_ONLY = "read-only"
+    ASK = "ask"
+    EDIT = "edit"
+    AUTO = "auto"
+
+
+class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of a settings file."""
+
+
+class Deployment(Table, frozen=True, kw_only=True):
+    """One model on one server. Prices are in USD for a million tokens."""
+
+    model: Name
+    api_base: str | None = None
+    api_key_env: str | None = None
+    context_window: Annotated[int, Meta(ge=1024)] | None = None
+    fallback: str | None = None
+    input_price: Price | None = None
+    output_price: Price | None = None
+    max_parallel: Count | None = None
+    params: dict[str, Any] = {}
+
+
+class Agent(Table, frozen=True, kw_only=True):
+    """A member of the team. `model` is a role or a model's name; with `tools` unset it has them all."""
+
+    prompt: str = ""
+    model: str | None = None
+    tools: tuple[str, ...] | None = None
+
+
+class McpServer(Table, frozen=True, kw_only=True):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+
+
+Planner = Literal["llm", "rules", "single"]
+Scheduler = Literal["dependency-first", "round-robin", "least-busy", "capability-match"]
+
+
+class RunSettings(Table, frozen=True, kw_only=True):
+    max_concurrency: Count = 5
+    max_rounds: Count = 3
+    stop_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.8
+    step_timeout: Positive = 600.0
+    max_steps: Count = 6
+    planner: Planner = "llm"
+    scheduler: Scheduler = "dependency-first"
+    review_plan: bool = False
+    language: str | None = None
+    max_cost: Positive | None = None
+    max_tokens: Count | None = None
+
+
+class ToolSettings(Table, frozen=True, kw_only=True):
+    permissions: Permissions = Permissions.ASK
+    allow: tuple[Name, ...] = ()
+    deny: tuple[Name, ...] = ()
+    searxng_url: str | None = None
+
+
+class UiSettings(Table, frozen=True, kw_only=True):
+    theme: str = "dagtui-dark"
+    ascii: bool = False
+    bell: bool = True
+
+
+class Settings(Table, frozen=True, kw_only=True):
+    """All that is set. A role in `models` is the deployments that share its load."""
+
+    models: dict[str, Annotated[tuple[Deployment, ...], Meta(min_length=1)]] = {}
+    run: RunSettings = RunSettings()
+    tools: ToolSettings = ToolSettings()
+    agents: dict[str, Agent] = {}
+    mcp: dict[str, McpServer] = {}
+    ui: UiSettings = UiSettings()
+    keys: dict[str, str] = {}

@@ -1,0 +1,10 @@
+"""The fold from events to what is known of a run. It does no I/O and reads no clock.
+
+The engine, the screen, a replay and an export all keep a `RunState`, so they cannot disagree. The fold
+updates in place, which keeps the cost of an event the same in a plan of 5 steps or of 5,000.
+"""
+
+from dagtui.state.run import RoundState, RunState, fold
+from dagtui.state.step import Heard, Said, StepState, ToolUse
+
+__all__ = ["Heard", "RoundState", "RunState", "Said", "StepState", "ToolUse", "fold"]

@@ -1,0 +1,231 @@
+"""What is known of a run and its rounds."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from dagtui import events as ev
+from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
+from dagtui.plan.model import Fault
+from dagtui.state.step import StepState
+
+
+@dataclass
+class RoundState:
+    """A round. It is a `draft` until its plan is final, and `held` while that draft waits for review.
+
+    `steps` holds the plan's own steps, by id; `find` and `all_steps` also reach the children of fan-outs.
+    `follow_ups_heard` counts the follow-ups that its planner was given.
+    """
+
+    number: int
+    steps: dict[str, StepState] = field(default_factory=dict)
+    warnings: tuple[Fault, ...] = ()
+    draft: bool = False
+    held: bool = False
+    follow_ups_heard: int = 0
+    analysis: ev.Analysed | None = None
+    decision: Decision | None = None
+    children: dict[str, StepState] = field(default_factory=dict)
+
+    def find(self, step: str) -> StepState | None:
+        return self.steps.get(step) or self.children.get(step)
+
+    def all_steps(self) -> Iterator[StepState]:
+        for step in self.steps.values():
+            yield step
+            yield from step.children
+
+
+@dataclass
+class RunState:
+    """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made."""
+
+    start: ev.RunStarted
+    status: RunStatus = RunStatus.RUNNING
+    phase: Phase | None = None
+    paused: bool = False
+    rounds: list[RoundState] = field(default_factory=list)
+    follow_ups: list[ev.FollowUp] = field(default_factory=list)
+    questions: dict[str, ev.ApprovalAsked] = field(default_factory=dict)
+    changes: list[ev.FileChanged] = field(default_factory=list)
+    warnings: list[ev.Warned] = field(default_factory=list)
+    retrying: ev.Retrying | None = None
+    answer: str = ""
+    error: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    usage_by_role: dict[str, Usage] = field(default_factory=dict)
+    usage_by_agent: dict[str, Usage] = field(default_factory=dict)
+    resumed: ev.RunResumed | None = None
+    seq: int = 1
+    time: float = 0.0
+    earlier_seconds: float = 0.0
+
+    @classmethod
+    def begin(cls, start: ev.RunStarted) -> "RunState":
+        return cls(start, seq=start.seq, time=start.time)
+
+    @property
+    def id(self) -> str:
+        return self.start.run
+
+    @property
+    def goal(self) -> str:
+        return self.start.goal
+
+    @property
+    def running(self) -> bool:
+        return self.status is RunStatus.RUNNING
+
+    @property
+    def planned_rounds(self) -> list[RoundState]:
+        return [round_ for round_ in self.rounds if not round_.draft]
+
+    @property
+    def last_round(self) -> RoundState | None:
+        """The latest round whose plan is final."""
+        return next((round_ for round_ in reversed(self.rounds) if not round_.draft), None)
+
+    @property
+    def follow_up_waiting(self) -> bool:
+        last = self.last_round
+        return len(self.follow_ups) > (last.follow_ups_heard if last else 0)
+
+    def elapsed(self, now: float) -> float:
+        """Seconds spent in all attempts, without the gaps between them."""
+        opened = (self.resumed or self.start).time
+        return self.earlier_seconds + max(0.0, (now if self.running else self.time) - opened)
+
+    def step(self, round_number: int, step: str | None) -> StepState | None:
+        if step is None or not 0 < round_number <= len(self.rounds):
+            return None
+        return self.rounds[round_number - 1].find(step)
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.StepEvent():
+                self._apply_to_step(event)
+            case ev.PlanDrafted() | ev.PlanMade():
+                self._apply_plan(event)
+            case ev.StepsReset() | ev.Analysed() | ev.Decided():
+                self._apply_to_round(self.rounds[event.round - 1], event)
+            case ev.Retrying() | ev.Spent():
+                self._apply_model_call(event)
+            case ev.RunResumed():
+                self.earlier_seconds, self.resumed = self.elapsed(self.time), event
+                self._settle(RunStatus.RUNNING)
+                self.answer, self.error = "", None
+            case ev.RunFinished():
+                self._settle(event.status)
+                self.answer, self.error = event.answer, event.error
+            case _:
+                self._apply_to_run(event)
+        self.seq, self.time = event.seq, event.time
+
+    def mark_interrupted(self) -> None:
+        """Show a run whose process died: nothing in it is running or asking any more."""
+        self._settle(RunStatus.INTERRUPTED)
+        for round_ in self.rounds:
+            for step in round_.all_steps():
+                if step.status is StepStatus.RUNNING:
+                    step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, "Interrupted"
+                    step.questions.clear()
+
+    def _settle(self, status: RunStatus) -> None:
+        self.status, self.phase, self.paused, self.retrying = status, None, False, None
+        self.rounds = self.planned_rounds
+        self.questions.clear()
+
+    def _apply_to_run(self, event: ev.Event) -> None:
+        match event:
+            case ev.PhaseEntered():
+                self.phase, self.retrying = event.phase, None
+                if event.phase is Phase.PLANNING:
+                    self.rounds = self.planned_rounds
+            case ev.FollowUp():
+                self.follow_ups.append(event)
+            case ev.Paused():
+                self.paused = event.paused
+            case ev.Warned():
+                self.warnings.append(event)
+            case ev.AnswerDelta():
+                self.answer += event.text
+                self.retrying = None
+            case ev.AnswerReset():
+                self.answer = ""
+
+    def _apply_plan(self, event: ev.PlanDrafted | ev.PlanMade) -> None:
+        del self.rounds[event.round - 1 :]
+        before = self.rounds[-1].steps if self.rounds else {}
+        round_ = RoundState(event.round, warnings=event.warnings, follow_ups_heard=len(self.follow_ups))
+        if isinstance(event, ev.PlanDrafted):
+            round_.draft, round_.held = True, event.held
+        for spec in event.steps:
+            if spec.kept and (kept := before.get(spec.kept_from or spec.id)):
+                step = replace(kept, spec=spec, children=[replace(c, parent=spec.id) for c in kept.children])
+                if spec.id == kept.id:
+                    round_.children.update((child.id, child) for child in step.children)
+            else:
+                step = StepState(spec, assignee=spec.assignee)
+            round_.steps[spec.id] = step
+        self.rounds.append(round_)
+        self.retrying = None
+
+    def _apply_to_round(self, round_: RoundState, event: ev.StepsReset | ev.Analysed | ev.Decided) -> None:
+        match event:
+            case ev.Analysed():
+                round_.analysis = event
+            case ev.Decided():
+                round_.decision = event.decision
+            case ev.StepsReset():
+                round_.analysis = round_.decision = None
+                for index, name in enumerate(event.steps):
+                    if step := round_.find(name):
+                        step.reset(*((event.task, event.model) if index == 0 else ()))
+
+    def _apply_to_step(self, event: ev.StepEvent) -> None:
+        step = self.step(event.round, event.step)
+        if step is None:
+            return
+        match event:
+            case ev.ApprovalAsked():
+                self.questions[event.id] = event
+            case ev.ApprovalAnswered():
+                self.questions.pop(event.id, None)
+            case ev.StepCompleted():
+                for question in step.questions:
+                    self.questions.pop(question, None)
+            case ev.FileChanged():
+                self.changes.append(event)
+        step.apply(event)
+        if isinstance(event, ev.FannedOut):
+            round_ = self.rounds[event.round - 1]
+            round_.children = {c.id: c for parent in round_.steps.values() for c in parent.children}
+
+    def _apply_model_call(self, event: ev.Retrying | ev.Spent) -> None:
+        step = self.step(event.round, event.step)
+        if isinstance(event, ev.Retrying):
+            if step:
+                step.withdraw_text(event)
+            else:
+                self.retrying = event
+            return
+        self.usage += event.usage
+        self.usage_by_role[event.role] = self.usage_by_role.get(event.role, Usage()) + event.usage
+        if step is None:
+            self.retrying = None
+            return
+        step.usage += event.usage
+        if agent := step.assignee:
+            self.usage_by_agent[agent] = self.usage_by_agent.get(agent, Usage()) + event.usage
+
+
+def fold(events: Iterable[ev.Event]) -> RunState:
+    """Give the state of the run that these events, from its `run_started` on, describe."""
+    stream = iter(events)
+    start = next(stream, None)
+    if not isinstance(start, ev.RunStarted):
+        raise ValueError("a run's events must open with run_started")
+    state = RunState.begin(start)
+    for event in stream:
+        state.apply(event)
+    return state

@@ -1,0 +1,167 @@
+"""What is known of one step."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from msgspec import structs
+
+from dagtui import events as ev
+from dagtui.events import StepStatus, Usage
+from dagtui.plan.model import PlannedStep
+
+LIVE_OUTPUT_LIMIT = 30_000
+
+
+@dataclass
+class Said:
+    """What the step's model wrote in one turn."""
+
+    text: str
+
+
+@dataclass
+class Heard:
+    """A message from the user to this step."""
+
+    text: str
+
+
+@dataclass
+class ToolUse:
+    """A tool call. Until it is `done`, `output` is the tail of its live output."""
+
+    call: str
+    tool: str
+    arguments: dict[str, Any]
+    output: str = ""
+    done: bool = False
+    failed: bool = False
+    exit_code: int | None = None
+    sources: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> str:
+        """The argument that says most about the call: its command, address or path."""
+        names = ("command", "url", "query", "pattern", "path", "step")
+        return next((str(self.arguments[name]) for name in names if self.arguments.get(name)), "")
+
+
+@dataclass
+class StepState:
+    """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`."""
+
+    spec: PlannedStep
+    status: StepStatus = StepStatus.PENDING
+    started: float | None = None
+    ended: float | None = None
+    model: str | None = None
+    chosen_model: str | None = None
+    assignee: str | None = None
+    given: str = ""
+    log: list[Said | Heard | ToolUse] = field(default_factory=list)
+    changes: list[ev.FileChanged] = field(default_factory=list)
+    questions: dict[str, ev.ApprovalAsked] = field(default_factory=dict)
+    retrying: ev.Retrying | None = None
+    result: str | None = None
+    error: str | None = None
+    blocked_by: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    earlier: list["StepState"] = field(default_factory=list)
+    children: list["StepState"] = field(default_factory=list)
+    parent: str | None = None
+    item: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.spec.id
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in (StepStatus.PENDING, StepStatus.RUNNING)
+
+    @property
+    def tool_uses(self) -> list[ToolUse]:
+        return [entry for entry in self.log if isinstance(entry, ToolUse)]
+
+    def elapsed(self, now: float) -> float:
+        if self.started is None:
+            return 0.0
+        return max(0.0, (now if self.ended is None else self.ended) - self.started)
+
+    def apply(self, event: ev.StepEvent) -> None:
+        self.retrying = None
+        match event:
+            case ev.StepStarted():
+                self.status, self.started = StepStatus.RUNNING, event.time
+                self.model, self.assignee, self.given = event.model, event.assignee, event.given
+            case ev.StepText() if self.log and isinstance(self.log[-1], Said):
+                self.log[-1].text += event.text
+            case ev.StepText():
+                self.log.append(Said(event.text))
+            case ev.StepMessaged():
+                self.log.append(Heard(event.text))
+            case ev.ToolStarted() | ev.ToolOutput() | ev.StepIterated():
+                self._track_tool(event)
+            case ev.FileChanged():
+                self.changes.append(event)
+            case ev.ApprovalAsked():
+                self.questions[event.id] = event
+            case ev.ApprovalAnswered():
+                self.questions.pop(event.id, None)
+            case ev.FannedOut():
+                self.children = [self._child(number, item) for number, item in enumerate(event.items, 1)]
+            case ev.StepCompleted():
+                self.status, self.ended = event.status, event.time
+                self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
+                self.usage = event.usage
+                self.questions.clear()
+
+    def withdraw_text(self, retry: ev.Retrying) -> None:
+        self.retrying = retry
+        if self.log and isinstance(self.log[-1], Said):
+            self.log.pop()
+
+    def reset(self, task: str | None = None, model: str | None = None) -> None:
+        """Put the present attempt among the earlier ones, and wait to run again."""
+        spec = structs.replace(self.spec, kept=False, kept_from=None)
+        if task is not None:
+            spec = structs.replace(spec, **{"task" if spec.run is None else "run": task})
+        past = [] if self.started is None else [replace(self, earlier=[], children=[])]
+        fresh = StepState(
+            spec,
+            chosen_model=model or self.chosen_model,
+            earlier=self.earlier + past,
+            children=self.children,
+            parent=self.parent,
+            item=self.item,
+        )
+        vars(self).update(vars(fresh))
+
+    def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
+        uses = (entry for entry in reversed(self.log) if isinstance(entry, ToolUse))
+        use = next((use for use in uses if use.call == event.call and not use.done), None)
+        if isinstance(event, ev.ToolOutput):
+            if use:
+                use.output = (use.output + event.text)[-LIVE_OUTPUT_LIMIT:]
+            return
+        if use is None:
+            use = ToolUse(event.call, event.tool, event.arguments)
+            self.log.append(use)
+        if isinstance(event, ev.StepIterated):
+            use.done, use.output, use.failed = True, event.output, event.failed
+            use.exit_code, use.sources = event.exit_code, event.sources
+
+    def _child(self, number: int, item: str) -> "StepState":
+        """Make a child of this fan-out. One that was there before, for the same item, keeps its attempts."""
+        spec = structs.replace(
+            self.spec,
+            id=f"{self.id}[{number}]",
+            title=item,
+            task=self.spec.task.replace("{item}", item),
+            for_each=None,
+        )
+        if number <= len(self.children) and (known := self.children[number - 1]).item == item:
+            if known.status is StepStatus.COMPLETED or known.spec.task == spec.task:
+                return known
+            return replace(known, spec=spec)
+        return StepState(spec, parent=self.id, item=item)

@@ -1,0 +1,1 @@
+"""The Textual app. It reads state and sends commands."""
