@@ -1,0 +1,151 @@
+"""The history's SQLite file: its schema, and opening it without harm to a file that is not understood."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from dagtui.errors import DagtuiError
+from dagtui.history.faults import ELSEWHERE, MOVE_ASIDE, primary_code
+
+APPLICATION_ID = int.from_bytes(b"DAGT")
+BUSY_SECONDS = 5.0
+
+# MIGRATIONS[n] takes a history from version n to n + 1. Append one; never edit one that was released.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        """CREATE TABLE conversations (
+            id TEXT PRIMARY KEY, workspace TEXT NOT NULL, time REAL NOT NULL, title TEXT NOT NULL,
+            words BLOB NOT NULL)""",
+        "CREATE INDEX conversations_by_time ON conversations (time)",
+        # Long texts come last, so that a listing does not read through them.
+        """CREATE TABLE runs (
+            key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+            conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+            workspace TEXT NOT NULL, time REAL NOT NULL, status TEXT NOT NULL, goal TEXT NOT NULL,
+            follow_ups TEXT NOT NULL DEFAULT '[]', answer TEXT NOT NULL DEFAULT '')""",
+        "CREATE INDEX runs_by_time ON runs (time)",
+        "CREATE INDEX runs_by_conversation ON runs (conversation)",
+        """CREATE TABLE events (
+            key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            packed INTEGER NOT NULL, lines BLOB NOT NULL)""",
+        "CREATE INDEX events_by_run ON events (run, packed)",
+        """CREATE TABLE words (
+            key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            words BLOB NOT NULL)""",
+        "CREATE INDEX words_by_run ON words (run)",
+    ),
+)
+
+
+def storable(text: str) -> str:
+    """Replace the lone surrogates that stand for a file name's undecodable bytes: UTF-8 has none."""
+    return text.encode(errors="replace").decode()
+
+
+def open_to_read(path: Path) -> sqlite3.Connection | None:
+    """Give None when nothing has been stored yet."""
+    if not path.exists():
+        return None
+    db, version = _inspect(path)
+    if version == len(MIGRATIONS):
+        return db
+    db.close()
+    return open_to_write(path) if version else None
+
+
+def open_to_write(path: Path) -> sqlite3.Connection:
+    """Create or migrate the history if need be."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.touch(mode=0o600, exist_ok=False)  # SQLite gives its side files the same mode
+    except FileExistsError:
+        _inspect(path)[0].close()
+    db = _connect(path, "mode=rw")
+    with ExitStack() as on_error:
+        on_error.callback(db.close)
+        _use_wal(db)
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA foreign_keys = ON")
+        with transaction(db, path) as version:
+            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+                for statement in statements:
+                    db.execute(statement)
+                db.execute(f"PRAGMA user_version = {number}")
+        for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+            if file.exists() and file.stat().st_mode & 0o077:
+                file.chmod(0o600)  # a copy restored from a backup
+        on_error.pop_all()
+    return db
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, path: Path) -> Iterator[int]:
+    """Write all or nothing. The version is read each time: a newer dagtui may migrate at any moment."""
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield _version(db, path)
+
+
+def erase_remains(db: sqlite3.Connection, path: Path) -> None:
+    """Rewrite the file and empty its log, where deleted rows would otherwise stay readable."""
+    db.execute("VACUUM")
+    with closing(db.execute("PRAGMA wal_checkpoint(TRUNCATE)")) as result:
+        if result.fetchone()[0]:
+            raise DagtuiError(f"Another program is reading {path}.", "Close it, and every dagtui.")
+
+
+def _connect(path: Path, options: str) -> sqlite3.Connection:
+    uri = f"{path.absolute().as_uri()}?{options}"
+    return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
+
+
+def _inspect(path: Path) -> tuple[sqlite3.Connection, int]:
+    """Open the file and read its version, leaving its bytes and its log's as they are."""
+    # On closing, a connection that may write folds a log into the file; one that may not leaves a new log.
+    has_log = Path(f"{path}-wal").exists()
+    try:
+        return _with_version(_connect(path, "mode=ro" if has_log else "mode=rw"), path)
+    except sqlite3.OperationalError as error:
+        if has_log or primary_code(error) == sqlite3.SQLITE_BUSY:
+            raise
+        # With no room or no right to make side files, the file alone is the whole history.
+        return _with_version(_connect(path, "mode=ro&immutable=1"), path)
+
+
+def _with_version(db: sqlite3.Connection, path: Path) -> tuple[sqlite3.Connection, int]:
+    try:
+        return db, _version(db, path)
+    except Exception:
+        db.close()
+        raise
+
+
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    [(version, application, tables)] = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+    ).fetchall()
+    if version > len(MIGRATIONS):
+        raise DagtuiError(
+            f"The history {path} was written by a newer dagtui "
+            f"(its format is {version}; this one reads up to {len(MIGRATIONS)}).",
+            f"It was left as it is. Upgrade dagtui, {ELSEWHERE}",
+        )
+    if (version or tables) and application != APPLICATION_ID:
+        raise DagtuiError(f"The database {path} is not a dagtui history.", MOVE_ASIDE)
+    return int(version)
+
+
+def _use_wal(db: sqlite3.Connection) -> None:
+    """When two processes switch a new file at once, SQLite refuses one without waiting."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)

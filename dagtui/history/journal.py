@@ -1,0 +1,123 @@
+"""Events into rows and back. The events are the record; every other column is derived from them."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from dagtui import events as ev
+from dagtui.history.words import merged, words_of
+from dagtui.text import one_line
+
+PACK_EVERY = 1000
+TITLE_LENGTH = 120
+
+
+def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool:
+    """Add a run's next events. Gives False, and adds nothing, if the run's start is not in the history."""
+    events, lines = _encode(events)
+    if isinstance(events[0], ev.RunStarted):
+        _begin(db, run, events[0])
+    row = db.execute("SELECT key, conversation FROM runs WHERE id = ?", (run,)).fetchone()
+    if row is None:
+        return False
+    key, conversation = row
+    db.execute("INSERT INTO events (run, packed, lines) VALUES (?, 0, ?)", (key, lines))
+    if words := words_of(*map(_searchable, events)):
+        db.execute("INSERT INTO words (run, words) VALUES (?, ?)", (key, words))
+    for event in events:
+        _summarise(db, key, conversation, event)
+    if any(isinstance(event, ev.RunFinished) or event.seq % PACK_EVERY == 0 for event in events):
+        _pack_events(db, key)
+    if any(isinstance(event, ev.RunFinished) for event in events):
+        _merge_words(db, key)
+    return True
+
+
+def read(db: sqlite3.Connection, run: str) -> Iterator[ev.Event]:
+    rows = db.execute(
+        "SELECT packed, lines FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY key",
+        (run,),
+    )
+    for packed, lines in rows.fetchall():
+        yield from map(ev.from_json, (zlib.decompress(lines) if packed else lines).splitlines())
+
+
+def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
+    """An empty title brings back the first goal."""
+    rows = db.execute("SELECT goal FROM runs WHERE conversation = ? ORDER BY key", (conversation,))
+    goals = [goal for (goal,) in rows]
+    title = one_line(title, TITLE_LENGTH) or one_line(goals[0], TITLE_LENGTH)
+    db.execute(
+        "UPDATE conversations SET title = ?, words = ? WHERE id = ?",
+        (title, words_of(title, *goals), conversation),
+    )
+
+
+def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
+    try:
+        return events, msgspec.json.Encoder().encode_lines(events)
+    except UnicodeEncodeError:
+        # A lone surrogate, as in the name of a file that is not UTF-8, must not cost the run its events.
+        texts = (json.dumps(msgspec.to_builtins(event), ensure_ascii=False) for event in events)
+        return _encode([ev.from_json(text.encode(errors="replace")) for text in texts])
+
+
+def _begin(db: sqlite3.Connection, run: str, start: ev.RunStarted) -> None:
+    known = db.execute("SELECT words FROM conversations WHERE id = ?", (start.conversation,)).fetchone()
+    words = merged(*known or (), words_of(start.goal))
+    db.execute(
+        "INSERT INTO conversations (id, workspace, time, title, words) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET time = excluded.time, words = excluded.words",
+        (start.conversation, start.workspace, start.time, one_line(start.goal, TITLE_LENGTH), words),
+    )
+    db.execute(
+        "INSERT INTO runs (id, conversation, workspace, time, status, goal) VALUES (?, ?, ?, ?, ?, ?)",
+        (run, start.conversation, start.workspace, start.time, ev.RunStatus.RUNNING, start.goal),
+    )
+
+
+def _summarise(db: sqlite3.Connection, key: int, conversation: str, event: ev.Event) -> None:
+    match event:
+        case ev.FollowUp():
+            db.execute(
+                "UPDATE runs SET follow_ups = json_insert(follow_ups, '$[#]', json(?)) WHERE key = ?",
+                (json.dumps(event.text, ensure_ascii=False), key),
+            )
+        case ev.RunResumed():
+            db.execute("UPDATE runs SET status = ?, answer = '' WHERE key = ?", (ev.RunStatus.RUNNING, key))
+        case ev.RunFinished():
+            db.execute(
+                "UPDATE runs SET status = ?, answer = ? WHERE key = ?", (event.status, event.answer, key)
+            )
+        case _:
+            return
+    db.execute("UPDATE conversations SET time = ? WHERE id = ?", (event.time, conversation))
+
+
+def _searchable(event: ev.Event) -> str:
+    match event:
+        case (
+            ev.RunStarted(goal=text)
+            | ev.FollowUp(text=text)
+            | ev.StepCompleted(result=str(text))
+            | ev.RunFinished(answer=text)
+        ):
+            return text
+    return ""
+
+
+def _pack_events(db: sqlite3.Connection, key: int) -> None:
+    """A streamed word is mostly field names, which compress to almost nothing."""
+    loose = db.execute("SELECT lines FROM events WHERE run = ? AND packed = 0 ORDER BY key", (key,))
+    pack = zlib.compress(b"".join(lines for (lines,) in loose))
+    db.execute("DELETE FROM events WHERE run = ? AND packed = 0", (key,))
+    db.execute("INSERT INTO events (run, packed, lines) VALUES (?, 1, ?)", (key, pack))
+
+
+def _merge_words(db: sqlite3.Connection, key: int) -> None:
+    words = merged(*(words for (words,) in db.execute("SELECT words FROM words WHERE run = ?", (key,))))
+    db.execute("DELETE FROM words WHERE run = ?", (key,))
+    db.execute("INSERT INTO words (run, words) VALUES (?, ?)", (key, words))

@@ -1,0 +1,257 @@
+"""The stored runs and conversations, shared by every dagtui process of one user."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from dagtui.errors import DagtuiError, UsageError
+from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus
+from dagtui.figures import counted
+from dagtui.history import database, journal
+from dagtui.history.claims import Claims
+from dagtui.history.database import storable
+from dagtui.history.faults import damaged, naming_faults
+from dagtui.history.words import terms_of
+from dagtui.history.writer import Writer
+from dagtui.settings.folders import Folders
+from dagtui.state import RunState, fold
+
+_SEE_THE_LIST = "`dagtui history` lists the stored runs."
+_NEWEST_FIRST = "ORDER BY time DESC, key DESC"
+
+
+class RunSummary(Struct, frozen=True):
+    """`time` is when the run started. Its `status` is INTERRUPTED if its process died."""
+
+    run: str
+    conversation: str
+    goal: str
+    status: RunStatus
+    time: float
+    workspace: str
+
+
+class ConversationSummary(Struct, frozen=True):
+    """`time` is that of the latest activity."""
+
+    id: str
+    title: str
+    workspace: str
+    time: float
+    runs: int
+
+
+class Turn(Struct, frozen=True):
+    """What was asked and answered in one run."""
+
+    run: str
+    goal: str
+    follow_ups: tuple[str, ...]
+    answer: str
+    status: RunStatus
+
+
+class History:
+    """Only `record` is fit for the event loop. The rest block, and are safe from any thread.
+
+    A read sees all that this process has recorded, or raises DagtuiError to say why it cannot.
+    `on_fault` is called from the writing thread, once each time that saving stops working.
+    """
+
+    def __init__(self, folders: Folders) -> None:
+        self.on_fault: Callable[[DagtuiError], None] = lambda fault: None
+        self._folders = folders
+        self._path = folders.history_file
+        self._claims = Claims(folders.data / "live")
+        self._writer = Writer(self._path, self._claims, lambda fault: self.on_fault(fault))
+        self._under_way: set[str] = set()
+
+    def record(self, run: str, event: Event) -> None:
+        """Queue an event to be committed at once. Opening an attempt claims the run; ending it releases."""
+        if isinstance(event, RunStarted | RunResumed):
+            self._under_way.add(run)
+        elif isinstance(event, RunFinished):
+            self._under_way.discard(run)
+        self._writer.add(run, event)
+
+    def flush(self) -> None:
+        """Wait until what was recorded is committed, or has failed to be."""
+        self._writer.flush()
+
+    def claim(self, run: str) -> None:
+        """Keep other processes from resuming or deleting a run. Claim it first, then load it."""
+        self.flush()
+        # Where no lock can be made nothing can be saved either: the run goes on, and `on_fault` says so.
+        with suppress(OSError, sqlite3.Error):
+            self._claims.take(run)
+
+    def release(self, run: str) -> None:
+        self.flush()
+        self._under_way.discard(run)
+        self._claims.drop(run)
+
+    def close(self) -> None:
+        self._writer.close()
+        self._under_way.clear()
+        self._claims.drop_all()
+
+    def find(self, reference: str, workspace: Path) -> RunSummary:
+        """Give the run with this id or unique prefix of one, or the `last` of the workspace."""
+        wanted = storable(reference).strip().lower()
+        if wanted == "last":
+            if found := self._summaries(f"workspace = ? {_NEWEST_FIRST} LIMIT 1", storable(str(workspace))):
+                return found[0]
+            raise UsageError(f"No run has been stored for {workspace}.", _SEE_THE_LIST)
+        found = self._summaries("instr(lower(id), ?) = 1 ORDER BY length(id), id LIMIT 5", wanted)
+        if not wanted or not found:
+            raise UsageError(f"No stored run has an id that starts with {reference!r}.", _SEE_THE_LIST)
+        if len(found) > 1 and found[0].run.lower() != wanted:
+            ids = ", ".join(summary.run for summary in found)
+            raise UsageError(f"Several runs start with {reference!r}, such as {ids}.", "Give more of the id.")
+        return found[0]
+
+    def search(self, query: str = "", *, limit: int | None = None) -> list[RunSummary]:
+        """Give the runs, newest first, whose goal, follow-ups, results and answers hold every word."""
+        terms = terms_of(query)
+        holds = " AND EXISTS (SELECT 1 FROM words WHERE run = runs.key AND instr(words, ?))" * len(terms)
+        return self._summaries(f"1 {holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
+
+    def conversations(
+        self, query: str = "", *, workspace: Path | None = None, limit: int | None = None
+    ) -> list[ConversationSummary]:
+        """Give those whose title and goals hold every word, the latest to be active first."""
+        terms = terms_of(query)
+        here = [] if workspace is None else [storable(str(workspace))]
+        rows = self._select(
+            "SELECT id, title, workspace, time, (SELECT count(*) FROM runs WHERE conversation = c.id)"
+            f" FROM conversations c WHERE 1 {' AND workspace = ?' * len(here)}"
+            f" {' AND instr(words, ?)' * len(terms)} ORDER BY time DESC, rowid DESC LIMIT ?",
+            (*here, *terms, -1 if limit is None else limit),
+        )
+        return [ConversationSummary(*row) for row in rows]
+
+    def runs(self, conversation: str) -> list[RunSummary]:
+        """Give a conversation's runs, oldest first."""
+        return self._summaries("conversation = ? ORDER BY key", conversation)
+
+    def turns(self, conversation: str) -> list[Turn]:
+        """Give what was said in a conversation, oldest first."""
+        with self._reading() as db:
+            if db is None:
+                return []
+            sql = "SELECT id, goal, follow_ups, answer, status FROM runs WHERE conversation = ? ORDER BY key"
+            return [
+                Turn(run, goal, tuple(msgspec.json.decode(said)), answer, self._status(db, run, status))
+                for run, goal, said, answer, status in db.execute(sql, (conversation,)).fetchall()
+            ]
+
+    def events(self, run: str) -> list[Event]:
+        with self._reading() as db:
+            return list(journal.read(db, run)) if db else []
+
+    def load(self, run: str) -> RunState:
+        was_live = self._is_live(run)  # if it ends while it is being read, it was not interrupted
+        events = self.events(run)
+        if not events:
+            raise UsageError(f"Run {run} is not in the history.", _SEE_THE_LIST)
+        state = fold(events)
+        if state.running and not was_live and not self._is_live(run):
+            state.mark_interrupted()
+        return state
+
+    def rename(self, conversation: str, title: str) -> None:
+        with self._changing(conversation) as db, database.transaction(db, self._path):
+            if self._run_ids(db, conversation):
+                journal.rename(db, conversation, title)
+
+    def delete(self, conversation: str) -> None:
+        """Remove a conversation, every trace of its text, and the file contents kept for undoing it."""
+        with self._changing(conversation) as db:
+            with database.transaction(db, self._path):
+                for run in self._run_ids(db, conversation):
+                    if self._claims.is_held(run):
+                        raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
+                db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self._folders.backups(conversation))
+            try:
+                with naming_faults(self._path):
+                    database.erase_remains(db, self._path)
+            except DagtuiError as fault:
+                cause = f"The conversation is deleted, but its text may remain on the disk. {fault.cause}"
+                raise DagtuiError(cause, fault.cure) from fault
+
+    def check(self) -> str:
+        """Describe a history that can be read whole and written to. Raises DagtuiError for any other."""
+        with self._reading() as db:
+            for (finding,) in db.execute("PRAGMA integrity_check(1)").fetchall() if db else ():
+                if finding != "ok":
+                    raise damaged(self._path, finding.splitlines()[-1])
+        with naming_faults(self._path), closing(database.open_to_write(self._path)) as db:
+            [(runs, conversations)] = db.execute("SELECT count(*), count(DISTINCT conversation) FROM runs")
+            size = self._path.stat().st_size
+        return (
+            f"{counted(runs, 'run')} in {counted(conversations, 'conversation')}, "
+            f"{size / 1e6:.1f} MB, at {self._path}"
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection | None]:
+        self.flush()
+        if fault := self._writer.fault:
+            raise DagtuiError(fault.cause, fault.cure)
+        with naming_faults(self._path):
+            db = database.open_to_read(self._path)
+            try:
+                yield db
+            except ValueError as error:
+                raise DagtuiError(
+                    f"The history {self._path} holds a run that this dagtui cannot read ({error}).",
+                    "If a newer dagtui wrote it, upgrade. Otherwise that run is damaged.",
+                ) from error
+            finally:
+                if db:
+                    db.close()
+
+    @contextmanager
+    def _changing(self, conversation: str) -> Iterator[sqlite3.Connection]:
+        self.flush()
+        with naming_faults(self._path), closing(database.open_to_write(self._path)) as db:
+            if not self._run_ids(db, conversation):
+                raise UsageError(f"Conversation {conversation} is not in the history.", _SEE_THE_LIST)
+            yield db
+
+    @staticmethod
+    def _run_ids(db: sqlite3.Connection, conversation: str) -> list[str]:
+        return [run for (run,) in db.execute("SELECT id FROM runs WHERE conversation = ?", (conversation,))]
+
+    def _select(self, sql: str, parameters: Sequence[object]) -> list[Any]:
+        with self._reading() as db:
+            return db.execute(sql, parameters).fetchall() if db else []
+
+    def _summaries(self, condition: str, *parameters: object) -> list[RunSummary]:
+        sql = f"SELECT id, conversation, goal, status, time, workspace FROM runs WHERE {condition}"
+        with self._reading() as db:
+            if db is None:
+                return []
+            return [
+                RunSummary(run, conversation, goal, self._status(db, run, status), time, workspace)
+                for run, conversation, goal, status, time, workspace in db.execute(sql, parameters).fetchall()
+            ]
+
+    def _status(self, db: sqlite3.Connection, run: str, stored: str) -> RunStatus:
+        if stored != "running" or self._is_live(run):
+            return RunStatus(stored)
+        # It may have ended, and let go of its lock, since its row was read.
+        ended = db.execute("SELECT status FROM runs WHERE id = ? AND status != 'running'", (run,)).fetchone()
+        return RunStatus(ended[0]) if ended else RunStatus.INTERRUPTED
+
+    def _is_live(self, run: str) -> bool:
+        """A run that this process has claimed but not yet resumed is still an interrupted one."""
+        return run in self._under_way or (not self._claims.is_mine(run) and self._claims.is_held(run))

@@ -1,0 +1,117 @@
+"""The thread that commits events, so that a run never waits for the disk."""
+
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from dagtui.errors import DagtuiError
+from dagtui.events import Event, RunFinished, RunResumed, RunStarted
+from dagtui.history import journal
+from dagtui.history.claims import Claims
+from dagtui.history.database import open_to_write, transaction
+from dagtui.history.faults import naming_faults
+
+RETRY_SECONDS = 2.0
+
+
+class Writer:
+    """Events that could not be saved stay queued, in order, so a stored run may lag but has no gaps."""
+
+    def __init__(self, path: Path, claims: Claims, report: Callable[[DagtuiError], None]) -> None:
+        self._path, self._claims, self._report = path, claims, report
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._unsaved: list[tuple[str, Event]] = []
+        self._flushes_asked = self._flushes_done = 0
+        self._closing = False
+        self._db: sqlite3.Connection | None = None
+        self._lost: set[str] = set()
+        self.fault: DagtuiError | None = None
+
+    def add(self, run: str, event: Event) -> None:
+        with self._changed:
+            self._unsaved.append((run, event))
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="history", daemon=True)
+                self._thread.start()
+            self._changed.notify_all()
+
+    def flush(self) -> None:
+        with self._changed:
+            if self._unsaved and threading.current_thread() is not self._thread:
+                ticket = self._flushes_asked = self._flushes_asked + 1
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._flushes_done >= ticket or self._thread is None)
+
+    def close(self) -> None:
+        with self._changed:
+            thread = self._thread
+            self._closing = thread is not None
+            self._changed.notify_all()
+        if thread:
+            thread.join()
+
+    def _is_due(self) -> bool:
+        awaited = self._closing or self._flushes_asked > self._flushes_done
+        return awaited or (bool(self._unsaved) and self.fault is None)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(self._is_due, RETRY_SECONDS if self.fault else None)
+                batch, ticket, last = self._unsaved[:], self._flushes_asked, self._closing
+            saved = not batch or self._try_to_save(batch)
+            if last:
+                self._disconnect()
+            with self._changed:
+                if saved:
+                    del self._unsaved[: len(batch)]
+                self._flushes_done = ticket
+                self._changed.notify_all()
+                if last and not (saved and self._unsaved):
+                    self._thread, self._closing = None, False
+                    return
+
+    def _try_to_save(self, batch: list[tuple[str, Event]]) -> bool:
+        try:
+            with naming_faults(self._path):
+                self._save(batch)
+        except Exception as error:  # were this thread to die, every flush would wait for ever
+            self._disconnect()
+            told = self.fault is not None
+            unforeseen = DagtuiError(f"The history cannot store an event ({error!r}).")
+            self.fault = error if isinstance(error, DagtuiError) else unforeseen
+            if not told:
+                self._tell(self.fault)
+            return False
+        self.fault = None
+        return True
+
+    def _save(self, batch: list[tuple[str, Event]]) -> None:
+        by_run: dict[str, list[Event]] = {}
+        for run, event in batch:
+            by_run.setdefault(run, []).append(event)
+        # Claimed before its start can be seen and released after its end can, a run never seems interrupted.
+        for run, events in by_run.items():
+            if any(isinstance(event, RunStarted | RunResumed) for event in events):
+                self._claims.take(run)
+        db = self._db = self._db or open_to_write(self._path)
+        with transaction(db, self._path):
+            lost = {run for run, events in by_run.items() if not journal.append(db, run, events)}
+        for run, events in by_run.items():
+            if isinstance(events[-1], RunFinished):
+                self._claims.drop(run)
+        for run in lost - self._lost:
+            self._tell(DagtuiError(f"Run {run} is no longer in the history.", "Later runs will be saved."))
+        self._lost |= lost
+
+    def _tell(self, fault: DagtuiError) -> None:
+        with suppress(RuntimeError):  # the listener's event loop may have closed
+            self._report(fault)
+
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+            self._db = None
