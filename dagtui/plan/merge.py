@@ -1,0 +1,86 @@
+"""Join a new plan to the finished work of the round before."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from dagtui.plan.model import Plan, Step
+
+
+class Merged(Struct, frozen=True):
+    """The next round's steps, the kept ones first.
+
+    `kept` maps a kept step's id to its id in the round before. `restated` are the finished steps that the
+    plan asked for again, whether or not they are to run again.
+    """
+
+    steps: tuple[Step, ...]
+    kept: dict[str, str]
+    restated: tuple[str, ...]
+
+
+def merge(
+    completed: Sequence[Step], plan: Plan, round_number: int, *, rerun_restated: bool = False
+) -> Merged:
+    """Carry the completed steps of round `round_number` into a plan. The result still needs validating."""
+    discarded = set(plan.discard)
+    old = {step.id: step for step in completed if step.id not in discarded}
+    restated = _restated(old, plan.steps)
+    new = [step for step in plan.steps if rerun_restated or step.id not in restated]
+
+    # A new step owns its id, and the finished step that had it steps aside.
+    taken = {step.id for step in new}
+    in_use = taken | old.keys()
+    renamed = {step.id: step.id for step in completed}
+    for id in renamed:
+        if id in taken:
+            while renamed[id] in in_use:
+                renamed[id] = f"r{round_number}.{renamed[id]}"
+            in_use.add(renamed[id])
+
+    surviving = {id: renamed[id] for id in old}
+    steps = [_rewired(step, surviving[id], surviving) for id, step in old.items()]
+    for step in new:
+        # A step cannot mean itself, so its own id is the finished step that it replaces.
+        names = {name: name for name in step.dependencies} | {step.id: renamed.get(step.id, step.id)}
+        steps.append(_rewired(step, step.id, names))
+    kept = {now: before for before, now in surviving.items()}
+    return Merged(tuple(steps), kept, tuple(step.id for step in plan.steps if step.id in restated))
+
+
+def _restated(old: Mapping[str, Step], steps: Sequence[Step]) -> set[str]:
+    """Find the steps with the id and task of a finished one, and every dependency kept."""
+    count = Counter(step.id for step in steps)
+    restated = {
+        step.id
+        for step in steps
+        if count[step.id] == 1
+        and step.id in old
+        and _same_work(step, old[step.id])
+        and all(name in old for name in step.dependencies)
+    }
+    dependents: dict[str, list[str]] = {}
+    for step in steps:
+        for name in step.dependencies:
+            dependents.setdefault(name, []).append(step.id)
+    running = [id for id in count if id not in restated]
+    while running:
+        stale = restated.intersection(dependents.get(running.pop(), ()))
+        restated -= stale
+        running += stale
+    return restated
+
+
+def _same_work(step: Step, before: Step) -> bool:
+    same_items = step.for_each in (None, before.for_each)
+    return step.task.split() == before.task.split() and step.run == before.run and same_items
+
+
+def _rewired(step: Step, id: str, names: Mapping[str, str]) -> Step:
+    """Give a plain step with this id, whose edges follow `names` and are dropped where it has none."""
+    fields = {name: getattr(step, name) for name in Step.__struct_fields__}
+    fields["id"] = id
+    fields["dependencies"] = tuple(dict.fromkeys(names[name] for name in step.dependencies if name in names))
+    fields["for_each"] = names.get(step.for_each) if step.for_each else None
+    return Step(**fields)
