@@ -1,0 +1,146 @@
+"""Tool calls as models really send them, in fragments or as text, made into whole ones."""
+
+import re
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from dagtui.models.jsontext import find_values, read_value
+from dagtui.models.protocol import ToolCall
+from dagtui.tools.protocol import ToolSpec
+
+_TAGGED = re.compile(
+    r"(?<!`)(?:<tool_call>(?P<body>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
+    r"|(?P<bare><function=.*?</function>))",
+    re.DOTALL,
+)
+_FUNCTION = re.compile(r"\s*<function=([\w.-]+)>(.*)</function>", re.DOTALL)
+_PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+_NAME = re.compile(r"""["']name["']\s*:\s*["']([\w.-]+)|<function=([\w.-]+)""")
+_WRAPPING_BEFORE = re.compile(r"(?:```\w*|<\|python_tag\|>|\[TOOL_CALLS\])\s*\Z")
+_WRAPPING_AFTER = re.compile(r"\s*```")
+_QUOTED_LIMIT = 4000
+
+
+@dataclass
+class Draft:
+    """A call as it was sent. `arguments` is still text if it came as text."""
+
+    name: str = ""
+    arguments: Any = ""
+    id: str = ""
+    index: int | None = None
+    provider_fields: dict[str, Any] = field(default_factory=dict)
+
+
+def add_fragment(drafts: list[Draft], fragment: Draft) -> None:
+    """Join a streamed fragment to the call that it continues, or begin a new one with it."""
+    same_place = [draft for draft in drafts if draft.index == fragment.index]
+    same_id = [draft for draft in same_place if draft.id == fragment.id]
+    earlier = same_id or same_place or ([] if fragment.name else drafts)
+    if not earlier or _begins_another(earlier[-1], fragment):
+        drafts.append(fragment)
+        return
+    draft = earlier[-1]
+    draft.name = draft.name or fragment.name
+    draft.id = draft.id or fragment.id
+    draft.arguments += fragment.arguments
+    draft.provider_fields |= fragment.provider_fields
+
+
+def _begins_another(draft: Draft, fragment: Draft) -> bool:
+    """Indexes and ids may repeat across calls, and a name may be repeated on each fragment of one."""
+    if not (fragment.name and draft.name):
+        return False
+    if fragment.name != draft.name:
+        return True
+    if not draft.arguments:
+        return bool(fragment.id) and fragment.id != draft.id
+    return read_value(draft.arguments) is not None and (bool(fragment.arguments) or bool(fragment.id))
+
+
+def as_call(value: object) -> Draft | None:
+    """Read `{"name": …, "arguments": …}` and its variants."""
+    match value:
+        case {"function": dict(inner)}:
+            return as_call(inner)
+        case {"name": str(name), **rest} | {"tool": str(name), **rest} | {"function": str(name), **rest}:
+            for key in ("arguments", "parameters", "args", "input"):
+                if key in rest:
+                    return Draft(name, rest[key])
+    return None
+
+
+def written_calls(text: str, offered: Collection[str]) -> tuple[str, list[Draft]]:
+    """Give text less the calls written in it, and those calls. Without tags, only an offered tool counts."""
+    if tagged := [match["body"] or match["bare"] or "" for match in _TAGGED.finditer(text)]:
+        drafts = [draft for body in tagged for draft in _read_tagged(body)]
+        return (_TAGGED.sub("", text), drafts) if drafts else (text, [])
+    prose, drafts, position = "", [], 0
+    for found in find_values(text):
+        calls = [as_call(item) for item in _listed(found.value)]
+        if all(call and call.name in offered for call in calls):
+            drafts += filter(None, calls)
+            prose += _WRAPPING_BEFORE.sub("", text[position : found.start])
+            fence = _WRAPPING_AFTER.match(text, found.end)
+            position = fence.end() if fence else found.end
+    return prose + text[position:], drafts
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _read_tagged(body: str) -> list[Draft]:
+    if function := _FUNCTION.match(body):
+        return [Draft(function[1], dict(_PARAMETER.findall(function[2])) or function[2])]
+    calls = [as_call(item) for found in find_values(body) for item in _listed(found.value)]
+    if any(calls):
+        return list(filter(None, calls))
+    if not (name := _NAME.search(body)):
+        return []
+    tool = name[1] or name[2]
+    return [Draft(tool, {} if read_value(body) == {"name": tool} else _Unreadable(body))]
+
+
+class _Unreadable(str):
+    """Text that stood where a whole call should have been."""
+
+
+def finish_calls(drafts: Iterable[Draft], tools: Mapping[str, ToolSpec]) -> tuple[ToolCall, ...]:
+    """Read each draft's arguments and make its id unique. `tools` is keyed by the names that were sent."""
+    calls: dict[str, ToolCall] = {}
+    for draft in drafts:
+        if not draft.id or draft.id in calls:
+            draft.id = secrets.token_hex(5)[:9]  # Mistral takes nine letters or digits, and nothing else
+        tool = tools.get(draft.name) or tools.get(draft.name.removeprefix("functions."))
+        name = tool.name if tool else draft.name or "unnamed"
+        arguments = read_arguments(draft.arguments, tool.parameters if tool else {})
+        fault = f"The arguments are not a whole JSON object: {str(draft.arguments)[:_QUOTED_LIMIT]}"
+        calls[draft.id] = ToolCall(draft.id, name, arguments or {}, fault if arguments is None else None)
+    return tuple(calls.values())
+
+
+def read_arguments(sent: object, schema: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Give arguments as an object, decoding what the schema shows to have been encoded once too often."""
+    if isinstance(sent, _Unreadable):
+        return None
+    if sent is None or (isinstance(sent, str) and sent.strip() in ("", "null")):
+        return {}
+    value = read_value(sent) if isinstance(sent, str) else sent
+    properties = schema.get("properties", {})
+    types = {name: spec.get("type") for name, spec in properties.items() if isinstance(spec, dict)}
+    if isinstance(value, list):
+        return next(({name: value} for name, kind in types.items() if kind == "array"), None)
+    if not isinstance(value, dict):
+        return None
+    return {name: _decoded(item, types.get(name)) for name, item in value.items()}
+
+
+def _decoded(item: object, kind: object) -> object:
+    if isinstance(item, str) and kind in ("array", "object", "integer", "number", "boolean"):
+        value = read_value(item)
+        if value is not None and isinstance(value, list | dict) == (kind in ("array", "object")):
+            return value
+    return item

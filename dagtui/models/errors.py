@@ -1,0 +1,19 @@
+"""Faults that a structured call can get past by asking in another way."""
+
+from dagtui.models.protocol import FormRefused, ModelError
+
+
+class EmptyReply(ModelError):
+    """The reply had neither text nor a tool call."""
+
+
+class CutOff(ModelError):
+    """The reply reached the limit on output. `text` is as much as came."""
+
+    def __init__(self, cause: str, cure: str, text: str) -> None:
+        super().__init__(cause, cure)
+        self.text = text
+
+
+class FormSkipped(FormRefused):
+    """The model is already known not to take this form, so no request was made."""

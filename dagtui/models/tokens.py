@@ -1,0 +1,69 @@
+"""Token counts with no tokenizer. They err high, so that a request that seems to fit does fit."""
+
+import json
+import string
+from math import ceil
+
+from dagtui.models.protocol import Form, Message, Request
+from dagtui.tools.protocol import ToolSpec
+
+_MESSAGE_FRAME = 6
+_TOOL_FRAME = 10
+_TEMPLATE = 40  # what a chat template adds to any request
+_TOOL_TEMPLATE = 100  # and its instructions on calling tools
+
+
+def _kinds() -> bytes:
+    """Map each byte of UTF-8 to its kind, so that counting runs at the speed of `bytes.count`."""
+    table = bytearray(b"." * 0x80 + b"-" * 0x40 + b"2" * 0x20 + b"3" * 0x10 + b"4" * 0x10)
+    for kind, members in zip(
+        b"aA0 ", (string.ascii_lowercase, string.ascii_uppercase, string.digits, " "), strict=True
+    ):
+        for member in members.encode():
+            table[member] = kind
+    return bytes(table)
+
+
+_KINDS = _kinds()
+_COSTS = (
+    (b"a", 0.27),
+    (b"A", 0.6),
+    (b"0", 1.0),  # Qwen, Gemma and Mistral spend a token on each digit
+    (b".", 0.75),
+    (b" ", 0.1),
+    (b"2", 0.8),  # accented Latin, Cyrillic, Greek, Arabic
+    (b"3", 1.3),  # Korean, Chinese, Japanese, box drawing
+    (b"4", 3.0),  # emoji
+    # A change of kind starts a token, which is what makes hashes and base64 so dear.
+    (b"0a", 0.8),
+    (b"0A", 0.5),
+    (b"aA", 0.9),
+    (b" 0", 0.9),
+    (b"0.", 0.25),
+)
+
+
+def estimate(text: str) -> int:
+    kinds = text.encode(errors="replace").translate(_KINDS)
+    return ceil(sum(kinds.count(kind) * cost for kind, cost in _COSTS))
+
+
+def estimate_message(message: Message) -> int:
+    calls = sum(_TOOL_FRAME + _as_json([call.name, call.arguments]) for call in message.tool_calls)
+    thoughts = estimate(message.reasoning.get("reasoning_content", ""))
+    return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts
+
+
+def estimate_request(request: Request) -> int:
+    # In JSON mode the shape binds the reply, and is no part of the prompt.
+    tools = () if request.form is Form.JSON else request.tools
+    offered = _TOOL_TEMPLATE + sum(map(_estimate_tool, tools)) if tools else 0
+    return _TEMPLATE + offered + sum(map(estimate_message, request.messages))
+
+
+def _estimate_tool(tool: ToolSpec) -> int:
+    return _TOOL_FRAME + _as_json([tool.name, tool.description, tool.parameters])
+
+
+def _as_json(value: object) -> int:
+    return estimate(json.dumps(value, ensure_ascii=False, separators=(",", ":")))

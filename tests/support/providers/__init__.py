@@ -1,0 +1,15 @@
+"""Loopback servers that speak the model providers' protocols, for tests through the real client.
+
+def handler(call):
+    if call.purpose == "plan":
+        return {"steps": [{"id": "a", "task": "Look"}]}
+    return {"analysis": {"achieved": True, "confidence": 1}}.get(call.purpose, "Done.")
+
+with OpenAIServer(handler) as server:
+    run(["dagtui", "run", "Go", "--model", server.model, "--api-base", server.api_base])
+"""
+
+from tests.support.providers.openai import OpenAIServer
+from tests.support.providers.script import Call, Cut, Error, Reply, Tool, in_turn
+
+__all__ = ["Call", "Cut", "Error", "OpenAIServer", "Reply", "Tool", "in_turn"]
