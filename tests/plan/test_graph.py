@@ -30,7 +30,7 @@ DIAMOND = graph(d="b c a", a="", b="a", c="a", e="c")
 
 def test_natural_order():
     ids = ["1", "2", "10", "9" * 5000, "a", "t2", "t2[9]", "t2[10]", "t10"]
-    assert sorted(ids[::-1], key=natural_key) == ids
+    assert sorted(set(ids), key=natural_key) == ids
 
 
 def test_measures_of_a_diamond():
