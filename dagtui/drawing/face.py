@@ -1,0 +1,147 @@
+"""What a node says: its status, its title, and what it is doing or why it waits."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dagtui import figures
+from dagtui.drawing.glyphs import Glyphs
+from dagtui.events import StepStatus
+from dagtui.plan.model import Step
+from dagtui.state import RoundState, RunState, Said, StepState, ToolUse
+from dagtui.text import one_line
+
+BAR_WIDTH = 6
+
+
+class Ink(StrEnum):
+    """What a piece of a drawing is. The screen gives each a colour."""
+
+    TEXT = "text"
+    MUTED = "muted"
+    EDGE = "edge"
+    LIT = "lit"
+    SELECTED = "selected"
+    RUNNING = "running"
+    WARNING = "warning"
+    COMPLETED = "completed"
+    FAILED = "failed"
+
+
+INKS = {
+    StepStatus.PENDING: Ink.MUTED,
+    StepStatus.RUNNING: Ink.RUNNING,
+    StepStatus.COMPLETED: Ink.COMPLETED,
+    StepStatus.FAILED: Ink.FAILED,
+    StepStatus.SKIPPED: Ink.MUTED,
+    StepStatus.CANCELLED: Ink.WARNING,
+}
+
+
+@dataclass(frozen=True)
+class Face:
+    """`time` is a running step's, and gives way to the note where there is no room for both."""
+
+    glyph: str
+    title: str
+    note: str
+    ink: Ink = Ink.MUTED
+    time: str = ""
+    draft: bool = False
+
+
+@dataclass(frozen=True)
+class Faces:
+    """The faces of a round's steps. With no `run`, the round is taken to be over."""
+
+    round_: RoundState
+    run: RunState | None
+    glyphs: Glyphs
+
+    def of(self, step: StepState, now: float) -> Face:
+        title = step.spec.label
+        if self.round_.draft and not step.spec.kept:
+            note = self.glyphs.dot.join(traits(step.spec)) or one_line(step.spec.task, 80)
+            return Face(self.glyphs.drafted, title, "" if note == title else note, draft=not self.round_.held)
+        glyph, ink, time = self.glyphs.status[step.status], INKS[step.status], ""
+        match step.status:
+            case StepStatus.PENDING:
+                notes = [self._why_waiting(step)]
+            case StepStatus.RUNNING:
+                glyph, ink, doing = self._doing(step, now)
+                notes, seconds = [doing], int(step.elapsed(now))
+                time = f"{seconds} s" if seconds < 60 else figures.duration(seconds)
+            case _:
+                notes = self._outcome(step, now)
+        if step.earlier and not step.spec.kept:
+            notes.insert(0, f"attempt {len(step.earlier) + 1}")
+        return Face(glyph, title, self.glyphs.dot.join(notes), ink, time)
+
+    def _why_waiting(self, step: StepState) -> str:
+        if not (self.run and self.run.running):
+            return "not started"
+        needed = (self.round_.find(name) for name in step.spec.dependencies)
+        unmet = [other for other in needed if other and other.status is not StepStatus.COMPLETED]
+        if unmet:
+            return f"waits for {figures.counted(len(unmet), 'step')}"
+        if step.parent and (parent := self.round_.find(step.parent)) and parent.questions:
+            return "waits for approval"
+        return "paused" if self.run.paused else "waits for a slot"
+
+    def _doing(self, step: StepState, now: float) -> tuple[str, Ink, str]:
+        spinner = self.glyphs.spinner(now)
+        if step.questions or any(child.questions for child in step.children):
+            return self.glyphs.asking, Ink.WARNING, "needs approval"
+        if retry := step.retrying:
+            left = math.ceil(retry.time + retry.delay - now)
+            when = f"retry in {left} s" if left > 0 else "retrying"
+            return self.glyphs.retrying, Ink.WARNING, f"{when}: {one_line(retry.reason, 80)}"
+        if step.children:
+            return spinner, Ink.RUNNING, self._progress(step)
+        if step.spec.run is not None:
+            return spinner, Ink.RUNNING, f"$ {one_line(step.spec.run, 80)}"
+        for entry in reversed(step.log):
+            if isinstance(entry, ToolUse) and not entry.done:
+                return spinner, Ink.RUNNING, one_line(f"{entry.tool} {entry.target}", 80)
+        if step.log and isinstance(step.log[-1], Said):
+            return spinner, Ink.RUNNING, "writing"
+        if self.run and self.run.paused:
+            return self.glyphs.paused, Ink.WARNING, "paused"
+        return spinner, Ink.RUNNING, "thinking"
+
+    def _progress(self, step: StepState) -> str:
+        statuses = [child.status for child in step.children]
+        done, failed = statuses.count(StepStatus.COMPLETED), statuses.count(StepStatus.FAILED)
+        bar = self.glyphs.bar((done + failed) / len(statuses), BAR_WIDTH)
+        count = f"{done:,}/{len(statuses):,}"
+        return f"{count} {bar}" + (f" {self.glyphs.status[StepStatus.FAILED]}{failed}" if failed else "")
+
+    def _outcome(self, step: StepState, now: float) -> list[str]:
+        if step.blocked_by:
+            blocker = self.round_.find(step.blocked_by)
+            return [f"blocked by {blocker.spec.label if blocker else one_line(step.blocked_by, 80)}"]
+        if step.status is not StepStatus.COMPLETED:
+            if step.children and step.started is not None:
+                return [self._progress(step)]
+            return [one_line(step.error or "", 120) or step.status.value]
+        notes = ["kept"] if step.spec.kept else []
+        if step.children:
+            notes.append(figures.counted(len(step.children), "item"))
+        notes.append(figures.duration(step.elapsed(now)))
+        if step.changes:
+            notes.append(f"+{sum(c.added for c in step.changes)} -{sum(c.removed for c in step.changes)}")
+        elif step.usage.tokens and not (step.spec.kept or step.children):
+            notes.append(figures.tokens(step.usage.tokens))
+        return notes
+
+
+def traits(step: Step) -> list[str]:
+    """What sets a step apart before it has run."""
+    words = [
+        step.for_each and f"for each of {step.for_each}",
+        step.assignee and f"@{step.assignee}",
+        step.model_hint,
+        step.type,
+        step.run and step.title and f"$ {step.run}",
+    ]
+    return [one_line(word, 80) for word in words if word]

@@ -1,0 +1,104 @@
+"""Where the nodes and lines of a drawing lie, in cells."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+
+class Form(Enum):
+    BOXES = auto()
+    ROWS = auto()
+    LINES = auto()
+
+
+class Way(IntEnum):
+    UP = 0
+    RIGHT = 1
+    DOWN = 2
+    LEFT = 3
+
+
+class Place(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Stroke(NamedTuple):
+    """A straight piece of line, from its top or left end, or an arrowhead of one cell that `points`.
+
+    `nodes` has a bit set for each node that one of the edges along it starts or ends at. An upright stroke
+    joins only what lies at its ends: whatever it passes, it crosses.
+    """
+
+    x0: int
+    y0: int
+    x1: int
+    y1: int
+    nodes: int
+    points: Way | None = None
+
+
+@dataclass(slots=True)
+class Cell:
+    """A cell of line. `arms` has, for each way, the nodes whose edges leave the cell that way."""
+
+    arms: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
+    points: Way | None = None
+
+
+class Layout:
+    """A drawing without its words. `left_out` has, for a node, the parents that no line comes from.
+
+    In the form of lines, a node's place starts at its glyph and its title starts at `title_x`.
+    """
+
+    def __init__(
+        self,
+        form: Form,
+        places: list[Place],
+        strokes: Iterable[Stroke] = (),
+        left_out: Iterable[tuple[int, int]] = (),
+        title_x: int = 0,
+    ) -> None:
+        self.form, self.places, self.title_x = form, places, title_x
+        self.width = max((place.x + place.width for place in places), default=0)
+        self.height = max((place.y + place.height for place in places), default=0)
+        self.nodes_on: list[list[int]] = [[] for _ in range(self.height)]
+        for node in sorted(range(len(places)), key=places.__getitem__):
+            for y in range(places[node].y, places[node].y + places[node].height):
+                self.nodes_on[y].append(node)
+        self._strokes_on: list[list[Stroke]] = [[] for _ in range(self.height)]
+        for stroke in strokes:
+            self.width = max(self.width, stroke.x1 + 1)
+            for line in self._strokes_on[stroke.y0 : stroke.y1 + 1]:
+                line.append(stroke)
+        self.left_out: dict[int, list[int]] = {}
+        for parent, child in left_out:
+            self.left_out.setdefault(child, []).append(parent)
+
+    def cells(self, y: int) -> dict[int, Cell]:
+        """The cells of line `y` that edges run through. At a crossing only the upright line shows."""
+        cells: dict[int, Cell] = {}
+        over: dict[int, Cell] = {}
+        for x0, y0, x1, y1, nodes, points in self._strokes_on[y]:
+            if points is not None:
+                over[x0] = Cell([nodes] * 4, points)
+            elif y0 < y < y1:
+                over[x0] = Cell([nodes, 0, nodes, 0])
+            elif y0 < y1:
+                cells.setdefault(x0, Cell()).arms[Way.DOWN if y == y0 else Way.UP] |= nodes
+            else:
+                for x in range(x0, x1):
+                    cells.setdefault(x, Cell()).arms[Way.RIGHT] |= nodes
+                    cells.setdefault(x + 1, Cell()).arms[Way.LEFT] |= nodes
+        return cells | over
+
+    def node_at(self, x: int, y: int) -> int | None:
+        for node in self.nodes_on[y] if 0 <= y < self.height else ():
+            place = self.places[node]
+            if self.form is Form.LINES or place.x <= x < place.x + place.width:
+                return node
+        return None

@@ -1,0 +1,121 @@
+"""The characters that drawings are made of, in Unicode and in ASCII."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rich.cells import cell_len, set_cell_size
+
+from dagtui.events import StepStatus
+
+FRAMES_A_SECOND = 10
+
+# One character for each weight (none, light, heavy) of the arms up, right, down and left, counting in threes.
+_JOINTS = (
+    " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳"
+    "╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈"
+    "╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
+)  # fmt: skip
+
+_EMOJI = "\u2190-\u2bff\ufe0f\U0001f000-\U0001faff"
+# `cell_len` takes whatever follows a joiner to have no width, which terminals do for emoji alone.
+_STRAY_JOINER = re.compile(f"(?<![{_EMOJI}])\u200d|\u200d(?![{_EMOJI}])")
+
+
+@dataclass(frozen=True)
+class Glyphs:
+    """`arrows` point up, right, down and left. A box is its four corners, then its top and its side."""
+
+    ascii: bool
+    status: Mapping[StepStatus, str]
+    frames: str
+    asking: str
+    retrying: str
+    paused: str
+    drafted: str
+    critical: str
+    arrows: str
+    box: str
+    selected_box: str
+    draft_box: str
+    brackets: str
+    selected_brackets: str
+    full: str
+    empty: str
+    solid: str
+    thin: str
+    dot: str
+    ellipsis: str
+
+    def spinner(self, now: float) -> str:
+        return self.frames[int(now * FRAMES_A_SECOND) % len(self.frames)]
+
+    def bar(self, fraction: float, width: int) -> str:
+        filled = int(fraction * width)
+        return self.full * filled + self.empty * (width - filled)
+
+    def joint(self, up: int, right: int, down: int, left: int) -> str:
+        """The character whose arms have these weights: 0 for none, 1 for light, 2 for heavy."""
+        if not self.ascii:
+            return _JOINTS[27 * up + 9 * right + 3 * down + left]
+        if not (left or right):
+            return "|"
+        return "+" if up and down else "'" if up else "." if down else "=" if 2 in (left, right) else "-"
+
+    def clip(self, text: str, width: int) -> str:
+        """Cut one line of printable text to at most `width` cells."""
+        text = _STRAY_JOINER.sub("", text)
+        if cell_len(text) <= width:
+            return text
+        ending = self.ellipsis if width > len(self.ellipsis) else ""
+        return set_cell_size(text, max(0, width - len(ending))).rstrip() + ending
+
+
+_UNICODE = Glyphs(
+    ascii=False,
+    status=dict(zip(StepStatus, "○●✓✗⊘■", strict=True)),
+    frames="⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏",
+    asking="?",
+    retrying="↻",
+    paused="‖",
+    drafted="◌",
+    critical="◆",
+    arrows="▲▸▼◂",
+    box="╭╮╰╯─│",
+    selected_box="┏┓┗┛━┃",
+    draft_box="╭╮╰╯╌╎",
+    brackets="[]",
+    selected_brackets="▐▌",
+    full="━",
+    empty="─",
+    solid="▆",
+    thin="━",
+    dot=" · ",
+    ellipsis="…",
+)
+_ASCII = Glyphs(
+    ascii=True,
+    status=dict(zip(StepStatus, "o@*x/#", strict=True)),
+    frames="@@@%%%",
+    asking="?",
+    retrying="~",
+    paused='"',
+    drafted=":",
+    critical="!",
+    arrows="^>v<",
+    box="..''-|",
+    selected_box="####=#",
+    draft_box="..''-:",
+    brackets="[]",
+    selected_brackets="><",
+    full="#",
+    empty="-",
+    solid="#",
+    thin="=",
+    dot=", ",
+    ellipsis="..",
+)
+
+
+def glyphs(ascii: bool = False) -> Glyphs:
+    return _ASCII if ascii else _UNICODE

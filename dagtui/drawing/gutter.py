@@ -1,0 +1,114 @@
+"""A graph as one step a line, with its edges in a gutter.
+
+An upright line, a lane, carries edges from the steps that feed it to every step that it turns off to. A line
+with an arrowhead comes into a step; one without leaves it.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from dagtui.drawing.geometry import Form, Layout, Place, Stroke, Way
+from dagtui.drawing.shape import Shape, bits
+
+STAIRS = 6  # so many columns are spent on keeping a step to the right of its parents
+
+
+@dataclass(eq=False, slots=True)
+class _Lane:
+    column: int
+    y: int
+    sources: int
+    targets: int
+
+
+def gutter(shape: Shape, width: int) -> Layout:
+    """The gutter takes up to two fifths of the width. Edges that find no lane there are left out."""
+    lanes = _Lanes(shape, max(2, width // 5))
+    columns = {node: (lanes.add(node, y), y) for y, node in enumerate(shape.order)}
+    title_x = 2 * lanes.used
+    places = [
+        Place(2 * c, y, max(1, width - 2 * c), 1) for c, y in map(columns.__getitem__, range(len(shape)))
+    ]
+    return Layout(Form.LINES, places, lanes.strokes, shape.backward + lanes.left_out, title_x)
+
+
+class _Lanes:
+    def __init__(self, shape: Shape, limit: int) -> None:
+        self.strokes: list[Stroke] = []
+        self.left_out: list[tuple[int, int]] = []
+        self.used = 1
+        self._shape = shape
+        self._free = set(range(limit))
+        self._onward = [tuple(children) for children in shape.children]
+        self._to_come = Counter(self._onward)
+        self._lane_of: dict[int, _Lane] = {}
+        self._shared: dict[tuple[int, ...], _Lane] = {}
+
+    def add(self, node: int, y: int) -> int:
+        """Draw a node's line, and give the column of its glyph."""
+        parents, onward = self._shape.parents[node], self._onward[node]
+        self.left_out += [(parent, node) for parent in parents if parent not in self._lane_of]
+        arriving = list(dict.fromkeys(self._lane_of[p] for p in parents if p in self._lane_of))
+        taken = [lane.column for lane in arriving]
+        free = sorted(self._free)
+        self._to_come[onward] -= 1
+
+        lane = self._shared.get(onward)
+        column = _between(free, taken, lane.column) if lane else None
+        if lane and column is not None:
+            self._extend(lane, y)
+        else:
+            column = self._column(free, taken)
+            ending = sum(other.targets == 1 << node for other in arriving)
+            # One column always stays free, for the next glyph.
+            lane = self._open(node, y, column, free, taken) if onward and len(free) + ending > 1 else None
+        if lane:
+            self._lane_of[node] = lane
+            lane.sources |= 1 << node
+            self._across(column, lane.column, y, 1 << node | lane.targets)
+        self._arrive(node, y, column, arriving)
+        self.used = max(self.used, column + 1, lane.column + 1 if lane else 0)
+        return column
+
+    def _column(self, free: list[int], taken: list[int]) -> int:
+        last = max(taken, default=-1)
+        return next((column for column in free if last < column < max(STAIRS, self.used)), free[0])
+
+    def _open(self, node: int, y: int, column: int, free: list[int], taken: list[int]) -> _Lane:
+        """Start a lane under the glyph, or beside it if later steps with the same children can join it."""
+        onward = self._onward[node]
+        if self._to_come[onward] and column > max(taken, default=-1):
+            column = next((other for other in free if other > column), column)
+        self._free.remove(column)
+        lane = self._shared[onward] = _Lane(column, y, 0, bits(onward))
+        return lane
+
+    def _arrive(self, node: int, y: int, column: int, arriving: list[_Lane]) -> None:
+        heads: dict[Way, int] = {}
+        for lane in arriving:
+            self._extend(lane, y)
+            self._across(lane.column, column, y, lane.sources | 1 << node)
+            way = Way.RIGHT if lane.column < column else Way.LEFT
+            heads[way] = heads.get(way, 1 << node) | lane.sources
+            lane.targets ^= 1 << node
+            if not lane.targets:
+                self._free.add(lane.column)
+        for way, nodes in heads.items():
+            x = 2 * column + (-1 if way is Way.RIGHT else 1)
+            self.strokes.append(Stroke(x, y, x, y, nodes, way))
+
+    def _extend(self, lane: _Lane, y: int) -> None:
+        self.strokes.append(Stroke(2 * lane.column, lane.y, 2 * lane.column, y, lane.sources | lane.targets))
+        lane.y = y
+
+    def _across(self, one: int, other: int, y: int, nodes: int) -> None:
+        if one != other:
+            self.strokes.append(Stroke(2 * min(one, other), y, 2 * max(one, other), y, nodes))
+
+
+def _between(free: list[int], taken: list[int], lane: int) -> int | None:
+    """A column with `lane` on one side of it, and all that arrives on the other."""
+    low, high = max(taken, default=-1), min(taken, default=free[-1] + 1)
+    on_the_left = (column for column in reversed(free) if low < column < lane)
+    on_the_right = (column for column in free if lane < column < high)
+    return next(on_the_left, next(on_the_right, None))

@@ -1,0 +1,168 @@
+"""A layout and its faces as lines of inked text, one line at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from dagtui.drawing.face import Face, Ink
+from dagtui.drawing.geometry import Form, Layout, Place, Way
+from dagtui.drawing.glyphs import Glyphs
+from dagtui.drawing.shape import Shape
+
+SHORTEST_NOTE = 6
+SHORTEST_TITLE = 14
+_LOUD = (Ink.RUNNING, Ink.WARNING, Ink.FAILED)
+
+
+class Span(NamedTuple):
+    text: str
+    ink: Ink = Ink.TEXT
+
+
+class Line:
+    """A line being painted. Text sits whole in its first cell, and leaves the rest of its cells empty."""
+
+    def __init__(self, width: int) -> None:
+        self._cells = [Span(" ")] * width
+
+    def put(self, x: int, text: str, ink: Ink) -> int:
+        """Write text if it fits, and give the cell after it."""
+        end = x + cell_len(text)
+        if 0 <= x < end <= len(self._cells):
+            self._cells[x:end] = [Span(text, ink)] + [Span("", ink)] * (end - x - 1)
+        return end
+
+    def repeat(self, x: int, characters: str, ink: Ink) -> None:
+        """Write narrow characters, which may be painted over one by one."""
+        shown = characters[: max(0, len(self._cells) - x)]
+        self._cells[x : x + len(shown)] = [Span(character, ink) for character in shown]
+
+    def spans(self) -> list[Span]:
+        runs = groupby(self._cells, key=lambda cell: cell.ink)
+        return [Span("".join(cell.text for cell in cells), ink) for ink, cells in runs]
+
+
+@dataclass
+class Painter:
+    shape: Shape
+    layout: Layout
+    face: Callable[[int], Face]
+    glyphs: Glyphs
+    note_width: int = 24
+
+    def __post_init__(self) -> None:
+        room = self.layout.width - self.layout.title_x - 3
+        longest = max(self.shape.title_widths, default=0)
+        self._title_width = min(longest, max(SHORTEST_TITLE, room // 2, room - self.note_width))
+
+    def line(self, y: int, selected: int | None = None) -> list[Span]:
+        """Paint line `y`, with the edges of the `selected` node lit and heavy."""
+        line, nodes = Line(self.layout.width), self.layout.nodes_on[y]
+        lit = 0 if selected is None else 1 << selected
+        exits: dict[int, int] = {}
+        if self.layout.form is Form.BOXES:
+            for node in nodes:
+                place = self.layout.places[node]
+                self._box(line, place, y - place.y, self.face(node), node == selected)
+                if y == place.y + place.height - 1:
+                    exits[place.x + place.width // 2] = node
+        for x, cell in self.layout.cells(y).items():
+            weights = [2 if arm & lit else 1 if arm else 0 for arm in cell.arms]
+            if x in exits:
+                weights[Way.LEFT] = weights[Way.RIGHT] = 2 if exits[x] == selected else 1
+            glyph = self.glyphs.joint(*weights) if cell.points is None else self.glyphs.arrows[cell.points]
+            unlit = _border(self.face(exits[x])) if x in exits else Ink.EDGE
+            line.put(x, glyph, Ink.LIT if 2 in weights else unlit)
+        for node in nodes:
+            if self.layout.form is Form.ROWS:
+                self._row(line, self.layout.places[node], self.face(node), node == selected)
+            elif self.layout.form is Form.LINES:
+                self._entry(line, node, selected)
+        return line.spans()
+
+    def _box(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
+        glyphs, inner = self.glyphs, place.width - 4
+        parts = glyphs.selected_box if selected else glyphs.draft_box if face.draft else glyphs.box
+        border = Ink.LIT if selected else _border(face)
+        if row in (0, place.height - 1):
+            left, right = parts[:2] if row == 0 else parts[2:4]
+            line.repeat(place.x, left + parts[4] * (place.width - 2) + right, border)
+            return
+        line.put(place.x, parts[5], border)
+        line.put(place.x + place.width - 1, parts[5], border)
+        if row == place.height - 2:
+            self._note(line, place.x + 2, inner, face)
+            return
+        if row == 1:
+            line.put(place.x + 2, face.glyph, face.ink)
+        titles = title_lines(face.title, inner - 2, place.height - 3, glyphs)
+        line.put(place.x + 4, titles[row - 1], _title(face))
+
+    def _row(self, line: Line, place: Place, face: Face, selected: bool) -> None:
+        left, right = self.glyphs.selected_brackets if selected else self.glyphs.brackets
+        border, end = Ink.LIT if selected else _border(face), place.x + place.width - 1
+        room = place.width - 4
+        title = self.glyphs.clip(face.title, max(SHORTEST_TITLE, room - 2 - cell_len(face.note)))
+        if room - cell_len(title) - 2 < SHORTEST_NOTE:
+            title = self.glyphs.clip(face.title, room)
+        note = self.glyphs.clip(face.note, left_over) if (left_over := room - cell_len(title) - 2) > 3 else ""
+        line.repeat(place.x + 1, " " * (place.width - 2), Ink.SELECTED if selected else Ink.TEXT)
+        line.put(place.x, left, border)
+        line.put(place.x + 1, face.glyph, Ink.SELECTED if selected else face.ink)
+        line.put(place.x + 3, title, Ink.SELECTED if selected else _title(face))
+        line.put(end - cell_len(note), note, Ink.SELECTED if selected else _note(face))
+        line.put(end, right, border)
+
+    def _entry(self, line: Line, node: int, selected: int | None) -> None:
+        face, x, end = self.face(node), self.layout.title_x, self.layout.width
+        line.put(self.layout.places[node].x, face.glyph, face.ink)
+        if missing := self.layout.left_out.get(node):
+            mark = f"+{len(missing)}"
+            end -= len(mark) + 1
+            line.put(max(x, end + 1), mark, Ink.LIT if selected in (node, *missing) else Ink.WARNING)
+        title = self.glyphs.clip(face.title, min(self._title_width, end - x - 2))
+        undrawn_parent = selected is not None and node in self.layout.left_out.get(selected, ())
+        ink = Ink.SELECTED if node == selected else Ink.LIT if undrawn_parent else _title(face)
+        paint_title(line, x, title, ink, self.glyphs)
+        x += self._title_width + 3
+        if end - x >= min(SHORTEST_NOTE, self.note_width):
+            self._note(line, x, end - x, face)
+
+    def _note(self, line: Line, x: int, width: int, face: Face) -> None:
+        if face.time and min(cell_len(face.note), 2 * SHORTEST_TITLE) + len(face.time) < width:
+            line.put(x + width - len(face.time), face.time, Ink.MUTED)
+            width -= len(face.time) + 1
+        line.put(x, self.glyphs.clip(face.note, width), _note(face))
+
+
+def paint_title(line: Line, x: int, title: str, ink: Ink, glyphs: Glyphs) -> None:
+    """Write a title after cell `x`. A selected one is marked on both sides, for screens with no colour."""
+    end = line.put(x + 1, title, ink)
+    if ink is Ink.SELECTED:
+        line.put(x, glyphs.selected_brackets[0], Ink.LIT)
+        line.put(end, glyphs.selected_brackets[1], Ink.LIT)
+
+
+def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]:
+    """A title on one line or two, broken between words where it can be."""
+    if count == 1 or cell_len(title) <= width:
+        return [glyphs.clip(title, width), ""]
+    first = chop_cells(title, width)[0]
+    if not title[len(first) :].startswith(" ") and first.rfind(" ") > len(first) // 4:
+        first = first[: first.rfind(" ")]
+    return [glyphs.clip(first, width), glyphs.clip(title[len(first) :].lstrip(), width)]
+
+
+def _border(face: Face) -> Ink:
+    return face.ink if face.ink in _LOUD else Ink.EDGE
+
+
+def _title(face: Face) -> Ink:
+    return Ink.MUTED if face.draft else Ink.TEXT
+
+
+def _note(face: Face) -> Ink:
+    return face.ink if face.ink in _LOUD else Ink.MUTED

@@ -1,0 +1,85 @@
+"""The structure of a plan, which with the room is all that its layout depends on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    dependencies: tuple[str, ...]
+    title: str
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A graph whose nodes are known by their place in the plan.
+
+    `order` puts each node after its parents, and as soon after them as it can. `backward` holds the
+    edges, as (parent, child), that were taken out to break cycles.
+    """
+
+    parents: list[list[int]]
+    children: list[list[int]]
+    title_widths: list[int]
+    order: list[int]
+    backward: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, nodes: Sequence[Node]) -> "Shape":
+        """A plan that is still streaming may name steps that are not there yet, or hold a cycle."""
+        index = {node.id: number for number, node in enumerate(nodes)}
+        parents = [sorted({index[name] for name in node.dependencies if name in index}) for node in nodes]
+        order = _depth_first(parents)
+        turn = {node: place for place, node in enumerate(order)}
+        backward = [(p, child) for child, ps in enumerate(parents) for p in ps if turn[p] >= turn[child]]
+        for parent, child in backward:
+            parents[child].remove(parent)
+        return cls(parents, _children(parents), [cell_len(node.title) for node in nodes], order, backward)
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    def stages(self) -> list[list[int]]:
+        stage = [0] * len(self)
+        for node in self.order:
+            stage[node] = max((stage[parent] + 1 for parent in self.parents[node]), default=0)
+        rows: list[list[int]] = [[] for _ in range(max(stage, default=-1) + 1)]
+        for node, number in enumerate(stage):
+            rows[number].append(node)
+        return rows
+
+
+def bits(nodes: Iterable[int]) -> int:
+    """A set of nodes as an integer, which is quick to unite and to compare."""
+    mask = 0
+    for node in nodes:
+        mask |= 1 << node
+    return mask
+
+
+def _children(parents: list[list[int]]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in parents]
+    for child, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(child)
+    return children
+
+
+def _depth_first(parents: list[list[int]]) -> list[int]:
+    children = _children(parents)
+    unmet = [len(own) for own in parents]
+    ready = [node for node in reversed(range(len(parents))) if not unmet[node]]
+    in_cycles = (node for node in range(len(parents)) if unmet[node] > 0)
+    order: list[int] = []
+    while len(order) < len(parents):
+        node = ready.pop() if ready else next(in_cycles)
+        unmet[node] = 0
+        order.append(node)
+        for child in reversed(children[node]):
+            unmet[child] -= 1
+            if unmet[child] == 0:
+                ready.append(child)
+    return order
