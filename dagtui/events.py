@@ -10,7 +10,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from dagtui.plan.model import Fault, PlannedStep
+from dagtui.plan.model import Fault, PlannedStep, Step
 
 
 class StepStatus(StrEnum):
@@ -52,6 +52,7 @@ class Decision(StrEnum):
     STOP_OUT_OF_ROUNDS = "stop_out_of_rounds"
     STOP_CONFIDENT = "stop_confident"
     STOP_FIXED_PLAN = "stop_fixed_plan"
+    STOP_NOTHING_NEW = "stop_nothing_new"
     REPLAN = "replan"
 
 
@@ -98,7 +99,7 @@ Listener = Callable[[Event], None]
 
 
 class RunStarted(Event, frozen=True, tag="run_started"):
-    """`settings` is what a resume needs. A run `from_file` runs a plan file; `judged` if that has a goal."""
+    """`settings` is what a resume needs. A run `from_file` runs `steps`, and is `judged` if it has a goal."""
 
     run: str
     conversation: str
@@ -107,6 +108,7 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     attachments: tuple[Attachment, ...] = ()
     settings: dict[str, Any] = {}
     from_file: bool = False
+    steps: tuple[Step, ...] = ()
     judged: bool = True
 
 
@@ -262,6 +264,13 @@ class Spent(Event, frozen=True, tag="usage"):
 class FollowUp(Event, frozen=True, tag="follow_up"):
     text: str
     attachments: tuple[Attachment, ...] = ()
+
+
+class FollowUpRefused(Event, frozen=True, tag="follow_up_refused"):
+    """The latest follow-up cannot be acted on, and the run goes on without it."""
+
+    text: str
+    reason: str
 
 
 class Paused(Event, frozen=True, tag="paused"):

@@ -1,12 +1,12 @@
 """Every setting, with its type and its default."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
 Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Price = Annotated[float, Meta(ge=0)]
 Name = Annotated[str, Meta(min_length=1)]
 
@@ -59,6 +59,8 @@ class McpServer(Table, frozen=True, kw_only=True):
 
 Planner = Literal["llm", "rules", "single"]
 Scheduler = Literal["dependency-first", "round-robin", "least-busy", "capability-match"]
+PLANNERS: tuple[str, ...] = get_args(Planner)
+SCHEDULERS: tuple[str, ...] = get_args(Scheduler)
 
 
 class RunSettings(Table, frozen=True, kw_only=True):
@@ -89,9 +91,13 @@ class UiSettings(Table, frozen=True, kw_only=True):
 
 
 class Settings(Table, frozen=True, kw_only=True):
-    """All that is set. A role in `models` is the deployments that share its load."""
+    """All that is set. A role in `models` is the deployments that share its load.
+
+    `api_base` is `--api-base`. It is already applied to the two roles; it matters here when no model is set.
+    """
 
     models: dict[str, Annotated[tuple[Deployment, ...], Meta(min_length=1)]] = {}
+    api_base: str | None = None
     run: RunSettings = RunSettings()
     tools: ToolSettings = ToolSettings()
     agents: dict[str, Agent] = {}

@@ -53,6 +53,7 @@ class RunState:
     answer: str = ""
     error: str | None = None
     usage: Usage = field(default_factory=Usage)
+    known_cost: float = 0.0
     usage_by_role: dict[str, Usage] = field(default_factory=dict)
     usage_by_agent: dict[str, Usage] = field(default_factory=dict)
     resumed: ev.RunResumed | None = None
@@ -112,8 +113,8 @@ class RunState:
                 self._apply_model_call(event)
             case ev.RunResumed():
                 self.earlier_seconds, self.resumed = self.elapsed(self.time), event
-                self._settle(RunStatus.RUNNING)
-                self.answer, self.error = "", None
+                self.mark_interrupted()
+                self.status, self.answer, self.error = RunStatus.RUNNING, "", None
             case ev.RunFinished():
                 self._settle(event.status)
                 self.answer, self.error = event.answer, event.error
@@ -143,6 +144,8 @@ class RunState:
                     self.rounds = self.planned_rounds
             case ev.FollowUp():
                 self.follow_ups.append(event)
+            case ev.FollowUpRefused():
+                self.follow_ups.pop()
             case ev.Paused():
                 self.paused = event.paused
             case ev.Warned():
@@ -210,6 +213,7 @@ class RunState:
                 self.retrying = event
             return
         self.usage += event.usage
+        self.known_cost += event.usage.cost or 0.0
         self.usage_by_role[event.role] = self.usage_by_role.get(event.role, Usage()) + event.usage
         if step is None:
             self.retrying = None

@@ -34,12 +34,17 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class StepScope:
-    """One attempt at a step. Its timeout stands still inside `waiting_for_user()`."""
+    """One attempt at a step. Its timeout stands still inside `waiting_for_user()`.
+
+    A result is cut to `result_limit` characters and to `result_bytes` of UTF-8. Bytes follow tokens closely
+    in English and in Korean alike, so the second is what a small context window lowers.
+    """
 
     round: int
     step: str
     waiting_for_user: Callable[[], AbstractContextManager[None]]
     result_limit: int = RESULT_LIMIT
+    result_bytes: int = 4 * RESULT_LIMIT
 
 
 class StepTools(Protocol):

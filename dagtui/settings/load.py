@@ -1,0 +1,110 @@
+"""The settings in force: each source over the one before it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dagtui.errors import UsageError
+from dagtui.settings.files import read_table
+from dagtui.settings.folders import Folders
+from dagtui.settings.layer import Layer, from_keys, from_tables, to_settings
+from dagtui.settings.saved import config_layer, remembered, saved_layer
+from dagtui.settings.schema import McpServer, Settings
+from dagtui.settings.secrets import remember_keys
+from dagtui.settings.trust import WORKSPACE_MCP, WORKSPACE_SETTINGS, untrusted_files
+
+ENVIRONMENT = {
+    "DAGTUI_MODEL": "models.smart",
+    "DAGTUI_FAST_MODEL": "models.fast",
+    "DAGTUI_API_BASE": "api_base",
+    "MAX_CONCURRENCY": "run.max_concurrency",
+    "DAG_MAX_REPLAN_ROUNDS": "run.max_rounds",
+    "DAG_REPLAN_STOP_CONFIDENCE": "run.stop_confidence",
+}
+_ADDED_UP = ("tools.allow", "tools.deny")
+_OPTION_ROLES = ("models.smart", "models.fast")
+
+
+def load_settings(
+    workspace: Path,
+    folders: Folders,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    trust: bool = False,
+    resumed: Layer | None = None,
+) -> Settings:
+    """Read every source. `overrides` are the options, by dotted key; `resumed` is a run's own models."""
+    config = config_layer(folders)
+    files = [
+        config,
+        saved_layer(folders, config),
+        from_keys({"tools.allow": remembered(folders, workspace).allow}, str(folders.saved_file)),
+        *_workspace_layers(workspace, [] if trust else untrusted_files(workspace, folders)),
+    ]
+    merged: Layer = {}
+    for layer in files:
+        merged |= layer | {key: [*merged.get(key, ()), *layer.get(key, ())] for key in _ADDED_UP}
+    for layer in (resumed or {}, _environment(), from_keys(overrides or {}, "Option")):
+        for key, value in layer.items():
+            if key in _ADDED_UP:
+                merged[key] += value
+            elif not (key.startswith("models.") and _names_the_same(value, merged.get(key, []))):
+                merged[key] = value
+    if base := merged.get("api_base"):
+        if not base.startswith(("http://", "https://")):
+            raise UsageError(f"The API base {base!r} is not a web address.", f"Write it as http://{base}.")
+        merged |= {k: [d | {"api_base": base} for d in merged[k]] for k in _OPTION_ROLES if k in merged}
+    settings = to_settings(merged)
+    remember_keys(settings)
+    return settings
+
+
+def named_keys(overrides: Mapping[str, object]) -> frozenset[str]:
+    """Give the keys that the user set for this command, by option or environment."""
+    return frozenset(overrides) | frozenset(_environment())
+
+
+def _names_the_same(named: list[dict[str, Any]], known: list[dict[str, Any]]) -> bool:
+    """Naming a model that a file already describes keeps what the file says of it."""
+    return bool(known) and all(any(new.items() <= old.items() for old in known) for new in named)
+
+
+def _environment() -> Layer:
+    layer: Layer = {}
+    for variable, key in ENVIRONMENT.items():
+        if value := os.environ.get(variable, "").strip():
+            layer |= from_keys({key: value}, variable)
+    return layer
+
+
+def _workspace_layers(workspace: Path, untrusted: list[Path]) -> list[Layer]:
+    layers = []
+    if (path := workspace / WORKSPACE_MCP) not in untrusted:
+        layers.append(from_tables({"mcp": _mcp_servers(read_table(path))}, str(path)))
+    if (path := workspace / WORKSPACE_SETTINGS) not in untrusted:
+        layers.append(from_tables(read_table(path), str(path)))
+    return layers
+
+
+def _mcp_servers(file: dict[str, Any]) -> Any:
+    """Other programs read `.mcp.json` too, so keys that are theirs alone are passed over."""
+    servers = file.get("mcpServers", file.get("servers", {}))
+    if not isinstance(servers, dict) or not all(isinstance(server, dict) for server in servers.values()):
+        return servers
+    return {
+        name: {key: _expanded(value) for key, value in server.items() if key in McpServer.__struct_fields__}
+        for name, server in servers.items()
+        if not server.get("disabled")
+    }
+
+
+def _expanded(value: Any) -> Any:
+    match value:
+        case str() if "${" in value:
+            return os.path.expandvars(value)
+        case list():
+            return [_expanded(each) for each in value]
+        case dict():
+            return {key: _expanded(each) for key, each in value.items()}
+    return value

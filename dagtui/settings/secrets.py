@@ -1,0 +1,48 @@
+"""The keys that this process knows of, so that they can be kept from commands, events and the log."""
+
+import os
+import re
+
+from dagtui.settings.schema import Settings
+
+HIDDEN = "[key hidden]"
+# Anything shorter is a placeholder such as "ollama", and hiding it would eat ordinary words.
+_SHORTEST_KEY = 8
+_PROVIDER_KEY = re.compile(
+    r".*_API_KEY|AZURE_AD_TOKEN|ANTHROPIC_AUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK|HF_TOKEN|TOGETHER_AI_TOKEN"
+    r"|REPLICATE_API_TOKEN|DATABRICKS_TOKEN|WATSONX_(APIKEY|TOKEN)|VERTEXAI_CREDENTIALS"
+)
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_known: tuple[str, ...] = ()
+
+
+def key_variables(settings: Settings) -> frozenset[str]:
+    """Name the variables that hold model providers' keys."""
+    deployments = [each for role in settings.models.values() for each in role]
+    names = {name for name in os.environ if _PROVIDER_KEY.fullmatch(name)}
+    names.update(each.api_key_env for each in deployments if each.api_key_env)
+    if any(each.model.startswith(("bedrock", "sagemaker")) for each in deployments):
+        names.update(_AWS_KEYS)
+    return frozenset(names)
+
+
+def remember_keys(settings: Settings) -> None:
+    """Learn the keys that the environment and the settings hold."""
+    for name in key_variables(settings):
+        remember_secret(os.environ.get(name, ""))
+    for role in settings.models.values():
+        for deployment in role:
+            remember_secret(str(deployment.params.get("api_key", "")))
+
+
+def remember_secret(value: str) -> None:
+    global _known
+    value = value.strip()
+    if len(value) >= _SHORTEST_KEY and not value.isdigit():
+        _known = tuple(sorted({*_known, value}, key=len, reverse=True))
+
+
+def redact(text: str) -> str:
+    for secret in _known:
+        text = text.replace(secret, HIDDEN)
+    return text

@@ -1,0 +1,32 @@
+"""A workspace's own settings can run programs, so they count only once trusted, and as they were then."""
+
+import hashlib
+from pathlib import Path
+
+from dagtui.settings.folders import Folders
+from dagtui.settings.saved import edit_workspace, remembered
+
+WORKSPACE_SETTINGS = ".dagtui.toml"
+WORKSPACE_MCP = ".mcp.json"
+
+
+def untrusted_files(workspace: Path, folders: Folders) -> list[Path]:
+    present = _digests(workspace)
+    trusted = remembered(folders, workspace).trusted if present else {}
+    return [workspace / name for name, digest in present.items() if trusted.get(name) != digest]
+
+
+def trust(workspace: Path, folders: Folders) -> None:
+    with edit_workspace(folders, workspace) as entry:
+        entry.trusted = _digests(workspace)
+
+
+def _digests(workspace: Path) -> dict[str, str]:
+    digests = {}
+    for name in (WORKSPACE_SETTINGS, WORKSPACE_MCP):
+        if (workspace / name).is_file():
+            try:
+                digests[name] = hashlib.sha256((workspace / name).read_bytes()).hexdigest()
+            except OSError:
+                digests[name] = "unreadable"
+    return digests
