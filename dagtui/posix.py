@@ -1,11 +1,25 @@
 """The calls that only POSIX systems have, kept in one place."""
 
 import fcntl
+import os
+import shutil
 import signal
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_TETHER = """
+exec 3<&0 </dev/null 2>/dev/null
+(trap '' TERM; read -r _; kill -9 0) <&3 >/dev/null &
+watcher=$!
+(exec "$@" 2>&1 3<&-)
+status=$?
+kill -9 $watcher; wait $watcher
+exit $status
+"""
 
 
 def try_lock(path: Path) -> BinaryIO | None:
@@ -20,3 +34,34 @@ def try_lock(path: Path) -> BinaryIO | None:
         file.close()
         return None
     return file
+
+
+def tethered_shell(command: str) -> list[str]:
+    """Give the arguments that run `command` with no input, and its errors joined to its output.
+
+    Start them in a new session, with a pipe as standard input. When that pipe closes, as it does
+    however this process dies, the whole group is killed.
+    """
+    return ["/bin/sh", "-c", _TETHER, "dagtui", shutil.which("bash") or "/bin/sh", "-c", command]
+
+
+def recording_pid(file: Path, arguments: Sequence[str]) -> list[str]:
+    """Give arguments that write their process's id to `file`, and then become `arguments`."""
+    return ["/bin/sh", "-c", 'echo $$ >"$0"; exec "$@"', str(file), *arguments]
+
+
+def end_group(leader: int, *, force: bool) -> bool:
+    """Ask a process group to end, or kill it. Says whether any of it was left."""
+    try:
+        os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+    except (ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+        return False
+    return True
+
+
+def copy_access(source: Path, target: Path) -> None:
+    """Give `target` the mode of `source`, and its owner where the system lets us."""
+    status = source.stat()
+    with suppress(PermissionError):
+        os.chown(target, status.st_uid, status.st_gid)
+    shutil.copymode(source, target)

@@ -1,0 +1,26 @@
+"""What every tool needs to know of the attempt that calls it."""
+
+from dataclasses import dataclass
+
+from dagtui.events import Listener
+from dagtui.tools.approvals import Approvals, Request
+from dagtui.tools.places import Places
+from dagtui.tools.protocol import StepScope
+
+_ROOM_FOR_NOTES = 250
+
+
+@dataclass(frozen=True)
+class Attempt:
+    scope: StepScope
+    places: Places
+    approvals: Approvals
+    emit: Listener
+
+    @property
+    def room(self) -> int:
+        """How many characters a result may have, before its note on how to read on."""
+        return max(self.scope.result_limit - _ROOM_FOR_NOTES, _ROOM_FOR_NOTES)
+
+    async def clear(self, request: Request) -> None:
+        await self.approvals.clear(self.scope, request)

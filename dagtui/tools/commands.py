@@ -1,0 +1,80 @@
+"""`run_command`, and the commands of a plan file."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from dagtui.events import ToolOutput
+from dagtui.text import printable
+from dagtui.tools.approvals import Request
+from dagtui.tools.attempt import Attempt
+from dagtui.tools.command_needs import command_needs
+from dagtui.tools.output import HeadAndTail, LiveOutput
+from dagtui.tools.process import Ending, run_shell
+from dagtui.tools.protocol import ToolResult
+from dagtui.tools.threads import abandonable, to_the_end
+
+DEFAULT_TIMEOUT = 120.0
+# A command step's result feeds other commands and fan-outs, so a model's limit is no measure for it.
+STEP_OUTPUT_LIMIT = 1_000_000
+
+
+class Commands:
+    def __init__(self, attempt: Attempt, call: str, key_variables: frozenset[str]) -> None:
+        self._attempt = attempt
+        self._call = call
+        self._environment = {name: value for name, value in os.environ.items() if name not in key_variables}
+        self._environment.setdefault("PYTHONUNBUFFERED", "1")  # or Python's output would not be live
+
+    async def run_command(self, command: str, timeout: float = 0) -> ToolResult:
+        needs = await abandonable(lambda: command_needs(command, self._attempt.places))
+        await self._attempt.clear(Request("run_command", "run", command, needs))
+        timeout = timeout or DEFAULT_TIMEOUT
+        kept = HeadAndTail(self._attempt.room)
+        ending = await self._run(command, timeout, kept)
+        lines = [printable(kept.text(" To see the rest, filter it with grep or sed.")).rstrip()]
+        if ending.exit_code is None:
+            lines.append(f"[Timed out after {timeout:g} s and was stopped. Give a longer timeout if needed.]")
+        elif ending.exit_code or not lines[0]:
+            lines.append(f"[exit code {ending.exit_code}]")
+        if ending.left_running:
+            lines.append("[Its background processes were stopped. Start and use them in one command.]")
+        return ToolResult("\n".join(filter(None, lines)), ending.exit_code != 0, ending.exit_code)
+
+    async def run_step(self, command: str, item: str | None, results: Mapping[str, str]) -> ToolResult:
+        needs = await abandonable(lambda: command_needs(command, self._attempt.places))
+        self._attempt.approvals.unmet(needs)  # raises if forbidden; to name the plan file was to say yes
+        if item is not None:
+            self._environment["ITEM"] = item
+        kept = HeadAndTail(STEP_OUTPUT_LIMIT)
+        cleanup = ExitStack()
+        try:
+            self._environment["DAGTUI_RESULTS"] = await to_the_end(lambda: _lay_out(results, cleanup))
+            ending = await self._run(command, None, kept)
+        finally:
+            await to_the_end(cleanup.close)
+        return ToolResult(kept.text(), ending.exit_code != 0, ending.exit_code)
+
+    async def _run(self, command: str, timeout: float | None, kept: HeadAndTail) -> Ending:
+        attempt, scope = self._attempt, self._attempt.scope
+        live = LiveOutput(lambda text: attempt.emit(ToolOutput(scope.round, scope.step, self._call, text)))
+
+        def output(data: bytes) -> None:
+            kept.add(data)
+            live.add(data)
+
+        with closing(live):
+            return await run_shell(command, attempt.places.workspace, self._environment, timeout, output)
+
+
+def _lay_out(results: Mapping[str, str], cleanup: ExitStack) -> str:
+    """Write each result to a file named after its step, and give their folder."""
+    folder = cleanup.enter_context(TemporaryDirectory(prefix="dagtui-", ignore_cleanup_errors=True))
+    for step, result in results.items():
+        name = re.sub(r"[/\0]|^\.(?=\.?$)", lambda unfit: quote(unfit[0], safe="").replace(".", "%2E"), step)
+        Path(folder, name).write_bytes(result.encode(errors="replace"))
+    return folder

@@ -1,0 +1,173 @@
+"""The connection to one MCP server. The SDK wants it opened and closed by a single task."""
+
+import asyncio
+import importlib
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import AsyncExitStack, ExitStack, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from dagtui import posix
+from dagtui.errors import DagtuiError
+from dagtui.settings.schema import McpServer
+from dagtui.text import one_line
+from dagtui.tools.protocol import ToolResult
+from dagtui.tools.threads import abandonable, to_the_end
+
+if TYPE_CHECKING:
+    from mcp import Client
+    from mcp.client._transport import Transport
+    from mcp_types import CallToolResult, Tool
+
+START_TIMEOUT = 20.0
+CALL_TIMEOUT = 300.0
+_TIME_TO_LEAVE = 0.07
+_MOST_PAGES = 100
+
+
+class ServerFault(DagtuiError):
+    """The server is at fault, not the call: the user should hear of it."""
+
+
+class Connection:
+    """Starts as it is made. While `fault` is set it has no tools."""
+
+    def __init__(self, name: str, settings: McpServer, workspace: Path, log_file: Path) -> None:
+        self.name = name
+        self.tools: list[Tool] = []
+        self.fault: ServerFault | None = None
+        self.was_up = False
+        self._settings = settings
+        self._workspace = workspace
+        self._log_file = log_file
+        self._client: Client | None = None
+        self._pid_file: Path | None = None
+        self._settled = asyncio.Event()
+        self._task = asyncio.create_task(self._hold(), name=f"mcp:{name}")
+
+    async def settled(self) -> None:
+        await self._settled.wait()
+
+    async def call(self, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
+        from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+        if self._client is None or self.fault:
+            raise self.fault or self._fail("has stopped")
+        try:
+            async with asyncio.timeout(CALL_TIMEOUT):
+                result = await self._client.call_tool(tool, dict(arguments))
+        except TimeoutError:
+            raise ServerFault(f"MCP server {self.name} gave no answer in {CALL_TIMEOUT:g} s.") from None
+        except (ConnectionClosedError, SessionNotFoundError):
+            raise self._fail("has stopped") from None
+        except MCPError as error:
+            return ToolResult(str(error), failed=True)
+        return ToolResult(_text_of(result), failed=result.is_error)
+
+    async def aclose(self) -> None:
+        """The SDK would give a server seconds to leave, and quitting cannot wait so long."""
+        group = await abandonable(self._process_group)
+        if not self._task.cancelling():
+            self._task.cancel()
+        for force in (False, True):
+            await asyncio.wait([self._task], timeout=_TIME_TO_LEAVE)
+            if group:
+                posix.end_group(group, force=force)
+        await asyncio.wait([self._task], timeout=_TIME_TO_LEAVE)
+
+    async def _hold(self) -> None:
+        try:
+            await abandonable(lambda: importlib.import_module("mcp"))
+            from mcp import Client
+
+            # A server that is merely slow, as when npx downloads it, still joins once it is up.
+            late = f"did not start in {START_TIMEOUT:g} s"
+            timer = asyncio.get_running_loop().call_later(START_TIMEOUT, self._fail, late)
+            async with AsyncExitStack() as stack:
+                stack.callback(timer.cancel)
+                transport = await self._transport(stack)
+                client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
+                self.tools = await _all_tools(client)
+                timer.cancel()
+                self._client, self.fault, self.was_up = client, None, True
+                self._settled.set()
+                await asyncio.Future()
+        except Exception as error:
+            self._fail(f"{'has stopped' if self.was_up else 'could not start'}: {_cause(error)}")
+        finally:
+            self._client = self._pid_file = None
+            self._settled.set()
+
+    async def _transport(self, stack: AsyncExitStack) -> "Transport":
+        import httpx2
+        from mcp.client.streamable_http import streamable_http_client
+
+        if (url := self._settings.url) is None:
+            files = stack.enter_context(ExitStack())
+            return await to_the_end(lambda: self._stdio(files))
+        timeout = httpx2.Timeout(30, read=None)
+        http = await abandonable(lambda: httpx2.AsyncClient(headers=self._settings.headers, timeout=timeout))
+        return streamable_http_client(url, http_client=await stack.enter_async_context(http))
+
+    def _stdio(self, files: ExitStack) -> "Transport":
+        from mcp.client.stdio import StdioServerParameters, stdio_client
+
+        command = os.path.expanduser(self._settings.command or "")  # noqa: PTH111 (Path would drop a ./)
+        located = str(self._workspace / command) if "/" in command else command
+        if not shutil.which(located, path=self._settings.env.get("PATH")):
+            raise DagtuiError(f"the command {command!r} was not found")
+        self._log_file.parent.mkdir(parents=True, exist_ok=True)
+        self._log_file.touch(mode=0o600)
+        log = files.enter_context(self._log_file.open("a"))
+        self._pid_file = Path(files.enter_context(NamedTemporaryFile(prefix="dagtui-")).name)  # noqa: SIM115
+        program, *arguments = posix.recording_pid(self._pid_file, [located, *self._settings.args])
+        parameters = StdioServerParameters(
+            command=program, args=arguments, env=self._settings.env, cwd=self._workspace
+        )
+        return stdio_client(parameters, log)
+
+    def _process_group(self) -> int | None:
+        with suppress(OSError, ValueError):
+            if file := self._pid_file:
+                return int(file.read_text())
+        return None
+
+    def _fail(self, what: str) -> ServerFault:
+        cure = f"Check mcp.{self.name} in the settings or in .mcp.json"
+        cure += "." if self._settings.url else f"; the server's own messages are in {self._log_file}."
+        self.tools, self.fault = [], ServerFault(f"MCP server {self.name} {what}.", cure)
+        self._settled.set()
+        return self.fault
+
+
+async def _all_tools(client: "Client") -> "list[Tool]":
+    tools: list[Tool] = []
+    cursor = None
+    for _ in range(_MOST_PAGES if client.server_capabilities.tools else 0):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            break
+    return tools
+
+
+def _text_of(result: "CallToolResult") -> str:
+    pieces = []
+    for block in result.content:
+        inner = getattr(block, "resource", block)
+        stand_in = f"[{block.type}: {getattr(inner, 'uri', 'not shown')}]"
+        pieces.append(getattr(inner, "text", stand_in))
+    if not pieces and result.structured_content is not None:
+        return msgspec.json.encode(result.structured_content).decode()
+    return "\n".join(pieces) or "[No output.]"
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return one_line(str(error)).rstrip(".") or type(error).__name__

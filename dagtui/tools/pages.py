@@ -1,0 +1,26 @@
+"""What was downloaded, as text for a model. Blocks."""
+
+from dagtui.errors import DagtuiError
+from dagtui.tools.documents import pdf_text, word_text
+
+
+def page_text(body: bytes, media_type: str, charset: str | None, url: str) -> str:
+    if body.startswith(b"%PDF-"):
+        return pdf_text(body, url)
+    if media_type.endswith("wordprocessingml.document"):
+        return word_text(body, url)
+    text = body.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
+    if "\0" in text[:8192]:
+        raise DagtuiError(f"{url} is not text: it is {media_type or 'binary'}.")
+    if "html" in media_type:
+        text = _main_text(text if charset else body, url)  # a page may name its own encoding
+    if not text.strip():
+        raise DagtuiError(f"{url} has no text.", "It may need JavaScript. Try another source.")
+    return text
+
+
+def _main_text(html: str | bytes, url: str) -> str:
+    import trafilatura
+
+    main = trafilatura.extract(html, url=url, output_format="markdown", include_links=True)
+    return main or trafilatura.html2txt(html)

@@ -1,0 +1,80 @@
+"""Where a path really leads, and what it takes to touch it. Everything here may block."""
+
+import difflib
+import os
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from dagtui.errors import DagtuiError
+from dagtui.settings.folders import Folders
+from dagtui.tools.guards import Guard, guards_by_name
+from dagtui.tools.permissions import Access, Need, exact_rule
+
+_NEIGHBOURS_SHOWN = 20
+_NEIGHBOURS_COMPARED = 2000
+
+
+@dataclass(frozen=True)
+class Place:
+    """`path` has its links resolved. `name` is relative to the workspace, or absolute if outside it."""
+
+    path: Path
+    name: str
+    need: Need
+
+
+class Places:
+    def __init__(self, workspace: Path, folders: Folders) -> None:
+        self.workspace = workspace.resolve()
+        own = (folders.config, folders.data, folders.cache, folders.config_file, folders.saved_file)
+        self._own = [path for path in map(real, own) if not self.workspace.is_relative_to(path)]
+
+    def find(self, given: str, tool: str, access: Access) -> Place:
+        if "\0" in given:
+            raise DagtuiError("A path cannot hold a NUL character.")
+        written = self.workspace / os.path.expanduser(given.strip())  # noqa: PTH111 (Path raises for ~nobody)
+        path = real(written)
+        name, written_name = self._name(path), self._name(Path(os.path.normpath(written)))
+        writing = access is Access.WRITE
+        guards = guards_by_name(name, writing=writing) | guards_by_name(written_name, writing=writing)
+        spellings = [name, str(path), f"./{name}"]
+        if not path.is_relative_to(self.workspace):
+            guards.add(Guard.OUTSIDE)
+            spellings[1:] = [os.path.relpath(path, self.workspace)]
+            if name.startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
+                spellings.append(name.removeprefix("/private"))  # as users of macOS know them
+        if path.is_relative_to(home := real(Path.home())):
+            spellings.append(f"~/{path.relative_to(home)}")
+        if writing and any(path.is_relative_to(own) for own in self._own):
+            guards.add(Guard.SETTINGS)
+        rule = exact_rule(tool, name) if guards else tool
+        return Place(
+            path, name, Need(tool, access, rule, tuple(spellings), (written_name,), frozenset(guards))
+        )
+
+    def missing(self, place: Place) -> DagtuiError:
+        """Say that nothing is there, and what is near."""
+        folder = next(parent for parent in place.path.parents if parent.is_dir())
+        cause = f"{place.name} does not exist."
+        if not folder.is_relative_to(self.workspace):
+            return DagtuiError(cause, "Paths are relative to the workspace.")
+        wanted = place.path.relative_to(folder).parts[0]
+        entries = {entry.name.lower(): entry for entry in islice(folder.iterdir(), _NEIGHBOURS_COMPARED)}
+        entries.pop(".git", None)
+        near = difflib.get_close_matches(wanted.lower(), entries, cutoff=0.75)
+        shown = [entries[name] for name in near or sorted(entries)[:_NEIGHBOURS_SHOWN]]
+        listed = ", ".join(self._name(entry) + ("/" if entry.is_dir() else "") for entry in shown)
+        if near:
+            return DagtuiError(cause, f"Nearest: {listed}")
+        where = "The workspace" if folder == self.workspace else f"{self._name(folder)}/"
+        more = ", …" if len(entries) > len(shown) else ""
+        return DagtuiError(cause, f"{where} holds: {listed or 'nothing'}{more}")
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self.workspace) if path.is_relative_to(self.workspace) else path)
+
+
+def real(path: Path) -> Path:
+    """Resolve links. `Path.resolve` raises on a loop of them, in some versions of Python only."""
+    return Path(os.path.realpath(path))

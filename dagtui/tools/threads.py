@@ -1,0 +1,42 @@
+"""Two ways to do blocking work off the event loop, which differ in what cancelling does."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+async def abandonable(work: Callable[[], T]) -> T:
+    """Do work that changes nothing. Unlike a pool's thread, this one does not hold up quitting."""
+    return await _start(work)
+
+
+async def to_the_end(work: Callable[[], T], record: Callable[[T], None] = lambda _: None) -> T:
+    """Do work that changes something. A cancellation waits until it is done and recorded."""
+    outcome = _start(work)
+    try:
+        return await asyncio.shield(outcome)
+    finally:
+        while not outcome.done():
+            with suppress(asyncio.CancelledError):  # the first one is already on its way up
+                await asyncio.wait([outcome])
+        if outcome.exception() is None:
+            record(outcome.result())
+
+
+def _start(work: Callable[[], T]) -> asyncio.Future[T]:
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="dagtui-tool", daemon=True).start()
+    return asyncio.wrap_future(outcome)

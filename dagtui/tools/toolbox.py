@@ -1,0 +1,181 @@
+"""The tools, put together: for a workspace, for a run in it, and for one attempt at a step."""
+
+import json
+import logging
+from collections.abc import Awaitable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dagtui.commands import Approve
+from dagtui.errors import DagtuiError
+from dagtui.events import Listener, Warned
+from dagtui.settings.folders import Folders
+from dagtui.settings.saved import allow_always
+from dagtui.settings.schema import Permissions, Settings, ToolSettings
+from dagtui.settings.secrets import key_variables, redact
+from dagtui.tools.approvals import Approvals, Request
+from dagtui.tools.attempt import Attempt
+from dagtui.tools.catalogue import BUILT_IN
+from dagtui.tools.commands import Commands
+from dagtui.tools.files import Files
+from dagtui.tools.mcp import McpServers, McpTool
+from dagtui.tools.mcp_server import ServerFault
+from dagtui.tools.permissions import Access, Need
+from dagtui.tools.places import Places
+from dagtui.tools.protocol import RunTools, StepScope, StepTools, ToolResult, ToolSpec
+from dagtui.tools.search import Search
+from dagtui.tools.store import Backups
+from dagtui.tools.web import Web
+
+_log = logging.getLogger(__name__)
+
+
+class Toolbox:
+    """Implements `Tools`. Unless it is `interactive`, asking means no."""
+
+    def __init__(self, workspace: Path, folders: Folders, settings: Settings, *, interactive: bool) -> None:
+        self.settings = settings
+        self.places = Places(workspace, folders)
+        self.servers = McpServers(settings.mcp, self.places.workspace, folders.log_file)
+        self._folders = folders
+        self._save = partial(allow_always, folders, workspace)
+        self._interactive = interactive
+        self._always: list[str] = []
+
+    def for_run(self, conversation: str, settings: ToolSettings, emit: Listener) -> RunTools:
+        approvals = Approvals(
+            settings, emit, interactive=self._interactive, always=self._always, save=self._save
+        )
+        return _Run(self, approvals, Backups(self._folders.backups(conversation)), emit)
+
+    async def warm_up(self) -> None:
+        if self.settings.tools.permissions is not Permissions.READ_ONLY:
+            self.servers.start()
+
+    async def aclose(self) -> None:
+        await self.servers.aclose()
+
+
+class _Run:
+    def __init__(self, toolbox: Toolbox, approvals: Approvals, backups: Backups, emit: Listener) -> None:
+        self.toolbox = toolbox
+        self.approvals = approvals
+        self.backups = backups
+        self.emit = emit
+        self._started_servers = False
+        self._mcp_tools: dict[str, McpTool] = {}
+        self._reported: set[str] = set()
+
+    async def specs(self) -> tuple[ToolSpec, ...]:
+        policy = self.approvals.policy
+        built_in = [tool.spec for tool in BUILT_IN.values() if policy.offers(tool.name, tool.access)]
+        brought = [tool.spec for tool in (await self.mcp_tools()).values() if not tool.server.fault]
+        return (*built_in, *(spec for spec in brought if policy.offers(spec.name, Access.ACT)))
+
+    def for_step(self, scope: StepScope) -> StepTools:
+        return _Step(self, Attempt(scope, self.toolbox.places, self.approvals, self.emit))
+
+    def answer(self, approve: Approve) -> None:
+        self.approvals.answer(approve)
+
+    def permit(self, settings: ToolSettings) -> None:
+        self.approvals.permit(settings)
+
+    async def mcp_tools(self) -> dict[str, McpTool]:
+        """Give the tools of every server that has been up in this run, so that a dead one's can say so."""
+        servers = self.toolbox.servers
+        if self.approvals.settings.permissions is not Permissions.READ_ONLY:
+            if not self._started_servers:
+                self._started_servers = True
+                servers.start()
+            for report in await servers.reports():
+                if report.fault:
+                    self.report(report.fault)
+            self._mcp_tools |= servers.tools()
+        return self._mcp_tools
+
+    def report(self, fault: DagtuiError) -> None:
+        if fault.cause not in self._reported:
+            self._reported.add(fault.cause)
+            self.emit(Warned("MCP_UNAVAILABLE", f"{fault.cause} {fault.cure}".strip()))
+
+
+class _Step:
+    def __init__(self, run: _Run, attempt: Attempt) -> None:
+        self._run = run
+        self._attempt = attempt
+        self._files = Files(attempt, run.backups)
+
+    async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
+        if tool in BUILT_IN:
+            return await _outcome(self._call_built_in(call, tool, arguments))
+        return await _outcome(self._call_mcp(tool, arguments))
+
+    async def run_step(
+        self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
+    ) -> ToolResult:
+        return await _outcome(self._commands(call).run_step(command, item, results))
+
+    async def confirm(self, tool: str, action: str, target: str) -> bool:
+        return await self._run.approvals.confirm(self._attempt.scope, Request(tool, action, target))
+
+    async def _call_built_in(self, call: str, tool: str, given: Mapping[str, Any]) -> ToolResult:
+        arguments = BUILT_IN[tool].read(given)
+        match tool:
+            case "read_file":
+                return await self._files.read_file(**arguments)
+            case "write_file":
+                return await self._files.write_file(**arguments)
+            case "edit_file":
+                return await self._files.edit_file(**arguments)
+            case "list_files":
+                return await Search(self._attempt).list_files(**arguments)
+            case "search_files":
+                return await Search(self._attempt).search_files(**arguments)
+            case "fetch_url":
+                return await Web(self._attempt).fetch_url(**arguments)
+            case "web_search":
+                return await Web(self._attempt).web_search(**arguments)
+            case _:
+                return await self._commands(call).run_command(**arguments)
+
+    async def _call_mcp(self, name: str, given: Mapping[str, Any]) -> ToolResult:
+        if (tool := (await self._run.mcp_tools()).get(name)) is None:
+            known = ", ".join(spec.name for spec in await self._run.specs())
+            raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {known}.")
+        required = tool.spec.parameters.get("required", ())
+        arguments = {key: value for key, value in given.items() if value is not None or key in required}
+        shown = json.dumps(arguments, ensure_ascii=False)
+        need = Need(name, Access.ACT, name, (shown,))
+        await self._attempt.clear(Request(name, "call", f"{name} {shown}", (need,)))
+        try:
+            result = await tool.server.call(tool.own_name, arguments)
+        except ServerFault as fault:
+            self._run.report(fault)
+            raise DagtuiError(fault.cause, "Go on without it.") from None
+        text, room = redact(result.output), self._attempt.room
+        if len(text) > room:
+            text = (
+                f"{text[:room]}\n[Cut at {room:,} of {len(text):,} characters. Ask for less to see the rest.]"
+            )
+        return ToolResult(text, result.failed)
+
+    def _commands(self, call: str) -> Commands:
+        return Commands(self._attempt, call, key_variables(self._run.toolbox.settings))
+
+
+async def _outcome(work: Awaitable[ToolResult]) -> ToolResult:
+    """A tool's error goes back to the model, and fails nothing."""
+    try:
+        return await work
+    except DagtuiError as error:
+        fault = str(error)
+    except OSError as error:
+        fault = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+    except ValueError as error:  # text that no file or process can take: a NUL, half a surrogate pair
+        fault = f"The arguments cannot be used: {error}"
+    except Exception as error:
+        _log.exception("A tool failed unexpectedly")
+        fault = f"The tool failed: {type(error).__name__}: {error}"
+    return ToolResult(redact(fault), failed=True)
