@@ -9,7 +9,21 @@ with OpenAIServer(handler) as server:
     run(["dagtui", "run", "Go", "--model", server.model, "--api-base", server.api_base])
 """
 
+from tests.support.providers.anthropic import AnthropicServer
+from tests.support.providers.gemini import GeminiServer
+from tests.support.providers.ollama import OllamaServer
 from tests.support.providers.openai import OpenAIServer
 from tests.support.providers.script import Call, Cut, Error, Reply, Tool, in_turn
 
-__all__ = ["Call", "Cut", "Error", "OpenAIServer", "Reply", "Tool", "in_turn"]
+__all__ = [
+    "AnthropicServer",
+    "Call",
+    "Cut",
+    "Error",
+    "GeminiServer",
+    "OllamaServer",
+    "OpenAIServer",
+    "Reply",
+    "Tool",
+    "in_turn",
+]

@@ -42,6 +42,7 @@ class Reply:
     """`text` may be any iterable of pieces, such as a generator that blocks between them.
 
     `usage` is input and output tokens, or None to report none. `cached` of the input came from the cache.
+    An `Error` as the `cut` is sent within the stream.
     """
 
     text: str | Iterable[str] = ""
@@ -49,7 +50,7 @@ class Reply:
     thinking: str = ""
     usage: tuple[int, int] | None = (100, 20)
     cached: int = 0
-    cut: Cut | None = None
+    cut: "Cut | Error | None" = None
 
     @property
     def pieces(self):

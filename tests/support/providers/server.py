@@ -13,7 +13,8 @@ class ProviderServer:
     """Answers each chat request with what `handler(call)` returns, in a thread of its own.
 
     That is text, a `Tool` or a list of them, a `Reply`, an `Error`, or a dict, which is sent as the forced
-    tool's arguments or else as JSON text. `pages` holds the JSON of other paths, such as a list of models.
+    tool's arguments or else as JSON text. `pages` holds the JSON of other paths, or a function that makes
+    it from the request's body.
     """
 
     model: str
@@ -96,6 +97,9 @@ class ProviderServer:
     def error_body(self, error):
         raise NotImplementedError
 
+    def error_frame(self, error):
+        return event(self.error_body(error))
+
 
 def event(data, name=None):
     return (f"event: {name}\n" if name else "") + f"data: {json.dumps(data, ensure_ascii=False)}\n\n"
@@ -120,16 +124,17 @@ class _Exchange(BaseHTTPRequestHandler):
         self.provider = self.server.provider
         self.provider.connections.append(self.connection)
 
-    def do_GET(self):
+    def do_GET(self, body=None):
         self.provider.other_paths.append(self.path)
         page = self.provider.pages.get(self.path)
+        page = page(body) if callable(page) else page
         self._send_json(404 if page is None else 200, {"error": "not found"} if page is None else page)
 
     def do_POST(self):
         provider = self.provider
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if not provider.is_chat(self.path.partition("?")[0]):
-            self.do_GET()
+            self.do_GET(body)
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
         call = Call(self.path, headers, body, self.connection, self.client_address[1], provider.closing)
@@ -173,6 +178,8 @@ class _Exchange(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         ending = [] if reply.cut is Cut.QUIETLY else self.provider.end_frames(reply)
+        if isinstance(reply.cut, Error):
+            ending = [self.provider.error_frame(reply.cut)]
         self.wfile.write(b"".join(map(_chunk, [*ending, ""])))
 
 

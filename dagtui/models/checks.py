@@ -1,0 +1,90 @@
+"""Trying models and keys out, with one very short call each."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from dagtui.errors import DagtuiError
+from dagtui.models.background import in_background
+from dagtui.models.client import LiteModels
+from dagtui.models.errors import CutOff, EmptyReply
+from dagtui.models.local.files import locate, require_extra
+from dagtui.models.protocol import Message, ModelInfo, Request, Watcher
+from dagtui.models.providers import Provider, is_built_in
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import FAST, SMART, Deployment, Settings
+from dagtui.settings.secrets import remember_secret
+
+_GREETING = Request("check", SMART, (Message("user", "Say OK."),))
+_REPLY_TOKENS = 16
+_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`detail` says what was found, and `cure` how to mend it when it is not `ok`."""
+
+    role: str
+    ok: bool
+    detail: str
+    cure: str = ""
+
+
+async def check_key(provider: Provider, key: str, folders: Folders) -> None:
+    """Raise a `DagtuiError` unless the provider answers a call made with this key."""
+    if not key:
+        raise DagtuiError("The key is empty.", f"Paste your key for {provider.title}.")
+    remember_secret(key)
+    await _greet(Deployment(model=provider.fast), folders, key)
+
+
+async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
+    """Give a finding for each deployment of each role. Nothing is downloaded."""
+    try:
+        chosen = await LiteModels(settings, folders).choose()
+    except DagtuiError as error:
+        return [Finding(SMART, False, error.cause, error.cure)]
+    smart = settings.models.get(SMART, (Deployment(model=chosen.smart),))
+    fast = smart if SMART in settings.models else (Deployment(model=chosen.fast),)
+    roles = {SMART: smart, FAST: fast} | settings.models
+    distinct = {repr(one): one for deployments in roles.values() for one in deployments}
+    outcomes = await asyncio.gather(*(_check(one, folders) for one in distinct.values()))
+    checked = dict(zip(distinct, outcomes, strict=True))
+    return [Finding(role, *checked[repr(one)]) for role, deployments in roles.items() for one in deployments]
+
+
+async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, str]:
+    try:
+        if is_built_in(deployment.model) and not await in_background(lambda: _is_here(deployment, folders)):
+            return True, f"{deployment.model} will be downloaded when it is first used.", ""
+        info = await _greet(deployment, folders)
+    except DagtuiError as error:
+        return False, error.cause, error.cure
+    where = f" at {deployment.api_base}" if deployment.api_base else ""
+    return True, f"{info.name}{where} answers, with a window of {info.context_window:,} tokens.", ""
+
+
+def _is_here(deployment: Deployment, folders: Folders) -> bool:
+    require_extra()
+    return locate(deployment.model, folders).path.is_file()
+
+
+async def _greet(deployment: Deployment, folders: Folders, key: str | None = None) -> ModelInfo:
+    thinks = "thinking" in deployment.params  # its budget must fit within the limit
+    limit = {} if thinks or "max_completion_tokens" in deployment.params else {"max_tokens": _REPLY_TOKENS}
+    alone = replace(deployment, fallback=None, params=deployment.params | limit)
+    models = LiteModels(Settings(models={SMART: (alone,)}), folders, key=key)
+    try:
+        async with asyncio.timeout(_SECONDS):
+            info = await models.describe(SMART)
+            with suppress(CutOff, EmptyReply):  # it did answer
+                await models.complete(_GREETING, Watcher())
+            return info
+    except TimeoutError:
+        raise DagtuiError(
+            f"{deployment.model} did not answer in {_SECONDS} s.", "Check its server."
+        ) from None
+    finally:
+        await models.aclose()

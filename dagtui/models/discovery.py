@@ -1,0 +1,88 @@
+"""Finding a model when none is set, and models to offer in a picker."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from dagtui.models.keys import find_key
+from dagtui.models.probes import entries, fetch, root_of
+from dagtui.models.protocol import NoModel
+from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
+from dagtui.settings.folders import Folders
+
+_OLLAMA_MODELS_ASKED = 20
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The names of the models in the two roles. `note` says what was found by itself, if anything was."""
+
+    smart: str
+    fast: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A model that can be used now. `name` is its value in the settings."""
+
+    name: str
+    source: str
+
+
+async def discover(folders: Folders) -> Chosen:
+    for provider in PROVIDERS:
+        if await find_key(provider.key_variable, folders):
+            note = f"Found a key for {provider.title}: using {provider.smart} and {provider.fast}."
+            return Chosen(provider.smart, provider.fast, note)
+    for offer in await _served():
+        return Chosen(offer.name, offer.name, f"Using {offer.name}, found in {offer.source}.")
+    raise NoModel(
+        "No model is set, and dagtui found no provider's key and no model in a running Ollama or LM Studio.",
+        "Set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, name a model with --model "
+        "(or DAGTUI_MODEL), or use the built-in one with --model local.",
+    )
+
+
+async def offers(folders: Folders) -> list[Offer]:
+    """List the usual models of each provider that has a key, then those on local servers."""
+    keyed = [provider for provider in PROVIDERS if await find_key(provider.key_variable, folders)]
+    hosted = [Offer(name, provider.title) for provider in keyed for name in (provider.smart, provider.fast)]
+    return hosted + await _served()
+
+
+async def _served() -> list[Offer]:
+    ollama, lm_studio = await asyncio.gather(_in_ollama(), _in_lm_studio())
+    return ollama + lm_studio
+
+
+async def _in_ollama() -> list[Offer]:
+    """List chat models, those that can call tools first, and otherwise the newest first."""
+    address = ollama_address()
+    listed = entries(await fetch(f"{address}/api/tags"), "models")
+    # A cloud model would send the user's files away without their having chosen that.
+    names = [str(entry["name"]) for entry in listed if "name" in entry and not entry.get("remote_host")]
+    names = names[:_OLLAMA_MODELS_ASKED]
+    pages = await asyncio.gather(*(fetch(f"{address}/api/show", body={"model": name}) for name in names))
+    able = {name: _capabilities(page) for name, page in zip(names, pages, strict=True)}
+    chat = [name for name in names if "completion" in able[name]]
+    chat.sort(key=lambda name: "tools" not in able[name])
+    return [Offer(f"{OLLAMA}/{name.removesuffix(':latest')}", f"Ollama at {address}") for name in chat]
+
+
+def _capabilities(page: object) -> list[Any]:
+    match page:
+        case {"capabilities": list(capabilities)}:
+            return capabilities
+    return ["completion"]
+
+
+async def _in_lm_studio() -> list[Offer]:
+    """List chat models, those that are loaded first."""
+    address = lm_studio_address()
+    page = await fetch(f"{root_of(address)}/api/v0/models") or await fetch(f"{address}/models")
+    chat = [
+        one for one in entries(page, "data") if "id" in one and "embed" not in f"{one.get('type', one['id'])}"
+    ]
+    chat.sort(key=lambda entry: entry.get("state") != "loaded")
+    return [Offer(f"{LM_STUDIO}/{entry['id']}", f"LM Studio at {address}") for entry in chat]

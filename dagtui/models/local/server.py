@@ -1,0 +1,98 @@
+"""Starting and stopping the built-in model's process."""
+
+import asyncio
+import json
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+from dagtui.models.background import in_background
+from dagtui.models.endpoint import Endpoint
+from dagtui.models.local.download import download
+from dagtui.models.probes import served_window
+from dagtui.models.protocol import NoModel
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import Deployment
+from dagtui.settings.secrets import remember_secret
+
+_WINDOW = 16_384
+# On a CPU, thinking first would take minutes for each call.
+_PARAMS = {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}
+
+
+class BuiltInServer:
+    def __init__(self, deployment: Deployment, folders: Folders) -> None:
+        self._deployment = deployment
+        self._window = deployment.context_window or _WINDOW
+        self._folders = folders
+        self._key = secrets.token_urlsafe(32)
+        self._process: subprocess.Popen[str] | None = None
+        self._address: asyncio.Task[str] | None = None
+        remember_secret(self._key)
+
+    async def endpoint(self) -> Endpoint:
+        address = await self.start()
+        served = await served_window(address, "local", self._key)
+        return Endpoint(
+            self._deployment,
+            "openai",
+            "openai/local",
+            address,
+            self._key,
+            key_variable=None,
+            listing={},
+            known_window=served.tokens or self._window,
+            free=True,
+            params=_PARAMS | self._deployment.params,
+        )
+
+    async def start(self) -> str:
+        """Give the server's address, starting it first if it is not running."""
+        running = self._process and self._process.poll() is None
+        if self._address is None or (self._address.done() and not running):
+            self._address = asyncio.create_task(self._launch())
+        # One caller that is cancelled must not stop the start for the others.
+        return await asyncio.shield(self._address)
+
+    async def stop(self) -> None:
+        if self._address:
+            self._address.cancel()
+        if self._process:
+            self._process.kill()
+            await in_background(self._process.wait)
+
+    async def _launch(self) -> str:
+        path = await download(self._deployment.model, self._folders)
+        return await in_background(lambda: self._spawn(path))
+
+    def _spawn(self, path: Path) -> str:
+        log_file = self._folders.data / "local-model.log"
+        self._folders.data.mkdir(parents=True, exist_ok=True)
+        with log_file.open("w") as log:
+            process = self._process = subprocess.Popen(
+                # -P keeps the workspace's own modules off the child's path.
+                [sys.executable, "-P", str(Path(__file__).with_name("child.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                start_new_session=True,
+            )
+        assert process.stdin and process.stdout
+        orders = {
+            "path": str(path),
+            "key": self._key,
+            "window": self._window,
+            "slots": self._deployment.max_parallel or 1,
+        }
+        print(json.dumps(orders), file=process.stdin, flush=True)
+        with process.stdout:
+            address = process.stdout.readline().strip()
+        if not address:
+            process.wait()
+            raise NoModel(
+                f"llama.cpp could not load {path}.",
+                f"Check that it is a whole GGUF file, and that memory suffices. The reason is in {log_file}.",
+            )
+        return f"{address}/v1"

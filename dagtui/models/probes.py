@@ -1,0 +1,107 @@
+"""Asking a server of the user's own what it holds, and how much context it really gives."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from dagtui.models.background import in_background
+
+_SECONDS = 2.0
+_LARGEST_PAGE = 20_000_000
+# Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
+OLLAMA_WINDOW = 16_384
+_OLLAMA_OWN_DEFAULT = 4096
+
+
+@dataclass(frozen=True)
+class Window:
+    """`truncates` is for Ollama, which drops the front of a prompt that is too long and says nothing."""
+
+    tokens: int | None = None
+    truncates: bool = False
+
+
+async def fetch(url: str, key: str | None = None, body: object = None) -> Any:
+    """Give the JSON at `url`, or None: a server that will not say is no fault."""
+    return await in_background(lambda: _fetch(url, key, body))
+
+
+def _fetch(url: str, key: str | None, body: object) -> Any:
+    from http.client import HTTPException
+    from urllib.request import ProxyHandler, Request, build_opener
+
+    try:
+        request = Request(url, None if body is None else json.dumps(body).encode())
+        request.add_header("Content-Type", "application/json")
+        if key:
+            request.add_unredirected_header("Authorization", f"Bearer {key}")
+        opener = build_opener(ProxyHandler({} if is_this_machine(url) else None))
+        with opener.open(request, timeout=_SECONDS) as response:
+            return json.loads(response.read(_LARGEST_PAGE))
+    except (OSError, ValueError, HTTPException):
+        return None
+
+
+def is_this_machine(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def entries(page: object, key: str) -> list[dict[str, Any]]:
+    listed = page.get(key) if isinstance(page, dict) else None
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+
+
+def root_of(api_base: str) -> str:
+    return api_base.rstrip("/").removesuffix("/v1")
+
+
+async def ollama_window(address: str, model: str, key: str | None, wanted: int | None) -> Window:
+    """Give the `num_ctx` to ask for. Ollama silently lowers one that is past what the model can take."""
+    own, most = await _ollama_limits(address, model, key)
+    tokens = wanted or own or OLLAMA_WINDOW
+    return Window(min(tokens, most or tokens), truncates=True)
+
+
+async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int | None, int | None]:
+    """Give the Modelfile's `num_ctx`, and the window that the model was trained for."""
+    page = await fetch(f"{address}/api/show", key, {"model": model})
+    own = most = None
+    match page:
+        case {"parameters": str(text)} if found := re.search(r"^num_ctx\s+(\d+)", text, re.MULTILINE):
+            own = int(found[1])
+    match page:
+        case {"model_info": {"general.architecture": str(family)} as info}:
+            most = _count(info.get(f"{family}.context_length"))
+    return own, most
+
+
+async def served_window(api_base: str, model: str, key: str | None) -> Window:
+    """Ask a server that speaks OpenAI's protocol. Each kind tells its window in a place of its own."""
+    listed = entries(await fetch(f"{api_base.rstrip('/')}/models", key), "data")
+    # llama.cpp serves its one model under any name.
+    only = listed[0] if len(listed) == 1 else {}
+    entry = next((entry for entry in listed if entry.get("id") in (model, f"{model}:latest")), only)
+    root = root_of(api_base)
+    match entry:
+        case {"owned_by": "llamacpp"}:
+            match await fetch(f"{root}/props", key):
+                case {"default_generation_settings": {"n_ctx": tokens}}:
+                    return Window(_count(tokens))
+        case {"owned_by": "organization_owner"}:
+            for described in entries(await fetch(f"{root}/api/v0/models", key), "data"):
+                if described.get("id") == model:
+                    return Window(_count(described.get("loaded_context_length")))
+        case {"owned_by": "library"}:  # Ollama, where this protocol has no way to set num_ctx
+            own, _ = await _ollama_limits(root, model, key)
+            running = entries(await fetch(f"{root}/api/ps", key), "models")
+            loaded = next((one.get("context_length") for one in running if one.get("name") == entry["id"]), 0)
+            return Window(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
+        case {"max_model_len": tokens} | {"context_length": tokens} | {"max_input_tokens": tokens}:
+            return Window(_count(tokens))
+    return Window()
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None

@@ -1,0 +1,168 @@
+"""A request, written as litellm's arguments in a way that its endpoint accepts."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+from zlib import crc32
+
+from dagtui.models.endpoint import Endpoint, Quirk
+from dagtui.models.prompts import TOOLS_AS_TEXT
+from dagtui.models.protocol import Form, Message, Request, ToolCall
+from dagtui.tools.protocol import ToolSpec
+
+Json = dict[str, Any]
+
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+_LONGEST_NAME = 64
+_LONGEST_REPLY = 32_768
+_NO_RESULT = "(This call was interrupted, and has no result.)"
+_CACHE_MARK = {"type": "ephemeral"}
+
+
+def arguments_for(request: Request, endpoint: Endpoint, prompt_tokens: int) -> Json:
+    kind, colon, step = request.call.partition(":")
+    purpose = kind + colon + quote(step, safe="", errors="replace")
+    arguments = {
+        **optional_params(endpoint, prompt_tokens),
+        **_shape(request, endpoint),
+        "model": endpoint.model,
+        "messages": _messages(request, endpoint),
+        "extra_headers": endpoint.params.get("extra_headers", {}) | {"X-Dagtui-Call": purpose},
+    }
+    if endpoint.api_base:
+        arguments["api_base"] = endpoint.api_base
+    # OpenAI's client will not start without a key, though most local servers want none.
+    if key := endpoint.key or (
+        endpoint.api_base and endpoint.provider in ("openai", "anthropic", "gemini") and "none"
+    ):
+        arguments["api_key"] = key
+    return arguments
+
+
+def optional_params(endpoint: Endpoint, prompt_tokens: int) -> Json:
+    """Give the parameters that a call can do without, less those that the endpoint has refused."""
+    params: Json = {"stream_options": {"include_usage": True}} | endpoint.params
+    limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
+    left = endpoint.window - prompt_tokens
+    if endpoint.known_window and left < params.get(
+        limit, endpoint.listing.get("max_output_tokens") or _LONGEST_REPLY
+    ):
+        params[limit] = left
+    return {name: value for name, value in params.items() if name not in endpoint.refused_params}
+
+
+def sent_name(name: str) -> str:
+    """Give a tool's name in the 64 plain characters that providers allow."""
+    if len(name) <= _LONGEST_NAME and not _NOT_IN_A_NAME.search(name):
+        return name
+    return f"{_NOT_IN_A_NAME.sub('_', name)[: _LONGEST_NAME - 9]}_{crc32(name.encode(errors='replace')):08x}"
+
+
+def _shape(request: Request, endpoint: Endpoint) -> Json:
+    if request.form is Form.JSON:
+        if Quirk.NO_SCHEMA in endpoint.quirks:
+            return {"response_format": {"type": "json_object"}}
+        schema = {"name": sent_name(request.tools[0].name), "schema": request.tools[0].parameters}
+        return {"response_format": {"type": "json_schema", "json_schema": _copied(schema)}}
+    if not request.tools or Quirk.NO_TOOLS in endpoint.quirks:
+        return {}
+    shape: Json = {"tools": _copied([{"type": "function", "function": _function(t)} for t in request.tools])}
+    if request.form is Form.FORCED_TOOL:
+        shape["tool_choice"] = {"type": "function", "function": {"name": sent_name(request.tools[0].name)}}
+    return shape
+
+
+def _function(tool: ToolSpec) -> Json:
+    parameters = {"type": "object", "properties": {}} | tool.parameters
+    return {"name": sent_name(tool.name), "description": tool.description, "parameters": parameters}
+
+
+def _copied(value: object) -> Any:
+    """Copy a schema, which litellm rewrites in place for some providers."""
+    return json.loads(_json(value))
+
+
+def _json(value: object) -> str:
+    return _encodable(json.dumps(value, ensure_ascii=False))
+
+
+def _encodable(text: str) -> str:
+    """Replace lone surrogates, which come from file names that are not UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
+def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
+    messages = list(_paired(request.messages))
+    if Quirk.NO_TOOLS in endpoint.quirks and request.tools and request.form is Form.FREE:
+        tools = "\n".join(_json(_function(tool)) for tool in request.tools)
+        messages = [Message("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
+    written = [_message(message, endpoint) for message in _merged(messages, endpoint)]
+    if "claude" in endpoint.model and endpoint.listing.get("supports_prompt_caching"):
+        # Other providers cache a repeated prefix unasked. A mark costs extra, so only a step, which will
+        # send its turns again, marks the last one.
+        for message in (written[0], written[-1]):
+            if message["role"] == "system" or request.call.startswith("step:"):
+                message["cache_control"] = _CACHE_MARK
+    return written
+
+
+def _paired(messages: tuple[Message, ...]) -> Iterator[Message]:
+    """Put a result right after each tool call, and nowhere else: providers refuse anything less."""
+    unanswered: dict[str, ToolCall] = {}
+    later: list[Message] = []
+    for message in (*messages, None):
+        if message and message.answers and unanswered.pop(message.answers.id, None):
+            yield message
+        elif message and message.role != "assistant":
+            later.append(_as_prose(message))
+        else:
+            yield from (Message("tool", _NO_RESULT, answers=call) for call in unanswered.values())
+            yield from later
+            if message:
+                unanswered, later = {call.id: call for call in message.tool_calls}, []
+                yield message
+
+
+def _as_prose(message: Message) -> Message:
+    if message.role == "tool":
+        return Message("user", f"<tool_response>\n{message.text}\n</tool_response>")
+    calls = (
+        _json({"name": sent_name(call.name), "arguments": call.arguments}) for call in message.tool_calls
+    )
+    written = "".join(f"\n<tool_call>{call}</tool_call>" for call in calls)
+    return Message(message.role, message.text + written)
+
+
+def _merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:
+    """Leave at most one system message, the first, and never two user messages in a row."""
+    merged: list[Message] = []
+    for message in messages:
+        leading = not merged or merged[-1].role == "system"
+        if message.role == "system" and (not leading or Quirk.NO_SYSTEM_MESSAGE in endpoint.quirks):
+            message = replace(message, role="user")
+        if merged and message.role == merged[-1].role and message.role in ("system", "user"):
+            message = replace(message, text=f"{merged.pop().text}\n\n{message.text}")
+        merged.append(message)
+    return merged
+
+
+def _message(message: Message, endpoint: Endpoint) -> Json:
+    written: Json = {"role": message.role, "content": _encodable(message.text)}
+    if message.answers:
+        written["tool_call_id"] = message.answers.id
+    # Reasoning is signed by the model that made it, and a fallback would refuse it.
+    reasoning = dict(message.reasoning) if message.reasoning.get("model") == endpoint.model else {}
+    reasoning.pop("model", None)
+    of_calls = reasoning.pop("calls", {})
+    if message.tool_calls:
+        written["tool_calls"] = [_call(call, of_calls.get(call.id)) for call in message.tool_calls]
+    return written | {name: value for name, value in reasoning.items() if name not in endpoint.refused_params}
+
+
+def _call(call: ToolCall, provider_fields: Json | None) -> Json:
+    function = {"name": sent_name(call.name), "arguments": _json(call.arguments)}
+    written = {"id": call.id, "type": "function", "function": function}
+    return written | {"provider_specific_fields": provider_fields} if provider_fields else written
