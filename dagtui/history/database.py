@@ -20,22 +20,26 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             id TEXT PRIMARY KEY, workspace TEXT NOT NULL, time REAL NOT NULL, title TEXT NOT NULL,
             words BLOB NOT NULL)""",
         "CREATE INDEX conversations_by_time ON conversations (time)",
-        # Long texts come last, so that a listing does not read through them.
         """CREATE TABLE runs (
             key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
             conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
-            workspace TEXT NOT NULL, time REAL NOT NULL, status TEXT NOT NULL, goal TEXT NOT NULL,
-            follow_ups TEXT NOT NULL DEFAULT '[]', answer TEXT NOT NULL DEFAULT '')""",
+            workspace TEXT NOT NULL, time REAL NOT NULL, status TEXT NOT NULL, goal TEXT NOT NULL)""",
         "CREATE INDEX runs_by_time ON runs (time)",
         "CREATE INDEX runs_by_conversation ON runs (conversation)",
+        # Apart from `runs`, so that a listing does not read through every answer.
+        """CREATE TABLE turns (
+            key INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+            follow_ups TEXT NOT NULL DEFAULT '[]', answer TEXT NOT NULL DEFAULT '')""",
         """CREATE TABLE events (
             key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
             packed INTEGER NOT NULL, lines BLOB NOT NULL)""",
         "CREATE INDEX events_by_run ON events (run, packed)",
         """CREATE TABLE words (
             key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-            words BLOB NOT NULL)""",
-        "CREATE INDEX words_by_run ON words (run)",
+            in_index INTEGER NOT NULL, words BLOB NOT NULL)""",
+        "CREATE INDEX words_by_run ON words (run, in_index)",
+        """CREATE VIRTUAL TABLE pieces USING fts5 (
+            hex, content = '', detail = none, columnsize = 0, tokenize = ascii)""",
     ),
 )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from dagtui import events as ev
-from dagtui.history.words import merged, words_of
+from dagtui.history import words
 from dagtui.text import one_line
 
 PACK_EVERY = 1000
@@ -25,14 +25,13 @@ def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool
         return False
     key, conversation = row
     db.execute("INSERT INTO events (run, packed, lines) VALUES (?, 0, ?)", (key, lines))
-    if words := words_of(*map(_searchable, events)):
-        db.execute("INSERT INTO words (run, words) VALUES (?, ?)", (key, words))
+    words.add(db, key, *map(_searchable, events))
     for event in events:
         _summarise(db, key, conversation, event)
     if any(isinstance(event, ev.RunFinished) or event.seq % PACK_EVERY == 0 for event in events):
         _pack_events(db, key)
     if any(isinstance(event, ev.RunFinished) for event in events):
-        _merge_words(db, key)
+        words.index(db, key)
     return True
 
 
@@ -52,8 +51,13 @@ def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
     title = one_line(title, TITLE_LENGTH) or one_line(goals[0], TITLE_LENGTH)
     db.execute(
         "UPDATE conversations SET title = ?, words = ? WHERE id = ?",
-        (title, words_of(title, *goals), conversation),
+        (title, words.words_of(title, *goals), conversation),
     )
+
+
+def delete(db: sqlite3.Connection, conversation: str) -> None:
+    words.unindex(db, conversation)
+    db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
 
 
 def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
@@ -67,34 +71,38 @@ def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
 
 def _begin(db: sqlite3.Connection, run: str, start: ev.RunStarted) -> None:
     known = db.execute("SELECT words FROM conversations WHERE id = ?", (start.conversation,)).fetchone()
-    words = merged(*known or (), words_of(start.goal))
+    asked = words.merged(*known or (), words.words_of(start.goal))
     db.execute(
         "INSERT INTO conversations (id, workspace, time, title, words) VALUES (?, ?, ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET time = excluded.time, words = excluded.words",
-        (start.conversation, start.workspace, start.time, one_line(start.goal, TITLE_LENGTH), words),
+        (start.conversation, start.workspace, start.time, one_line(start.goal, TITLE_LENGTH), asked),
     )
     db.execute(
         "INSERT INTO runs (id, conversation, workspace, time, status, goal) VALUES (?, ?, ?, ?, ?, ?)",
         (run, start.conversation, start.workspace, start.time, ev.RunStatus.RUNNING, start.goal),
     )
+    db.execute("INSERT INTO turns (key) VALUES (last_insert_rowid())")
 
 
 def _summarise(db: sqlite3.Connection, key: int, conversation: str, event: ev.Event) -> None:
     match event:
         case ev.FollowUp():
             db.execute(
-                "UPDATE runs SET follow_ups = json_insert(follow_ups, '$[#]', json(?)) WHERE key = ?",
+                "UPDATE turns SET follow_ups = json_insert(follow_ups, '$[#]', json(?)) WHERE key = ?",
                 (json.dumps(event.text, ensure_ascii=False), key),
             )
         case ev.RunResumed():
-            db.execute("UPDATE runs SET status = ?, answer = '' WHERE key = ?", (ev.RunStatus.RUNNING, key))
+            _set_outcome(db, key, ev.RunStatus.RUNNING, "")
         case ev.RunFinished():
-            db.execute(
-                "UPDATE runs SET status = ?, answer = ? WHERE key = ?", (event.status, event.answer, key)
-            )
+            _set_outcome(db, key, event.status, event.answer)
         case _:
             return
     db.execute("UPDATE conversations SET time = ? WHERE id = ?", (event.time, conversation))
+
+
+def _set_outcome(db: sqlite3.Connection, key: int, status: ev.RunStatus, answer: str) -> None:
+    db.execute("UPDATE runs SET status = ? WHERE key = ?", (status, key))
+    db.execute("UPDATE turns SET answer = ? WHERE key = ?", (answer, key))
 
 
 def _searchable(event: ev.Event) -> str:
@@ -115,9 +123,3 @@ def _pack_events(db: sqlite3.Connection, key: int) -> None:
     pack = zlib.compress(b"".join(lines for (lines,) in loose))
     db.execute("DELETE FROM events WHERE run = ? AND packed = 0", (key,))
     db.execute("INSERT INTO events (run, packed, lines) VALUES (?, 1, ?)", (key, pack))
-
-
-def _merge_words(db: sqlite3.Connection, key: int) -> None:
-    words = merged(*(words for (words,) in db.execute("SELECT words FROM words WHERE run = ?", (key,))))
-    db.execute("DELETE FROM words WHERE run = ?", (key,))
-    db.execute("INSERT INTO words (run, words) VALUES (?, ?)", (key, words))

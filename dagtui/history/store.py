@@ -17,7 +17,7 @@ from dagtui.history import database, journal
 from dagtui.history.claims import Claims
 from dagtui.history.database import storable
 from dagtui.history.faults import damaged, naming_faults
-from dagtui.history.words import terms_of
+from dagtui.history.words import runs_holding, terms_of
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
@@ -118,9 +118,8 @@ class History:
 
     def search(self, query: str = "", *, limit: int | None = None) -> list[RunSummary]:
         """Give the runs, newest first, whose goal, follow-ups, results and answers hold every word."""
-        terms = terms_of(query)
-        holds = " AND EXISTS (SELECT 1 FROM words WHERE run = runs.key AND instr(words, ?))" * len(terms)
-        return self._summaries(f"1 {holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
+        holds, terms = runs_holding(query)
+        return self._summaries(f"{holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
 
     def conversations(
         self, query: str = "", *, workspace: Path | None = None, limit: int | None = None
@@ -145,7 +144,10 @@ class History:
         with self._reading() as db:
             if db is None:
                 return []
-            sql = "SELECT id, goal, follow_ups, answer, status FROM runs WHERE conversation = ? ORDER BY key"
+            sql = (
+                "SELECT id, goal, follow_ups, answer, status FROM runs JOIN turns USING (key)"
+                " WHERE conversation = ? ORDER BY key"
+            )
             return [
                 Turn(run, goal, tuple(msgspec.json.decode(said)), answer, self._status(db, run, status))
                 for run, goal, said, answer, status in db.execute(sql, (conversation,)).fetchall()
@@ -177,7 +179,7 @@ class History:
                 for run in self._run_ids(db, conversation):
                     if self._claims.is_held(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
-                db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
+                journal.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))
             try:

@@ -1,17 +1,25 @@
-"""What a search looks through: a text's distinct words, in one letter case and one Unicode form.
+"""Search. A run is kept as its distinct words, and a query's words are found anywhere inside these.
 
-A query's words are found anywhere inside these. That is what Korean needs, where particles are attached
-and most words are shorter than the three letters that SQLite's full-text index asks for.
+That is what Korean needs: particles are attached, and most words are shorter than the three letters that
+SQLite's own trigram tokenizer asks for. So the index is given every piece of one to three bytes. It only
+narrows down the rows to look through; those of an attempt that has not ended are not in it yet.
 """
 
+import sqlite3
 import unicodedata
 
 from dagtui.errors import UsageError
 
 MAX_QUERY_WORDS = 200
+_PIECE = 3
+_PIECES_TO_LOOK_UP = 16
+
+_RUN_HOLDS = """EXISTS (SELECT 1 FROM words INDEXED BY words_by_run WHERE run = runs.key
+    AND (NOT in_index OR +words.key IN (SELECT rowid FROM pieces(?))) AND instr(words, ?))"""
 
 
 def words_of(*texts: str) -> bytes:
+    """Give the distinct words, in one letter case and one Unicode form."""
     return merged(*(unicodedata.normalize("NFC", text.casefold()).encode(errors="replace") for text in texts))
 
 
@@ -24,3 +32,44 @@ def terms_of(query: str) -> list[bytes]:
     if len(terms) > MAX_QUERY_WORDS:
         raise UsageError(f"A search is limited to {MAX_QUERY_WORDS} words.", "Give only the rarest ones.")
     return terms
+
+
+def runs_holding(query: str) -> tuple[str, list[str | bytes]]:
+    """Give a condition on the table `runs`, and its parameters."""
+    terms = terms_of(query)
+    parameters: list[str | bytes] = []
+    for term in terms:
+        starts = range(max(1, len(term) - _PIECE + 1))[:_PIECES_TO_LOOK_UP]
+        parameters += " ".join(term[at : at + _PIECE].hex() for at in starts), term
+    return " AND ".join([_RUN_HOLDS] * len(terms)) or "1", parameters
+
+
+def add(db: sqlite3.Connection, run: int, *texts: str) -> None:
+    if words := words_of(*texts):
+        db.execute("INSERT INTO words (run, in_index, words) VALUES (?, 0, ?)", (run, words))
+
+
+def index(db: sqlite3.Connection, run: int) -> None:
+    """Make the words of an attempt that has ended into one row, and index it."""
+    rows = db.execute("SELECT words FROM words WHERE run = ? AND in_index = 0", (run,))
+    words = merged(*(words for (words,) in rows))
+    db.execute("DELETE FROM words WHERE run = ? AND in_index = 0", (run,))
+    key = db.execute("INSERT INTO words (run, in_index, words) VALUES (?, 1, ?)", (run, words)).lastrowid
+    db.execute("INSERT INTO pieces (rowid, hex) VALUES (?, ?)", (key, _pieces(words)))
+
+
+def unindex(db: sqlite3.Connection, conversation: str) -> None:
+    rows = db.execute(
+        "SELECT key, words FROM words WHERE in_index AND run IN (SELECT key FROM runs WHERE conversation = ?)",
+        (conversation,),
+    )
+    for key, words in rows.fetchall():
+        db.execute("INSERT INTO pieces (pieces, rowid, hex) VALUES ('delete', ?, ?)", (key, _pieces(words)))
+    db.execute("INSERT INTO pieces (pieces) VALUES ('optimize')")  # until then they are only marked
+
+
+def _pieces(words: bytes) -> str:
+    """In hexadecimal, so that no character means anything to the index or to its query language."""
+    longest = {word[at : at + _PIECE] for word in words.split() for at in range(len(word))}
+    pairs = {piece[:2] for piece in longest}
+    return " ".join(map(bytes.hex, longest | pairs | {pair[:1] for pair in pairs}))

@@ -1,0 +1,66 @@
+"""A run in the forms in which it leaves dagtui."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from msgspec import structs
+
+from dagtui.errors import DagtuiError
+from dagtui.events import Event, to_json
+from dagtui.plan.model import Plan, Step
+from dagtui.state import RoundState, RunState, StepState, fold
+
+Format = Literal["markdown", "json", "plan", "mermaid", "svg"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+
+def export(events: Sequence[Event], format: Format, *, interrupted: bool = False) -> str:
+    """Give text that ends in a newline. No event tells that a run was `interrupted`: the history does."""
+    if format == "json":
+        return "[\n" + ",\n".join(map(to_json, events)) + "\n]\n"
+    run = fold(events)
+    if interrupted and run.running:
+        run.mark_interrupted()
+    match format:
+        case "markdown":
+            from dagtui.history.report import to_markdown
+
+            text = to_markdown(run)
+        case "plan":
+            from dagtui.plan.files import dump_plan
+
+            text = dump_plan(_freeze(run), "toml", annotated=False)
+        case "mermaid":
+            from dagtui.drawing.mermaid import to_mermaid
+
+            steps = _last_graph(run).steps.values()
+            text = to_mermaid([step.spec for step in steps], {step.id: step.status for step in steps})
+        case "svg":
+            from dagtui.drawing.svg import to_svg
+
+            text = to_svg(_last_graph(run))
+    return text.rstrip("\n") + "\n"
+
+
+def _last_graph(run: RunState) -> RoundState:
+    """A follow-up that got a direct reply leaves a last round with no steps."""
+    for round_ in reversed(run.planned_rounds):
+        if round_.steps:
+            return round_
+    raise DagtuiError(
+        f"Run {run.id} has no steps: it was answered directly, or ended before it had a plan.",
+        "Export it as markdown or json.",
+    )
+
+
+def _freeze(run: RunState) -> Plan:
+    """The goal takes in the follow-ups that the plan was made for, as its steps saw it."""
+    round_ = _last_graph(run)
+    heard = run.follow_ups[: round_.follow_ups_heard]
+    goal = run.goal + "".join(f"\n\n[User follow-up]: {follow_up.text}" for follow_up in heard)
+    return Plan(steps=tuple(map(_as_written, round_.steps.values())), goal=goal if run.start.judged else None)
+
+
+def _as_written(step: StepState) -> Step:
+    plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
+    return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint)

@@ -1,0 +1,133 @@
+"""A run as a Markdown report. Only the answer is left as Markdown: all other text stays text."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from markdown_it import MarkdownIt
+
+from dagtui import figures
+from dagtui.events import Usage
+from dagtui.state import RoundState, RunState, StepState
+from dagtui.text import one_line, printable
+
+# An underscore between two letters is not markup, and file names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>#|&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def to_markdown(run: RunState) -> str:
+    return "\n\n".join(_blocks(run)) + "\n"
+
+
+def _blocks(run: RunState) -> Iterator[str]:
+    title = one_line(run.goal)
+    started = datetime.fromtimestamp(run.start.time, UTC)
+    yield f"# {_inline(title)}"
+    yield (
+        f"Run {_inline(run.id)} · **{run.status.replace('_', ' ')}** · {started:%Y-%m-%d %H:%M} UTC"
+        f" · {figures.duration(run.elapsed(run.time))} · {_spent(run.usage)}"
+    )
+    if title != run.goal.strip():
+        yield from ("## Goal", _fenced(run.goal))
+    if run.follow_ups:
+        yield from ("## Follow-ups", *(_fenced(follow_up.text) for follow_up in run.follow_ups))
+    for round_ in run.planned_rounds:
+        yield from _round(round_)
+    yield from _listed("Files changed", _files(run))
+    yield from _listed("Sources", _sources(run))
+    yield from _listed("Warnings", [f"{_code(w.code)} {_inline(w.message)}" for w in run.warnings])
+    by_role = [f"Role {_inline(role)}: {_spent(usage)}" for role, usage in run.usage_by_role.items()]
+    by_agent = [f"Agent {_inline(agent)}: {_spent(usage)}" for agent, usage in run.usage_by_agent.items()]
+    yield from _listed("Usage", by_role + by_agent)
+    if run.error:
+        yield from ("## Error", _fenced(run.error))
+    if run.answer:  # last, so that a code block which it leaves open swallows nothing
+        yield from ("## Answer", _without_html(printable(run.answer)))
+
+
+def _round(round_: RoundState) -> Iterator[str]:
+    if round_.steps:
+        yield f"## Round {round_.number}"
+    for step in round_.steps.values():
+        yield from _step(step)
+        for child in () if step.spec.kept else step.children:
+            yield from _step(child)
+    if analysis := round_.analysis:
+        verdict = "Achieved" if analysis.achieved else "Not achieved"
+        yield "### Analysis"
+        yield f"**{verdict}**, with confidence {analysis.confidence:.2f}. {_inline(analysis.reasoning)}"
+
+
+def _step(step: StepState) -> Iterator[str]:
+    spec = step.spec
+    yield f"{'####' if step.parent else '###'} {_code(step.id)} {_inline(spec.label)}"
+    if spec.kept:
+        yield "Kept from the round before."
+        return
+    facts = [
+        f"**{step.status}**",
+        step.started is not None and step.ended is not None and figures.duration(step.elapsed(step.ended)),
+        step.assignee and f"by {_inline(step.assignee)}",
+        step.model and _inline(step.model),
+        step.usage.tokens > 0 and _spent(step.usage),
+        bool(spec.dependencies) and f"after {', '.join(map(_code, spec.dependencies))}",
+        bool(step.earlier) and f"attempt {len(step.earlier) + 1}",
+    ]
+    yield " · ".join(fact for fact in facts if fact)
+    if not step.parent:
+        yield f"Task: {_inline(spec.task)}" if spec.run is None else _fenced(spec.run, "sh")
+    if step.result and not step.children:
+        yield _fenced(step.result)
+    if step.error:
+        yield from ("Error:", _fenced(step.error))
+
+
+def _files(run: RunState) -> list[str]:
+    lines: dict[str, tuple[int, int]] = {}
+    for change in run.changes:
+        added, removed = lines.get(change.path, (0, 0))
+        lines[change.path] = added + change.added, removed + change.removed
+    return [f"{_code(path)} +{added} −{removed}" for path, (added, removed) in lines.items()]
+
+
+def _sources(run: RunState) -> list[str]:
+    uses = (use for round_ in run.rounds for step in round_.all_steps() for use in step.tool_uses)
+    return [
+        f"<{source}>" if re.fullmatch(r"https?://[^\s<>]+", source) else _code(source)
+        for source in dict.fromkeys(printable(source) for use in uses for source in use.sources)
+    ]
+
+
+def _listed(heading: str, items: list[str]) -> list[str]:
+    return [f"## {heading}", "\n".join(f"- {item}" for item in items)] if items else []
+
+
+def _spent(usage: Usage) -> str:
+    return f"{figures.tokens(usage.tokens)}, {figures.cost(usage.cost)}"
+
+
+def _inline(text: str) -> str:
+    """Escape text for any place in a line but its start."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+
+
+def _code(text: str) -> str:
+    text = " ".join(printable(text).split()) or "?"
+    ticks = _more_ticks_than(text)
+    return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    text = printable(text).strip("\n")
+    fence = _more_ticks_than(text).ljust(3, "`")
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _more_ticks_than(text: str) -> str:
+    return max(re.findall("`+", text), key=len, default="") + "`"
+
+
+def _without_html(markdown: str) -> str:
+    """A viewer would run or hide HTML, so an answer that holds any outside its code is shown as text."""
+    tokens = [token for block in MarkdownIt().parse(markdown) for token in (block, *(block.children or ()))]
+    return _fenced(markdown, "markdown") if any(t.type.startswith("html") for t in tokens) else markdown
