@@ -136,6 +136,10 @@ class StepState:
             item=self.item,
         )
         vars(self).update(vars(fresh))
+        for number, child in enumerate(self.children, 1):
+            child.chosen_model = model or child.chosen_model
+            if task is not None:
+                child.spec = self._child_spec(number, child.item or "")
 
     def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
         uses = (entry for entry in reversed(self.log) if isinstance(entry, ToolUse))
@@ -153,15 +157,12 @@ class StepState:
 
     def _child(self, number: int, item: str) -> "StepState":
         """Make a child of this fan-out. One that was there before, for the same item, keeps its attempts."""
-        spec = structs.replace(
-            self.spec,
-            id=f"{self.id}[{number}]",
-            title=item,
-            task=self.spec.task.replace("{item}", item),
-            for_each=None,
-        )
         if number <= len(self.children) and (known := self.children[number - 1]).item == item:
-            if known.status is StepStatus.COMPLETED or known.spec.task == spec.task:
-                return known
-            return replace(known, spec=spec)
-        return StepState(spec, parent=self.id, item=item)
+            return known
+        return StepState(
+            self._child_spec(number, item), chosen_model=self.chosen_model, parent=self.id, item=item
+        )
+
+    def _child_spec(self, number: int, item: str) -> PlannedStep:
+        task = self.spec.task.replace("{item}", item)
+        return structs.replace(self.spec, id=f"{self.id}[{number}]", title=item, task=task, for_each=None)

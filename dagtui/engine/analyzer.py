@@ -1,0 +1,61 @@
+"""Judging a round: claims are weighed against what the tools recorded."""
+
+from dagtui.engine import evidence
+from dagtui.engine.calls import Reporter
+from dagtui.engine.context import TRUNCATED, fitted
+from dagtui.engine.prompts import paragraphs, prompt
+from dagtui.engine.scope import RunScope
+from dagtui.engine.verdict import Verdict, pick_verdict, read_verdict
+from dagtui.events import Analysed
+from dagtui.models.protocol import Message, Request
+from dagtui.models.structured import ask_structured
+from dagtui.models.tokens import estimate, estimate_request
+from dagtui.settings.schema import SMART
+from dagtui.state import RoundState, StepState
+from dagtui.tools.protocol import ToolSpec
+
+RESULT_SHOWN = 10_000
+
+# Reasoning comes first, so that the verdict follows from it and not the other way round.
+_FIELDS = {"reasoning": "string", "achieved": "boolean", "confidence": "number", "final_answer": "string"}
+_SHAPE = ToolSpec(
+    "analysis",
+    "Give the verdict.",
+    {
+        "type": "object",
+        "properties": {name: {"type": kind} for name, kind in _FIELDS.items()},
+        "required": list(_FIELDS),
+    },
+)
+
+
+async def analyse(scope: RunScope, round_: RoundState) -> None:
+    system = Message("system", prompt("analysis", language=scope.language))
+    goal = f"Goal: {scope.request}"
+    entries = [_entry(step) for step in evidence.leaves(round_.steps.values())]
+
+    def request(*parts: str) -> Request:
+        return Request("analysis", SMART, (system, Message("user", paragraphs(goal, *parts))), (_SHAPE,))
+
+    async def call(budget: int) -> Verdict:
+        room = budget - estimate_request(request()) - 128
+        attached = scope.attachments(room // 4)
+        whole = request(attached, fitted(entries, room - estimate(attached)))
+        watcher = Reporter(scope.journal, round_.number, "analysis", SMART)
+        reply = await ask_structured(scope.calls, whole, read_verdict, watcher)
+        return reply.value or pick_verdict(reply.text)
+
+    verdict = await scope.calls.within_window(SMART, call)
+    scope.journal.emit(
+        Analysed(round_.number, verdict.achieved, verdict.confidence, verdict.reasoning, verdict.final_answer)
+    )
+
+
+def _entry(step: StepState) -> tuple[str, str]:
+    record = dict.fromkeys(
+        line for attempt in (*step.earlier, step) for line in evidence.tool_record(attempt)
+    )
+    recorded = f"\nTools recorded: {'; '.join(record) or 'nothing'}" if step.started is not None else ""
+    outcome = evidence.outcome(step)
+    limit = RESULT_SHOWN + len("Result: ")
+    return evidence.heading(step) + recorded, outcome[:limit] + f"\n{TRUNCATED}" * (len(outcome) > limit)

@@ -1,0 +1,118 @@
+"""The answer: streamed by `smart` when the goal was achieved, and put together from the results otherwise."""
+
+import re
+
+from dagtui.engine import evidence
+from dagtui.engine.calls import Reporter
+from dagtui.engine.context import cut, fitted
+from dagtui.engine.prompts import paragraphs, prompt, section
+from dagtui.engine.scope import RunScope
+from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
+from dagtui.models.protocol import AccountError, Message, ModelError, Request
+from dagtui.models.tokens import estimate
+from dagtui.settings.schema import SMART
+from dagtui.state import RoundState, StepState
+from dagtui.text import one_line
+
+NOTHING_ACHIEVED = "(goal not achieved)"
+FAILURES_LISTED = 10
+_RULE = "\n\n---\n\n"
+_NOT_ACHIEVED = {False: "**The goal was not achieved.**", True: "**목표를 달성하지 못했습니다.**"}
+_SOURCES = {False: "Sources", True: "출처"}
+_WHY_NO_MORE = {
+    Decision.STOP_OUT_OF_ROUNDS: ("The limit on rounds was reached.", "라운드 한도에 도달했습니다."),
+    Decision.STOP_CONFIDENT: ("Trying again is unlikely to help.", "다시 시도해도 달라질 가능성이 낮습니다."),
+    Decision.STOP_NOTHING_NEW: ("The planner had nothing new to try.", "새로 시도할 단계가 없습니다."),
+}
+
+
+async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
+    steps = list(round_.steps.values())
+    if round_.analysis is None:
+        return _final_results(steps)
+    if len(steps) == 1 and steps[0].spec.run is None and not steps[0].spec.kept and steps[0].result:
+        answer = steps[0].result
+    else:
+        answer = await _streamed(scope, round_)
+    uncited = [source for source in evidence.sources(steps) if source not in answer]
+    listed = section(_SOURCES[_in_korean(scope)], "\n".join(f"- <{source}>" for source in uncited))
+    return paragraphs(answer, listed)
+
+
+def unachieved_answer(scope: RunScope, why: str = "") -> str:
+    """Say that the goal was not achieved and why, then give each completed result."""
+    round_, korean = scope.state.last_round, _in_korean(scope)
+    steps = list(round_.steps.values()) if round_ else []
+    if round_ and not why:
+        no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
+        why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""
+    failed = [
+        s for s in evidence.leaves(steps) if s.status is StepStatus.FAILED and (s.error or "") not in why
+    ]
+    failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
+    opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
+    results = _under_ids(steps)
+    return opening + _RULE + results if results else paragraphs(opening, NOTHING_ACHIEVED)
+
+
+async def _streamed(scope: RunScope, round_: RoundState) -> str:
+    assert round_.analysis
+    analysis, steps = round_.analysis, list(round_.steps.values())
+    system, goal = prompt("answer", language=scope.language), f"Goal: {scope.request}"
+    entries = [(evidence.heading(step), evidence.outcome(step)) for step in evidence.leaves(steps)]
+
+    async def call(budget: int) -> Message:
+        room = budget - estimate(system + goal) - 64
+        judged = section("Review of the results", cut(analysis.reasoning, room // 8))
+        sources = section("Sources", cut("\n".join(evidence.sources(steps)), room // 8))
+        given = paragraphs(goal, fitted(entries, room - estimate(judged + sources)), sources, judged)
+        request = Request("answer", SMART, (Message("system", system), Message("user", given)))
+        return await scope.calls.complete(request, _Streamer(scope.journal, round_.number, "answer", SMART))
+
+    try:
+        answer = (await scope.calls.within_window(SMART, call)).text
+    except AccountError:
+        raise
+    except ModelError as error:
+        message = f"The answer could not be written out, so this is the analysis's short one. {error.cause}"
+        scope.journal.emit(Warned("ANSWER_FAILED", message))
+        answer = ""
+    return answer if answer.strip() else analysis.final_answer or _under_ids(steps) or analysis.reasoning
+
+
+def _final_results(steps: list[StepState]) -> str:
+    needed = {name for step in steps for name in step.spec.dependencies}
+    final = evidence.leaves(step for step in steps if step.id not in needed)
+    return (final[0].result or "").strip("\n") if len(final) == 1 else _under_ids(final)
+
+
+def _under_ids(steps: list[StepState]) -> str:
+    completed = [step for step in evidence.leaves(steps) if step.status is StepStatus.COMPLETED]
+    return _RULE.join(f"**{step.id}**\n\n{_as_markdown(step)}" for step in completed)
+
+
+def _as_markdown(step: StepState) -> str:
+    """A command's output is not Markdown, so it goes in a fence that it cannot close."""
+    result = (step.result or "").strip("\n")
+    if not result.strip():
+        return "(no output)"
+    if step.spec.run is None:
+        return result
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", result))])
+    return f"{fence}\n{result}\n{fence}"
+
+
+def _in_korean(scope: RunScope) -> bool:
+    if language := scope.settings.run.language:
+        return language.lower() in ("ko", "korean", "한국어")
+    return re.search("[가-힣]", scope.state.goal) is not None
+
+
+class _Streamer(Reporter):
+    def text(self, delta: str) -> None:
+        self._journal.emit(AnswerDelta(delta))
+
+    def retrying(self, reason: str, delay: float) -> None:
+        if self._journal.state.answer:
+            self._journal.emit(AnswerReset())
+        super().retrying(reason, delay)

@@ -1,0 +1,82 @@
+"""Every model call of a run passes here: held by a pause, stopped by the budget, kept within its window."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from dagtui.engine.budget import budget_warning, require_budget
+from dagtui.engine.journal import Journal
+from dagtui.events import Retrying, Spent, Usage, Warned
+from dagtui.models.protocol import ContextOverflow, Message, ModelInfo, Models, Request, Watcher
+from dagtui.models.tokens import estimate_request
+from dagtui.settings.schema import RunSettings
+
+T = TypeVar("T")
+OVERFLOW_RETRIES = 3
+
+
+class Calls:
+    """A run's `Models`."""
+
+    def __init__(self, models: Models, journal: Journal, limits: RunSettings) -> None:
+        self._models = models
+        self._journal = journal
+        self._limits = limits
+        self._unpaused = asyncio.Event()
+        self._unpaused.set()
+
+    def pause(self, paused: bool) -> None:
+        (self._unpaused.clear if paused else self._unpaused.set)()
+
+    async def describe(self, role: str) -> ModelInfo:
+        return await self._models.describe(role)
+
+    async def budget(self, role: str) -> int:
+        """Give the tokens that a request may take. The last quarter of the window is the reply's."""
+        return (await self.describe(role)).context_window * 3 // 4
+
+    async def complete(self, request: Request, watcher: Watcher) -> Message:
+        if not self._unpaused.is_set():
+            watcher.queued(True)
+            await self._unpaused.wait()
+            watcher.queued(False)
+        require_budget(self._journal.state, self._limits)
+        model = await self.describe(request.role)
+        if (size := estimate_request(request)) >= model.context_window:
+            raise ContextOverflow(
+                f"The request needs about {size:,} tokens, "
+                f"and the context window of {model.name} is {model.context_window:,}.",
+                "Shorten it, or put the long text in a file and name the file. "
+                "If the model takes more, set its context_window.",
+            )
+        reply = await self._models.complete(request, watcher)
+        if warning := budget_warning(self._journal.state, self._limits):
+            self._journal.emit(Warned(*warning))
+        return reply
+
+    async def within_window(self, role: str, call: Callable[[int], Awaitable[T]]) -> T:
+        """Make a call with its role's budget, and again with less if the server finds it too long."""
+        budget = await self.budget(role)
+        for _ in range(OVERFLOW_RETRIES):
+            try:
+                return await call(budget)
+            except ContextOverflow:
+                budget = min(budget // 2, await self.budget(role))
+        return await call(budget)
+
+
+class Reporter(Watcher):
+    """Turns a call's retries and its price into events."""
+
+    def __init__(self, journal: Journal, round_number: int, call: str, role: str, step: str | None = None):
+        self._journal = journal
+        self._round = round_number
+        self._call = call
+        self._role = role
+        self._step = step
+
+    def retrying(self, reason: str, delay: float) -> None:
+        self._journal.emit(Retrying(self._round, self._call, self._step, reason, delay))
+
+    def spent(self, model: str, usage: Usage) -> None:
+        self._journal.emit(Spent(self._round, self._call, self._step, self._role, model, usage))

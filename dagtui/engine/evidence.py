@@ -1,0 +1,49 @@
+"""What steps gave and what their tools recorded, written out for a model."""
+
+from collections.abc import Iterable
+
+from dagtui.events import StepStatus
+from dagtui.state import StepState, ToolUse
+from dagtui.text import one_line
+
+CALLS_LISTED = 20
+
+
+def leaves(steps: Iterable[StepState]) -> list[StepState]:
+    """Put each fan-out's children in its place."""
+    return [leaf for step in steps for leaf in (step.children or [step])]
+
+
+def heading(step: StepState) -> str:
+    task = one_line(step.spec.task or step.spec.run or "", 500)
+    item = f" [{one_line(step.item, 100)}]" if step.item is not None and step.item not in task else ""
+    return f"Step {step.id} ({step.status}): {task}{item}"
+
+
+def outcome(step: StepState) -> str:
+    if step.status is StepStatus.COMPLETED:
+        return f"Result: {step.result}"
+    return "\n".join(filter(None, [f"Error: {step.error}", step.result and f"Output: {step.result}"]))
+
+
+def tool_record(step: StepState) -> list[str]:
+    """List the files that an attempt changed, then its last calls with how they ended."""
+    changed = list(dict.fromkeys(change.path for change in step.changes))
+    calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))[:CALLS_LISTED]
+    return [*(f"changed {path}" for path in changed), *reversed(calls)]
+
+
+def sources(steps: Iterable[StepState]) -> list[str]:
+    """Give the pages that completed steps fetched or, if they fetched none, those that they searched up."""
+    uses = [use for step in leaves(steps) if step.status is StepStatus.COMPLETED for use in step.tool_uses]
+    fetched = [source for use in uses if use.tool != "web_search" for source in use.sources]
+    return list(dict.fromkeys(fetched or [source for use in uses for source in use.sources[:3]]))
+
+
+def _call(use: ToolUse) -> str:
+    call = f"{use.tool} {one_line(use.target, 120)}".strip()
+    if not use.done:
+        return f"{call} (cut off)"
+    if use.exit_code is not None:
+        return f"{call} (exit code {use.exit_code})"
+    return f"{call} (failed)" if use.failed else call

@@ -1,0 +1,229 @@
+"""Running a round's steps side by side.
+
+A step starts when its dependencies have completed and a slot is free. Steps that wait are entries in a
+queue, not tasks, so nothing can start once it has been skipped.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from functools import partial
+
+from dagtui import figures
+from dagtui.commands import RetryStep
+from dagtui.engine.agent import StepAgent, StepFailed
+from dagtui.engine.budget import OverBudget, require_budget
+from dagtui.engine.command_step import CommandStep
+from dagtui.engine.deadline import Deadline
+from dagtui.engine.fan_out import FanOut, gathered
+from dagtui.engine.ready import ReadySteps
+from dagtui.engine.reruns import invalidated, reset_for_retry
+from dagtui.engine.scope import RunScope
+from dagtui.engine.team import Team
+from dagtui.errors import DagtuiError
+from dagtui.events import StepCompleted, StepStatus, Usage
+from dagtui.models.protocol import AccountError, NoModel
+from dagtui.state import RoundState, StepState
+
+CHANGED_REQUIREMENTS = "Skipped — user changed requirements"
+STOPPED = "Stopped by the user"
+
+log = logging.getLogger(__name__)
+
+
+class Executor:
+    """Runs one round. It reports each step as `started`, `iteration` and `completed` events."""
+
+    def __init__(self, scope: RunScope, round_: RoundState) -> None:
+        self._scope = scope
+        self._round = round_
+        self._team = Team(scope.settings.agents, scope.settings.run.scheduler, round_)
+        self._ready = ReadySteps(round_)
+        self._tasks: dict[str, asyncio.Task[str | None]] = {}
+        self._stopping: dict[str, tuple[StepStatus, str]] = {}
+        self._open_children: dict[str, set[str]] = {}
+        self._retries: deque[RetryStep] = deque()
+        self._in_order = asyncio.Lock()
+        self._changed = asyncio.Event()
+        self._fault: DagtuiError | None = None
+        self._closing = False
+
+    async def run(self) -> None:
+        """Return when every step has ended. A fault that ends the whole run is raised."""
+        self._skip_blocked()
+        try:
+            while True:
+                self._apply_retries()
+                self._fill_slots()
+                if not self._tasks and (self._fault or not self._ready):
+                    break
+                await self._changed.wait()
+                self._changed.clear()
+        finally:
+            self._closing = True
+            self._stop_running("Cancelled")
+            if self._tasks:
+                await asyncio.wait(self._tasks.values())
+        if self._fault:
+            raise self._fault
+
+    def look_again(self) -> None:
+        """Take note that whatever held steps back may be over."""
+        self._changed.set()
+
+    def skip_unstarted(self) -> None:
+        self._retries.clear()
+        waiting = [step for step in self._round.all_steps() if step.status is StepStatus.PENDING]
+        for step in waiting:
+            self._halt(step, StepStatus.SKIPPED, CHANGED_REQUIREMENTS)
+
+    def stop(self, step: StepState, reason: str = STOPPED) -> None:
+        for child in step.children if step.id in self._open_children else ():
+            self._halt(child, StepStatus.CANCELLED, reason)
+        if step.id not in self._open_children:
+            self._halt(step, StepStatus.CANCELLED, reason)
+
+    def stop_all(self) -> None:
+        self._stop_running("Stopped to re-plan")
+
+    def retry(self, retry: RetryStep) -> None:
+        self._retries.append(retry)
+        self._changed.set()
+
+    def _fill_slots(self) -> None:
+        state, limits = self._scope.state, self._scope.settings.run
+        if state.paused or state.follow_up_waiting or self._retries:
+            return
+        while not self._fault and len(self._tasks) < limits.max_concurrency and self._ready:
+            step = self._ready.pop()
+            if step.id in self._tasks:
+                continue
+            is_agent = step.spec.run is None and step.spec.for_each is None
+            assignee = self._team.take(step) if is_agent else None
+            task = self._tasks[step.id] = asyncio.create_task(self._attempt(step, assignee))
+            task.add_done_callback(partial(self._attempt_ended, step, assignee))
+
+    async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
+        scope, seconds = self._scope, self._scope.settings.run.step_timeout
+        deadline = Deadline(seconds)
+        worker: FanOut | CommandStep | StepAgent
+        if step.spec.for_each is not None:
+            worker = FanOut(scope, self._round, step, deadline)
+        elif step.spec.run is not None:
+            worker = CommandStep(scope, self._round, step, deadline)
+        else:
+            require_budget(scope.state, scope.settings.run)
+            worker = StepAgent(scope, self._round, step, assignee, deadline)
+        async with self._in_order:
+            await worker.start()
+        try:
+            async with deadline.running():
+                return await worker.work()
+        except TimeoutError:
+            raise StepFailed(f"Timed out after {figures.duration(seconds)} (step_timeout).") from None
+
+    def _attempt_ended(self, step: StepState, assignee: str | None, task: asyncio.Task[str | None]) -> None:
+        del self._tasks[step.id]
+        self._team.release(assignee)
+        self._changed.set()
+        stopping = self._stopping.pop(step.id, None)
+        if task.cancelled():
+            status, reason = stopping or (StepStatus.CANCELLED, "Cancelled")
+            self._end(step, status, error=reason)
+            return
+        match error := task.exception():
+            case None if step.spec.for_each is not None:
+                self._open_fan_out(step)
+            case None:
+                self._end(step, StepStatus.COMPLETED, task.result())
+            case StepFailed():
+                self._end(step, StepStatus.FAILED, error.output, str(error))
+            case OverBudget():
+                self._fault = self._fault or error
+                self._end(step, StepStatus.CANCELLED, error=error.cause)
+            case AccountError() | NoModel():
+                self._fault = error
+                self._stop_running(error.cause)
+                self._end(step, StepStatus.FAILED, error=str(error))
+            case DagtuiError():
+                self._end(step, StepStatus.FAILED, error=str(error))
+            case _:
+                log.error("Step %s crashed", step.id, exc_info=error)
+                self._end(step, StepStatus.FAILED, error=f"A fault in dagtui, which its log has: {error!r}")
+
+    def _halt(self, step: StepState, status: StepStatus, reason: str) -> None:
+        if task := self._tasks.get(step.id):
+            # Once only: a second cancel would interrupt the step while it ends its processes.
+            if step.id not in self._stopping:
+                self._stopping[step.id] = (status, reason)
+                task.cancel()
+        elif not step.finished:
+            self._end(step, status, error=reason)
+
+    def _stop_running(self, reason: str) -> None:
+        for step in self._round.all_steps():
+            if step.id in self._tasks:
+                self._halt(step, StepStatus.CANCELLED, reason)
+
+    def _end(
+        self, step: StepState, status: StepStatus, result: str | None = None, error: str | None = None
+    ) -> None:
+        usage = sum((child.usage for child in step.children if step.started is not None), step.usage)
+        self._scope.journal.emit(
+            StepCompleted(self._round.number, step.id, status, result, error, None, usage)
+        )
+        self._changed.set()
+        if step.parent:
+            self._child_ended(step.parent, step.id)
+        elif status is StepStatus.COMPLETED:
+            self._ready.release_dependents(step)
+        elif error != CHANGED_REQUIREMENTS and not (self._closing or self._fault):
+            self._cascade(step)
+
+    def _cascade(self, origin: StepState) -> None:
+        blockers = deque([origin])
+        while blockers:
+            blocker = blockers.popleft()
+            for step in self._ready.dependents(blocker):
+                if step.status is StepStatus.PENDING:
+                    error = f"Skipped — {blocker.id} did not complete"
+                    ending = (StepStatus.SKIPPED, None, error, blocker.id, Usage())
+                    self._scope.journal.emit(StepCompleted(self._round.number, step.id, *ending))
+                    blockers.append(step)
+
+    def _skip_blocked(self) -> None:
+        for step in list(self._round.steps.values()):
+            if step.finished and step.status is not StepStatus.COMPLETED:
+                self._cascade(step)
+
+    def _open_fan_out(self, step: StepState) -> None:
+        waiting = [child for child in step.children if not child.finished]
+        self._open_children[step.id] = {child.id for child in waiting}
+        for child in waiting:
+            self._ready.push(child)
+        self._child_ended(step.id, None)
+
+    def _child_ended(self, parent: str, child: str | None) -> None:
+        if (still_open := self._open_children.get(parent)) is None:
+            return
+        still_open.discard(child or "")
+        if not still_open:
+            del self._open_children[parent]
+            self._end(self._round.steps[parent], *gathered(self._round.steps[parent]))
+
+    def _apply_retries(self) -> None:
+        """Stop what each retry invalidates, and reset it once it has stopped."""
+        while self._retries:
+            retry = self._retries[0]
+            if self._round.find(retry.step) is not None:
+                for step in invalidated(self._round, retry):
+                    if step.id in self._tasks or step.id in self._open_children:
+                        self.stop(step, "Stopped to run again")
+                if self._stopping:
+                    return
+                self._scope.journal.emit(reset_for_retry(self._round, retry))
+                self._ready = ReadySteps(self._round)
+                for parent in list(self._open_children):
+                    self._open_fan_out(self._round.steps[parent])
+                self._skip_blocked()
+            self._retries.popleft()

@@ -1,0 +1,51 @@
+"""A step that becomes one child for each item of another step's result."""
+
+from dagtui import figures
+from dagtui.engine import evidence
+from dagtui.engine.agent import StepFailed
+from dagtui.engine.deadline import Deadline
+from dagtui.engine.scope import RunScope
+from dagtui.events import FannedOut, StepStarted, StepStatus
+from dagtui.plan.fanout import items_of
+from dagtui.plan.model import MAX_FAN_OUT
+from dagtui.state import RoundState, StepState
+from dagtui.tools.protocol import StepScope
+
+ASK_PAST = 25
+
+
+class FanOut:
+    """Makes the children. The executor runs them, and ends the step when they have all ended."""
+
+    def __init__(self, scope: RunScope, round_: RoundState, step: StepState, deadline: Deadline) -> None:
+        self._scope, self._round, self._step, self._deadline = scope, round_, step, deadline
+
+    async def start(self) -> None:
+        self._scope.journal.emit(StepStarted(self._round.number, self._step.id))
+
+    async def work(self) -> None:
+        step = self._step
+        source = self._round.steps[step.spec.for_each or ""]
+        made_no_children = source.spec.for_each is not None and not source.children
+        lists = [] if made_no_children else evidence.leaves([source])
+        items = tuple(item for each in lists for item in items_of(each.result or ""))
+        if len(items) > MAX_FAN_OUT:
+            raise StepFailed(f"Step {source.id} gave {len(items):,} items, and the limit is {MAX_FAN_OUT:,}.")
+        if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
+            tools = self._scope.tools.for_step(StepScope(self._round.number, step.id, self._deadline.held))
+            if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
+                raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
+        self._scope.journal.emit(FannedOut(self._round.number, step.id, items))
+
+
+def gathered(step: StepState) -> tuple[StepStatus, str | None, str | None]:
+    """Give the status, the result and the error of a fan-out whose children have all ended."""
+    unfinished = [child for child in step.children if child.status is not StepStatus.COMPLETED]
+    if not unfinished:
+        results = (f"{child.id} {child.item}\n{(child.result or '').strip()}" for child in step.children)
+        return StepStatus.COMPLETED, "\n\n".join(results) or "(no items)", None
+    failed = [child for child in unfinished if child.status is StepStatus.FAILED]
+    if not failed:
+        return unfinished[0].status, None, unfinished[0].error
+    count = f"{len(failed)} of {figures.counted(len(step.children), 'item')}"
+    return StepStatus.FAILED, None, f"{count} failed, first {failed[0].id}: {failed[0].error}"

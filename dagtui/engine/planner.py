@@ -1,0 +1,147 @@
+"""Making a round's plan: from a file, by rules or by the model, valid and merged with the finished work."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from dagtui.engine.conversation import Conversation
+from dagtui.engine.planning_call import ask_for_plan, held_note
+from dagtui.engine.prompts import paragraphs, prompt
+from dagtui.engine.scope import RunScope
+from dagtui.engine.team import best_match
+from dagtui.events import PlanDrafted, StepStatus
+from dagtui.plan.graph import placed
+from dagtui.plan.merge import Merged, merge
+from dagtui.plan.model import Fault, Plan, PlannedStep, Step
+from dagtui.plan.validate import FATAL, drawable, find_faults, mend
+from dagtui.settings.schema import SMART
+from dagtui.state import StepState
+from dagtui.text import one_line
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The next round's steps, kept ones included. With no new steps there may be a direct `answer`."""
+
+    steps: tuple[PlannedStep, ...]
+    warnings: tuple[Fault, ...] = ()
+    answer: str | None = None
+
+    @property
+    def new_steps(self) -> list[PlannedStep]:
+        return [step for step in self.steps if not step.kept]
+
+
+class Planner:
+    def __init__(self, scope: RunScope, conversation: Conversation) -> None:
+        self._scope = scope
+        self._conversation = conversation
+
+    async def propose(self, held: Sequence[Step] = ()) -> Proposal:
+        """Plan the next round. `held` are the steps under review, when the user has asked for a change."""
+        state, planner = self._scope.state, self._scope.settings.run.planner
+        if state.last_round is None and state.start.from_file and not held:
+            return Proposal(placed(state.start.steps), tuple(find_faults(state.start.steps)))
+        if state.last_round is not None or state.follow_ups or planner == "llm":
+            return await self._by_model(held_note(held) if held else "")
+        if planner == "rules":
+            return Proposal(placed((await asyncio.to_thread(_by_rules, state.goal)).steps))
+        agents = self._scope.settings.agents
+        return Proposal(
+            placed([await self._whole_goal("1", best_match(state.goal, agents) if agents else None)])
+        )
+
+    async def _by_model(self, note: str) -> Proposal:
+        plan = await ask_for_plan(self._scope, self._conversation, note, self._show_draft)
+        if plan and (faults := _fatal(proposal := await self._validated(plan))):
+            note = paragraphs(note, prompt("replan_fault", faults=faults))
+            plan = await ask_for_plan(self._scope, self._conversation, note, self._show_draft)
+            proposal = await self._validated(plan) if plan else proposal
+        if plan is None:
+            return await self._fallback("its reply held no plan.")
+        return await self._fallback(faults) if (faults := _fatal(proposal)) else proposal
+
+    async def _validated(self, plan: Plan) -> Proposal:
+        steps, unknown_agents = _on_the_roster(plan.steps, self._scope.settings.agents)
+        plan = replace(plan, steps=steps)
+        merged = self._merged(plan)
+        if await self._worth_running_again(merged):
+            merged = self._merged(plan, rerun_restated=True)
+        # In a thread: finding a cycle loads networkx.
+        mended, faults = await asyncio.to_thread(mend, merged.steps, merged.kept)
+        warnings = [*plan.warnings, *unknown_agents, *faults]
+        if (count := len(mended) - len(merged.kept)) > (limit := self._scope.settings.run.max_steps):
+            message = f"The planner made {count} steps, though it was asked for at most {limit}."
+            warnings.append(Fault("TOO_MANY_STEPS", message))
+        return Proposal(placed(mended, merged.kept), tuple(warnings), plan.answer)
+
+    def _merged(self, plan: Plan, *, rerun_restated: bool = False) -> Merged:
+        before = self._scope.state.last_round
+        steps = before.steps.values() if before else ()
+        completed = [step.spec for step in steps if step.status is StepStatus.COMPLETED]
+        return merge(completed, plan, before.number if before else 0, rerun_restated=rerun_restated)
+
+    async def _worth_running_again(self, merged: Merged) -> bool:
+        """An automatic round that only restates finished steps runs them again, if they only read."""
+        state = self._scope.state
+        before = state.last_round
+        if (
+            not before
+            or state.follow_up_waiting
+            or not merged.restated
+            or len(merged.steps) > len(merged.kept)
+        ):
+            return False
+        writing = {spec.name for spec in await self._scope.tools.specs() if not spec.read_only}
+        return all(_only_read(before.steps[step], writing) for step in merged.restated)
+
+    async def _fallback(self, why: str) -> Proposal:
+        agents = self._scope.settings.agents
+        steps = [await self._whole_goal(name, name) for name in agents] or [await self._whole_goal("1", None)]
+        proposal = await self._validated(Plan(steps=tuple(steps)))
+        instead = "Each agent gets the whole goal." if agents else "One step gets the whole goal."
+        return Proposal(proposal.steps, (Fault("NO_USABLE_PLAN", f"The planner failed: {why} {instead}"),))
+
+    async def _whole_goal(self, step_id: str, assignee: str | None) -> Step:
+        """No planner wrote this step's task, so nothing else tells it of the conversation."""
+        earlier = ""
+        if await self._conversation.latest(1):
+            earlier = await self._conversation.latest(await self._scope.calls.budget(SMART) // 4)
+        task = paragraphs(earlier, self._scope.request)
+        return Step(id=step_id, title=one_line(self._scope.state.goal, 60), task=task, assignee=assignee)
+
+    def _show_draft(self, plan: Plan) -> None:
+        merged = self._merged(plan)
+        number = len(self._scope.state.planned_rounds) + 1
+        self._scope.journal.emit(PlanDrafted(number, placed(drawable(merged.steps), merged.kept)))
+
+
+def _by_rules(goal: str) -> Plan:
+    from dagtui.plan.rules import plan_by_rules
+
+    return plan_by_rules(goal)
+
+
+def _fatal(proposal: Proposal) -> str:
+    return " ".join(f"{fault.code}: {fault.message}" for fault in proposal.warnings if fault.code in FATAL)
+
+
+def _only_read(step: StepState, writing_tools: set[str]) -> bool:
+    uses = [use for each in (step, *step.children) for use in each.tool_uses]
+    return step.spec.run is None and not any(use.tool in writing_tools for use in uses)
+
+
+def _on_the_roster(
+    steps: Sequence[Step], agents: Mapping[str, object]
+) -> tuple[tuple[Step, ...], list[Fault]]:
+    """Leave a step to the scheduler when its assignee is nobody on the team."""
+    names = {name.lower(): name for name in agents}
+    known = tuple(replace(step, assignee=names.get((step.assignee or "").lower())) for step in steps)
+    faults = [
+        Fault("UNKNOWN_AGENT", f"Step {step.id} was given to {step.assignee!r}, who is not on the team.")
+        for step in steps
+        if agents and step.assignee and step.assignee.lower() not in names
+    ]
+    return known, faults

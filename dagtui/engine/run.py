@@ -1,0 +1,219 @@
+"""One attempt at a run: it makes moves until there is an ending, and takes commands meanwhile."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+from dagtui import commands as cmd
+from dagtui import events as ev
+from dagtui.engine.answer import unachieved_answer
+from dagtui.engine.budget import OverBudget
+from dagtui.engine.calls import Calls
+from dagtui.engine.conversation import Conversation, EarlierTurns
+from dagtui.engine.journal import Journal
+from dagtui.engine.planner import Planner, Proposal
+from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
+from dagtui.engine.rounds import Ending, Rounds
+from dagtui.engine.scope import RunScope
+from dagtui.engine.workspace import Overview, look_around
+from dagtui.errors import DagtuiError
+from dagtui.events import Decision, RunStatus, StepStatus
+from dagtui.models.protocol import Models
+from dagtui.settings.schema import SMART, Settings
+from dagtui.state import StepState
+from dagtui.tools.protocol import RunTools
+
+log = logging.getLogger(__name__)
+_CANCELLED = Ending(RunStatus.CANCELLED, "")
+
+
+class Run:
+    def __init__(
+        self, journal: Journal, settings: Settings, models: Models, tools: RunTools, earlier: EarlierTurns
+    ) -> None:
+        self._journal = journal
+        self._state = journal.state
+        self._scope = RunScope(journal, Calls(models, journal, settings.run), tools, settings, Overview())
+        self._planner = Planner(self._scope, Conversation(self._scope, earlier))
+        self._rounds = Rounds(self._scope, self._planner)
+        self._move: asyncio.Task[Ending | None] | None = None
+        self._overtaken = self._cancelled = False
+        self._can_replan = not self._state.start.from_file or SMART in settings.models
+        self._looking_for_model: asyncio.Task[None] | None = None
+
+    async def propose(self) -> Proposal:
+        """Plan the first round, and run nothing."""
+        await self._look_around()
+        return await self._planner.propose()
+
+    async def finish(self) -> None:
+        """Run to the end, which is always a `run_finished` event."""
+        try:
+            ending = await self._moves()
+        except asyncio.CancelledError:
+            self.send(cmd.Cancel())
+            await self._wind_down()
+            self._conclude(_CANCELLED)
+            raise
+        except Exception as error:
+            ending = self._ending_of(error)
+        if ending.status not in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED):
+            await self._wind_down()
+        self._conclude(ending)
+
+    def send(self, command: cmd.Command) -> None:
+        executor = self._rounds.executor
+        match command:
+            case cmd.Steer():
+                self._steer(command)
+            case cmd.Cancel() if not self._cancelled:
+                self._cancelled = True
+                self._drop_move()
+            case cmd.ReplanNow() if executor and self._state.follow_up_waiting and self._can_replan:
+                executor.stop_all()
+            case cmd.Pause():
+                self._pause(command.paused)
+            case cmd.StopStep():
+                step = self._unfinished(command.step)
+                if executor:
+                    executor.stop(step)
+            case cmd.MessageStep():
+                self._message(self._unfinished(command.step), command.text)
+            case cmd.RetryStep():
+                self._retry(command)
+            case cmd.Approve():
+                self._scope.tools.answer(command)
+            case cmd.StartPlan():
+                self._rounds.review.start(command.steps)
+
+    async def _look_around(self) -> None:
+        self._scope.overview = await asyncio.to_thread(look_around, Path(self._state.start.workspace))
+
+    async def _moves(self) -> Ending:
+        await self._look_around()
+        while not self._cancelled:
+            if self._looking_for_model:
+                await self._looking_for_model
+            self._overtaken = False
+            self._move = asyncio.create_task(self._rounds.next_move())
+            await asyncio.wait([self._move])
+            # An ending counts only if nothing came in since its move began: that would be lost.
+            if not self._move.cancelled() and (ending := self._move.result()) and not self._overtaken:
+                return ending
+        return _CANCELLED
+
+    def _drop_move(self) -> None:
+        self._overtaken = True
+        if self._move and not self._move.cancelling():
+            self._move.cancel()
+
+    def _steer(self, steer: cmd.Steer) -> None:
+        self._journal.emit(ev.FollowUp(steer.text, steer.attachments))
+        if self._can_replan:
+            self._interrupt()
+            return
+        if self._rounds.executor is None:
+            self._drop_move()
+        self._looking_for_model = self._looking_for_model or asyncio.create_task(self._look_for_model())
+
+    async def _look_for_model(self) -> None:
+        """A plan of commands runs with no model, but a follow-up needs one. Steps wait until it is found."""
+        try:
+            await self._scope.calls.describe(SMART)
+        except DagtuiError as error:
+            while self._state.follow_up_waiting:
+                reason = f"A follow-up needs a model to re-plan. {error}"
+                self._journal.emit(ev.FollowUpRefused(self._state.follow_ups[-1].text, reason))
+            if self._rounds.executor:
+                self._rounds.executor.look_again()
+        else:
+            self._can_replan = True
+            self._interrupt()
+        finally:
+            self._looking_for_model = None
+
+    def _interrupt(self) -> None:
+        self._pause(False)
+        if self._rounds.executor:
+            self._rounds.executor.skip_unstarted()
+        else:
+            self._drop_move()
+
+    def _pause(self, paused: bool) -> None:
+        if paused != self._state.paused:
+            self._journal.emit(ev.Paused(paused))
+            self._scope.calls.pause(paused)
+            if self._rounds.executor:
+                self._rounds.executor.look_again()
+
+    def _unfinished(self, name: str) -> StepState:
+        step = find_step(self._state.last_round, name)
+        if step.finished:
+            raise DagtuiError(f"Step {name} has already ended.")
+        return step
+
+    def _message(self, step: StepState, text: str) -> None:
+        if step.spec.run is not None or step.spec.for_each is not None:
+            what = "a command" if step.spec.run is not None else "a fan-out"
+            raise DagtuiError(f"Step {step.id} is {what}, so no agent would hear the message.")
+        self._journal.emit(ev.StepMessaged(len(self._state.planned_rounds), step.id, text))
+
+    def _retry(self, retry: cmd.RetryStep) -> None:
+        check_retry(self._state, retry)
+        round_ = self._state.last_round
+        assert round_
+        if self._rounds.executor:
+            self._rounds.executor.retry(retry)
+            return
+        if round_.decision in (Decision.REPLAN, Decision.REPLAN_FOR_USER):
+            raise DagtuiError("The next round is being planned.", "Retry the step once the plan is there.")
+        self._drop_move()
+        self._rounds.drop_analysis(round_)
+        self._journal.emit(reset_for_retry(round_, retry))
+
+    def _ending_of(self, error: Exception) -> Ending:
+        if isinstance(error, DagtuiError):
+            told = str(error)
+        else:
+            log.error("Run %s crashed", self._state.id, exc_info=error)
+            told = f"A fault in dagtui, which its log has: {error!r}"
+        status = RunStatus.OVER_BUDGET if isinstance(error, OverBudget) else RunStatus.FAILED
+        return Ending(status, unachieved_answer(self._scope, told), told)
+
+    async def _wind_down(self) -> None:
+        tasks = [task for task in (self._move, self._looking_for_model) if task]
+        if self._looking_for_model:
+            self._looking_for_model.cancel()
+        await asyncio.gather(*tasks, self._rounds.aclose(), return_exceptions=True)
+
+    def _conclude(self, ending: Ending) -> None:
+        state, emit = self._state, self._journal.emit
+        round_ = state.last_round
+        steps = list(round_.all_steps()) if round_ else []
+        for step in reversed(steps):  # Children end before their fan-out.
+            if round_ and not step.finished:
+                why = ending.error.partition("\n")[0] if ending.error else "Cancelled"
+                emit(
+                    ev.StepCompleted(
+                        round_.number, step.id, StepStatus.CANCELLED, error=why, usage=step.usage
+                    )
+                )
+        answer = ending.answer or unachieved_answer(self._scope, "The run was cancelled.")
+        if ending.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) or state.answer:
+            self._stream_rest(answer)
+        outcomes = (
+            ev.StepOutcome(s.id, s.status, s.result, s.error, s.blocked_by, s.assignee) for s in steps
+        )
+        totals = (ending.error, dict(state.usage_by_role), dict(state.usage_by_agent))
+        emit(
+            ev.RunFinished(
+                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals
+            )
+        )
+
+    def _stream_rest(self, answer: str) -> None:
+        """Make the deltas since the last reset add up to the answer."""
+        if not answer.startswith(self._state.answer):
+            self._journal.emit(ev.AnswerReset())
+        if rest := answer[len(self._state.answer) :]:
+            self._journal.emit(ev.AnswerDelta(rest))

@@ -1,0 +1,42 @@
+"""What every part of one attempt at a run works with."""
+
+from dataclasses import dataclass
+
+from dagtui.engine.calls import Calls
+from dagtui.engine.context import fitted
+from dagtui.engine.journal import Journal
+from dagtui.engine.workspace import Overview
+from dagtui.settings.schema import Settings
+from dagtui.state import RunState
+from dagtui.tools.protocol import RunTools
+
+
+@dataclass
+class RunScope:
+    journal: Journal
+    calls: Calls
+    tools: RunTools
+    settings: Settings
+    overview: Overview
+
+    @property
+    def state(self) -> RunState:
+        return self.journal.state
+
+    @property
+    def language(self) -> str:
+        return self.settings.run.language or "the language of the goal"
+
+    @property
+    def request(self) -> str:
+        """The goal with its follow-ups, which is never shortened."""
+        return self.state.goal + "".join(f"\n\n{follow_up(each.text)}" for each in self.state.follow_ups)
+
+    def attachments(self, tokens: int) -> str:
+        later = (file for message in self.state.follow_ups for file in message.attachments)
+        files = {file.path: file.content for file in (*self.state.start.attachments, *later)}
+        return fitted([(f"Attached file {path}:", content) for path, content in files.items()], tokens)
+
+
+def follow_up(text: str) -> str:
+    return f"[User follow-up]: {text}"

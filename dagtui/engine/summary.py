@@ -1,0 +1,27 @@
+"""Shortening text with the `fast` model."""
+
+from dagtui.engine.calls import Calls
+from dagtui.engine.context import cut, fitted
+from dagtui.engine.prompts import prompt
+from dagtui.models.protocol import AccountError, Message, ModelError, Request, Watcher
+from dagtui.models.tokens import estimate
+from dagtui.settings.schema import FAST
+
+
+async def summarise(
+    calls: Calls, watcher: Watcher, name: str, entries: list[tuple[str, str]], tokens: int
+) -> str | None:
+    """Summarise headed texts in so many tokens, by the prompt of that name. None if the model fails."""
+    system = prompt(name, words=max(40, min(tokens // 3, 800)))
+
+    async def call(budget: int) -> Message:
+        text = fitted(entries, budget - estimate(system) - 32)
+        request = Request("compact", FAST, (Message("system", system), Message("user", text)))
+        return await calls.complete(request, watcher)
+
+    try:
+        return cut((await calls.within_window(FAST, call)).text.strip(), tokens) or None
+    except AccountError:
+        raise
+    except ModelError:
+        return None

@@ -1,0 +1,61 @@
+"""Reading the analyzer's verdict from what models really send."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_YES = frozenset({"true", "yes", "achieved", "1", "예", "네", "달성"})
+_WORDS_OF_CONFIDENCE = {"high": 0.9, "medium": 0.6, "low": 0.3}
+_FIELD = r"""\b{}\b["'*\s]*[:=][*\s]*(?:"((?:[^"\\]|\\.)*)"?|([^\n,}}]*))"""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    achieved: bool
+    confidence: float
+    reasoning: str
+    final_answer: str = ""
+
+
+UNREADABLE = Verdict(False, 0.0, "Could not parse analysis response")
+
+
+def read_verdict(data: object) -> Verdict | None:
+    if not isinstance(data, Mapping):
+        return None
+    fields = {re.sub(r"[\W_]", "", str(key).lower()): value for key, value in data.items()}
+    achieved = fields.get("achieved", fields.get("goalachieved"))
+    if achieved is None or isinstance(achieved, Mapping):
+        return next(filter(None, map(read_verdict, data.values())), None)
+    return Verdict(
+        str(achieved).strip(" .*'").lower() in _YES,
+        _confidence(fields.get("confidence")),
+        _text(fields.get("reasoning")),
+        _text(fields.get("finalanswer")),
+    )
+
+
+def pick_verdict(broken: str) -> Verdict:
+    """Pick the fields out of a reply that is not JSON."""
+    fields = {}
+    for name in ("achieved", "confidence", "reasoning", "final_answer"):
+        if found := re.search(_FIELD.format(name), broken, re.IGNORECASE):
+            fields[name] = (found[1] or found[2] or "").replace("\\n", "\n").replace('\\"', '"')
+    if word := re.match(r"\W*(true|false|yes|no)\b", fields.get("achieved", ""), re.IGNORECASE):
+        return read_verdict(fields | {"achieved": word[1]}) or UNREADABLE
+    return UNREADABLE
+
+
+def _confidence(value: object) -> float:
+    text = str(value).strip().lower()
+    if not (number := re.match(r"""['"]?(-?\d*\.?\d+(?:e-?\d+)?)\s*(%)?""", text)):
+        return _WORDS_OF_CONFIDENCE.get(text, 0.0)
+    confidence = float(number[1]) / (100 if number[2] else 1)
+    return min(1.0, max(0.0, confidence)) if math.isfinite(confidence) else 0.0
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(map(str, value))
+    return "" if value is None else str(value).strip()
