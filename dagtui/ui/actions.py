@@ -1,0 +1,80 @@
+"""Every action of the app, once. The keys, the palette, the `/` commands and the help all read this."""
+
+from dataclasses import dataclass
+
+from textual.binding import Binding
+
+UNBOUND = "unbound:"
+
+
+@dataclass(frozen=True)
+class Action:
+    """`id` is its name under `[keys]`. It runs `flow`, as "module:function", or else the screen's action.
+
+    `command` is its name after a `/`, and `argument` says what may follow that.
+    """
+
+    id: str
+    title: str
+    key: str = ""
+    command: str = ""
+    argument: str = ""
+    flow: str = ""
+
+    def binding(self, *, priority: bool = True) -> Binding:
+        # A binding with no key of its own is still needed, for the user to give it one.
+        key = self.key or UNBOUND + self.id
+        action = f"flow({self.id!r})" if self.flow else self.id
+        return Binding(key, action, self.title, show=False, priority=priority, id=self.id)
+
+
+ANYWHERE = (
+    Action("approve", "Answer the waiting question", "ctrl+y"),
+    Action("interrupt", "Copy, else clear the prompt, else cancel", "ctrl+c"),
+    Action("quit", "Quit", "ctrl+q", "quit"),
+)
+BACK = Action("back", "Close what is open; twice cancels the run", "escape")
+WATCHING = (
+    Action("next_pane", "Go to the next pane", "tab"),
+    Action("previous_pane", "Go to the previous pane", "shift+tab"),
+    Action("palette", "Find any action", "ctrl+p", flow="finding:palette"),
+    Action("copy_answer", "Copy the answer", command="copy", flow="copying:answer"),
+    Action("copy_code", "Copy a code block", flow="copying:code"),
+    Action("usage", "Show tokens and cost by role and agent", command="usage", flow="finding:usage"),
+    Action("theme", "Change the theme", command="theme", argument="NAME", flow="looks:theme"),
+    Action("ascii", "Switch ASCII mode on or off", flow="looks:ascii_mode"),
+    Action("help", "Show the keys", "f1", "help", flow="finding:keys"),
+)
+CONVERSING = (
+    Action("new", "Start a new conversation", "ctrl+n", "new", flow="conversations:new"),
+    Action("history", "Open a past conversation", "ctrl+r", "history", "TEXT", "conversations:browse"),
+    Action("model", "Choose the models", command="model", argument="NAME", flow="models:pick"),
+    Action("set_up", "Set up a key or the built-in model", flow="models:set_up"),
+    Action(
+        "permissions", "Choose what steps may do unasked", "", "permissions", "MODE", "consent:permissions"
+    ),
+    Action("review", "Switch plan review on or off", command="review", flow="consent:review"),
+    Action("trust", "Trust this workspace's own settings", flow="consent:trust_workspace"),
+    Action("cancel", "Cancel the run"),
+    Action("replan_now", "Stop the running steps and re-plan now"),
+    Action("resume", "Resume the run", command="resume", flow="runs:resume"),
+    Action("undo", "Undo the run's file changes", command="undo", flow="runs:undo_run"),
+    Action("export", "Export the run to a file", command="export", argument="FORMAT", flow="runs:export_run"),
+    Action("freeze", "Freeze the plan to a plan file", flow="runs:freeze"),
+    Action("editor", "Write the message in $EDITOR", "ctrl+g", flow="editor:write"),
+)
+PROMPTING = (
+    Action("send", "Send a goal, or mid-run a follow-up", "enter"),
+    Action("newline", "Start a new line", "shift+enter,ctrl+j"),
+)
+REPLAYING = (
+    Action("play", "Pause or play the recording", "space"),
+    Action("forward", "Step to the next thing that happened", "full_stop"),
+    Action("backward", "Step back", "comma"),
+    Action("faster", "Play faster", "plus,equals_sign"),
+    Action("slower", "Play slower", "minus"),
+    Action("restart", "Play from the start", "0"),
+    Action("skip", "Skip to the end", "dollar_sign"),
+)
+ACTIONS = {action.id: action for action in (*ANYWHERE, BACK, *WATCHING, *CONVERSING, *PROMPTING, *REPLAYING)}
+COMMANDS = {action.command: action for action in (*CONVERSING, *WATCHING, *ANYWHERE) if action.command}

@@ -1,0 +1,143 @@
+"""The Textual app: themes, keys, the window title and the way out. The work is in its one main screen."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.driver import Driver
+from textual.filter import LineFilter, NoColor
+from textual.notifications import SeverityLevel
+
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import Settings
+from dagtui.text import one_line, printable
+from dagtui.ui.actions import ANYWHERE
+from dagtui.ui.ascii import AsciiFilter
+from dagtui.ui.keys import key_label, latin_twin, read_keymap
+from dagtui.ui.terminal import TerminalDriver
+from dagtui.ui.themes import DEFAULT_THEME, load_themes
+from dagtui.ui.widgets.typed import Typed
+
+if TYPE_CHECKING:
+    from dagtui.ui.screens.watch import WatchScreen
+
+_ASCII, _NO_COLOR = AsciiFilter(), NoColor()
+
+
+class DagtuiApp(App[None]):
+    TITLE = "dagtui"
+    CSS_PATH = "app.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in ANYWHERE]
+
+    main: "WatchScreen"
+
+    def __init__(self, make_main: Callable[[], "WatchScreen"], settings: Settings, folders: Folders) -> None:
+        self.ascii, self.editing = settings.ui.ascii, False
+        super().__init__()
+        self.folders = folders
+        self.animation_level = "none"
+        self.keymap: dict[str, str] = {}
+        self.dialog_opened = asyncio.Event()
+        self._make_main = make_main
+        self._rings = settings.ui.bell
+        self._window_title = ""
+        self.themes, self.faults = load_themes(folders.themes)
+        for theme in self.themes.values():
+            self.register_theme(theme)
+        if settings.ui.theme not in self.themes:
+            self.faults.append(f"There is no theme {settings.ui.theme}. There are: {', '.join(self.themes)}.")
+        self.theme = settings.ui.theme if settings.ui.theme in self.themes else DEFAULT_THEME
+        if settings.keys:
+            from dagtui.ui.key_list import action_names
+
+            self.keymap, faults = read_keymap(settings.keys, action_names())
+            self.faults += faults
+
+    def get_default_screen(self) -> "WatchScreen":
+        self.main = self._make_main()
+        return self.main
+
+    def get_driver_class(self) -> type[Driver]:
+        return TerminalDriver
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Under NO_COLOR Textual would still paint greys.
+        return [*super().get_line_filters(), *[_ASCII] * self.ascii, *[_NO_COLOR] * self.no_color]
+
+    def on_mount(self) -> None:
+        self.set_keymap(self.keymap)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and self.screen_stack:
+            field = self.focused
+            if isinstance(event, events.Key) and ("+" in event.key or not self._takes_text(event)):
+                event.key = latin_twin(event.key)
+            if isinstance(field, Typed) and await self._type(field, event):
+                return
+        await super().on_event(event)
+
+    def _takes_text(self, event: events.Key) -> bool:
+        return self.focused is not None and self.focused.check_consume_key(event.key, event.character)
+
+    async def _type(self, field: Typed, event: events.Key | events.Paste) -> bool:
+        """Apply a key to a field before the next is read. False if nothing here is bound to it."""
+        if isinstance(event, events.Paste):
+            field.type_text(event.text)
+        elif event.character and event.is_printable and not event.key.startswith(("ctrl+", "alt+")):
+            field.type_text(event.character)
+        else:
+            active = self.screen.active_bindings.get(event.key)
+            return active is not None and await self.run_action(active.binding.action, active.node)
+        return True
+
+    def label(self, binding: Binding) -> str:
+        return key_label(binding, self.keymap)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """A notice is never markup, whoever sends it."""
+        message, title = printable(message), one_line(title)
+        super().notify(message, title=title, severity=severity, timeout=timeout or 4, markup=False)
+
+    def announce(self, state: str, *, ring: bool = False) -> None:
+        """Put the run's state in the window title, and ring if it needs the user."""
+        title = f"{one_line(state, 80)} - dagtui" if state else "dagtui"
+        if title != self._window_title and self._driver is not None:
+            self._window_title = title
+            self._driver.write(f"\x1b]2;{title}\x07")
+        if ring and self._rings:
+            self.bell()
+
+    async def action_approve(self) -> None:
+        await self.main.answer_question()
+
+    def action_interrupt(self) -> None:
+        selected = getattr(self.focused, "selected_text", "") or self.screen.get_selected_text()
+        if selected:
+            self.main.copy(selected)
+            self.screen.clear_selection()
+        elif self.screen is self.main:
+            self.main.interrupt()
+        else:
+            self.simulate_key("escape")
+
+    async def action_quit(self) -> None:
+        self.leave(0)
+
+    def leave(self, status: int) -> None:
+        """Cancel the run before the screen is taken down, so that nothing is spent meanwhile."""
+        if self.return_code is None:
+            if self.screen_stack:
+                self.main.action_cancel()
+            self.exit(return_code=status)

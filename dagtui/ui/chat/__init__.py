@@ -1,0 +1,1 @@
+"""The chat: what a run's events read as, and the pane that shows it."""

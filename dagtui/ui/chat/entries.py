@@ -1,0 +1,113 @@
+"""What the chat and the analysis are made of: entries that draw themselves into lines of a given width."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from rich.theme import Theme
+
+from dagtui.text import printable
+
+Lines = list[list[Segment]]
+Span = tuple[str, str]
+"""Text, and the name of its style in `Look`."""
+
+
+class Look:
+    """A theme's colours as named Rich styles."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        tones = ("primary", "accent", "success", "warning", "error", "muted")
+        color = {tone: variables[f"text-{tone}"] for tone in tones}
+        line, raised = variables["border-blurred"], f"on {variables['surface']}"
+        styles = {
+            **color,
+            "line": line,
+            "raised": raised,
+            "selected": f"on {variables['screen-selection-background']}",
+            "mark": f"bold {color['primary']}",
+            **{f"markdown.h{level}": f"bold {color['primary']}" for level in (1, 2)},
+            **{f"markdown.h{level}": "bold" for level in range(3, 7)},
+            **{f"markdown.{name}": color["primary"] for name in ("item.bullet", "item.number", "link")},
+            **{f"markdown.{name}": line for name in ("hr", "table.border")},
+            "markdown.code": color["accent"],
+            "markdown.code_block": "none",
+            "markdown.block_quote": color["muted"],
+            "markdown.link_url": color["muted"],
+            "markdown.table.header": "bold",
+        }
+        self.console = Console(theme=Theme(styles), markup=False, emoji=False, highlight=False, width=80)
+
+    def style(self, name: str) -> Style:
+        return self.console.get_style(name or "none")
+
+    def lines(self, renderable: RenderableType, width: int) -> Lines:
+        options = self.console.options.update_width(max(width, 8))
+        options.encoding = "utf-8"
+        return self.console.render_lines(renderable, options, pad=False)
+
+
+@dataclass(eq=False, kw_only=True)
+class Entry:
+    """Something to show, after a blank line if it has a `gap`. It is drawn once for a look and a width."""
+
+    gap: bool = False
+    drawn: tuple[Look, int, Lines] | None = field(default=None, repr=False)
+
+    @property
+    def pieces(self) -> Sequence["Entry"]:
+        """The parts that can be drawn one without the others."""
+        return (self,)
+
+    def lines(self, look: Look, width: int) -> Lines:
+        if self.drawn is None or self.drawn[:2] != (look, width):
+            self.drawn = look, width, ([[]] if self.gap else []) + self.draw(look, width)
+        return self.drawn[2]
+
+    def draw(self, look: Look, width: int) -> Lines:
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class Line(Entry):
+    """Text that wraps beside its `mark`, with an `aside` at the right edge and a muted `detail` below.
+
+    A click on it opens `step`, given as run, round and id, or puts `goal` in the prompt.
+    """
+
+    text: str | Sequence[Span]
+    tone: str = ""
+    mark: Span = ("", "")
+    aside: Sequence[Span] = ()
+    detail: str = ""
+    indent: int = 2
+    raised: bool = False
+    step: tuple[str, int, str] | None = None
+    goal: str | None = None
+
+    def reword(self, text: str) -> None:
+        self.text, self.drawn = text, None
+
+    def draw(self, look: Look, width: int) -> Lines:
+        lead = " " * self.indent + (f"{self.mark[0]} " if self.mark[0] else "")
+        room = width - cell_len(lead)
+        aside = [Segment(text, look.style(tone)) for text, tone in self.aside]
+        beside = room - (Segment.get_line_length(aside) + 2 if aside else 0)
+        spans = [(self.text, self.tone)] if isinstance(self.text, str) else self.text
+        lines = look.lines(Text.assemble(*((printable(text), tone) for text, tone in spans)), beside) or [[]]
+        if aside:
+            lines[0] = [*Segment.adjust_line_length(lines[0], max(beside, 8) + 2), *aside]
+        if self.detail:
+            lines += look.lines(Text.assemble((printable(self.detail), "muted")), room)
+        first, rest = Segment(lead, look.style(self.mark[1])), Segment(" " * cell_len(lead))
+        lines = [[rest if number else first, *line] for number, line in enumerate(lines)]
+        return [raise_line(line, look, width) for line in lines] if self.raised else lines
+
+
+def raise_line(line: list[Segment], look: Look, width: int) -> list[Segment]:
+    """Put a line on a band of the surface's colour."""
+    return list(Segment.apply_style(Segment.adjust_line_length(line, width), look.style("raised")))

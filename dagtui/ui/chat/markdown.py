@@ -1,0 +1,178 @@
+"""An answer as Markdown. Each top-level block is an entry, so more text redraws the last block only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments.token import Comment, Generic, Keyword, Name, Number, String
+from rich import box, markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.rule import Rule
+from rich.segment import Segment
+from rich.style import Style
+from rich.syntax import ANSISyntaxTheme, Syntax
+from rich.table import Table
+
+from dagtui.text import printable
+from dagtui.ui.chat.entries import Entry, Line, Lines, Look, raise_line
+
+SHOWN_LIMIT = 100_000
+_CODE_CHUNK = 40
+_INDENT = 2
+_CODE_TONES = {
+    Comment: "muted",
+    Keyword: "accent",
+    String: "success",
+    Number: "warning",
+    Name.Builtin: "primary",
+    Name.Function: "primary",
+    Name.Class: "primary",
+    Name.Decorator: "primary",
+    Name.Tag: "primary",
+    Generic.Inserted: "success",
+    Generic.Deleted: "error",
+    Generic.Subheading: "muted",
+}
+
+# HTML is off, so that `List<T>` stays on the screen.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+
+
+def _syntax(console: Console, code: str, language: str) -> Syntax:
+    styles: dict[Any, Style] = {token: console.get_style(tone) for token, tone in _CODE_TONES.items()}
+    return Syntax(code, language or "text", theme=ANSISyntaxTheme(styles), word_wrap=True)
+
+
+class _Heading(markdown.Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
+
+
+class _NestedCode(markdown.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield _syntax(console, self.text.plain.rstrip(), self.lexer_name)
+
+
+class _Rule(markdown.HorizontalRule):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Rule(style="markdown.hr")
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            if isinstance(table, Table):
+                table.box, table.show_edge, table.style = box.SIMPLE_HEAD, False, "none"
+                table.border_style = "markdown.table.border"
+                for column in table.columns:
+                    column.overflow = "fold"
+            yield table
+
+
+class _Markdown(markdown.Markdown):
+    elements: ClassVar[dict[str, type[markdown.MarkdownElement]]] = {
+        **markdown.Markdown.elements,
+        "heading_open": _Heading,
+        "fence": _NestedCode,
+        "code_block": _NestedCode,
+        "hr": _Rule,
+        "table_open": _Table,
+    }
+
+    def __init__(self, tokens: list[Token]) -> None:
+        # With no hyperlinks, a link's address is written out where the user can see it.
+        super().__init__("", hyperlinks=False)
+        self.parsed = tokens
+        for token in (child for parent in tokens for child in parent.children or ()):
+            # Entities are decoded by now, and a command's output needs its line ends.
+            token.content = printable(token.content)
+            if token.type == "softbreak":
+                token.type = "hardbreak"
+
+
+@dataclass(eq=False)
+class Prose(Entry):
+    source: str
+    references: dict[str, Any]
+
+    def draw(self, look: Look, width: int) -> Lines:
+        lines = look.lines(_Markdown(_PARSER.parse(self.source, self.references)), width - _INDENT)
+        while lines and not any(segment.text.strip() for segment in lines[0]):
+            del lines[0]
+        return [[Segment(" " * _INDENT), *line] for line in lines]
+
+
+@dataclass(eq=False)
+class Code(Entry):
+    source: str
+    language: str
+
+    def draw(self, look: Look, width: int) -> Lines:
+        lines = look.lines(_syntax(look.console, self.source, self.language), width - _INDENT - 2)
+        bands = (raise_line([Segment(" "), *line], look, width - _INDENT) for line in lines)
+        return [[Segment(" " * _INDENT), *band] for band in bands]
+
+
+@dataclass(eq=False)
+class Answer(Entry):
+    """Markdown that grows at its end. The blocks before `_settled_at` can no longer change."""
+
+    text: str = ""
+    _parsed: int = 0
+    _settled_at: int = 0
+    _settled: list[Entry] = field(default_factory=list)
+    _open: list[Entry] = field(default_factory=list)
+    _references: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def pieces(self) -> Sequence[Entry]:
+        if self._parsed != len(self.text):
+            self._parse()
+        return self._settled + self._open
+
+    def _parse(self) -> None:
+        self._parsed = len(self.text)
+        lines = self.text[self._settled_at : SHOWN_LIMIT].split("\n")
+        clean = [printable(line) for line in lines]
+        tokens = _BLOCK_PARSER.parse("\n".join(clean), self._references)
+        blocks = [(token, *token.map) for token in tokens if token.level == 0 and token.map]
+        # A block is settled once a later one has a whole first line: a bare "2" may yet become "2. item".
+        last = max((start for _, start, _ in blocks if start < len(lines) - 1), default=0)
+        self._settled_at += sum(len(line) + 1 for line in lines[:last])
+        before, self._open = self._open, []
+        for token, start, end in blocks:
+            for piece in self._cut(token, "\n".join(clean[start:end])):
+                known = next((old for old in before if _same(old, piece)), piece)
+                (self._settled if start < last else self._open).append(known)
+        if len(self.text) > SHOWN_LIMIT:
+            self._open.append(
+                Line("The rest is too long to show: /copy or /export gives it.", "muted", gap=True)
+            )
+
+    def _cut(self, token: Token, source: str) -> list[Entry]:
+        if token.type not in ("fence", "code_block"):
+            return [Prose(source, self._references, gap=True)]
+        lines, language = token.content.rstrip("\n").split("\n"), token.info.strip().partition(" ")[0]
+        return [
+            Code("\n".join(lines[start : start + _CODE_CHUNK]), language, gap=start == 0)
+            for start in range(0, len(lines), _CODE_CHUNK)
+        ]
+
+
+def _same(old: Entry, new: Entry) -> bool:
+    return vars(old) | {"drawn": None} == vars(new)
+
+
+def code_blocks(text: str) -> list[tuple[str, str]]:
+    """Give the language and the code of each block."""
+    tokens = (token for token in _BLOCK_PARSER.parse(text) if token.type in ("fence", "code_block"))
+    return [(token.info.strip(), token.content.rstrip("\n")) for token in tokens]
+
+
+def warm_up(look: Look) -> None:
+    """Pay for the first use of the parser and the commonest lexers. Meant for a thread."""
+    for piece in Answer("*a*\n\n```python\na\n```\n\n```sh\na\n```\n").pieces:
+        piece.lines(look, 40)

@@ -1,0 +1,262 @@
+"""A run's events, told as entries of the chat. Live runs, stored ones and replays all come through here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dagtui import events as ev
+from dagtui import figures
+from dagtui.events import Choice, Decision, Phase, RunStatus, StepStatus
+from dagtui.figures import counted
+from dagtui.state import RunState, StepState
+from dagtui.text import one_line
+from dagtui.ui.chat.entries import Entry, Line, Span
+
+if TYPE_CHECKING:
+    from dagtui.ui.chat.markdown import Answer
+
+LINES_OF_A_KIND = 12
+_MESSAGE_LINES, _MESSAGE_CHARACTERS = 20, 2000
+
+_ENDS: dict[StepStatus, tuple[Span, str]] = {
+    StepStatus.COMPLETED: (("✓", "success"), "done"),
+    StepStatus.FAILED: (("✗", "error"), "failed"),
+    StepStatus.CANCELLED: (("■", "warning"), "stopped"),
+}
+_CHOICES = {
+    Choice.ONCE: "Allowed once",
+    Choice.RUN: "Allowed for this run",
+    Choice.ALWAYS: "Always allowed",
+    Choice.REFUSE: "Refused",
+}
+_VERDICTS: dict[RunStatus, tuple[Span, str]] = {
+    RunStatus.ACHIEVED: (("✓", "success"), "Achieved"),
+    RunStatus.NOT_ACHIEVED: (("✗", "warning"), "Not achieved"),
+    RunStatus.FAILED: (("✗", "error"), "Failed"),
+    RunStatus.OVER_BUDGET: (("■", "warning"), "Budget spent"),
+    RunStatus.CANCELLED: (("■", "warning"), "Cancelled"),
+    RunStatus.INTERRUPTED: (("■", "warning"), "Interrupted"),
+}
+
+
+def warning(text: str) -> Line:
+    return Line(text, "warning", ("!", "warning"))
+
+
+def failure(message: str) -> Line:
+    """Show an error: its first line is the cause, and the rest the cure."""
+    cause, _, cure = message[:_MESSAGE_CHARACTERS].partition("\n")
+    return Line(cause, "error", ("✗", "error"), detail=cure, gap=True)
+
+
+class Narrator:
+    """Appends to `entries`. Past a dozen lines of one kind in a round, one line counts the rest."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self._entries = entries
+        self._counts: Counter[str] = Counter()
+        self._tallies: dict[str, Line] = {}
+        self._questions: dict[str, ev.ApprovalAsked] = {}
+        self._answer: Answer | None = None
+        self._after_message = False
+
+    def hear(self, event: ev.Event, run: RunState) -> None:
+        """Tell of an event that has been folded into `run`."""
+        match event:
+            case ev.StepEvent():
+                if step := run.step(event.round, event.step):
+                    self._tell_of_step(event, step, run)
+            case ev.RunStarted():
+                self._answer = None
+                self._start_counting()
+                self._quote(event.goal or "Run the plan", event.attachments)
+            case ev.FollowUp():
+                self._quote(event.text, event.attachments)
+            case ev.FollowUpRefused():
+                self._add(failure(event.reason))
+            case ev.AnswerDelta():
+                self._open_answer().text += event.text
+            case ev.AnswerReset():
+                self._withdraw_answer()
+            case ev.RunFinished():
+                self.conclude(run)
+            case _:
+                self._tell_of_round(event, run)
+
+    def conclude(self, run: RunState) -> None:
+        """Give the answer, the files changed and the verdict of a run that is over."""
+        if self._answer is None or self._answer.text != run.answer or "]:" in run.answer:
+            # A link's definition may come long after the link was drawn.
+            self._withdraw_answer()
+            if run.answer and self._worth_showing(run):
+                self._open_answer().text = run.answer
+        self._answer = None
+        if run.error and run.status is not RunStatus.CANCELLED:
+            self._add(failure(run.error))
+        self._list_changes(run.changes)
+        mark, verdict = _VERDICTS[run.status]
+        if run.status is RunStatus.FAILED and run.error and not run.usage.tokens:
+            return
+        facts = [verdict, figures.duration(run.elapsed(run.time))]
+        if run.usage.tokens:
+            facts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
+        self._add(Line(" · ".join(facts), "muted", mark, gap=True))
+
+    @staticmethod
+    def _worth_showing(run: RunState) -> bool:
+        """An answer with no result in it would only repeat the error or the verdict."""
+        steps = (step for round_ in run.rounds for step in round_.steps.values())
+        judged = run.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED)
+        return judged or (run.status is not RunStatus.CANCELLED and any(step.result for step in steps))
+
+    def _tell_of_round(self, event: ev.Event, run: RunState) -> None:
+        match event:
+            case ev.PlanDrafted(held=True):
+                self._add(Line(f"A plan of {counted(len(event.steps), 'step')} waits for your review."))
+            case ev.PlanMade() if not all(step.kept for step in event.steps):
+                self._start_counting()
+                kept = sum(step.kept for step in event.steps)
+                planned = f"Planned {counted(len(event.steps) - kept, 'step')}"
+                self._add(Line(f"{planned}, and kept {kept:,}." if kept else f"{planned}."))
+                for fault in event.warnings:
+                    self._limit("warning", "about the plan", warning(fault.message))
+            case ev.Replanning():
+                self._add(Line("Re-planning.", detail=self._why_replan(event, run), gap=True))
+            case ev.RunResumed():
+                self._start_counting()
+                self._add(Line("Resumed.", gap=True))
+            case ev.StepsReset() if event.steps and (first := run.step(event.round, event.steps[0])):
+                others = f" and {counted(len(event.steps) - 1, 'other step')}" if event.steps[1:] else ""
+                self._add(Line(f"Running {first.spec.label}{others} again."))
+            case ev.Paused():
+                self._add(Line("Paused." if event.paused else "Continued.", "muted"))
+            case ev.Warned():
+                self._limit("warning", "in this round", warning(event.message))
+
+    @staticmethod
+    def _why_replan(event: ev.Replanning, run: RunState) -> str:
+        last = run.last_round
+        if last is None or last.decision is not Decision.REPLAN_FOR_USER:
+            return one_line(event.reason, 300)
+        ends = Counter(step.status for step in last.steps.values())
+        return f"{counted(ends[StepStatus.COMPLETED], 'step')} done, {ends[StepStatus.SKIPPED]:,} skipped."
+
+    def _tell_of_step(self, event: ev.StepEvent, step: StepState, run: RunState) -> None:
+        match event:
+            case ev.StepCompleted(status=StepStatus.SKIPPED):
+                if event.blocked_by:
+                    blocker = run.step(event.round, event.blocked_by)
+                    why = f"needs {blocker.spec.label if blocker else event.blocked_by}"
+                    self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
+            case ev.StepCompleted() if step.started is not None and event.status in _ENDS:
+                mark, end = _ENDS[event.status]
+                line = Line(step.spec.label, mark=mark, step=(run.id, event.round, step.id))
+                line.aside = [(figures.duration(step.elapsed(event.time)), "muted")]
+                if event.status is StepStatus.FAILED:
+                    line.detail = one_line(event.error or "")
+                if step.parent is None or event.status is StepStatus.FAILED:
+                    self._limit("step", end, line)
+            case ev.FannedOut():
+                text = f"{step.spec.label}: {counted(len(event.items), 'item')}"
+                self._limit("step", "fanned out", Line(text, "muted", ("↳", "muted")))
+            case ev.StepMessaged():
+                self._quote(f"To {step.spec.label}: {event.text}", ())
+            case ev.ApprovalAsked():
+                self._questions[event.id] = event
+            case ev.ApprovalAnswered() if asked := self._questions.pop(event.id, None):
+                text = f"{_CHOICES[event.choice]}: {one_line(asked.target, 120)}"
+                self._limit("question", "answered", Line(text, "muted", ("?", "muted"), detail=event.reason))
+
+    def _quote(self, text: str, attachments: Sequence[ev.Attachment]) -> None:
+        shown = "\n".join(text[:_MESSAGE_CHARACTERS].split("\n")[:_MESSAGE_LINES])
+        notes = [f"… {counted(len(text) - len(shown), 'more character')}"] if shown != text else []
+        notes += [f"+ {attachment.path}" for attachment in attachments]
+        self._add(
+            Line(shown, "bold", ("›", "mark"), detail="\n".join(notes), indent=0, raised=True, gap=True)
+        )
+        self._after_message = True
+
+    def _list_changes(self, changes: Sequence[ev.FileChanged]) -> None:
+        lines: dict[str, tuple[int, int]] = {}
+        for change in changes:
+            added, removed = lines.get(change.path, (0, 0))
+            lines[change.path] = added + change.added, removed + change.removed
+        if lines:
+            self._add(Line(f"Changed {counted(len(lines), 'file')}", aside=[("/undo", "muted")], gap=True))
+        self._start_counting()
+        for path, (added, removed) in lines.items():
+            aside = [(f"+{added}", "success"), (f" −{removed}", "error")]
+            self._limit("file", "changed", Line(path, "accent", ("•", "muted"), aside))
+
+    def _open_answer(self) -> "Answer":
+        from dagtui.ui.chat.markdown import Answer
+
+        if self._answer is None:
+            self._answer = Answer()
+            self._add(self._answer)
+        return self._answer
+
+    def _withdraw_answer(self) -> None:
+        if self._answer is not None:
+            self._entries.remove(self._answer)
+            self._answer = None
+
+    def _start_counting(self) -> None:
+        self._counts.clear()
+        self._tallies.clear()
+
+    def _limit(self, noun: str, what: str, line: Line) -> None:
+        kind = f"{noun} {what}"
+        self._counts[kind] += 1
+        over = self._counts[kind] - LINES_OF_A_KIND
+        if over == 1:
+            self._tallies[kind] = line = Line("", "muted", line.mark)
+        if over <= 1:
+            self._add(line)
+        if over >= 1:
+            self._tallies[kind].reword(f"{counted(over, f'more {noun}')} {what}")
+
+    def _add(self, entry: Entry) -> None:
+        entry.gap |= self._after_message
+        self._after_message = False
+        self._entries.append(entry)
+
+
+def narrate(events: Sequence[ev.Event], *, over: bool) -> tuple[list[Entry], RunState, Narrator]:
+    """Tell a stored run. One that is `over`, yet has no end, was interrupted."""
+    start = events[0]
+    assert isinstance(start, ev.RunStarted)
+    entries: list[Entry] = []
+    run, narrator = RunState.begin(start), Narrator(entries)
+    narrator.hear(start, run)
+    for event in events[1:]:
+        run.apply(event)
+        narrator.hear(event, run)
+    if over and run.running:
+        run.mark_interrupted()
+        narrator.conclude(run)
+    return entries, run, narrator
+
+
+def activity(run: RunState, running_steps: int) -> str:
+    """Say what a live run is doing now."""
+    steps = counted(running_steps, "step")
+    if run.retrying:
+        return f"Trying again in {figures.duration(run.retrying.delay)}: {one_line(run.retrying.reason)}"
+    if run.paused:
+        return f"Paused, with {steps} still running" if running_steps else "Paused"
+    if run.follow_up_waiting and running_steps:
+        return f"Got it. Re-planning after {counted(running_steps, 'running step')}."
+    match run.phase:
+        case Phase.REVIEWING:
+            return "Start the plan, edit it, or ask for a change."
+        case Phase.EXECUTING:
+            return (
+                "Waiting for your approval" if len(run.questions) >= running_steps > 0 else f"Running {steps}"
+            )
+        case Phase.ANALYSING:
+            return "Analysing the results"
+        case Phase.ANSWERING:
+            return "Answering"
+        case _:
+            return "Got it. Planning again" if run.follow_up_waiting else "Planning"

@@ -1,0 +1,149 @@
+"""A scrolling view of entries that draws only those near the end, and earlier ones as the user scrolls up."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.selection import Selection
+from textual.strip import Strip
+
+from dagtui.ui.chat.entries import Entry, Lines, Look
+
+_SCREENS_AHEAD = 2
+_LINES_KEPT = 1000
+
+
+class EntryView(ScrollView, can_focus=True):
+    """It stays at the end while `following`, and otherwise holds still what the user is reading."""
+
+    DEFAULT_CSS = """
+    EntryView {
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        border-subtitle-color: $text-muted;
+        padding-left: 1;
+        overflow: hidden scroll;
+        scrollbar-size-vertical: 1;
+        &:focus {
+            border: round $border;
+            border-title-color: $text-primary;
+            border-title-style: bold;
+        }
+    }
+    """
+
+    def __init__(self, *, id: str) -> None:
+        super().__init__(id=id)
+        self.entries: list[Entry] = []
+        self.following = True
+        self.look = Look(self.app.theme_variables)
+        self._shown: list[Entry] = []
+        self._tops: list[int] = []
+        self._lines: Lines = []
+        self._drawn_for: tuple[Look, int] | None = None
+        self._hidden = 0
+        self._placing = False
+
+    def pieces(self) -> Sequence[Entry]:
+        return [piece for entry in self.entries for piece in entry.pieces]
+
+    def reached_start(self) -> None:
+        """The first entry is near the view. Override to fetch what came before it."""
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, self._change_look)
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def _change_look(self, _: object) -> None:
+        self.look = Look(self.app.get_css_variables())
+        self.redraw()
+
+    def redraw(self) -> None:
+        """Show the entries as they are now."""
+        width = self.scrollable_content_region.width - 1
+        if width <= 0:
+            return
+        pieces = self.pieces()
+        held, offset = self._reading(pieces)
+        first = self._first_to_draw(pieces, held, width)
+        self._shown, self._tops, lines = list(pieces[first:]), [], []
+        for piece in self._shown:
+            self._tops.append(len(lines))
+            lines += piece.lines(self.look, width)[bool(piece.gap and piece is pieces[0]) :]
+        changed = lines != self._lines
+        self._lines, self._hidden, self._drawn_for = lines, first, (self.look, width)
+        self._placing = True
+        self.virtual_size = Size(width, len(lines))
+        top = self.max_scroll_y if held is None else self._tops[held - first] + offset
+        self.scroll_target_y = self.scroll_y = top
+        self._placing = False
+        if changed:
+            self.refresh()
+        if first == 0 and self.scroll_y < self.size.height:
+            self.reached_start()
+
+    def _reading(self, pieces: Sequence[Entry]) -> tuple[int | None, int]:
+        """Give the index of the piece at the top of the view, and how far into it the view starts."""
+        if self.following or not self._shown or not pieces:
+            return None, 0
+        row = bisect_right(self._tops, self.scroll_y) - 1
+        offset = round(self.scroll_y) - self._tops[row]
+        if self._shown[row] in pieces:
+            was_first = self._hidden + row == 0 and self._shown[0] is not pieces[0]
+            return pieces.index(self._shown[row]), offset + (was_first and self._shown[0].gap)
+        return min(self._hidden + row, len(pieces) - 1), offset
+
+    def _first_to_draw(self, pieces: Sequence[Entry], held: int | None, width: int) -> int:
+        first, lines = len(pieces) if held is None else held, 0
+        while first and lines < (_SCREENS_AHEAD + (held is None)) * max(self.size.height, 10):
+            first -= 1
+            lines += len(pieces[first].lines(self.look, width))
+        # What is drawn stays so for a while, or a selection and the scrollbar would slide with each line.
+        keep = self._drawn_for == (self.look, width) and len(self._lines) < _LINES_KEPT
+        return min(first, self._hidden) if keep else first
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if not self._placing:
+            self.following = new_value >= self.max_scroll_y
+            if new_value < min(old_value, self.size.height):
+                self.call_later(self.redraw)
+
+    def entry_at(self, row: int) -> Entry | None:
+        y = row + round(self.scroll_y)
+        return self._shown[bisect_right(self._tops, y) - 1] if 0 <= y < len(self._lines) else None
+
+    def redraw_last(self) -> None:
+        """Repaint the last entry, whose height has not changed, and lay nothing out."""
+        if self._shown and self._drawn_for:
+            lines = self._shown[-1].lines(*self._drawn_for)[self._shown[-1].gap :]
+            self._lines[-len(lines) :] = lines
+            self.refresh_lines(len(self._lines) - len(lines), len(lines))
+
+    @property
+    def text(self) -> str:
+        """What is drawn, without its styles."""
+        return "\n".join("".join(segment.text for segment in line).rstrip() for line in self._lines)
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        return selection.extract(self.text + "\n\n"), "\n"
+
+    def render_line(self, y: int) -> Strip:
+        y += round(self.scroll_y)
+        if y >= len(self._lines):
+            return Strip.blank(self.size.width, self.rich_style)
+        strip = Strip(self._lines[y]).apply_style(self.rich_style)
+        if self.text_selection and (span := self.text_selection.get_span(y)):
+            strip = self._highlight(strip, *span)
+        return strip.adjust_cell_length(self.size.width, self.rich_style).apply_offsets(0, y)
+
+    def _highlight(self, strip: Strip, start: int, end: int) -> Strip:
+        left, right = cell_len(strip.text[:start]), cell_len(strip.text if end == -1 else strip.text[:end])
+        style = self.look.style("selected" if not self.app.no_color else "reverse")
+        inside = Strip(Segment.apply_style(strip.crop(left, right), post_style=style))
+        return Strip.join([strip.crop(0, left), inside, strip.crop(right)])

@@ -1,0 +1,44 @@
+"""Writing a long message in the user's editor, while the run goes on."""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+from textual.app import SuspendNotSupported
+
+from dagtui.errors import DagtuiError
+from dagtui.ui.screens.conversation import ConversationScreen
+
+
+async def write(screen: ConversationScreen) -> None:
+    app = screen.app
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="dagtui-") as folder:
+        file = Path(folder, "message.md")
+        await asyncio.to_thread(file.write_text, screen.prompt.text, encoding="utf-8")
+        app.editing = True
+        try:
+            with app.suspend():
+                status = await _run(editor, file)
+        except SuspendNotSupported:
+            raise DagtuiError("There is no terminal to hand to an editor.") from None
+        finally:
+            app.editing = False
+        if status or not await asyncio.to_thread(file.is_file):
+            raise DagtuiError(
+                f"{editor} ended with status {status}, so the prompt is as it was.", "Check $EDITOR."
+            )
+        text = await asyncio.to_thread(file.read_text, encoding="utf-8-sig", errors="replace")
+    screen.prompt.put(text.rstrip())
+    screen.go_to(screen.prompt)
+
+
+async def _run(editor: str, file: Path) -> int:
+    # $EDITOR is a piece of shell, as it is for git: "code --wait".
+    process = await asyncio.create_subprocess_exec("/bin/sh", "-c", f'exec {editor} "$1"', "sh", file)
+    try:
+        return await process.wait()
+    finally:
+        if process.returncode is None:
+            process.terminate()

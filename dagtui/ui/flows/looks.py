@@ -1,0 +1,35 @@
+"""The theme and ASCII mode: switched at once, and remembered."""
+
+import asyncio
+
+from dagtui.errors import UsageError
+from dagtui.settings.saved import save_choice
+from dagtui.ui.screens.dialog import Choice, Picker
+from dagtui.ui.screens.watch import WatchScreen
+
+
+async def theme(screen: WatchScreen, name: str = "") -> None:
+    app, before = screen.app, screen.app.theme
+
+    def wear(theme_name: str) -> None:
+        app.theme = theme_name
+
+    if name:
+        chosen = next((known for known in (name, f"dagtui-{name.lower()}") if known in app.themes), None)
+        if chosen is None:
+            raise UsageError(f"There is no theme {name}.", f"There are: {', '.join(app.themes)}.")
+    else:
+        choices = [Choice(known, known, "dark" if one.dark else "light") for known, one in app.themes.items()]
+        chosen = await Picker("Theme", choices, current=before, preview=wear).ask()
+    wear(chosen or before)
+    if chosen:
+        await asyncio.to_thread(save_choice, app.folders, "ui.theme", chosen)
+
+
+async def ascii_mode(screen: WatchScreen) -> None:
+    app = screen.app
+    app.ascii = not app.ascii
+    screen.plan.set_ascii(app.ascii)
+    for widget in screen.query("*"):
+        widget.refresh()
+    await asyncio.to_thread(save_choice, app.folders, "ui.ascii", app.ascii)

@@ -1,0 +1,174 @@
+"""Choosing models: saying which were found, setting one up, and switching."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec.structs import asdict, replace
+
+from dagtui.errors import DagtuiError
+from dagtui.models.checks import check_key
+from dagtui.models.client import LiteModels
+from dagtui.models.discovery import offers
+from dagtui.models.keys import keep_key
+from dagtui.models.local.download import download
+from dagtui.models.local.files import DEFAULT_DESCRIPTION
+from dagtui.models.protocol import NoModel
+from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider
+from dagtui.plan.model import Plan
+from dagtui.settings.saved import save_choice
+from dagtui.settings.schema import FAST, SMART, Deployment
+from dagtui.ui.chat.narrator import warning
+from dagtui.ui.desk import NO_MODEL
+from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
+from dagtui.ui.screens.waiting import WaitDialog
+from dagtui.ui.widgets.header import model_name
+
+_ROLES = {SMART: "plans, analyses and answers", FAST: "runs simple steps"}
+_WELCOME = (
+    "dagtui needs a model. It found no provider's key, and no Ollama or LM Studio running.\n"
+    "What you have typed is kept."
+)
+
+
+def needed(plan: Plan | None) -> bool:
+    return plan is None or bool(plan.goal) or any(step.run is None for step in plan.steps)
+
+
+async def _name_models(screen: ConversationScreen) -> tuple[list[str], str | None]:
+    """Put the models in the header. Give their names, and how they were found. Raises NoModel."""
+    models, note = screen.session.models, None
+    if isinstance(models, LiteModels):
+        models.configure(screen.session.settings)
+        chosen = await models.choose()
+        names, note = [chosen.smart, chosen.fast], chosen.note
+    else:
+        names = [(await models.describe(role)).name for role in _ROLES]
+    screen.desk.models = " · ".join(dict.fromkeys(map(model_name, names)))
+    screen.desk.show_setup()
+    screen.desk.drop_offer(NO_MODEL.action)
+    return names, note
+
+
+async def introduce(screen: ConversationScreen) -> None:
+    """Say which model was found, and load what calling it takes while the user types."""
+    try:
+        _, note = await _name_models(screen)
+    except NoModel:
+        screen.desk.make_offer(NO_MODEL)
+        return
+    if note:
+        screen.say(f"{note} /model changes that.")
+    if isinstance(screen.session.models, LiteModels):
+        screen.attempt(screen.session.models.warm_up)
+
+
+async def make_ready(screen: ConversationScreen) -> bool:
+    """See that a run will have a model. False if the user backed out."""
+    models = screen.session.models
+    if not isinstance(models, LiteModels):
+        return True
+    try:
+        await _name_models(screen)
+    except NoModel:
+        if not await set_up(screen):
+            return False
+    return await WaitDialog("Downloading the model").during(models.prepare, only_with_progress=True)
+
+
+async def set_up(screen: ConversationScreen) -> bool:
+    """Take a key, or fetch the built-in model. False if the user backed out."""
+    choices: list[Choice[Provider | str]] = [
+        Choice(BUILT_IN, "Built-in model", "no key; runs on this computer"),
+        *(
+            Choice(provider, provider.title, f"with a key, for {model_name(provider.smart)}")
+            for provider in PROVIDERS
+        ),
+    ]
+    about = "A key is tried with one short call before it is kept." if screen.desk.models else _WELCOME
+    while choice := await Picker("Set up a model", choices, about=about).ask():
+        try:
+            if await (_take_key(screen, choice) if isinstance(choice, Provider) else _take_built_in(screen)):
+                return True
+        except DagtuiError as fault:
+            about = f"✗ {fault}"
+    return False
+
+
+async def _take_key(screen: ConversationScreen, provider: Provider) -> bool:
+    folders, fault, key = screen.app.folders, "", ""
+    about = f"Paste your key. It is tried first, then kept in the system keyring as {provider.key_variable}."
+    while key := await TextDialog(f"Key for {provider.title}", fault or about, secret=True).ask() or "":
+        try:
+            if await WaitDialog("Trying the key").during(lambda _: check_key(provider, key, folders)):
+                break
+        except DagtuiError as error:
+            fault = f"✗ {error.cause}\n\nPaste the key again, or press Esc."
+    if not key:
+        return False
+    try:
+        await keep_key(provider.key_variable, key, folders)
+    except DagtuiError as error:
+        # The key ends with this process, so a saved choice of its models would fail the next time.
+        screen.say(warning(f"{error.cause} {error.cure}"))
+        await _use(screen, {SMART: provider.smart, FAST: provider.fast}, save=False)
+    else:
+        await _use(screen, {SMART: provider.smart, FAST: provider.fast})
+    return True
+
+
+async def _take_built_in(screen: ConversationScreen) -> bool:
+    about = f"{DEFAULT_DESCRIPTION}. A download that is stopped carries on the next time."
+    if not await confirm("The built-in model", about, "Download and use it", safe=True):
+        return False
+    waiting = WaitDialog("Downloading the model")
+    if not await waiting.during(lambda progress: download(BUILT_IN, screen.app.folders, progress)):
+        return False
+    await _use(screen, {SMART: BUILT_IN})
+    return True
+
+
+async def pick(screen: ConversationScreen, name: str = "") -> None:
+    if name:
+        await _use(screen, {SMART: name})
+        return
+    now = ["", ""]
+    with suppress(NoModel):
+        now, _ = await _name_models(screen)
+    roles = [
+        Choice(role, f"{role:<6} {model or 'not set'}", does)
+        for (role, does), model in zip(_ROLES.items(), now, strict=True)
+    ]
+    role = await Picker("Models", [*roles, Choice("", "Set up a key or the built-in model")]).ask()
+    if role == "":
+        await set_up(screen)
+    elif role and (name := await _ask_for_model(screen, role, now[list(_ROLES).index(role)]) or ""):
+        await _use(screen, {role: name})
+
+
+async def _ask_for_model(screen: ConversationScreen, role: str, now: str) -> str | None:
+    sources = {
+        one.model: "in your settings" for some in screen.session.settings.models.values() for one in some
+    }
+    sources |= {offer.name: offer.source for offer in await offers(screen.app.folders)}
+    sources[BUILT_IN] = DEFAULT_DESCRIPTION
+    return await Picker(
+        f"The {role} model",
+        [Choice(name, name, source) for name, source in sources.items()],
+        current=now,
+        filter="Type to filter, or name any model: provider/model",
+        other=lambda typed: Choice(typed, typed, "use this name"),
+    ).ask()
+
+
+async def _use(screen: ConversationScreen, names: dict[str, str], *, save: bool = True) -> None:
+    # A model that the settings know keeps its address and the rest of its table.
+    known = {one.model: one for some in screen.session.settings.models.values() for one in some}
+    roles = {role: (known.get(name, Deployment(model=name)),) for role, name in names.items()}
+    screen.desk.adjust(lambda settings: replace(settings, models=settings.models | roles))
+    await _name_models(screen)
+    said = " and ".join(f"{name} as the {role} model" for role, name in names.items())
+    screen.say(f"Using {said}{', from the next call' if screen.live else ''}.")
+    for role, (deployment,) in roles.items() if save else ():
+        table = {key: value for key, value in asdict(deployment).items() if value not in (None, {})}
+        await asyncio.to_thread(save_choice, screen.app.folders, f"models.{role}", table)

@@ -1,0 +1,112 @@
+"""What can be done with a run once it has stopped: resume it, undo it, export it."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dagtui import figures
+from dagtui.errors import DagtuiError, UsageError
+from dagtui.events import FileChanged, RunStatus
+from dagtui.history.export import Format, export
+from dagtui.state import RunState, StepState
+from dagtui.tools.undo import undo
+from dagtui.ui.chat.entries import Line
+from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
+
+_FORMATS: dict[Format, tuple[str, str]] = {
+    "markdown": ("md", "the goal, the steps and the answer, to read"),
+    "plan": ("toml", "the plan, to run again with --plan"),
+    "json": ("json", "every event"),
+    "mermaid": ("mmd", "the graph, for a document"),
+    "svg": ("svg", "the graph, as a picture"),
+}
+
+
+def _latest(screen: ConversationScreen) -> RunState:
+    if screen.run is None:
+        raise UsageError("This conversation has no run yet.", "Type a goal first.")
+    return screen.run
+
+
+async def resume(screen: ConversationScreen) -> None:
+    run = _latest(screen)
+    if not screen.desk.can_resume:
+        raise UsageError("This run has nothing left to resume.", "To run a step again, press r on it.")
+    spent = run.status is RunStatus.OVER_BUDGET
+    about = f"This run has used {figures.tokens(run.usage.tokens)} ({figures.cost(run.usage.cost)})."
+    if not spent or await confirm("Raise the budget?", about, "Double the budget and go on", safe=True):
+        await screen.desk.resume(raised_budget=spent)
+
+
+async def undo_run(screen: ConversationScreen) -> None:
+    if screen.live:
+        raise UsageError("The run is still changing files.", "Let it finish or cancel it, then undo.")
+    await _undo(screen, "This run", _latest(screen).changes)
+
+
+def _changes_of(step: StepState) -> Iterator[FileChanged]:
+    yield from step.changes
+    for other in (*step.earlier, *step.children):
+        yield from _changes_of(other)
+
+
+async def undo_step(screen: ConversationScreen, step: StepState) -> None:
+    await _undo(screen, step.spec.label, sorted(_changes_of(step), key=lambda change: change.seq))
+
+
+async def _undo(screen: ConversationScreen, who: str, changes: Sequence[FileChanged]) -> None:
+    if not changes:
+        screen.say(f"{who} changed no file. What commands did is not covered by undo.")
+        return
+    paths = dict.fromkeys(change.path for change in changes)
+    about = f"{who} changed {figures.counted(len(paths), 'file')}:\n" + "".join(
+        f"\n  {path}" for path in paths
+    )
+    if await confirm("Undo", about, "Take the changes back", safe=True):
+        backups = screen.app.folders.backups(screen.session.conversation)
+        undone = await asyncio.to_thread(undo, changes, screen.session.workspace, backups)
+        first, _, rest = undone.report.partition("\n")
+        screen.say(Line(first, mark=("!", "warning") if undone.refused else ("✓", "success"), detail=rest))
+
+
+async def export_run(screen: ConversationScreen, name: str = "") -> None:
+    _latest(screen)
+    choices = [Choice(format_, format_, about) for format_, (_, about) in _FORMATS.items()]
+    named = next((format_ for format_ in _FORMATS if format_ == name.lower()), None)
+    if name and not named:
+        raise UsageError(f"There is no format {name}.", f"The formats are {', '.join(_FORMATS)}.")
+    if format_ := named or await Picker("Export the run", choices).ask():
+        await _write(screen, format_)
+
+
+async def freeze(screen: ConversationScreen) -> None:
+    await _write(screen, "plan")
+
+
+async def _write(screen: ConversationScreen, format_: Format) -> None:
+    run, history = _latest(screen), screen.session.history
+    if history is None:
+        raise UsageError("This run is not being saved, so it cannot be exported.")
+    interrupted = run.status is RunStatus.INTERRUPTED
+    text = await asyncio.to_thread(lambda: export(history.events(run.id), format_, interrupted=interrupted))
+    name = f"{'plan' if format_ == 'plan' else 'run'}-{run.id[:8]}.{_FORMATS[format_][0]}"
+    about = "The file to write. A relative path is in the workspace."
+    while name := await TextDialog(f"Export as {format_}", about, name).ask() or "":
+        try:
+            await asyncio.to_thread(_create, screen.session.workspace, name, text)
+        except DagtuiError as fault:
+            about = f"✗ {fault}"
+        else:
+            how = f"dagtui --plan {name} runs it again." if format_ == "plan" else ""
+            screen.say(Line(f"Wrote {name}.", mark=("✓", "success"), detail=how))
+            return
+
+
+def _create(workspace: Path, name: str, text: str) -> None:
+    try:
+        with (workspace / Path(name).expanduser()).open("x", encoding="utf-8") as file:
+            file.write(text)
+    except (OSError, RuntimeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "No such user"
+        raise DagtuiError(f"Cannot write {name}: {reason}.", "Give another name.") from error

@@ -1,0 +1,67 @@
+"""Running the app in a terminal, from start to exit status."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from dagtui.events import Event
+from dagtui.plan.model import Plan
+from dagtui.posix import CANCELLING_SIGNALS
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import Settings
+from dagtui.ui.app import DagtuiApp
+
+if TYPE_CHECKING:
+    from dagtui.engine.session import Session
+
+
+def run_app(
+    session: "Session",
+    folders: Folders,
+    *,
+    reload_settings: Callable[[], Settings],
+    goal: str | None = None,
+    plan: Plan | None = None,
+    trusted: bool = False,
+) -> int:
+    """Give the exit status: 128 + the signal, if one ended the app. Closes the session and its models."""
+    from dagtui.ui.screens.conversation import ConversationScreen
+
+    def make_screen() -> ConversationScreen:
+        return ConversationScreen(session, reload_settings, goal=goal, plan=plan, trusted=trusted)
+
+    async def close() -> None:
+        try:
+            await session.aclose()
+        finally:
+            if close_models := getattr(session.models, "aclose", None):
+                await close_models()
+
+    return _run(DagtuiApp(make_screen, session.settings, folders), close)
+
+
+def run_replay(events: Sequence[Event], settings: Settings, folders: Folders, *, label: str) -> int:
+    from dagtui.ui.screens.replay import ReplayScreen
+
+    return _run(DagtuiApp(lambda: ReplayScreen(events, label), settings, folders))
+
+
+def _run(app: DagtuiApp, close: Callable[[], Awaitable[None]] | None = None) -> int:
+    def on_signal(number: int) -> None:
+        # While an editor has the terminal, Ctrl+C is meant for it.
+        if not (app.editing and number == signal.SIGINT):
+            app.leave(128 + number)
+
+    async def main() -> int:
+        for number in CANCELLING_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        try:
+            await app.run_async()
+        finally:
+            if close:
+                await close()
+        return app.return_code or 0
+
+    # Not asyncio.run, which would wait for threads that are only warming up.
+    return asyncio.new_event_loop().run_until_complete(main())

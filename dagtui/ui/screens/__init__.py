@@ -1,0 +1,1 @@
+"""The main screens, and the dialogs that open over them."""

@@ -1,0 +1,77 @@
+"""A step's question: exactly what it wants to do, and the ways to answer."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from dagtui import events as ev
+from dagtui.commands import Approve
+from dagtui.text import printable
+from dagtui.ui.detail.diff import render_diff
+from dagtui.ui.screens.dialog import Choice, Picker
+from dagtui.ui.widgets.field import Field
+
+_KEYS = {ev.Choice.ONCE: "y", ev.Choice.RUN: "r", ev.Choice.ALWAYS: "a", ev.Choice.REFUSE: "n"}
+
+
+def _visible(text: str) -> str:
+    """Spell out the characters that a screen would hide: what is approved must be what is shown."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
+class ApprovalDialog(Picker[Approve]):
+    HINTS = (("⏎", "choose"), ("pgup pgdn", "scroll"), ("esc", "later"))
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"answer({choice.value!r})", priority=True) for choice, key in _KEYS.items()
+    ]
+
+    def __init__(self, asked: ev.ApprovalAsked, step: str, waiting: int) -> None:
+        rules = ", ".join(asked.rules)
+        lasting = (
+            {ev.Choice.RUN: "Allow for this run", ev.Choice.ALWAYS: "Always allow here"} if rules else {}
+        )
+        choices = [
+            Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once"),
+            *(Choice(Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
+            Choice(Approve(asked.id, ev.Choice.REFUSE), "Refuse", "and say why, if you like"),
+        ]
+        super().__init__("Approval" if waiting == 1 else f"Approval · 1 of {waiting}", choices)
+        self.asked, self._step = asked, step
+        self._reason = Field(placeholder="Tell the step why, or what to do instead. Enter refuses.")
+
+    def compose_box(self) -> ComposeResult:
+        asked = self.asked
+        with VerticalScroll(id="body", can_focus=False):
+            yield Static(Content.assemble((self._step, "bold"), f" wants to {printable(asked.action)}:"))
+            yield Static(Content(_visible(asked.target)), classes="exact")
+            if asked.why:
+                yield Static(Content.styled(printable(asked.why), "$text-warning"))
+            if asked.diff:
+                yield Static(render_diff(asked.diff), classes="exact")
+        yield self.options
+        yield self._reason
+
+    def rows(self, choices: Sequence[Choice[Approve]]) -> list[Content]:
+        keys = (Content.styled(f"{_KEYS[choice.value.choice]}  ", "bold $text-primary") for choice in choices)
+        return [key + row for key, row in zip(keys, super().rows(choices), strict=True)]
+
+    def action_answer(self, wanted: str) -> None:
+        for index, choice in enumerate(self.choices):
+            if choice.value.choice == wanted:
+                self.options.highlighted = index
+                self.action_accept()
+
+    def action_accept(self) -> None:
+        choice = self.highlighted
+        if choice is None or choice.value.choice is not ev.Choice.REFUSE:
+            super().action_accept()
+        elif self._reason.display:
+            self.finish(Approve(self.asked.id, ev.Choice.REFUSE, self._reason.value.strip()))
+        else:
+            self._reason.display = True
+            self.set_focus(self._reason)

@@ -1,0 +1,280 @@
+"""The main screen: a conversation's runs, and the prompt that starts and steers them."""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.widget import Widget
+from textual.widgets import Static
+
+from dagtui import events as ev
+from dagtui.commands import Cancel, ReplanNow
+from dagtui.engine.session import Session
+from dagtui.errors import DagtuiError
+from dagtui.plan.model import Plan
+from dagtui.settings.schema import Settings
+from dagtui.state import RunState
+from dagtui.text import one_line
+from dagtui.ui.actions import CONVERSING, PROMPTING, Action
+from dagtui.ui.chat.narrator import failure, warning
+from dagtui.ui.chat.pane import ChatPane
+from dagtui.ui.desk import Desk
+from dagtui.ui.graph.messages import Send, Undo
+from dagtui.ui.message import read_command
+from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.widgets.bar import QuestionBar
+from dagtui.ui.widgets.completion import Completions
+from dagtui.ui.widgets.header import place_name
+from dagtui.ui.widgets.hints import Hint
+from dagtui.ui.widgets.prompt import Prompt
+
+if TYPE_CHECKING:
+    from dagtui.ui.screens.approval import ApprovalDialog
+
+LONG_RUN = 20.0
+_SECOND_PRESS = 2.0
+
+
+class ConversationScreen(WatchScreen):
+    CSS_PATH = ["watch.tcss", "conversation.tcss"]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*CONVERSING, *PROMPTING)]
+    ACTIONS: ClassVar[tuple[Action, ...]] = (*CONVERSING, *WatchScreen.ACTIONS)
+
+    def __init__(
+        self,
+        session: Session,
+        reload_settings: Callable[[], Settings],
+        *,
+        goal: str | None = None,
+        plan: Plan | None = None,
+        trusted: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__(place_name(session.workspace), clock)
+        self.session = session
+        self.desk = Desk(self, reload_settings)
+        self.bar = QuestionBar()
+        self.approval: ApprovalDialog | None = None
+        self.prompt = Prompt(Completions(session.workspace))
+        self._opening = partial(self.desk.open_up, goal, plan, trusted=trusted)
+        self._pressed_once = ""
+        self._outcome = ""
+
+    @property
+    def run(self) -> RunState | None:
+        return self.session.run
+
+    @property
+    def live(self) -> bool:
+        return self.session.running
+
+    @property
+    def stops(self) -> list[Widget]:
+        return [self.prompt, *super().stops]
+
+    def compose_foot(self) -> ComposeResult:
+        entry = Container(Static("›", id="chevron"), self.prompt, id="entry")
+        yield Container(self.prompt.completions, self.bar, entry, id="foot")
+
+    def on_mount(self) -> None:
+        self.session.listen(self._on_event)
+        self.desk.show_setup()
+        self.call_after_refresh(self.attempt, self._opening)
+
+    # Events
+
+    def _on_event(self, event: ev.Event) -> None:
+        run = self.run
+        if not self.is_attached or self.app.return_code is not None:
+            return
+        if isinstance(event, ev.Warned) and event.code == "NOT_SAVED":
+            self.alert.update(f"! {one_line(event.message, 400)}")
+            self.alert.display = True
+            return
+        if run is None:
+            if isinstance(event, ev.Warned):
+                self.say(warning(event.message))
+            return
+        self.hear(event, run)
+        match event:
+            case ev.RunStarted() | ev.RunResumed():
+                self._outcome = ""
+                self.desk.withdraw_offers()
+            case ev.ApprovalAsked() if len(run.questions) == 1:
+                self.app.announce(self._window_state(), ring=True)
+            case ev.PlanDrafted(held=True):
+                self.app.announce(self._window_state(), ring=True)
+                if not self.prompt.text:
+                    self.go_to(self.plan)
+            case ev.FollowUpRefused():
+                self.prompt.give_back(event.text)
+            case ev.RunFinished():
+                self._outcome = event.status.value.replace("_", " ").capitalize()
+                long = run.elapsed(event.time) >= LONG_RUN and event.status is not ev.RunStatus.CANCELLED
+                self.app.announce(self._outcome, ring=long)
+                self.desk.after_run(run)
+
+    def paint(self) -> None:
+        super().paint()
+        run = self.run
+        questions = list(run.questions.values()) if run and self.live else []
+        if self.approval and self.approval.asked not in questions:
+            self.approval.finish(None)
+        if run and questions:
+            asked = questions[0]
+            step = run.step(asked.round, asked.step)
+            question = f"{step.spec.label if step else asked.step} wants to {asked.action}: {asked.target}"
+            self.bar.show(question, self.hint("approve", "answer"), len(questions) - 1)
+        else:
+            offer = self.desk.offer
+            self.bar.show(offer.text if offer else "", self.hint("approve", offer.verb if offer else ""))
+        self.prompt.placeholder = self._invitation()
+        self.app.announce(self._window_state())
+
+    def _invitation(self) -> str:
+        if not (self.run and self.live):
+            return "Type a goal, / for a command or @ for a file"
+        if self._follow_up_is_held_up():
+            return f"Type more, or press {self.hint('send', '')[0]} to stop those steps and re-plan now"
+        return "Ask for a change to the plan" if self.plan.reviewing else "Type to steer this run"
+
+    def _window_state(self) -> str:
+        if not (self.run and self.live):
+            return self._outcome
+        if self.run.questions:
+            return "Approval needed"
+        return "Review the plan" if self.run.rounds and self.run.rounds[-1].held else "Running"
+
+    def _follow_up_is_held_up(self) -> bool:
+        run = self.run
+        return bool(run and self.live and run.follow_up_waiting and run.phase is ev.Phase.EXECUTING)
+
+    def own_hints(self) -> Iterable[Hint]:
+        yield self.hint("next_pane", "panes")
+        if self.focused is self.prompt:
+            yield self.hint("send", "send")
+        if self.live and not self.zoomed:
+            yield self.hint("back", "stop")
+        yield self.hint("history", "history")
+        yield self.hint("palette", "commands")
+        yield self.hint("quit", "quit")
+
+    def urgent_hint(self) -> str:
+        if not self._pressed_once:
+            return ""
+        does = "quit" if self._pressed_once == "interrupt" else "cancel the run"
+        return f"Press {self.hint(self._pressed_once, '')[0]} again to {does}."
+
+    # Keys
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        match action:
+            case "send" | "newline":
+                return self.focused is self.prompt
+            case "cancel":
+                return self.live
+            case "replan_now":
+                return self._follow_up_is_held_up()
+            case "flow" if parameters == ("resume",):
+                return self.desk.can_resume
+        return True
+
+    async def action_send(self) -> None:
+        if self.prompt.complete() and self.prompt.completions.choice[1].startswith("@"):
+            return
+        if not self.prompt.text.strip():
+            self.action_replan_now()
+            return
+        try:
+            command = read_command(self.prompt.text)
+        except DagtuiError as fault:
+            self.say(failure(str(fault)))
+            return
+        text = self.prompt.take().strip()
+        if command is None:
+            self.attempt(partial(self.desk.send_message, text))
+        else:
+            await self.perform(command[0], *filter(None, command[1:]))
+
+    def action_newline(self) -> None:
+        self.prompt.type_text("\n")
+
+    def action_next_pane(self, direction: int = 1) -> None:
+        if self.focused is self.prompt and direction == 1 and self.prompt.suggest():
+            self.prompt.complete()
+        else:
+            super().action_next_pane(direction)
+
+    def action_replan_now(self) -> None:
+        if self._follow_up_is_held_up():
+            self.attempt(partial(self.desk.send, ReplanNow()))
+
+    def action_cancel(self) -> None:
+        if self.live:
+            self.session.send(Cancel())
+
+    def action_back(self) -> None:
+        if self.prompt.completions.close():
+            return
+        if self.zoomed:
+            super().action_back()
+        elif self.live:
+            self._on_second_press("back", self.action_cancel)
+        elif self.focused is not self.prompt:
+            self.go_to(self.prompt)
+        else:
+            self.desk.decline_offer()
+
+    def interrupt(self) -> None:
+        if self.prompt.text:
+            self.prompt.take()
+        elif self.live:
+            self.action_cancel()
+        else:
+            self._on_second_press("interrupt", super().interrupt)
+
+    def _on_second_press(self, action: str, then: Callable[[], None]) -> None:
+        if self._pressed_once:
+            self._lapse.stop()
+        if self._pressed_once == action:
+            self._forget_press()
+            then()
+        else:
+            self._pressed_once = action
+            self._lapse = self.set_timer(_SECOND_PRESS, self._forget_press)
+            self.show_hints()
+
+    def _forget_press(self) -> None:
+        self._pressed_once = ""
+        self.show_hints()
+
+    async def answer_question(self) -> None:
+        if self.run and self.live and self.run.questions:
+            if self.approval is None:
+                await self.start_flow("consent:approve")
+        elif self.desk.offer and self.is_active:
+            await self.action_flow(self.desk.offer.action)
+
+    # Messages from the panes
+
+    def on_send(self, message: Send) -> None:
+        self.attempt(partial(self.desk.send, message.command))
+
+    async def on_undo(self, message: Undo) -> None:
+        await self.start_flow("runs:undo_step", message.step)
+
+    def on_completions_clicked(self) -> None:
+        self.prompt.complete()
+
+    def on_chat_pane_earlier_wanted(self) -> None:
+        self.attempt(self.desk.load_earlier)
+
+    def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
+        if message.line.goal:
+            self.prompt.give_back(message.line.goal)
+            self.go_to(self.prompt)

@@ -1,0 +1,279 @@
+"""The screen that shows a run: header, chat, graph and analysis. Live runs and replays both extend it."""
+
+import asyncio
+import pkgutil
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual import events, getters
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Static
+
+from dagtui import events as ev
+from dagtui.drawing.glyphs import glyphs
+from dagtui.errors import DagtuiError
+from dagtui.events import StepStatus
+from dagtui.figures import counted
+from dagtui.state import RunState
+from dagtui.ui.actions import ACTIONS, ANYWHERE, BACK, WATCHING, Action
+from dagtui.ui.app import DagtuiApp
+from dagtui.ui.chat.entries import Line
+from dagtui.ui.chat.narrator import activity, failure, warning
+from dagtui.ui.chat.pane import ChatPane
+from dagtui.ui.graph.messages import Copy
+from dagtui.ui.graph.pane import PlanPane
+from dagtui.ui.widgets.analysis import AnalysisPane
+from dagtui.ui.widgets.header import Header
+from dagtui.ui.widgets.hints import Hint, Hints
+from dagtui.ui.widgets.tabs import Tabs
+
+TABS_BELOW = 100
+FRAME = 0.05
+_DIALOG_WAIT = 0.5
+
+
+class WatchScreen(Screen[None], inherit_bindings=False):
+    """Events only mark the screen stale. One timer, stopped when nothing runs, paints them in frames."""
+
+    CSS_PATH = "watch.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*WATCHING, BACK)]
+    ACTIONS: ClassVar[tuple[Action, ...]] = (*WATCHING, *ANYWHERE)
+
+    if TYPE_CHECKING:
+        app = getters.app(DagtuiApp)
+
+    def __init__(self, place: str, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self.clock = clock
+        self.header, self.tabs, self.hints = Header(place), Tabs(), Hints()
+        self.chat, self.analysis = ChatPane(id="chat"), AnalysisPane(id="analysis")
+        self.plan = PlanPane(clock, self.app.ascii, id="plan")
+        self.alert = Static(id="alert", markup=False)
+        self.zoomed = self.stale = self.ticking = False
+        self._side = Container(self.plan, self.analysis, id="side")
+        self._tab: Widget = self.chat
+        self._badges: dict[str, str] = {}
+        self._ticks = 0
+
+    @property
+    def run(self) -> RunState | None:
+        """The run in the graph."""
+        raise NotImplementedError
+
+    @property
+    def live(self) -> bool:
+        """Whether the run is moving, so that there are frames to paint."""
+        raise NotImplementedError
+
+    @property
+    def stops(self) -> list[Widget]:
+        """Where Tab goes, from where the focus starts."""
+        return [self.plan, self.analysis, self.chat]
+
+    def compose_foot(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def own_hints(self) -> Iterable[Hint]:
+        raise NotImplementedError
+
+    def urgent_hint(self) -> str:
+        return ""
+
+    def interrupt(self) -> None:
+        """Ctrl+C, with nothing selected."""
+        self.app.leave(0)
+
+    def action_cancel(self) -> None:
+        """Cancel the run, if there is one to cancel."""
+
+    async def answer_question(self) -> None:
+        """Ctrl+Y."""
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.tabs
+        yield Container(self.chat, self._side, id="panes")
+        yield self.alert
+        yield from self.compose_foot()
+        yield self.hints
+
+    def on_mount(self) -> None:
+        self._timer = self.set_interval(FRAME, self.tick, pause=True)
+        self.bindings_updated_signal.subscribe(self, lambda _: self.show_hints())
+        self.set_focus(self.stops[0])
+        self._arrange()
+        self.show_hints()
+        for fault in self.app.faults:
+            self.chat.say(warning(fault))
+
+    # Frames
+
+    def hear(self, event: ev.Event, run: RunState) -> None:
+        """Take an event that has been folded into `run`."""
+        self.chat.welcome = []
+        self.chat.narrator.hear(event, run)
+        self.stale = True
+        self.keep_ticking(True)
+        match event:
+            case ev.PlanMade() | ev.PlanDrafted() if event.steps:
+                self.bring_forward(self.plan)
+            case ev.RunStarted() | ev.FollowUp() | ev.AnswerDelta() | ev.RunFinished():
+                self.bring_forward(self.chat)
+
+    def keep_ticking(self, ticking: bool) -> None:
+        if ticking != self.ticking:
+            self.ticking = ticking
+            self._timer.resume() if ticking else self._timer.pause()
+
+    def tick(self) -> None:
+        self._ticks += 1
+        if self.stale:
+            self.paint()
+        if self._ticks % 2 == 0:
+            self.header.show_run(self.run, self.clock())
+            self.chat.spin(glyphs(self.app.ascii).spinner(self.clock()))
+            self.plan.tick()
+        self.keep_ticking(self.live)
+
+    def paint(self) -> None:
+        """Bring every pane up to date with the run."""
+        run, now = self.run, self.clock()
+        self.stale = False
+        steps = list(run.rounds[-1].steps.values()) if run and run.rounds else []
+        running = sum(s.status is StepStatus.RUNNING for step in steps for s in step.children or [step])
+        doing = activity(run, running) if run and run.running else None
+        self.chat.show_activity(doing, glyphs(self.app.ascii).spinner(now))
+        self.header.show_run(run, now)
+        self.plan.show(run)
+        self.analysis.show(run)
+        done = sum(step.status is StepStatus.COMPLETED for step in steps)
+        verdicts = [round_.analysis.achieved for round_ in run.rounds if round_.analysis] if run else []
+        self._badges = {
+            "plan": f"{done}/{len(steps)}" if steps else "",
+            "analysis": " ".join("✓" if achieved else "✗" for achieved in verdicts[-4:]),
+        }
+        self.tabs.show(str(self._tab.id), self._badges)
+        self.show_hints()
+
+    def hint(self, action: str, does: str) -> Hint:
+        return self.app.label(ACTIONS[action].binding()), does
+
+    def show_hints(self) -> None:
+        if not self.is_attached:
+            return
+        hints = []
+        if self.focused in (self.plan, self.chat):
+            active = (a.binding for a in self.active_bindings.values() if a.node is self.focused)
+            shown = {binding.id: binding for binding in active if binding.show}
+            hints = [(self.app.label(binding), binding.description.lower()) for binding in shown.values()]
+        hints += [self.hint("back", "leave zoom")] if self.zoomed else []
+        self.hints.show([*hints, *self.own_hints(), self.hint("help", "help")], self.urgent_hint())
+
+    # Panes
+
+    def _arrange(self) -> None:
+        narrow = self.app.size.width < TABS_BELOW
+        alone = self.plan if self.zoomed else self._tab if narrow else None
+        self.set_class(narrow, "-narrow")
+        for pane in (self.chat, self.plan, self.analysis):
+            pane.display = alone in (None, pane)
+        self._side.display = alone is not self.chat
+        self.tabs.show(str(self._tab.id), self._badges)
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def bring_forward(self, pane: Widget) -> None:
+        """Among tabs, show the pane where things are happening, unless the user is in another."""
+        if pane is not self._tab and self.focused is self.stops[0] and not self.zoomed:
+            self._tab = pane
+            self._arrange()
+
+    def go_to(self, stop: Widget) -> None:
+        if stop in (self.chat, self.plan, self.analysis):
+            self.zoomed &= stop is self.plan
+            self._tab = stop
+            self._arrange()
+        self.set_focus(stop)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget is self.focused and event.widget in (self.chat, self.plan, self.analysis):
+            self._tab = event.widget
+
+    def action_pane(self, name: str) -> None:
+        self.go_to(self.query_one(f"#{name}"))
+
+    def action_next_pane(self, direction: int = 1) -> None:
+        stops = self.stops
+        here = stops.index(self.focused) if self.focused in stops else -direction
+        self.go_to(stops[(here + direction) % len(stops)])
+
+    def action_previous_pane(self) -> None:
+        self.action_next_pane(-1)
+
+    def on_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.go_to(self.plan)
+        self.show_hints()
+
+    def action_back(self) -> None:
+        if self.zoomed:
+            self.on_zoom()
+
+    def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
+        if message.line.step and self.run and message.line.step[0] == self.run.id:
+            _, round_number, step = message.line.step
+            self.plan.open_step(step, round_number)
+
+    # Telling the user, and running flows
+
+    def say(self, line: Line | str) -> None:
+        """Add a line to the chat, and to a notice if the chat is out of sight."""
+        line = Line(line, "muted") if isinstance(line, str) else line
+        self.bring_forward(self.chat)
+        self.chat.following = True
+        self.chat.say(line)
+        if not (self.is_active and self.chat.display):
+            self.app.notify(f"{line.text}\n{line.detail}".strip(), timeout=8)
+
+    def copy(self, text: str) -> None:
+        self.app.copy_to_clipboard(text)
+        self.app.notify(f"Copied {counted(len(text), 'character')}.", timeout=2)
+
+    def on_copy(self, message: Copy) -> None:
+        self.copy(message.text)
+
+    def attempt(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Do something in the background. A foreseen fault is told in the chat."""
+
+        async def reporting() -> None:
+            try:
+                await work()
+            except DagtuiError as fault:
+                self.say(failure(str(fault)))
+            finally:
+                self.app.dialog_opened.set()
+
+        self.run_worker(reporting)
+
+    async def action_flow(self, action: str, *arguments: Any) -> None:
+        await self.start_flow(ACTIONS[action].flow, *arguments)
+
+    async def start_flow(self, name: str, *arguments: Any) -> None:
+        """Keys typed behind a flow wait a moment, since they are meant for its dialog."""
+        flow = pkgutil.resolve_name(f"dagtui.ui.flows.{name}")
+        self.app.dialog_opened.clear()
+        self.attempt(lambda: flow(self, *arguments))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.app.dialog_opened.wait(), _DIALOG_WAIT)
+
+    async def perform(self, action: Action, *arguments: str) -> None:
+        if action.flow:
+            await self.action_flow(action.id, *arguments)
+        else:
+            await self.app.run_action(action.id, self.app if action in ANYWHERE else self)

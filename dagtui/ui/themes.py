@@ -1,0 +1,81 @@
+"""Themes: TOML files of ten colours, the package's and the user's own."""
+
+import tomllib
+from pathlib import Path
+
+import msgspec
+from textual.color import Color, ColorParseError
+from textual.theme import Theme
+
+DEFAULT_THEME = "dagtui-dark"
+
+
+class Colors(msgspec.Struct, forbid_unknown_fields=True):
+    background: str
+    surface: str
+    foreground: str
+    muted: str
+    border: str
+    primary: str
+    accent: str
+    success: str
+    warning: str
+    error: str
+
+
+class ThemeFile(msgspec.Struct, forbid_unknown_fields=True):
+    colors: Colors
+    dark: bool = True
+
+
+def shipped_themes() -> Path:
+    """Give the folder of the package's themes: inside it in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "themes" if (package / "themes").is_dir() else package.parent / "themes"
+
+
+def load_themes(own: Path) -> tuple[dict[str, Theme], list[str]]:
+    """Give the themes by name, and a message for each file that was skipped."""
+    themes, faults = {}, []
+    for folder in (shipped_themes(), own):
+        for path in sorted(folder.glob("*.[tT][oO][mM][lL]")):
+            try:
+                themes[path.stem] = _read(path)
+            except (OSError, ValueError, msgspec.ValidationError, ColorParseError) as fault:
+                faults.append(f"The theme {path} was skipped: {fault}")
+    return themes, faults
+
+
+def _read(path: Path) -> Theme:
+    file = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), ThemeFile)
+    colors = Colors(*(Color.parse(value).hex6 for value in msgspec.structs.astuple(file.colors)))
+    tones = ("primary", "accent", "success", "warning", "error", "muted")
+    selection = Color.parse(colors.background).blend(Color.parse(colors.primary), 0.3).hex6
+    return Theme(
+        name=path.stem,
+        dark=file.dark,
+        primary=colors.primary,
+        secondary=colors.muted,
+        accent=colors.accent,
+        success=colors.success,
+        warning=colors.warning,
+        error=colors.error,
+        foreground=colors.foreground,
+        background=colors.background,
+        surface=colors.surface,
+        panel=colors.surface,
+        variables={
+            **{f"text-{tone}": getattr(colors, tone) for tone in tones},
+            "text": colors.foreground,
+            "border": colors.primary,
+            "border-blurred": colors.border,
+            "scrollbar": colors.border,
+            "scrollbar-hover": colors.muted,
+            "scrollbar-active": colors.primary,
+            **{f"scrollbar-background{state}": colors.background for state in ("", "-hover", "-active")},
+            **{f"block-cursor{state}-background": selection for state in ("", "-blurred")},
+            **{f"block-cursor{state}-foreground": colors.foreground for state in ("", "-blurred")},
+            "input-selection-background": selection,
+            "screen-selection-background": selection,
+        },
+    )

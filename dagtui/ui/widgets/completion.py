@@ -1,0 +1,126 @@
+"""The list that opens over the prompt after a `/` or an `@`."""
+
+import asyncio
+import heapq
+import re
+from pathlib import Path
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+
+from dagtui.text import printable
+from dagtui.ui.actions import COMMANDS
+
+_ROWS = 8
+_FILE_LIMIT = 20_000
+_COMMAND = re.compile(r"/\w*")
+_MENTION = re.compile(r"(?<!\S)@\S*$")
+
+
+class Completions(Widget):
+    DEFAULT_CSS = """
+    Completions {
+        display: none;
+        overlay: screen;
+        position: absolute;
+        width: 72;
+        max-width: 100%;
+        border: round $border;
+        background: $background;
+        text-wrap: nowrap;
+        text-overflow: ellipsis;
+    }
+    """
+    ALLOW_SELECT = False
+
+    class Clicked(Message):
+        """The user chose a completion with the mouse."""
+
+    def __init__(self, workspace: Path) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._files: list[str] = []
+        self._typed = ""
+        self._rows: list[tuple[str, str]] = []
+        self._index = 0
+
+    @property
+    def choice(self) -> tuple[str, str]:
+        """What was typed, and what is to take its place."""
+        return self._typed, self._rows[self._index][0]
+
+    def update_for(self, before_cursor: str, *, first_line: bool) -> bool:
+        found = (first_line and _COMMAND.fullmatch(before_cursor)) or _MENTION.search(before_cursor)
+        typed = found.group() if found else ""
+        if typed != self._typed:
+            if typed.startswith("@") and not self._typed.startswith("@"):
+                self.run_worker(self._list_files(), exclusive=True)
+            self._typed = typed
+            self._list(self._matches())
+        return bool(self._rows)
+
+    def close(self) -> bool:
+        """Stay shut until more is typed. False if it was shut already."""
+        was_open = bool(self._rows)
+        self._list([])
+        return was_open
+
+    def move(self, direction: int) -> None:
+        self._index = (self._index + direction) % len(self._rows)
+        self.refresh()
+
+    async def _list_files(self) -> None:
+        def list_them() -> list[str]:
+            from dagtui.tools.attach import workspace_files
+
+            return [path for path in workspace_files(self._workspace, _FILE_LIMIT) if path.isprintable()]
+
+        files = await asyncio.to_thread(list_them)
+        if files != self._files:
+            self._files = files
+            self._list(self._matches())
+
+    def _matches(self) -> list[tuple[str, str]]:
+        wanted = self._typed[1:].lower()
+        if self._typed.startswith("/"):
+            return [
+                (f"/{name}", action.title) for name, action in COMMANDS.items() if name.startswith(wanted)
+            ]
+        if not self._typed:
+            return []
+
+        def rank(path: str) -> tuple[bool, int, str]:
+            return not path.rpartition("/")[2].lower().startswith(wanted), len(path), path
+
+        paths = heapq.nsmallest(50, (path for path in self._files if wanted in path.lower()), rank)
+        return [(f'@"{path}"' if " " in path else f"@{path}", "") for path in paths]
+
+    def _list(self, rows: list[tuple[str, str]]) -> None:
+        self._rows, self._index = rows, 0
+        self.display = bool(rows)
+        if rows:
+            height = min(len(rows), _ROWS) + 2
+            self.styles.height, self.styles.offset = height, (0, -height)
+            self.refresh()
+
+    @property
+    def _top(self) -> int:
+        return max(0, self._index - _ROWS + 1)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            self._index = min(self._top + offset.y, len(self._rows) - 1)
+            self.post_message(self.Clicked())
+
+    def render(self) -> Content:
+        lines = []
+        for index, (text, about) in list(enumerate(self._rows))[self._top : self._top + _ROWS]:
+            chosen = index == self._index
+            line = Content.assemble(
+                "› " if chosen else "  ", f"{printable(text):<14}", (about, "$text-muted")
+            )
+            line = line.truncate(self.size.width, ellipsis=True, pad=True)
+            lines.append(line.stylize_before("bold on $block-cursor-background") if chosen else line)
+        return Content("\n").join(lines)

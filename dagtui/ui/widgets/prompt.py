@@ -1,0 +1,97 @@
+"""Where the user types."""
+
+from collections.abc import Iterable
+
+from textual.widgets import TextArea
+
+from dagtui.text import printable
+from dagtui.ui.widgets.completion import Completions
+from dagtui.ui.widgets.typed import Typed
+
+
+class Prompt(Typed, TextArea):
+    """Many lines, with recall. ↑ and ↓ move through `completions` while those are open."""
+
+    DEFAULT_CSS = """
+    Prompt, Prompt:focus { height: auto; max-height: 8; border: none; padding: 0; background: transparent; }
+    Prompt { scrollbar-size-vertical: 1; }
+    Prompt .text-area--placeholder { color: $text-muted; }
+    """
+
+    def __init__(self, completions: Completions) -> None:
+        super().__init__(highlight_cursor_line=False)
+        self.cursor_blink = self.match_cursor_bracket = False
+        self.completions = completions
+        self._earlier: list[str] = []
+        self._recalled = 0
+
+    def type_text(self, text: str) -> None:
+        text = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def put(self, text: str) -> None:
+        """Replace the text, in a way that Ctrl+Z takes back."""
+        self.replace(printable(text), (0, 0), self.document.end, maintain_selection_offset=False)
+        self.move_cursor(self.document.end)
+
+    def give_back(self, text: str) -> None:
+        """Return text that could not be sent, ahead of whatever has been typed since."""
+        if text not in self.text:
+            self.put(f"{text}\n{self.text}" if self.text else text)
+
+    def take(self) -> str:
+        """Empty the prompt, and keep its text for recall."""
+        text = self.text
+        if text.strip() and self._earlier[-1:] != [text]:
+            self._earlier.append(text)
+        self.put("")
+        return text
+
+    def recall_from(self, messages: Iterable[str]) -> None:
+        self._earlier = list(messages)
+
+    def suggest(self) -> bool:
+        """Bring the completions up to date, and say whether there are any."""
+        row, column = self.cursor_location
+        before = self.document.get_line(row)[max(0, column - 300) : column]
+        recalled = 0 < self._recalled <= len(self._earlier) and self.text == self._earlier[-self._recalled]
+        return self.completions.update_for(
+            before if self.has_focus and not recalled else "", first_line=row == 0
+        )
+
+    def complete(self) -> bool:
+        """Take the highlighted completion. False if there is none, or it is typed already."""
+        if not self.suggest():
+            return False
+        typed, chosen = self.completions.choice
+        row, column = self.cursor_location
+        self.replace(chosen + " ", (row, column - len(typed)), (row, column), maintain_selection_offset=False)
+        return typed != chosen
+
+    def on_text_area_selection_changed(self) -> None:
+        self.suggest()
+
+    def on_blur(self) -> None:
+        self.completions.update_for("", first_line=False)
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        if select or not self._step(-1):
+            super().action_cursor_up(select)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if select or not self._step(1):
+            super().action_cursor_down(select)
+
+    def _step(self, direction: int) -> bool:
+        """Move through the completions, or the earlier messages while the prompt holds nothing else."""
+        if self.suggest():
+            self.completions.move(direction)
+            return True
+        shown = ["", *reversed(self._earlier)]
+        if not self.text:
+            self._recalled = 0
+        elif self._recalled >= len(shown) or self.text != shown[self._recalled]:
+            return False
+        self._recalled = max(0, min(self._recalled - direction, len(shown) - 1))
+        self.put(shown[self._recalled])
+        return True
