@@ -12,7 +12,7 @@ STEP_KEYS = {
     "id": ("step_id", "task_id", "step_number"),
     "title": ("name", "label"),
     "task": ("description", "instruction", "instructions", "prompt"),
-    "run": (),
+    "run": ("command", "cmd"),
     "dependencies": (
         "depends_on",
         "depends",

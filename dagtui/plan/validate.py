@@ -17,6 +17,7 @@ DUPLICATE_ID = "DUPLICATE_ID"
 DISCONNECTED_NODE = "DISCONNECTED_NODE"
 
 FATAL = frozenset({CYCLE_DETECTED, DUPLICATE_ID})
+MAX_STEPS = 5000
 
 _CHILD_ID = re.compile(r"(.*)\[[1-9][0-9]*\]", re.DOTALL)
 # Looking for the nearest id is slow, so a huge plan gets it for its first faults only.

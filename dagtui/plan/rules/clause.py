@@ -1,0 +1,60 @@
+"""A clause, and how words of order place it among the others."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Link(Enum):
+    """How a clause is joined to the one written before it."""
+
+    AND = auto()
+    THEN = auto()
+    BESIDE = auto()
+    EARLIER = auto()  # "fix it after checking"
+    ALONG = auto()  # "after checking this and reading that": it goes wherever its neighbour goes
+
+
+@dataclass
+class Clause:
+    """`type` is None if no pattern matched. A `postponed` clause runs after the next: "before pushing, …"."""
+
+    texts: list[str]
+    type: str | None
+    link: Link = Link.AND
+    postponed: bool = False
+    opens_sentence: bool = False
+
+
+def in_running_order(clauses: Iterable[Clause]) -> list[Clause]:
+    """Reorder clauses as their words of order ask, leaving only the links AND, THEN and BESIDE."""
+    groups: list[list[Clause]] = []
+    for clause in clauses:
+        if clause.link is Link.ALONG and groups:
+            clause.link = Link.AND
+            groups[-1].append(clause)
+        else:
+            groups.append([clause])
+
+    ordered: list[list[Clause]] = []
+    waiting: list[list[Clause]] = []
+
+    def release() -> None:
+        while waiting:
+            waiting[-1][0].link = Link.THEN
+            ordered.append(waiting.pop())
+
+    follows_postponed = False
+    for group in groups:
+        first = group[0]
+        if follows_postponed:
+            first.link = waiting[-1][0].link
+        elif first.link is Link.EARLIER and ordered:
+            waiting.append(ordered.pop())
+            first.link = waiting[-1][0].link
+        elif first.opens_sentence or first.link is Link.THEN or (waiting and not waiting[-1][0].postponed):
+            release()
+        follows_postponed = first.postponed
+        (waiting if first.postponed else ordered).append(group)
+    release()
+    return [clause for group in ordered for clause in group]
