@@ -1,0 +1,1 @@
+"""One step, whole: what it was given, what it did and how it ended."""

@@ -1,0 +1,28 @@
+"""What the graph asks of the screen that holds it."""
+
+from dataclasses import dataclass
+
+from textual.message import Message
+
+from dagtui.commands import Command
+
+
+@dataclass
+class Send(Message):
+    command: Command
+
+
+@dataclass
+class Undo(Message):
+    """Take back the file changes of the step with this id."""
+
+    step: str
+
+
+@dataclass
+class Copy(Message):
+    text: str
+
+
+class Zoom(Message):
+    """Give the graph the whole screen, or take it back."""

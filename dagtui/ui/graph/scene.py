@@ -1,0 +1,84 @@
+"""The steps that are on show and where each lies, and the ways to walk among them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dagtui.drawing.geometry import Form, Layout, Way
+from dagtui.drawing.layout import lay_out
+from dagtui.drawing.shape import Node, Shape
+from dagtui.drawing.timeline import timeline_layout
+from dagtui.state import RoundState, StepState
+
+
+class Room(NamedTuple):
+    width: int
+    height: int
+    timeline: bool
+
+
+def shown_steps(round_: RoundState, opened: Collection[str]) -> list[StepState]:
+    """A round's steps, each opened fan-out followed by its children."""
+    if not opened:
+        return list(round_.steps.values())
+    return [
+        s for step in round_.steps.values() for s in (step, *(step.children if step.id in opened else ()))
+    ]
+
+
+def nodes_of(steps: Sequence[StepState]) -> list[Node]:
+    """The children of an opened fan-out stand between it and its dependents."""
+    children: dict[str, list[str]] = {}
+    for step in steps:
+        if step.parent:
+            children.setdefault(step.parent, []).append(step.id)
+
+    def parents(step: StepState) -> tuple[str, ...]:
+        if step.parent:
+            return (step.parent,)
+        return tuple(name for needed in step.spec.dependencies for name in children.get(needed, [needed]))
+
+    return [Node(step.id, parents(step), step.spec.label) for step in steps]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """It depends on the plan's structure and the room alone, so no change of status makes a new one."""
+
+    nodes: list[Node]
+    room: Room
+    shape: Shape
+    layout: Layout
+    index: dict[str, int]
+
+    @classmethod
+    def of(cls, nodes: list[Node], room: Room) -> "Scene":
+        shape = Shape.of(nodes)
+        layout = (
+            timeline_layout(shape, room.width) if room.timeline else lay_out(shape, room.width, room.height)
+        )
+        return cls(nodes, room, shape, layout, {node.id: number for number, node in enumerate(nodes)})
+
+    def on_line(self, y: int) -> int:
+        """The first node on line `y`, or on the nearest line above it that has one."""
+        lines = self.layout.nodes_on
+        return next(lines[at][0] for at in range(max(0, min(y, len(lines) - 1)), -1, -1) if lines[at])
+
+    def beside(self, node: int, way: Way) -> int:
+        """Where an arrow key leads. In a list, left and right follow the edges."""
+        places, lines = self.layout.places, self.layout.nodes_on
+        here = places[node]
+        onward = way in (Way.DOWN, Way.RIGHT)
+        joined = self.shape.children[node] if onward else self.shape.parents[node]
+        if way in (Way.LEFT, Way.RIGHT):
+            if self.layout.form is Form.LINES:
+                return min(joined, key=lambda other: abs(places[other].y - here.y), default=node)
+            row = lines[here.y]
+            return row[max(0, min(len(row) - 1, row.index(node) + (1 if onward else -1)))]
+        ys = range(here.y + here.height, len(lines)) if onward else range(here.y - 1, -1, -1)
+        row = next((lines[y] for y in ys if lines[y]), [node])
+
+        def distance(other: int) -> tuple[bool, int]:
+            return other not in joined, abs(2 * (places[other].x - here.x) + places[other].width - here.width)
+
+        return min(row, key=distance)

@@ -1,0 +1,227 @@
+"""A round drawn line by line. It repaints only the cells that changed."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.geometry import Offset, Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from dagtui.drawing.face import Face, Faces, Ink
+from dagtui.drawing.geometry import Form
+from dagtui.drawing.glyphs import glyphs
+from dagtui.drawing.painter import Painter, Span
+from dagtui.drawing.timeline import TimelinePainter, Timing
+from dagtui.events import StepStatus
+from dagtui.figures import counted
+from dagtui.plan.model import PlannedStep
+from dagtui.state import RoundState, RunState, StepState
+from dagtui.ui.graph.scene import Room, Scene, nodes_of
+
+MOST_AT_ONCE = 300  # a larger graph is laid out in a thread
+_LEGEND_HEIGHT = 2
+_TIMED_A_SECOND = 2500  # a timeline is redrawn no more often than so many steps a second allow
+_GLYPH_AT = {Form.BOXES: Offset(2, 1), Form.ROWS: Offset(1, 0), Form.LINES: Offset(0, 0)}
+
+
+class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
+    """`foot` is lines that stay at the bottom, and `notice` what is said when there is nothing to draw."""
+
+    ALLOW_SELECT = False
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"ink--{ink}" for ink in Ink}
+    DEFAULT_CSS = """
+    GraphView {
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+        border-subtitle-color: $text-muted;
+        overflow: hidden auto;
+        scrollbar-size-vertical: 1;
+        &:focus {
+            border: round $border;
+            border-title-color: $text-primary;
+            border-title-style: bold;
+        }
+        & > .ink--text { color: $foreground; }
+        & > .ink--muted { color: $text-muted; }
+        & > .ink--edge { color: $text-muted 65%; }
+        & > .ink--lit { color: $text-accent; }
+        & > .ink--selected { color: $background; background: $text-accent; text-style: bold; }
+        & > .ink--running { color: $text-primary; }
+        & > .ink--warning { color: $text-warning; }
+        & > .ink--completed { color: $text-success; }
+        & > .ink--failed { color: $text-error; }
+    }
+    """
+
+    def __init__(self, clock: Callable[[], float], ascii: bool, id: str | None) -> None:
+        super().__init__(id=id)
+        self.clock, self.glyphs = clock, glyphs(ascii)
+        self.scene: Scene | None = None
+        self.steps: Sequence[StepState] = ()
+        self.timeline = False
+        self._source = Faces(RoundState(0), None, self.glyphs)
+        self._specs: list[PlannedStep] = []
+        self._laying_out = False
+        self._painter: Painter | TimelinePainter | None = None
+        self._timed = 0.0
+        self._faces: dict[int, Face] = {}
+        self._lit: int | None = None
+        self._foot: list[list[Span]] = []
+        self._notice: list[Span] = []
+
+    def update_view(self) -> None:
+        """Call `draw` again: the room has changed, or a layout is ready."""
+        raise NotImplementedError
+
+    def on_resize(self) -> None:
+        self.update_view()
+
+    def draw_nothing(self, *notice: Span) -> None:
+        if self.scene or list(notice) != self._notice:
+            self.scene, self.steps, self._painter, self._foot = None, (), None, []
+            self._notice, self.virtual_size = list(notice), Size(0, 0)
+            self.refresh()
+
+    def draw(
+        self, round_: RoundState, run: RunState | None, steps: list[StepState], foot: list[list[Span]]
+    ) -> None:
+        # One column stays free on each side, the right one for the scrollbar.
+        below = _LEGEND_HEIGHT if self.timeline else len(foot)
+        room = Room(max(1, self.size.width - 2), max(0, self.size.height - below), self.timeline)
+        specs = [step.spec for step in steps]
+        if self._laying_out:
+            return
+        if self.scene is None or self.scene.room != room or specs != self._specs:
+            if len(steps) > MOST_AT_ONCE:
+                self._lay_out_in_thread(steps, specs, room)
+                return
+            self._take(self._scene_for(steps, room), steps, specs)
+        self.steps, self._source = steps, Faces(round_, run, self.glyphs)
+        if self._painter is None or self._painter.glyphs is not self.glyphs:
+            self._make_painter()
+        if not self.timeline:
+            self._set_foot(foot)
+        self._repaint_changes(everything=True)
+
+    def _scene_for(self, steps: list[StepState], room: Room) -> Scene:
+        nodes, scene = nodes_of(steps), self.scene
+        return scene if scene and (scene.nodes, scene.room) == (nodes, room) else Scene.of(nodes, room)
+
+    def _lay_out_in_thread(self, steps: list[StepState], specs: list[PlannedStep], room: Room) -> None:
+        async def lay_out() -> None:
+            self._take(await asyncio.to_thread(self._scene_for, steps, room), steps, specs)
+            self._laying_out = False
+            self._make_painter()
+            self.update_view()
+
+        if self.scene is None or len(self.scene.nodes) <= MOST_AT_ONCE:
+            self.draw_nothing(Span(f"Drawing {counted(len(steps), 'step')}{self.glyphs.ellipsis}", Ink.MUTED))
+        self._laying_out = True
+        self.run_worker(lay_out)
+
+    def _take(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
+        self.scene, self.steps, self._specs = scene, steps, specs
+        self._painter, self._lit = None, None
+        self.virtual_size = Size(scene.room.width, scene.layout.height + self.size.height - scene.room.height)
+
+    def _make_painter(self) -> None:
+        assert self.scene
+        shape, layout = self.scene.shape, self.scene.layout
+        self._faces.clear()
+        if self.scene.room.timeline:
+            self._timed = self.clock()
+            timing = Timing(self._source.round_, shape, self.steps, self._timed)
+            self._painter = TimelinePainter(shape, layout, self._face, self.glyphs, self.steps, timing)
+            self._foot = self._painter.legend()
+        else:
+            self._painter = Painter(shape, layout, self._face, self.glyphs)
+        self.refresh()
+
+    def _set_foot(self, foot: list[list[Span]]) -> None:
+        if foot != self._foot:
+            self._foot = foot
+            self.refresh(Region(0, self.size.height - len(foot), self.size.width, len(foot)))
+
+    def light(self, node: int | None) -> None:
+        if node != self._lit:
+            self._lit = node
+            self.refresh()
+
+    def tick(self) -> None:
+        """Move the spinners and the times on."""
+        self._repaint_changes(everything=False)
+
+    def _repaint_changes(self, *, everything: bool) -> None:
+        if self.scene is None or self._painter is None:
+            return
+        now, run = self.clock(), self._source.run
+        if self.scene.room.timeline:
+            moving = run is not None and run.running
+            due = abs(now - self._timed) >= len(self.steps) / _TIMED_A_SECOND
+            if (everything and (not moving or len(self.steps) <= MOST_AT_ONCE)) or (moving and due):
+                self._make_painter()
+                return
+        in_view = set(self.nodes_in_view())
+        self._faces = {node: face for node, face in self._faces.items() if node in in_view}
+        for node, before in self._faces.items():
+            if not everything and self.steps[node].status is not StepStatus.RUNNING:
+                continue
+            if (face := self._source.of(self.steps[node], now)) != before:
+                self._faces[node] = face
+                self.refresh(self._cells_of(node, glyph_only=replace(before, glyph=face.glyph) == face))
+
+    def _cells_of(self, node: int, *, glyph_only: bool) -> Region:
+        assert self.scene
+        region = Region(*self.scene.layout.places[node]).translate(self._origin)
+        return Region(*(region.offset + _GLYPH_AT[self.scene.layout.form]), 1, 1) if glyph_only else region
+
+    def _face(self, node: int) -> Face:
+        if node not in self._faces:
+            self._faces[node] = self._source.of(self.steps[node], self.clock())
+        return self._faces[node]
+
+    @property
+    def _origin(self) -> Offset:
+        """Where the drawing's corner is in the widget. Boxes and rows stand in the middle."""
+        assert self.scene
+        layout, room = self.scene.layout, self.scene.room
+        if layout.form is Form.LINES:
+            return Offset(1, -self.scroll_offset.y)
+        return Offset(1 + (room.width - layout.width) // 2, min(1, (room.height - layout.height) // 2))
+
+    @property
+    def lines_in_view(self) -> range:
+        top = self.scroll_offset.y
+        return range(top, top + (self.scene.room.height if self.scene else 0))
+
+    def nodes_in_view(self) -> Iterator[int]:
+        lines = self.lines_in_view
+        for nodes in self.scene.layout.nodes_on[lines.start : lines.stop] if self.scene else ():
+            yield from nodes
+
+    def node_at(self, offset: Offset | None) -> int | None:
+        if self.scene is None or offset is None or offset.y >= self.scene.room.height:
+            return None
+        return self.scene.layout.node_at(*(offset - self._origin))
+
+    def render_line(self, y: int) -> Strip:
+        width, height = self.size
+        left, spans = 1, []
+        if self.scene is None or self._painter is None:
+            if y == (height - 1) // 2:
+                spans = self._notice
+                left = max(0, width - sum(cell_len(span.text) for span in spans)) // 2
+        elif y >= height - len(self._foot):
+            spans = self._foot[y - height]
+        elif 0 <= y - self._origin.y < self.scene.layout.height:
+            left, spans = self._origin.x, self._painter.line(y - self._origin.y, self._lit)
+        segments = [Segment(text, self._style(ink)) for text, ink in [Span(" " * left), *spans]]
+        return Strip(segments).adjust_cell_length(width, self.rich_style)
+
+    def _style(self, ink: Ink) -> Style:
+        return self.get_component_rich_style(f"ink--{ink}")

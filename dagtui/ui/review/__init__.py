@@ -1,0 +1,1 @@
+"""Changing a plan, or one of its steps, from the keyboard."""
