@@ -55,6 +55,12 @@ class Claims:
                     self._file(run).unlink()
                 lock.close()
 
+    def clear(self, run: str) -> None:
+        """Remove the file that a process left when it died."""
+        if self._file(run).exists():
+            self.take(run)
+            self.drop(run)
+
     def drop_all(self) -> None:
         for run in list(self._mine):
             self.drop(run)

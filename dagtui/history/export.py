@@ -7,6 +7,7 @@ from msgspec import structs
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Event, to_json
+from dagtui.history.journal import LaterEvent
 from dagtui.plan.model import Plan, Step
 from dagtui.state import RoundState, RunState, StepState, fold
 
@@ -17,7 +18,8 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 def export(events: Sequence[Event], format: Format, *, interrupted: bool = False) -> str:
     """Give text that ends in a newline. No event tells that a run was `interrupted`: the history does."""
     if format == "json":
-        return "[\n" + ",\n".join(map(to_json, events)) + "\n]\n"
+        lines = (event.line if isinstance(event, LaterEvent) else to_json(event) for event in events)
+        return "[\n" + ",\n".join(lines) + "\n]\n"
     run = fold(events)
     if interrupted and run.running:
         run.mark_interrupted()

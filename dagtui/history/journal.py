@@ -15,6 +15,17 @@ PACK_EVERY = 1000
 TITLE_LENGTH = 120
 
 
+class LaterEvent(ev.Event, frozen=True, tag="later"):
+    """Stands for an event of a type that a later dagtui added, so that a resume counts on from its `seq`."""
+
+    line: str = ""
+
+
+class _Stamp(msgspec.Struct):
+    seq: int
+    time: float
+
+
 def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool:
     """Add a run's next events. Gives False, and adds nothing, if the run's start is not in the history."""
     events, lines = _encode(events)
@@ -41,23 +52,34 @@ def read(db: sqlite3.Connection, run: str) -> Iterator[ev.Event]:
         (run,),
     )
     for packed, lines in rows.fetchall():
-        yield from map(ev.from_json, (zlib.decompress(lines) if packed else lines).splitlines())
+        yield from map(_decode, (zlib.decompress(lines) if packed else lines).splitlines())
 
 
 def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
     """An empty title brings back the first goal."""
-    rows = db.execute("SELECT goal FROM runs WHERE conversation = ? ORDER BY key", (conversation,))
-    goals = [goal for (goal,) in rows]
-    title = one_line(title, TITLE_LENGTH) or one_line(goals[0], TITLE_LENGTH)
+    [(goal,)] = db.execute(
+        "SELECT goal FROM runs WHERE conversation = ? ORDER BY key LIMIT 1", (conversation,)
+    )
+    title = one_line(title, TITLE_LENGTH)
     db.execute(
         "UPDATE conversations SET title = ?, words = ? WHERE id = ?",
-        (title, words.words_of(title, *goals), conversation),
+        (title or one_line(goal, TITLE_LENGTH), words.words_of(title), conversation),
     )
 
 
 def delete(db: sqlite3.Connection, conversation: str) -> None:
     words.unindex(db, conversation)
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
+
+
+def _decode(line: bytes) -> ev.Event:
+    try:
+        return ev.from_json(line)
+    except msgspec.DecodeError:
+        raise
+    except ValueError:  # well formed, but of no known type
+        stamp = msgspec.json.decode(line, type=_Stamp)
+        return LaterEvent(line.decode(), seq=stamp.seq, time=stamp.time)
 
 
 def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
@@ -70,12 +92,10 @@ def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
 
 
 def _begin(db: sqlite3.Connection, run: str, start: ev.RunStarted) -> None:
-    known = db.execute("SELECT words FROM conversations WHERE id = ?", (start.conversation,)).fetchone()
-    asked = words.merged(*known or (), words.words_of(start.goal))
     db.execute(
-        "INSERT INTO conversations (id, workspace, time, title, words) VALUES (?, ?, ?, ?, ?)"
-        " ON CONFLICT (id) DO UPDATE SET time = excluded.time, words = excluded.words",
-        (start.conversation, start.workspace, start.time, one_line(start.goal, TITLE_LENGTH), asked),
+        "INSERT INTO conversations (id, workspace, time, title, words) VALUES (?, ?, ?, ?, x'')"
+        " ON CONFLICT (id) DO UPDATE SET time = excluded.time",
+        (start.conversation, start.workspace, start.time, one_line(start.goal, TITLE_LENGTH)),
     )
     db.execute(
         "INSERT INTO runs (id, conversation, workspace, time, status, goal) VALUES (?, ?, ?, ?, ?, ?)",

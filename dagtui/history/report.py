@@ -31,6 +31,10 @@ def _blocks(run: RunState) -> Iterator[str]:
         yield from ("## Goal", _fenced(run.goal))
     if run.follow_ups:
         yield from ("## Follow-ups", *(_fenced(follow_up.text) for follow_up in run.follow_ups))
+    if run.error:
+        yield from ("## Error", _fenced(run.error))
+    if run.answer:
+        yield from ("## Answer", _contained(printable(run.answer).strip("\n")))
     for round_ in run.planned_rounds:
         yield from _round(round_)
     yield from _listed("Files changed", _files(run))
@@ -39,10 +43,6 @@ def _blocks(run: RunState) -> Iterator[str]:
     by_role = [f"Role {_inline(role)}: {_spent(usage)}" for role, usage in run.usage_by_role.items()]
     by_agent = [f"Agent {_inline(agent)}: {_spent(usage)}" for agent, usage in run.usage_by_agent.items()]
     yield from _listed("Usage", by_role + by_agent)
-    if run.error:
-        yield from ("## Error", _fenced(run.error))
-    if run.answer:  # last, so that a code block which it leaves open swallows nothing
-        yield from ("## Answer", _without_html(printable(run.answer)))
 
 
 def _round(round_: RoundState) -> Iterator[str]:
@@ -127,7 +127,9 @@ def _more_ticks_than(text: str) -> str:
     return max(re.findall("`+", text), key=len, default="") + "`"
 
 
-def _without_html(markdown: str) -> str:
-    """A viewer would run or hide HTML, so an answer that holds any outside its code is shown as text."""
-    tokens = [token for block in MarkdownIt().parse(markdown) for token in (block, *(block.children or ()))]
-    return _fenced(markdown, "markdown") if any(t.type.startswith("html") for t in tokens) else markdown
+def _contained(markdown: str) -> str:
+    """Show an answer as text if a viewer would run its HTML, fetch its images or never see its code end."""
+    blocks = MarkdownIt().parse(f"{markdown}\n\n# next")
+    kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
+    harmless = blocks[-1].type == "heading_close" and not kinds & {"html_block", "html_inline", "image"}
+    return markdown if harmless else _fenced(markdown, "markdown")

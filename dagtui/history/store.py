@@ -17,7 +17,7 @@ from dagtui.history import database, journal
 from dagtui.history.claims import Claims
 from dagtui.history.database import storable
 from dagtui.history.faults import damaged, naming_faults
-from dagtui.history.words import runs_holding, terms_of
+from dagtui.history.words import runs_holding
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
@@ -60,8 +60,8 @@ class Turn(Struct, frozen=True):
 class History:
     """Only `record` is fit for the event loop. The rest block, and are safe from any thread.
 
-    A read sees all that this process has recorded, or raises DagtuiError to say why it cannot.
-    `on_fault` is called from the writing thread, once each time that saving stops working.
+    A read sees all that this process has saved, or raises DagtuiError to say why it cannot. `on_fault` is
+    called from the writing thread when saving stops working, and again for each attempt that opens meanwhile.
     """
 
     def __init__(self, folders: Folders) -> None:
@@ -83,6 +83,11 @@ class History:
     def flush(self) -> None:
         """Wait until what was recorded is committed, or has failed to be."""
         self._writer.flush()
+
+    def catch_up(self) -> None:
+        """Flush, unless saving is known to fail: trying again could wait seconds for a lock."""
+        if not self._writer.failing:
+            self._writer.flush()
 
     def claim(self, run: str) -> None:
         """Keep other processes from resuming or deleting a run. Claim it first, then load it."""
@@ -117,20 +122,21 @@ class History:
         return found[0]
 
     def search(self, query: str = "", *, limit: int | None = None) -> list[RunSummary]:
-        """Give the runs, newest first, whose goal, follow-ups, results and answers hold every word."""
+        """Give the runs, newest first, that hold every word: see `words.runs_holding`."""
         holds, terms = runs_holding(query)
         return self._summaries(f"{holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
 
     def conversations(
         self, query: str = "", *, workspace: Path | None = None, limit: int | None = None
     ) -> list[ConversationSummary]:
-        """Give those whose title and goals hold every word, the latest to be active first."""
-        terms = terms_of(query)
+        """Give those with a run that `search` would find, the latest to be active first."""
+        holds, terms = runs_holding(query)
         here = [] if workspace is None else [storable(str(workspace))]
         rows = self._select(
             "SELECT id, title, workspace, time, (SELECT count(*) FROM runs WHERE conversation = c.id)"
-            f" FROM conversations c WHERE 1 {' AND workspace = ?' * len(here)}"
-            f" {' AND instr(words, ?)' * len(terms)} ORDER BY time DESC, rowid DESC LIMIT ?",
+            f" FROM conversations c WHERE {'workspace = ? AND' * len(here)}"
+            f" EXISTS (SELECT 1 FROM runs WHERE conversation = c.id AND {holds})"
+            " ORDER BY time DESC, rowid DESC LIMIT ?",
             (*here, *terms, -1 if limit is None else limit),
         )
         return [ConversationSummary(*row) for row in rows]
@@ -154,8 +160,13 @@ class History:
             ]
 
     def events(self, run: str) -> list[Event]:
+        """Give a run's events, with those that could not be saved: it can still be shown and exported."""
+        unsaved = self._writer.unsaved(run) if self._writer.failing else []
+        if unsaved and isinstance(unsaved[0], RunStarted):
+            return unsaved
         with self._reading() as db:
-            return list(journal.read(db, run)) if db else []
+            stored = list(journal.read(db, run)) if db else []
+        return stored + [event for event in unsaved if stored and event.seq > stored[-1].seq]
 
     def load(self, run: str) -> RunState:
         was_live = self._is_live(run)  # if it ends while it is being read, it was not interrupted
@@ -179,6 +190,7 @@ class History:
                 for run in self._run_ids(db, conversation):
                     if self._claims.is_held(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
+                    self._claims.clear(run)
                 journal.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))
@@ -205,9 +217,7 @@ class History:
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection | None]:
-        self.flush()
-        if fault := self._writer.fault:
-            raise DagtuiError(fault.cause, fault.cure)
+        self.catch_up()
         with naming_faults(self._path):
             db = database.open_to_read(self._path)
             try:

@@ -14,33 +14,30 @@ MAX_QUERY_WORDS = 200
 _PIECE = 3
 _PIECES_TO_LOOK_UP = 16
 
-_RUN_HOLDS = """EXISTS (SELECT 1 FROM words INDEXED BY words_by_run WHERE run = runs.key
-    AND (NOT in_index OR +words.key IN (SELECT rowid FROM pieces(?))) AND instr(words, ?))"""
+_RUN_HOLDS = """(
+    EXISTS (SELECT 1 FROM words INDEXED BY words_by_run WHERE run = runs.key
+        AND (NOT in_index OR +words.key IN (SELECT rowid FROM pieces(?))) AND instr(words, ?))
+    OR +conversation IN (SELECT id FROM conversations WHERE instr(words, ?)))"""
 
 
 def words_of(*texts: str) -> bytes:
     """Give the distinct words, in one letter case and one Unicode form."""
-    return merged(*(unicodedata.normalize("NFC", text.casefold()).encode(errors="replace") for text in texts))
-
-
-def merged(*words: bytes) -> bytes:
-    return b" ".join(dict.fromkeys(b" ".join(words).split()))
-
-
-def terms_of(query: str) -> list[bytes]:
-    terms = words_of(query).split()
-    if len(terms) > MAX_QUERY_WORDS:
-        raise UsageError(f"A search is limited to {MAX_QUERY_WORDS} words.", "Give only the rarest ones.")
-    return terms
+    words = unicodedata.normalize("NFC", " ".join(texts).casefold()).split()
+    return " ".join(dict.fromkeys(words)).encode(errors="replace")
 
 
 def runs_holding(query: str) -> tuple[str, list[str | bytes]]:
-    """Give a condition on the table `runs`, and its parameters."""
-    terms = terms_of(query)
+    """Give a condition on the table `runs`, and its parameters.
+
+    Each word must be in the run's goal, follow-ups, results or answers, or in the name given to its conversation.
+    """
+    terms = words_of(query).split()
+    if len(terms) > MAX_QUERY_WORDS:
+        raise UsageError(f"A search is limited to {MAX_QUERY_WORDS} words.", "Give only the rarest ones.")
     parameters: list[str | bytes] = []
     for term in terms:
         starts = range(max(1, len(term) - _PIECE + 1))[:_PIECES_TO_LOOK_UP]
-        parameters += " ".join(term[at : at + _PIECE].hex() for at in starts), term
+        parameters += " ".join(term[at : at + _PIECE].hex() for at in starts), term, term
     return " AND ".join([_RUN_HOLDS] * len(terms)) or "1", parameters
 
 
@@ -52,7 +49,7 @@ def add(db: sqlite3.Connection, run: int, *texts: str) -> None:
 def index(db: sqlite3.Connection, run: int) -> None:
     """Make the words of an attempt that has ended into one row, and index it."""
     rows = db.execute("SELECT words FROM words WHERE run = ? AND in_index = 0", (run,))
-    words = merged(*(words for (words,) in rows))
+    words = words_of(*(words.decode() for (words,) in rows))
     db.execute("DELETE FROM words WHERE run = ? AND in_index = 0", (run,))
     key = db.execute("INSERT INTO words (run, in_index, words) VALUES (?, 1, ?)", (run, words)).lastrowid
     db.execute("INSERT INTO pieces (rowid, hex) VALUES (?, ?)", (key, _pieces(words)))

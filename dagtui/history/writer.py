@@ -27,16 +27,24 @@ class Writer:
         self._flushes_asked = self._flushes_done = 0
         self._closing = False
         self._db: sqlite3.Connection | None = None
+        self._inode = 0
+        self._warned: set[tuple[str, int]] = set()
         self._lost: set[str] = set()
-        self.fault: DagtuiError | None = None
+        self.failing = False
 
     def add(self, run: str, event: Event) -> None:
         with self._changed:
             self._unsaved.append((run, event))
+            if isinstance(event, RunStarted | RunResumed):
+                self._flushes_asked += 1  # so that it hears of a lasting fault now, not at the next retry
             if self._thread is None:
                 self._thread = threading.Thread(target=self._work, name="history", daemon=True)
                 self._thread.start()
             self._changed.notify_all()
+
+    def unsaved(self, run: str) -> list[Event]:
+        with self._changed:
+            return [event for owner, event in self._unsaved if owner == run]
 
     def flush(self) -> None:
         with self._changed:
@@ -55,12 +63,12 @@ class Writer:
 
     def _is_due(self) -> bool:
         awaited = self._closing or self._flushes_asked > self._flushes_done
-        return awaited or (bool(self._unsaved) and self.fault is None)
+        return awaited or (bool(self._unsaved) and not self.failing)
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(self._is_due, RETRY_SECONDS if self.fault else None)
+                self._changed.wait_for(self._is_due, RETRY_SECONDS if self.failing else None)
                 batch, ticket, last = self._unsaved[:], self._flushes_asked, self._closing
             saved = not batch or self._try_to_save(batch)
             if last:
@@ -80,13 +88,13 @@ class Writer:
                 self._save(batch)
         except Exception as error:  # were this thread to die, every flush would wait for ever
             self._disconnect()
-            told = self.fault is not None
-            unforeseen = DagtuiError(f"The history cannot store an event ({error!r}).")
-            self.fault = error if isinstance(error, DagtuiError) else unforeseen
-            if not told:
-                self._tell(self.fault)
+            attempts = {(run, e.seq) for run, e in batch if isinstance(e, RunStarted | RunResumed)}
+            if not self.failing or attempts != self._warned:
+                unforeseen = DagtuiError(f"The history cannot store an event ({error!r}).")
+                self._tell(error if isinstance(error, DagtuiError) else unforeseen)
+            self.failing, self._warned = True, attempts
             return False
-        self.fault = None
+        self.failing = False
         return True
 
     def _save(self, batch: list[tuple[str, Event]]) -> None:
@@ -97,7 +105,7 @@ class Writer:
         for run, events in by_run.items():
             if any(isinstance(event, RunStarted | RunResumed) for event in events):
                 self._claims.take(run)
-        db = self._db = self._db or open_to_write(self._path)
+        db = self._connection()
         with transaction(db, self._path):
             lost = {run for run, events in by_run.items() if not journal.append(db, run, events)}
         for run, events in by_run.items():
@@ -106,6 +114,16 @@ class Writer:
         for run in lost - self._lost:
             self._tell(DagtuiError(f"Run {run} is no longer in the history.", "Later runs will be saved."))
         self._lost |= lost
+
+    def _connection(self) -> sqlite3.Connection:
+        """SQLite would go on writing, with no error, to a file that has been removed or replaced."""
+        with suppress(FileNotFoundError):
+            if self._db and self._path.stat().st_ino == self._inode:
+                return self._db
+        self._disconnect()
+        self._db = open_to_write(self._path)
+        self._inode = self._path.stat().st_ino
+        return self._db
 
     def _tell(self, fault: DagtuiError) -> None:
         with suppress(RuntimeError):  # the listener's event loop may have closed
