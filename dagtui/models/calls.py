@@ -135,7 +135,10 @@ def read_arguments(sent: object, schema: Mapping[str, Any]) -> dict[str, Any] | 
         return next(({name: value} for name, kind in types.items() if kind == "array"), None)
     if not isinstance(value, dict):
         return None
-    return {name: _decoded(item, types.get(name)) for name, item in value.items()}
+    # Models write null for an argument that they do not mean to give.
+    optional = {name for name, kind in types.items() if isinstance(kind, str)} - {*schema.get("required", ())}
+    given = {name: item for name, item in value.items() if item is not None or name not in optional}
+    return {name: _decoded(item, types.get(name)) for name, item in given.items()}
 
 
 def _decoded(item: object, kind: object) -> object:

@@ -10,7 +10,7 @@ from dagtui.models.discovery import Chosen, discover
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff
 from dagtui.models.faults import Passing, Unreachable
-from dagtui.models.loading import library
+from dagtui.models.loading import begin_loading, library
 from dagtui.models.local.download import Progress, download
 from dagtui.models.local.server import BuiltInServer
 from dagtui.models.patience import Line
@@ -151,6 +151,7 @@ class LiteModels:
         if not is_built_in(deployment.model):
             return await resolve(deployment, self._folders, await self._loaded(), self._key)
         server = self._servers.setdefault(identity, BuiltInServer(deployment, self._folders))
+        begin_loading()  # beside the model, which takes longer
         return await server.endpoint()
 
     async def _loaded(self) -> "Library":

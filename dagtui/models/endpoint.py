@@ -13,6 +13,7 @@ ASSUMED_WINDOW = 32_768
 class Quirk(Enum):
     NO_SCHEMA = auto()
     NO_TOOLS = auto()
+    CALLS_AS_TEXT = auto()
     NO_SYSTEM_MESSAGE = auto()
     THINKS_FIRST = auto()
 
@@ -31,6 +32,7 @@ class Endpoint:
     known_window: int | None
     free: bool = False
     truncates: bool = False
+    slots: int | None = None
     params: dict[str, Any] = field(default_factory=dict)
 
     quirks: set[Quirk] = field(default_factory=set)
@@ -44,6 +46,10 @@ class Endpoint:
     @property
     def label(self) -> str:
         return f"{self.name} at {self.api_base}" if self.api_base else self.name
+
+    @property
+    def max_parallel(self) -> int | None:
+        return self.deployment.max_parallel or self.slots
 
     @property
     def window(self) -> int:

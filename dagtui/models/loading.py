@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 
 async def library() -> "type[Library]":
-    loading = _loading()
+    loading = begin_loading()
     return loading.result() if loading.done() else await asyncio.wrap_future(loading)
 
 
 @cache
-def _loading() -> "Future[type[Library]]":
+def begin_loading() -> "Future[type[Library]]":
     return begin(_load)
 
 

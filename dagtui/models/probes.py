@@ -7,20 +7,28 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dagtui.models.background import in_background
+from dagtui.models.endpoint import Quirk
 
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
 # Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
 OLLAMA_WINDOW = 16_384
 _OLLAMA_OWN_DEFAULT = 4096
+# What a chat template cannot write, llama.cpp leaves out of the prompt with no error.
+_TEMPLATE_LACKS = {"supports_tools": Quirk.NO_TOOLS, "supports_tool_calls": Quirk.CALLS_AS_TEXT}
 
 
 @dataclass(frozen=True)
-class Window:
-    """`truncates` is for Ollama, which drops the front of a prompt that is too long and says nothing."""
+class Served:
+    """What a server says of a model. `slots` is how many requests it works on at once.
 
-    tokens: int | None = None
+    `truncates` is for Ollama, which drops the front of a prompt that is too long and says nothing.
+    """
+
+    window: int | None = None
     truncates: bool = False
+    slots: int | None = None
+    quirks: frozenset[Quirk] = frozenset()
 
 
 async def fetch(url: str, key: str | None = None, body: object = None) -> Any:
@@ -57,11 +65,11 @@ def root_of(api_base: str) -> str:
     return api_base.rstrip("/").removesuffix("/v1")
 
 
-async def ollama_window(address: str, model: str, key: str | None, wanted: int | None) -> Window:
+async def ask_ollama(address: str, model: str, key: str | None, wanted: int | None) -> Served:
     """Give the `num_ctx` to ask for. Ollama silently lowers one that is past what the model can take."""
     own, most = await _ollama_limits(address, model, key)
     tokens = wanted or own or OLLAMA_WINDOW
-    return Window(min(tokens, most or tokens), truncates=True)
+    return Served(min(tokens, most or tokens), truncates=True)
 
 
 async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int | None, int | None]:
@@ -77,7 +85,7 @@ async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int
     return own, most
 
 
-async def served_window(api_base: str, model: str, key: str | None) -> Window:
+async def ask_server(api_base: str, model: str, key: str | None) -> Served:
     """Ask a server that speaks OpenAI's protocol. Each kind tells its window in a place of its own."""
     listed = entries(await fetch(f"{api_base.rstrip('/')}/models", key), "data")
     # llama.cpp serves its one model under any name.
@@ -86,21 +94,29 @@ async def served_window(api_base: str, model: str, key: str | None) -> Window:
     root = root_of(api_base)
     match entry:
         case {"owned_by": "llamacpp"}:
-            match await fetch(f"{root}/props", key):
-                case {"default_generation_settings": {"n_ctx": tokens}}:
-                    return Window(_count(tokens))
+            return _llama_cpp(await fetch(f"{root}/props", key))
         case {"owned_by": "organization_owner"}:
             for described in entries(await fetch(f"{root}/api/v0/models", key), "data"):
                 if described.get("id") == model:
-                    return Window(_count(described.get("loaded_context_length")))
+                    return Served(_count(described.get("loaded_context_length")))
         case {"owned_by": "library"}:  # Ollama, where this protocol has no way to set num_ctx
             own, _ = await _ollama_limits(root, model, key)
             running = entries(await fetch(f"{root}/api/ps", key), "models")
             loaded = next((one.get("context_length") for one in running if one.get("name") == entry["id"]), 0)
-            return Window(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
+            return Served(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
         case {"max_model_len": tokens} | {"context_length": tokens} | {"max_input_tokens": tokens}:
-            return Window(_count(tokens))
-    return Window()
+            return Served(_count(tokens))
+    return Served()
+
+
+def _llama_cpp(page: object) -> Served:
+    match page:
+        case {"default_generation_settings": {"n_ctx": tokens}, **rest}:
+            able = rest.get("chat_template_caps")
+            lacks = [name for name, can in able.items() if can is False] if isinstance(able, dict) else []
+            quirks = frozenset(_TEMPLATE_LACKS[name] for name in lacks if name in _TEMPLATE_LACKS)
+            return Served(_count(tokens), slots=_count(rest.get("total_slots")), quirks=quirks)
+    return Served()
 
 
 def _count(value: object) -> int | None:

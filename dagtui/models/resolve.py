@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.keys import find_key
-from dagtui.models.probes import Window, ollama_window, root_of, served_window
+from dagtui.models.probes import Served, ask_ollama, ask_server, root_of
 from dagtui.models.protocol import AccountError, Form
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from dagtui.models.library import Library
 
 _OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STUDIO)
+_NUMBERS = ("timeout", "max_tokens", "max_completion_tokens", "num_ctx")
+_TABLES = ("extra_headers", "extra_body")
 _KEY_VARIABLES = {provider.prefix: provider.key_variable for provider in PROVIDERS}
 
 
 async def resolve(deployment: Deployment, folders: Folders, library: "Library", key: str | None) -> Endpoint:
     """Raises `AccountError` for what no retry can cure. `key` stands in for the one in the environment."""
+    check_params(deployment)
     provider, bare = _split(deployment, library)
     api_base = _address(deployment, provider)
     variable = deployment.api_key_env or f"{provider.removesuffix('_chat').upper()}_API_KEY"
@@ -31,12 +34,12 @@ async def resolve(deployment: Deployment, folders: Folders, library: "Library", 
         raise AccountError(f"The key in {variable} has characters that no key has.", "Copy it again.")
 
     params = dict(deployment.params)
-    window = Window(deployment.context_window)
+    served, window = Served(), deployment.context_window
     if api_base and provider == OLLAMA:
-        window = await ollama_window(api_base, bare, key, params.get("num_ctx") or deployment.context_window)
-        params["num_ctx"] = window.tokens
-    elif api_base and provider in _OPENAI_SERVERS and not deployment.context_window:
-        window = await served_window(api_base, bare, key)
+        served = await ask_ollama(api_base, bare, key, params.get("num_ctx") or window)
+        window = params["num_ctx"] = served.window
+    elif api_base and provider in _OPENAI_SERVERS:
+        served = await ask_server(api_base, bare, key)
 
     listing = library.listing(provider, bare)
     endpoint = Endpoint(
@@ -47,18 +50,35 @@ async def resolve(deployment: Deployment, folders: Folders, library: "Library", 
         key,
         variable,
         listing,
-        known_window=window.tokens or listing.get("max_input_tokens"),
+        known_window=window or served.window or listing.get("max_input_tokens"),
         free=provider in (OLLAMA, LM_STUDIO),
-        truncates=window.truncates,
+        truncates=served.truncates,
+        slots=served.slots,
         params=params,
+        quirks=set(served.quirks),
     )
     thinks = provider == "anthropic" and ("thinking" in params or "reasoning_effort" in params)
     cannot_force = False in (listing.get("supports_tool_choice"), listing.get("supports_forced_tool_use"))
-    if window.truncates or thinks or cannot_force:  # Ollama takes a forced tool call, and ignores it
+    # Ollama takes a forced tool call and ignores it, as does llama.cpp when the template has no calls.
+    if served.truncates or served.quirks or thinks or cannot_force:
         endpoint.refused_forms.add(Form.FORCED_TOOL)
     if listing.get("supports_response_schema") is False:
         endpoint.quirks.add(Quirk.NO_SCHEMA)
     return endpoint
+
+
+def check_params(deployment: Deployment) -> None:
+    """Check the params that dagtui reads itself. The others are for the provider to judge."""
+    for name, value in deployment.params.items():
+        if name in _NUMBERS and not (isinstance(value, int | float) and value > 0):
+            wanted = "a number above 0"
+        elif name in _TABLES and not isinstance(value, dict):
+            wanted = "a table"
+        elif name == "api_key" and not isinstance(value, str):
+            wanted = "text"
+        else:
+            continue
+        raise AccountError(f"In the params of {deployment.model}, {name} is not {wanted}.", "Correct it.")
 
 
 def _split(deployment: Deployment, library: "Library") -> tuple[str, str]:

@@ -45,7 +45,7 @@ class Places:
         free = [
             endpoint
             for endpoint in self.healthy(endpoints) or endpoints
-            if (most := endpoint.deployment.max_parallel) is None or self._busy[endpoint] < most
+            if (most := endpoint.max_parallel) is None or self._busy[endpoint] < most
         ]
         if not free:
             return None

@@ -99,6 +99,8 @@ def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
     if Quirk.NO_TOOLS in endpoint.quirks and request.tools and request.form is Form.FREE:
         tools = "\n".join(_json(_function(tool)) for tool in request.tools)
         messages = [Message("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
+    elif Quirk.CALLS_AS_TEXT in endpoint.quirks:
+        messages = list(map(_as_prose, messages))
     written = [_message(message, endpoint) for message in _merged(messages, endpoint)]
     if "claude" in endpoint.model and endpoint.listing.get("supports_prompt_caching"):
         # Other providers cache a repeated prefix unasked. A mark costs extra, so only a step, which will
@@ -132,8 +134,8 @@ def _as_prose(message: Message) -> Message:
     calls = (
         _json({"name": sent_name(call.name), "arguments": call.arguments}) for call in message.tool_calls
     )
-    written = "".join(f"\n<tool_call>{call}</tool_call>" for call in calls)
-    return Message(message.role, message.text + written)
+    written = "".join(f"\n<tool_call>\n{call}\n</tool_call>" for call in calls)
+    return Message(message.role, message.text + written if message.text else written.lstrip())
 
 
 def _merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:

@@ -10,15 +10,19 @@ from pathlib import Path
 from dagtui.models.background import in_background
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.local.download import download
-from dagtui.models.probes import served_window
-from dagtui.models.protocol import NoModel
+from dagtui.models.probes import ask_server
+from dagtui.models.protocol import Form, NoModel
+from dagtui.models.resolve import check_params
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import remember_secret
 
 _WINDOW = 16_384
-# On a CPU, thinking first would take minutes for each call.
-_PARAMS = {"extra_body": {"chat_template_kwargs": {"enable_thinking": False}}}
+_PARAMS = {
+    "temperature": 0.3,  # llama.cpp's own 0.8 is meant for chat, not for copying a path exactly
+    # On a CPU, thinking first would take minutes for each call.
+    "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
+}
 
 
 class BuiltInServer:
@@ -32,8 +36,9 @@ class BuiltInServer:
         remember_secret(self._key)
 
     async def endpoint(self) -> Endpoint:
+        check_params(self._deployment)
         address = await self.start()
-        served = await served_window(address, "local", self._key)
+        served = await ask_server(address, "local", self._key)
         return Endpoint(
             self._deployment,
             "openai",
@@ -42,9 +47,12 @@ class BuiltInServer:
             self._key,
             key_variable=None,
             listing={},
-            known_window=served.tokens or self._window,
+            known_window=served.window or self._window,
             free=True,
+            slots=served.slots,
             params=_PARAMS | self._deployment.params,
+            quirks=set(served.quirks),
+            refused_forms={Form.FORCED_TOOL} if served.quirks else set(),
         )
 
     async def start(self) -> str:
