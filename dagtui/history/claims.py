@@ -42,7 +42,8 @@ class Claims:
         with self._changing:
             while run not in self._mine:
                 # The last owner may remove the file meanwhile, and a lock on a removed file guards nothing.
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for folder in (self._folder.parent, self._folder):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with suppress(FileExistsError):
                     self._file(run).touch(mode=0o600, exist_ok=False)
                 with suppress(FileNotFoundError):

@@ -1,5 +1,7 @@
 """The history's SQLite file: its schema, and opening it without harm to a file that is not understood."""
 
+import errno
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -67,6 +69,8 @@ def open_to_write(path: Path) -> sqlite3.Connection:
         path.touch(mode=0o600, exist_ok=False)  # SQLite gives its side files the same mode
     except FileExistsError:
         _inspect(path)[0].close()
+        if not _is_writable(path):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES)) from None
     db = _connect(path, "mode=rw")
     with ExitStack() as on_error:
         on_error.callback(db.close)
@@ -109,14 +113,21 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
 def _inspect(path: Path) -> tuple[sqlite3.Connection, int]:
     """Open the file and read its version, leaving its bytes and its log's as they are."""
     # On closing, a connection that may write folds a log into the file; one that may not leaves a new log.
-    has_log = Path(f"{path}-wal").exists()
+    if Path(f"{path}-wal").exists():
+        return _with_version(_connect(path, "mode=ro"), path)
     try:
-        return _with_version(_connect(path, "mode=ro" if has_log else "mode=rw"), path)
+        if _is_writable(path):
+            return _with_version(_connect(path, "mode=rw"), path)
     except sqlite3.OperationalError as error:
-        if has_log or primary_code(error) == sqlite3.SQLITE_BUSY:
+        if primary_code(error) == sqlite3.SQLITE_BUSY:
             raise
-        # With no room or no right to make side files, the file alone is the whole history.
-        return _with_version(_connect(path, "mode=ro&immutable=1"), path)
+    # With no room or no right to make side files, the file alone is the whole history.
+    return _with_version(_connect(path, "mode=ro&immutable=1"), path)
+
+
+def _is_writable(path: Path) -> bool:
+    """SQLite opens a read-only file with no error, and leaves read-only side files that outlast the cure."""
+    return os.access(path, os.W_OK, effective_ids=True)
 
 
 def _with_version(db: sqlite3.Connection, path: Path) -> tuple[sqlite3.Connection, int]:

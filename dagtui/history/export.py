@@ -1,7 +1,7 @@
 """A run in the forms in which it leaves dagtui."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from msgspec import structs
 
@@ -60,9 +60,15 @@ def _freeze(run: RunState) -> Plan:
     round_ = _last_graph(run)
     heard = run.follow_ups[: round_.follow_ups_heard]
     goal = run.goal + "".join(f"\n\n[User follow-up]: {follow_up.text}" for follow_up in heard)
-    return Plan(steps=tuple(map(_as_written, round_.steps.values())), goal=goal if run.start.judged else None)
+    steps = tuple(map(_as_written, round_.steps.values()))
+    return Plan(steps=steps, goal=_without_nul(goal) if run.start.judged else None)
 
 
 def _as_written(step: StepState) -> Step:
-    plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
+    plain = Step(**{name: _without_nul(getattr(step.spec, name)) for name in Step.__struct_fields__})
     return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint)
+
+
+def _without_nul(value: Any) -> Any:
+    """A plan file that held one would be refused."""
+    return value.replace("\0", "") if isinstance(value, str) else value

@@ -29,7 +29,8 @@ def words_of(*texts: str) -> bytes:
 def runs_holding(query: str) -> tuple[str, list[str | bytes]]:
     """Give a condition on the table `runs`, and its parameters.
 
-    Each word must be in the run's goal, follow-ups, results or answers, or in the name given to its conversation.
+    Each word must be in the run's goal, follow-ups, results or answers, or in the name that the user
+    gave its conversation.
     """
     terms = words_of(query).split()
     if len(terms) > MAX_QUERY_WORDS:
@@ -57,7 +58,7 @@ def index(db: sqlite3.Connection, run: int) -> None:
 
 def unindex(db: sqlite3.Connection, conversation: str) -> None:
     rows = db.execute(
-        "SELECT key, words FROM words WHERE in_index AND run IN (SELECT key FROM runs WHERE conversation = ?)",
+        "SELECT words.key, words FROM words JOIN runs ON runs.key = run WHERE in_index AND conversation = ?",
         (conversation,),
     )
     for key, words in rows.fetchall():
