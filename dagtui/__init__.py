@@ -1,3 +1,32 @@
-"""dagtui: plan a goal as a graph of steps, run them side by side, judge the result and answer."""
+"""dagtui: plan a goal as a graph of steps, run them side by side, judge the result and answer.
+
+The names in `__all__` are the library. They are imported on first use, so that the command starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dagtui import commands, events
+    from dagtui.cli.wiring import open_session
+    from dagtui.engine.session import Session
+    from dagtui.errors import DagtuiError
+    from dagtui.plan.files import load_plan
 
 __version__ = "0.1.0"
+__all__ = ["DagtuiError", "Session", "commands", "events", "load_plan", "open_session"]
+
+_HOMES = {
+    "DagtuiError": "errors",
+    "Session": "engine.session",
+    "load_plan": "plan.files",
+    "open_session": "cli.wiring",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"dagtui.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"dagtui.{name}")
+    raise AttributeError(f"module 'dagtui' has no attribute {name!r}")

@@ -98,7 +98,7 @@ def _check_meaning(key: str, value: Any) -> None:
     if key in ("tools.allow", "tools.deny"):
         tools = [rule.partition(":")[0] for rule in value]
     else:
-        tools = value.get("tools") or () if key.startswith("agents.") else ()
+        tools = (value.get("tools") or []) if key.startswith("agents.") else []
     for tool in tools:
         # A misspelt deny rule would forbid nothing, in silence.
         if tool not in TOOL_NAMES and "__" not in tool and "*" not in tool:

@@ -7,17 +7,22 @@ import msgspec
 from msgspec.structs import replace
 
 from dagtui.settings.layer import Layer
-from dagtui.settings.schema import Permissions, Settings
+from dagtui.settings.schema import Agent, Deployment, Permissions, RunSettings, Settings, Table, ToolSettings
 
 
 def record(settings: Settings) -> dict[str, Any]:
-    """Give what to store. A model's `params` and the MCP servers are left out: they may hold secrets."""
+    """Give what to store. What may hold secrets is left out: `params`, MCP servers, a password in a URL."""
+    roles = {
+        role: [replace(deployment, params={}) for deployment in deployments]
+        for role, deployments in settings.models.items()
+        if not any("@" in (deployment.api_base or "") for deployment in deployments)
+    }
     stored: dict[str, Any] = msgspec.to_builtins(
         {
             "run": settings.run,
             "agents": settings.agents,
             "tools": {"permissions": settings.tools.permissions, "deny": settings.tools.deny},
-            "models": {role: [replace(d, params={}) for d in each] for role, each in settings.models.items()},
+            "models": roles,
         }
     )
     # Through JSON, so that the live event equals the one that the history gives back.
@@ -26,7 +31,7 @@ def record(settings: Settings) -> dict[str, Any]:
 
 def recorded_models(stored: Mapping[str, Any]) -> Layer:
     return {
-        f"models.{role}": [{key: value for key, value in d.items() if value not in (None, {})} for d in each]
+        f"models.{role}": [_known(deployment, Deployment) for deployment in each]
         for role, each in stored.get("models", {}).items()
     }
 
@@ -36,8 +41,11 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
 
     Its permissions are never wider than the present ones, and what it was denied stays denied.
     """
-    own = msgspec.convert(stored, Settings)
-    kept = {key: getattr(own.run, key) for key in stored.get("run", {}) if f"run.{key}" not in named}
+    run = {key: value for key, value in stored.get("run", {}).items() if key in RunSettings.__struct_fields__}
+    agents = {name: _known(agent, Agent) for name, agent in stored.get("agents", {}).items()}
+    tools = _known(stored.get("tools", {}), ToolSettings)
+    own = msgspec.convert({"run": run, "tools": tools, "agents": agents}, Settings)
+    kept = {key: getattr(own.run, key) for key in run if f"run.{key}" not in named}
     mode = present.tools.permissions
     if "tools" in stored and "tools.permissions" not in named:
         mode = min(mode, own.tools.permissions, key=list(Permissions).index)
@@ -48,6 +56,11 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
         tools=replace(present.tools, permissions=mode, deny=deny),
         agents=present.agents | own.agents,
     )
+
+
+def _known(table: Mapping[str, Any], kind: type[Table]) -> dict[str, Any]:
+    """Keep the keys that are set, less any that only a later dagtui knows."""
+    return {key: table[key] for key in kind.__struct_fields__ if table.get(key) not in (None, {})}
 
 
 def changed_keys(old: Settings, new: Settings) -> set[str]:

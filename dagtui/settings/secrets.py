@@ -13,6 +13,7 @@ _PROVIDER_KEY = re.compile(
     r"|REPLICATE_API_TOKEN|DATABRICKS_TOKEN|WATSONX_(APIKEY|TOKEN)|VERTEXAI_CREDENTIALS"
 )
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_PASSWORD_IN_URL = re.compile(r"\w+://[^/:]*:([^/]+)@")
 _known: tuple[str, ...] = ()
 
 
@@ -33,6 +34,8 @@ def remember_keys(settings: Settings) -> None:
     for role in settings.models.values():
         for deployment in role:
             remember_secret(str(deployment.params.get("api_key", "")))
+            if login := _PASSWORD_IN_URL.match(deployment.api_base or ""):
+                remember_secret(login[1])
 
 
 def remember_secret(value: str) -> None:

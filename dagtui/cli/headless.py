@@ -1,0 +1,86 @@
+"""What commands with no screen share: their settings, an event loop that signals end, and ready models."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from dagtui.cli.console import tell, warn
+from dagtui.cli.log import start_log
+from dagtui.cli.options import Invocation
+from dagtui.errors import UsageError
+from dagtui.models.client import LiteModels
+from dagtui.models.protocol import NoModel
+from dagtui.posix import CANCELLING_SIGNALS
+from dagtui.settings.layer import Layer
+from dagtui.settings.load import load_settings
+from dagtui.settings.schema import Settings
+from dagtui.settings.trust import untrusted_files
+
+
+def without_review(invocation: Invocation) -> Invocation:
+    """The setting is meant for the app, and is passed over. The option is a mistake."""
+    if invocation.overrides.get("run.review_plan"):
+        raise UsageError(
+            "--review-plan needs the app, where you can start the plan.",
+            "Leave out `run`, or save the output of `dagtui plan --format toml` and run that with --plan.",
+        )
+    return replace(invocation, overrides={**invocation.overrides, "run.review_plan": False})
+
+
+def settings_of(invocation: Invocation, resumed: Layer | None = None) -> Settings:
+    workspace, folders = invocation.workspace, invocation.folders
+    start_log(folders)
+    settings = load_settings(
+        workspace, folders, invocation.overrides, trust=invocation.trust, resumed=resumed
+    )
+    for path in [] if invocation.trust else untrusted_files(workspace, folders):
+        warn(f"{path.name} is ignored until you trust it. Pass --trust, or trust it in the app.")
+    return settings
+
+
+def until_signal(
+    work: Callable[[], Awaitable[int]], close: Callable[[], Awaitable[None]] | None = None
+) -> int:
+    """Give the status of `work`, or 128 + the signal that cancelled it. `close` runs either way."""
+    signals: list[int] = []
+
+    async def main() -> int:
+        task = asyncio.ensure_future(work())
+
+        def cancel(number: int) -> None:
+            signals.append(number)
+            task.cancel()
+
+        for number in CANCELLING_SIGNALS:
+            loop.add_signal_handler(number, cancel, number)
+        await asyncio.wait([task])
+        if close:
+            await close()
+        return 128 + signals[0] if task.cancelled() and signals else task.result()
+
+    # Not asyncio.run, which would wait for threads that are only importing.
+    loop = asyncio.new_event_loop()
+    try:
+        return loop.run_until_complete(main())
+    finally:
+        loop.close()
+
+
+async def ready_models(models: LiteModels) -> NoModel | None:
+    """Say which models were found, and download the built-in one if it is named. Or give the fault."""
+    shown = -1
+
+    def progress(done: int, total: int | None) -> None:
+        nonlocal shown
+        if total and (twentieth := 20 * done // total) > shown:
+            shown = twentieth
+            tell(f"Downloading the built-in model: {done / 1e9:.2f} of {total / 1e9:.2f} GB", "dim")
+
+    try:
+        chosen = await models.choose()
+    except NoModel as fault:
+        return fault
+    if chosen.note:
+        tell(chosen.note, "dim")
+    await models.prepare(progress)
+    return None

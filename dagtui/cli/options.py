@@ -1,0 +1,115 @@
+"""The options and arguments that commands share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from dagtui.errors import DagtuiError
+from dagtui.settings.folders import Folders
+from dagtui.settings.layer import CHOICES, from_keys
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The option, the setting that it overrides, the name of its value, and its help.
+_SETTINGS = (
+    (
+        "--model",
+        "models.smart",
+        "NAME",
+        "The model that plans, judges and answers: litellm's name, or local.",
+    ),
+    ("--fast-model", "models.fast", "NAME", "The model for simple steps and summaries."),
+    ("--api-base", "api_base", "URL", "The server of those two models."),
+    ("--max-concurrency", "run.max_concurrency", "N", "Steps that run at once."),
+    ("--max-rounds", "run.max_rounds", "N", "The first plan and its automatic re-plans."),
+    ("--stop-confidence", "run.stop_confidence", "X", "Stop when this sure that the goal was missed."),
+    ("--step-timeout", "run.step_timeout", "SECONDS", "The time that a step may take."),
+    ("--max-steps", "run.max_steps", "N", "Steps in a model's plan."),
+    ("--planner", "run.planner", None, "A model, fixed rules, or one step for one agent."),
+    (
+        "--scheduler",
+        "run.scheduler",
+        "NAME",
+        f"How a team shares steps: {', '.join(CHOICES['run.scheduler'])}.",
+    ),
+    ("--review-plan", "run.review_plan", None, "Hold each plan in the app until you start it."),
+    ("--language", "run.language", "NAME", "The answer's language, in place of the goal's."),
+    ("--max-cost", "run.max_cost", "USD", "Make no model call once this is spent."),
+    ("--max-tokens", "run.max_tokens", "N", "Make no model call once this many are used."),
+    ("--permissions", "tools.permissions", None, "What tools may do without asking."),
+    ("--allow", "tools.allow", "RULE", "Let TOOL or TOOL:GLOB through unasked. Repeatable."),
+    ("--deny", "tools.deny", "RULE", "Always refuse TOOL or TOOL:GLOB. Repeatable."),
+)
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """Where a command runs, and the settings that its options override, by dotted key."""
+
+    overrides: Mapping[str, object] = field(default_factory=dict)
+    trust: bool = False
+    workspace: Path = field(default_factory=Path.cwd)
+    folders: Folders = field(default_factory=Folders.locate)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Invocation":
+        overrides = {}
+        for option, key, _, _ in _SETTINGS:
+            value = given[option[2:].replace("-", "_")]
+            if value not in (None, False, ()):
+                overrides[key] = list(value) if isinstance(value, tuple) else value
+                from_keys({key: overrides[key]}, option)
+        return cls(overrides, given["trust"])
+
+
+def settings(command: F) -> F:
+    trust = click.option(
+        "--trust", is_flag=True, help="Use this folder's .dagtui.toml and .mcp.json, this once."
+    )
+    command = trust(command)
+    for option, key, metavar, help in reversed(_SETTINGS):
+        kind: dict[str, Any] = {"multiple": metavar == "RULE"}
+        if key in CHOICES:
+            kind = {"type": click.Choice(CHOICES[key], case_sensitive=False)}
+        elif metavar is None:
+            kind = {"is_flag": True}
+        command = click.option(option, metavar=metavar, help=help, **kind)(command)
+    return command
+
+
+def streams(command: F) -> F:
+    json = click.option("--json", is_flag=True, help="Print events on stdout, one a line.")
+    steer = click.option("--steer", is_flag=True, help="Take each line of stdin as a follow-up.")
+    return json(steer(command))
+
+
+def formats(*names: str) -> Callable[[F], F]:
+    choice = click.Choice(names, case_sensitive=False)
+    return click.option("--format", type=choice, default=names[0], show_default=True)
+
+
+def _run_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from dagtui.history.store import History
+
+    try:
+        ids = [summary.run for summary in History(Folders.locate()).search(limit=50)]
+    except DagtuiError:
+        ids = []
+    return [name for name in ("last", *ids) if name.startswith(typed)]
+
+
+goal = click.argument("words", metavar='["GOAL"]', nargs=-1)
+stored_run = click.argument("reference", metavar="RUN", shell_complete=_run_ids)
+plan_file = click.option(
+    "--plan",
+    "plan_file",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    help="A plan file, in TOML or JSON, in place of planning.",
+)
+continuing = click.option(
+    "-c", "--continue", "continuing", is_flag=True, help="Go on with this folder's latest conversation."
+)

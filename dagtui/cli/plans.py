@@ -1,0 +1,78 @@
+"""`dagtui plan`."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from dagtui.cli.console import say, warn
+from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
+from dagtui.cli.options import Invocation
+from dagtui.cli.runs import continue_conversation
+from dagtui.cli.wiring import Wired
+from dagtui.cli.work import read_work
+from dagtui.errors import UsageError
+from dagtui.plan.files import dump_plan
+from dagtui.plan.graph import stages
+from dagtui.plan.model import Plan, PlannedStep
+from dagtui.text import one_line
+
+
+def show_plan(
+    invocation: Invocation,
+    words: Sequence[str],
+    plan_file: Path | None,
+    format: str,
+    *,
+    strict: bool,
+    continuing: bool,
+) -> int:
+    invocation = without_review(invocation)
+    settings = settings_of(invocation)
+    work = read_work(words, plan_file, settings, strict=strict)
+    if work.plan:
+        return _show(work.plan, format, ascii=settings.ui.ascii)
+    wired = Wired(invocation.workspace, invocation.folders, settings, invocation.overrides)
+
+    async def propose() -> int:
+        if settings.run.planner == "llm" and (no_model := await ready_models(wired.models)):
+            raise UsageError(no_model.cause, f"{no_model.cure}\n--planner rules plans with no model.")
+        if continuing:
+            await continue_conversation(wired)
+        return _show(await wired.session.propose(work.goal), format, ascii=settings.ui.ascii)
+
+    return until_signal(propose, wired.aclose)
+
+
+def _show(plan: Plan, format: str, *, ascii: bool) -> int:
+    for warning in plan.warnings:
+        warn(f"{warning.code}: {warning.message}")
+    if format == "json":
+        say(dump_plan(plan, "json", annotated=True))
+    elif format == "toml":
+        say(dump_plan(plan, "toml", annotated=False))
+    elif format == "mermaid":
+        from dagtui.drawing.mermaid import to_mermaid
+
+        say(to_mermaid(plan.steps))
+    else:
+        say((_drawn(plan, ascii=ascii) if plan.steps else f"No steps are needed. {plan.answer or ''}") + "\n")
+    return 0
+
+
+def _drawn(plan: Plan, *, ascii: bool) -> str:
+    """The graph, and under it each task that its box does not give in full."""
+    from dagtui.drawing.picture import draw_plan
+
+    width, stage = shutil.get_terminal_size((100, 24)).columns, stages(plan.steps)
+    placed = [PlannedStep(**asdict(step) | {"stage": stage[step.id], "kept": False}) for step in plan.steps]
+    picture = draw_plan(placed, width, ascii=ascii)
+    texts = {one_line(step.id): one_line(step.task or f"$ {step.run}", 2000) for step in plan.steps}
+    tasks = [
+        textwrap.fill(f"{name}: {text}", max(20, width), subsequent_indent="  ")
+        for name, text in texts.items()
+        if text.removeprefix("$ ") not in picture
+    ]
+    return "\n".join([picture, *([""] if tasks else []), *tasks])

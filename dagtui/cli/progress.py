@@ -1,0 +1,137 @@
+"""A run as it looks with no screen: its answer or its events on stdout, and its progress on stderr."""
+
+import sys
+
+from dagtui import events as ev
+from dagtui import figures
+from dagtui.cli.console import complain, say, tell, warn
+from dagtui.drawing.glyphs import glyphs
+from dagtui.engine.reruns import can_resume
+from dagtui.engine.session import Session
+from dagtui.events import Phase, RunStatus, StepStatus
+from dagtui.state import RunState, StepState
+from dagtui.text import one_line
+
+_COLOURS = {StepStatus.COMPLETED: "green", StepStatus.FAILED: "red"}
+_PHASES = {Phase.PLANNING: "Planning", Phase.ANALYSING: "Judging the results"}
+
+
+class Progress:
+    def __init__(self, session: Session, *, json: bool) -> None:
+        self._session = session
+        self._json = json
+        self._streams = not json and sys.stdout.isatty()
+        self._marks = glyphs(session.settings.ui.ascii)
+        self._streamed = ""
+        self._saved = True
+
+    def hear(self, event: ev.Event) -> None:
+        """Raises OSError if stdout is closed."""
+        run = self._session.run
+        if self._json and event.seq:
+            if isinstance(event, ev.StepCompleted | ev.RunFinished) and self._session.history:
+                self._session.history.catch_up()  # A script may act on this line, even by killing us.
+            say(ev.to_json(event) + "\n")
+        match event:
+            case ev.Warned():
+                self._saved &= event.code != "NOT_SAVED"
+                self._end_line()
+                warn(event.message)
+            case ev.RunFinished() if run:
+                self._finish(run, event)
+            case ev.AnswerDelta() if self._streams:
+                say(event.text if self._streamed else "\n" + event.text)
+                self._streamed += event.text
+            case ev.AnswerReset() if self._streamed:
+                self._line("That answer is withdrawn.", "yellow")
+                self._streamed = ""
+            case _ if self._json or run is None:
+                pass
+            case ev.StepEvent() if step := run.step(event.round, event.step):
+                self._step(step, event)
+            case _:
+                self._round(run, event)
+
+    def _round(self, run: RunState, event: ev.Event) -> None:
+        match event:
+            case ev.RunResumed():
+                steps = run.last_round.all_steps() if run.last_round else ()
+                done = sum(step.status is StepStatus.COMPLETED for step in steps)
+                self._line(f"Resuming run {run.id}, with {figures.counted(done, 'step')} completed.")
+            case ev.PhaseEntered() if event.phase is Phase.ANALYSING or (
+                event.phase is Phase.PLANNING and not run.start.from_file
+            ):
+                self._line(_PHASES[event.phase] + "...", "dim")
+            case ev.PlanMade():
+                self._plan(event)
+            case ev.Retrying():
+                self._line(f"  {event.reason}; trying again in {figures.duration(event.delay)}", "yellow")
+            case ev.FollowUp():
+                self._line(f"Follow-up: {one_line(event.text)}")
+            case ev.FollowUpRefused():
+                warn(f"The follow-up {one_line(event.text, 80)!r} is refused. {event.reason}")
+            case ev.Analysed():
+                verdict = "achieved" if event.achieved else "not achieved"
+                why = one_line(event.reasoning, 500)
+                self._line(f"Round {event.round}: {verdict}, confidence {event.confidence:.2f}. {why}")
+            case ev.Replanning():
+                self._line(f"Re-planning for round {event.round}.")
+
+    def _plan(self, plan: ev.PlanMade) -> None:
+        kept = sum(step.kept for step in plan.steps)
+        if new := len(plan.steps) - kept:
+            self._line(
+                f"Round {plan.round}: {figures.counted(new, 'step')}{f', and {kept} kept' if kept else ''}."
+            )
+        for warning in plan.warnings:
+            warn(f"{warning.code}: {warning.message}")
+
+    def _step(self, step: StepState, event: ev.StepEvent) -> None:
+        name = step.spec.label
+        match event:
+            case ev.StepStarted():
+                self._line(f"  > {name}{f' ({event.assignee})' if event.assignee else ''}", "dim")
+            case ev.StepIterated() if step.spec.run is None:
+                use = next(use for use in reversed(step.tool_uses) if use.call == event.call)
+                call = one_line(f"{name}: {use.tool} {use.target}", 160)
+                fault = (
+                    f" - {one_line(event.output, 400)}" if event.failed and event.exit_code is None else ""
+                )
+                self._line(f"      {call}{fault}", "yellow" if fault else "dim")
+            case ev.StepCompleted():
+                note = one_line(event.error or figures.duration(step.elapsed(event.time)), 400)
+                line = f"  {self._marks.status[event.status]} {name}{self._marks.dot}{note}"
+                self._line(line, _COLOURS.get(event.status, "yellow"))
+
+    def _finish(self, run: RunState, finished: ev.RunFinished) -> None:
+        has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)
+        if self._streams:
+            if not self._streamed and has_results:
+                say("\n" + finished.answer.rstrip("\n") + "\n")
+            self._end_line()
+            tell("")
+        elif not self._json:
+            say(finished.answer.rstrip("\n") + "\n")
+        if finished.error:
+            complain(finished.error)
+        if not self._json:
+            self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
+        if self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
+            tell(f"The run is kept. To go on with it: dagtui resume {run.id}")
+
+    def _totals(self, run: RunState) -> str:
+        parts = [run.status.replace("_", " ").capitalize(), figures.duration(run.elapsed(run.time))]
+        if run.usage.tokens:
+            parts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
+        if run.changes:
+            parts.append(f"{figures.counted(len({change.path for change in run.changes}), 'file')} changed")
+        return self._marks.dot.join([*parts, f"run {run.id}"])
+
+    def _line(self, text: str, colour: str | None = None) -> None:
+        self._end_line()
+        tell(text, colour)
+
+    def _end_line(self) -> None:
+        if self._streamed and not self._streamed.endswith("\n"):
+            say("\n")
+            self._streamed += "\n"

@@ -1,0 +1,69 @@
+"""The engine put together with the real models, tools and history."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from os import PathLike
+from pathlib import Path
+
+from dagtui.engine.session import Session
+from dagtui.history.store import History
+from dagtui.models.client import LiteModels
+from dagtui.settings.folders import Folders
+from dagtui.settings.load import load_settings, named_keys
+from dagtui.settings.schema import Settings
+from dagtui.tools.toolbox import Toolbox
+
+
+class Wired:
+    """A session, and the parts of it that outlive its runs. `overrides` is what the user set for it."""
+
+    def __init__(
+        self,
+        workspace: Path,
+        folders: Folders,
+        settings: Settings,
+        overrides: Mapping[str, object],
+        *,
+        interactive: bool = False,
+    ) -> None:
+        self.models = LiteModels(settings, folders)
+        self.history = History(folders)
+        self.session = Session(
+            workspace=workspace,
+            settings=settings,
+            models=self.models,
+            tools=Toolbox(workspace, folders, settings, interactive=interactive),
+            history=self.history,
+            named=named_keys(overrides),
+        )
+
+    def latest_conversation(self) -> str | None:
+        latest = self.history.conversations(workspace=self.session.workspace, limit=1)
+        return latest[0].id if latest else None
+
+    async def aclose(self) -> None:
+        try:
+            await self.session.aclose()
+        finally:
+            await self.models.aclose()
+            await asyncio.to_thread(self.history.close)
+
+
+@asynccontextmanager
+async def open_session(
+    workspace: str | PathLike[str] = ".", settings: Mapping[str, object] | None = None, *, trust: bool = False
+) -> AsyncIterator[Session]:
+    """Give a new conversation in `workspace`, as `dagtui run` has: stored in the history, and never asking.
+
+    `settings` override the user's own, by dotted key, as in `{"models.smart": "local"}`.
+    """
+    overrides = {"run.review_plan": False, **(settings or {})}
+    folder, folders = await asyncio.to_thread(Path(workspace).resolve, strict=True), Folders.locate()
+    loaded = await asyncio.to_thread(load_settings, folder, folders, overrides, trust=trust)
+    wired = Wired(folder, folders, loaded, overrides)
+    try:
+        await wired.models.prepare(lambda done, total: None)
+        yield wired.session
+    finally:
+        await wired.aclose()

@@ -1,0 +1,60 @@
+"""What a command was asked to work on: a goal, a plan file, or both."""
+
+import io
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dagtui.engine.session import GOAL_LIMIT, check_message
+from dagtui.errors import UsageError
+from dagtui.plan.model import Plan
+from dagtui.settings.schema import Settings
+
+
+@dataclass(frozen=True)
+class Work:
+    goal: str
+    plan: Plan | None = None
+
+    @property
+    def needs_model(self) -> bool:
+        return self.plan is None or any(step.run is None for step in self.plan.steps)
+
+
+def read_work(
+    words: Sequence[str], plan_file: Path | None, settings: Settings, *, strict: bool = False
+) -> Work:
+    """A goal given beside a plan file takes the place of the file's own."""
+    goal = _goal(words)
+    if plan_file is None:
+        if goal is None:
+            raise UsageError(
+                "There is no goal.", 'Give one in quotes, as in "Summarise README.md", or --plan FILE.'
+            )
+        return Work(goal)
+    from dagtui.plan.files import load_plan
+
+    plan = load_plan(plan_file, strict=strict, agents=settings.agents)
+    plan = replace(plan, goal=goal or plan.goal)
+    return Work(plan.goal or f"Run {plan_file.name}", plan)
+
+
+def _goal(words: Sequence[str]) -> str | None:
+    if not words:
+        return None
+    if len(words) > 1:
+        raise UsageError("The goal must be one argument.", f'Put it in quotes: "{" ".join(words)}"')
+    try:
+        goal = _from_stdin() if words[0] == "-" else words[0]
+        goal.encode()
+    except UnicodeError as error:
+        raise UsageError("The goal is not UTF-8 text.", "Convert it to UTF-8, as iconv does.") from error
+    check_message(goal)
+    return goal.strip()
+
+
+def _from_stdin() -> str:
+    return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig").read(GOAL_LIMIT + 1)
