@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
-from textual.content import Content
+from textual.content import Content, Span
 
 from dagtui.text import printable
 
-_TONES = {"+": "$text-success", "-": "$text-error", "@": "$text-accent", "\\": "$text-muted"}
+_TONES = {"+": "success", "-": "error", "@": "accent", "\\": "muted", "[": "muted"}
 
 
-def diff_lines(diff: str) -> Iterator[Content]:
+def diff_marks(diff: str) -> Iterator[tuple[int, int, str]]:
     """Before the first hunk, `---` and `+++` name the file. Within one they are changed lines."""
-    in_hunk = False
-    for line in printable(diff).removesuffix("\n").split("\n"):
+    in_hunk, start = False, 0
+    for line in diff.split("\n"):
         in_hunk = in_hunk or line.startswith("@@")
-        tone = _TONES.get(line[:1], "") if in_hunk else "$text-muted"
-        yield Content.styled(line.expandtabs(4), tone) if tone else Content(line.expandtabs(4))
+        if tone := _TONES.get(line[:1]) if in_hunk else "muted":
+            yield start, start + len(line), tone
+        start += len(line) + 1
 
 
 def render_diff(diff: str) -> Content:
-    return Content("\n").join(diff_lines(diff))
+    text = printable(diff).expandtabs(4).removesuffix("\n")
+    return Content(text, [Span(start, end, f"$text-{tone}") for start, end, tone in diff_marks(text)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from dagtui.commands import Command
+from dagtui.state import StepState
 
 
 @dataclass
@@ -14,9 +15,9 @@ class Send(Message):
 
 @dataclass
 class Undo(Message):
-    """Take back the file changes of the step with this id."""
+    """Take back the file changes of a step."""
 
-    step: str
+    step: StepState
 
 
 @dataclass

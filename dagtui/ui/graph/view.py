@@ -30,7 +30,7 @@ _GLYPH_AT = {Form.BOXES: Offset(2, 1), Form.ROWS: Offset(1, 0), Form.LINES: Offs
 
 
 class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
-    """`foot` is lines that stay at the bottom, and `notice` what is said when there is nothing to draw."""
+    """`marked` is the id of a step that is pointed at, besides the one that is lit."""
 
     ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar[set[str]] = {f"ink--{ink}" for ink in Ink}
@@ -64,41 +64,54 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         self.scene: Scene | None = None
         self.steps: Sequence[StepState] = ()
         self.timeline = False
+        self.marked: str | None = None
         self._source = Faces(RoundState(0), None, self.glyphs)
         self._specs: list[PlannedStep] = []
-        self._laying_out = False
+        self.laying_out = False
         self._painter: Painter | TimelinePainter | None = None
         self._timed = 0.0
         self._faces: dict[int, Face] = {}
         self._lit: int | None = None
         self._foot: list[list[Span]] = []
-        self._notice: list[Span] = []
+        self._notice: list[list[Span]] = []
 
     def update_view(self) -> None:
         """Call `draw` again: the room has changed, or a layout is ready."""
         raise NotImplementedError
 
-    def on_resize(self) -> None:
-        self.update_view()
+    @property
+    def moving(self) -> bool:
+        return self._source.run is not None and self._source.run.running
 
-    def draw_nothing(self, *notice: Span) -> None:
-        if self.scene or list(notice) != self._notice:
+    def draw_notice(self, notice: list[list[Span]]) -> None:
+        """Say something in the middle, in place of a graph."""
+        before, self._notice = self._notice, notice
+        if self.scene or len(notice) != len(before):
             self.scene, self.steps, self._painter, self._foot = None, (), None, []
-            self._notice, self.virtual_size = list(notice), Size(0, 0)
+            self.virtual_size = Size(0, 0)
             self.refresh()
+            return
+        for y, (old, new) in enumerate(zip(before, notice, strict=True), self._notice_top):
+            if old != new:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    @property
+    def _notice_top(self) -> int:
+        return max(0, self.size.height - len(self._notice)) // 2
 
     def draw(
         self, round_: RoundState, run: RunState | None, steps: list[StepState], foot: list[list[Span]]
     ) -> None:
+        """Show some steps of a round, over a `foot` that does not scroll."""
         # One column stays free on each side, the right one for the scrollbar.
         below = _LEGEND_HEIGHT if self.timeline else len(foot)
         room = Room(max(1, self.size.width - 2), max(0, self.size.height - below), self.timeline)
         specs = [step.spec for step in steps]
-        if self._laying_out:
+        if self.laying_out:
             return
         if self.scene is None or self.scene.room != room or specs != self._specs:
             if len(steps) > MOST_AT_ONCE:
-                self._lay_out_in_thread(steps, specs, room)
+                self._lay_out_in_thread(Faces(round_, run, self.glyphs), steps, room)
                 return
             self._take(self._scene_for(steps, room), steps, specs)
         self.steps, self._source = steps, Faces(round_, run, self.glyphs)
@@ -112,21 +125,23 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         nodes, scene = nodes_of(steps), self.scene
         return scene if scene and (scene.nodes, scene.room) == (nodes, room) else Scene.of(nodes, room)
 
-    def _lay_out_in_thread(self, steps: list[StepState], specs: list[PlannedStep], room: Room) -> None:
+    def _lay_out_in_thread(self, source: Faces, steps: list[StepState], room: Room) -> None:
+        specs = [step.spec for step in steps]
+
         async def lay_out() -> None:
             self._take(await asyncio.to_thread(self._scene_for, steps, room), steps, specs)
-            self._laying_out = False
+            self._source, self.laying_out = source, False
             self._make_painter()
             self.update_view()
 
         if self.scene is None or len(self.scene.nodes) <= MOST_AT_ONCE:
-            self.draw_nothing(Span(f"Drawing {counted(len(steps), 'step')}{self.glyphs.ellipsis}", Ink.MUTED))
-        self._laying_out = True
+            self.draw_notice([[Span(f"Drawing {counted(len(steps), 'step')}", Ink.MUTED)]])
+        self.laying_out = True
         self.run_worker(lay_out)
 
     def _take(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
         self.scene, self.steps, self._specs = scene, steps, specs
-        self._painter, self._lit = None, None
+        self._painter, self._lit, self._foot = None, None, []
         self.virtual_size = Size(scene.room.width, scene.layout.height + self.size.height - scene.room.height)
 
     def _make_painter(self) -> None:
@@ -159,9 +174,8 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
     def _repaint_changes(self, *, everything: bool) -> None:
         if self.scene is None or self._painter is None:
             return
-        now, run = self.clock(), self._source.run
+        now, moving = self.clock(), self.moving
         if self.scene.room.timeline:
-            moving = run is not None and run.running
             due = abs(now - self._timed) >= len(self.steps) / _TIMED_A_SECOND
             if (everything and (not moving or len(self.steps) <= MOST_AT_ONCE)) or (moving and due):
                 self._make_painter()
@@ -171,7 +185,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         for node, before in self._faces.items():
             if not everything and self.steps[node].status is not StepStatus.RUNNING:
                 continue
-            if (face := self._source.of(self.steps[node], now)) != before:
+            if (face := self._face_at(node, now)) != before:
                 self._faces[node] = face
                 self.refresh(self._cells_of(node, glyph_only=replace(before, glyph=face.glyph) == face))
 
@@ -180,9 +194,15 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         region = Region(*self.scene.layout.places[node]).translate(self._origin)
         return Region(*(region.offset + _GLYPH_AT[self.scene.layout.form]), 1, 1) if glyph_only else region
 
+    def _face_at(self, node: int, now: float) -> Face:
+        face = self._source.of(self.steps[node], now)
+        if self.steps[node].id == self.marked:
+            return replace(face, glyph=self.glyphs.critical, ink=Ink.WARNING)
+        return face
+
     def _face(self, node: int) -> Face:
         if node not in self._faces:
-            self._faces[node] = self._source.of(self.steps[node], self.clock())
+            self._faces[node] = self._face_at(node, self.clock())
         return self._faces[node]
 
     @property
@@ -213,8 +233,8 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         width, height = self.size
         left, spans = 1, []
         if self.scene is None or self._painter is None:
-            if y == (height - 1) // 2:
-                spans = self._notice
+            if 0 <= y - self._notice_top < len(self._notice):
+                spans = self._notice[y - self._notice_top]
                 left = max(0, width - sum(cell_len(span.text) for span in spans)) // 2
         elif y >= height - len(self._foot):
             spans = self._foot[y - height]

@@ -1,0 +1,88 @@
+"""What a step's page is made of: blocks of text, which are wrapped at once and coloured only when seen."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from rich.cells import cell_len, chop_cells
+
+from dagtui.text import printable
+from dagtui.ui.detail.highlight import Mark, highlight
+
+FOLDED_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Block:
+    """`language` is a lexer's name or a file's. A long block that can `fold` shows only its head or tail.
+
+    A block with `marks` holds printable text already. A `section` is a heading that can be jumped to.
+    """
+
+    text: str = ""
+    tone: str = ""
+    language: str = ""
+    marks: tuple[Mark, ...] = ()
+    quoted: bool = False
+    fold: Literal["head", "tail", None] = None
+    section: str = ""
+
+
+def toned(*pieces: tuple[str, str], section: str = "", fold: Literal["head", None] = None) -> Block:
+    """A block of pieces of printable text, each in its own tone."""
+    marks, start = [], 0
+    for text, tone in pieces:
+        marks.append((start, start + len(text), tone))
+        start += len(text)
+    return Block("".join(text for text, _ in pieces), marks=tuple(marks), section=section, fold=fold)
+
+
+class Wrapped:
+    """A block at one width. `rows` are where each row starts and ends in `text`."""
+
+    def __init__(self, block: Block, width: int) -> None:
+        self.block = block
+        self.text = block.text if block.marks else _as_shown(block.text)
+        self.rows = list(_rows(self.text, max(2, width - 2 * block.quoted)))
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        return list(self.block.marks) or highlight(self.text, self.block.language)
+
+    @property
+    def foldable(self) -> bool:
+        return self.block.fold is not None and len(self.rows) > FOLDED_ROWS + 2
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self.rows, offset, key=lambda row: row[0]) - 1
+
+    def marks_in(self, start: int, end: int) -> Iterator[Mark]:
+        for index in range(bisect_right(self.marks, start, key=lambda mark: mark[1]), len(self.marks)):
+            if self.marks[index][0] >= end:
+                return
+            yield self.marks[index]
+
+
+def _as_shown(text: str) -> str:
+    """A progress bar redraws its line after a carriage return: only the last drawing counts."""
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return printable(text).expandtabs(4).strip("\n")
+
+
+def _rows(text: str, width: int) -> Iterator[tuple[int, int]]:
+    start = 0
+    for line in text.split("\n"):
+        end = start + len(line)
+        while end - start > width or (not line.isascii() and cell_len(text[start:end]) > width):
+            piece = text[start : min(end, start + width)]
+            if not piece.isascii():
+                piece = next(filter(None, chop_cells(piece, width)))
+            space = piece.rfind(" ") + 1
+            length = space if space > len(piece) // 2 else len(piece)
+            yield start, start + length
+            start += length
+        yield start, end
+        start = end + 1

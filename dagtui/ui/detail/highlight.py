@@ -1,0 +1,61 @@
+"""Colours for code, by the names of the theme's tones."""
+
+from functools import lru_cache
+from pathlib import PurePath
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Generic, Keyword, Name, Number, String
+from pygments.util import ClassNotFound
+
+from dagtui.ui.detail.diff import diff_marks
+
+Mark = tuple[int, int, str]
+"""Where a stretch of text starts and ends, and its tone."""
+
+MOST_HIGHLIGHTED = 40_000  # lexing is slow, so what lies beyond stays plain
+_LONGEST_LINE = 1000  # some lexers take quadratic time within a line
+_TONES = {
+    Comment: "muted",
+    Keyword: "accent",
+    String.Backtick: "accent",
+    String: "success",
+    Number: "warning",
+    Name.Builtin: "primary",
+    Name.Function: "primary",
+    Name.Class: "primary",
+    Name.Decorator: "primary",
+    Name.Tag: "primary",
+    Generic.Heading: "mark",
+    Generic.Subheading: "mark",
+    Generic.Strong: "bold",
+    Generic.Emph: "italic",
+}
+
+
+def language_of(path: object) -> str:
+    """Most lexers answer to their files' suffix."""
+    file = PurePath(str(path))
+    return (file.suffix[1:] or file.name).lower()
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        # Code inside Markdown would be given at wrong offsets.
+        return get_lexer_by_name({"yml": "yaml", "h": "c"}.get(language, language), handlecodeblocks=False)
+    except ClassNotFound:
+        return None
+
+
+def highlight(text: str, language: str) -> list[Mark]:
+    if language == "diff":
+        return list(diff_marks(text))
+    text = text[:MOST_HIGHLIGHTED]
+    if not language or max(map(len, text.split("\n"))) > _LONGEST_LINE or not (lexer := _lexer(language)):
+        return []
+    marks = []
+    for start, token, piece in lexer.get_tokens_unprocessed(text + "\n"):
+        if tone := next((_TONES[kind] for kind in reversed(token.split()) if kind in _TONES), None):
+            marks.append((start, start + len(piece), tone))
+    return marks

@@ -1,0 +1,165 @@
+"""A step told as blocks, in the order in which things happened."""
+
+import json
+from collections.abc import Iterator
+
+from dagtui import figures
+from dagtui.drawing.glyphs import Glyphs
+from dagtui.events import StepStatus
+from dagtui.state import Heard, RoundState, Said, StepState, ToolUse
+from dagtui.text import one_line
+from dagtui.ui.detail.blocks import Block, toned
+from dagtui.ui.detail.highlight import language_of
+
+TONES = {
+    StepStatus.PENDING: "muted",
+    StepStatus.RUNNING: "primary",
+    StepStatus.COMPLETED: "success",
+    StepStatus.FAILED: "error",
+    StepStatus.SKIPPED: "muted",
+    StepStatus.CANCELLED: "warning",
+}
+_ENDINGS = {StepStatus.SKIPPED: "Skipped", StepStatus.CANCELLED: "Stopped"}
+_GAP = Block()
+_SHORT = 120
+
+
+def facts(step: StepState, round_number: int, now: float) -> list[str]:
+    """A fan-out's tokens and cost are its items'."""
+    usage = step.usage
+    if step.children and not usage.tokens:
+        usage = sum((child.usage for child in step.children), usage)
+    spent = [f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out", figures.cost(usage.cost)]
+    words = [
+        step.id,
+        f"round {round_number}" + (", kept" if step.spec.kept else ""),
+        step.assignee and f"@{step.assignee}",
+        step.model or step.chosen_model or step.spec.model_hint,
+        figures.duration(step.elapsed(now)) if step.started is not None else "",
+        *(spent if usage.tokens else ()),
+    ]
+    return [one_line(word, 60) for word in words if word]
+
+
+def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
+    spec, log = step.spec, step.log
+    if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
+        log = log[:-1]
+    calls = sum(isinstance(entry, ToolUse) for entry in log)
+    command = spec.run is not None
+    given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
+    sections = [
+        ("Command" if command else "Task", "", list(_task(step, round_, glyphs))),
+        ("Earlier attempts", "", list(_attempts(step, glyphs))),
+        ("Given", "exactly what its agent was told", given),
+        ("Items", f"{len(step.children):,}", [_listed(step.children, glyphs)] if step.children else []),
+        (
+            "Work",
+            figures.counted(calls, "tool call"),
+            [b for entry in log for b in _entry(entry, glyphs)][1:],
+        ),
+        ("Changes", "", list(_changes(step))[1:]),
+        ("Result", "", [Block(step.result, language="" if command else "markdown")] if step.result else []),
+        (
+            _ENDINGS.get(step.status, "Error"),
+            "",
+            [Block(step.error, TONES[step.status])] if step.error else [],
+        ),
+    ]
+    blocks = []
+    for name, aside, body in sections:
+        if body:
+            blocks += [
+                _GAP,
+                toned((name, "mark"), (f"  {aside}" if aside else "", "muted"), section=name),
+                *body,
+            ]
+    return blocks[1:]
+
+
+def _task(step: StepState, round_: RoundState, glyphs: Glyphs) -> Iterator[Block]:
+    spec = step.spec
+    yield Block(spec.task) if spec.run is None else Block(spec.run, language="bash")
+    for name, value in (("Item", step.item), ("For each of", spec.for_each), ("Tool hint", spec.tool_hint)):
+        if value:
+            yield toned((f"{name}: ", "muted"), (one_line(value, 1000), ""))
+    if needed := [other for name in spec.dependencies if (other := round_.find(name))]:
+        yield from (_GAP, toned(("Needs", "mark"), section="Needs"), _listed(needed, glyphs))
+
+
+def _listed(steps: list[StepState], glyphs: Glyphs) -> Block:
+    pieces = []
+    for step in steps:
+        why = f": {one_line(step.error, _SHORT)}" if step.error else ""
+        pieces += [(f"\n{glyphs.status[step.status]} ", TONES[step.status]), (step.spec.label, "")]
+        pieces.append((f"  {one_line(step.id, 60)}{why}", "muted"))
+    return toned((pieces[0][0][1:], pieces[0][1]), *pieces[1:], fold="head")
+
+
+def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
+    for number, attempt in enumerate(step.earlier, 1):
+        words = [attempt.status.value, attempt.model, figures.duration(attempt.elapsed(attempt.started or 0))]
+        yield toned(
+            (f"{glyphs.status[attempt.status]} ", TONES[attempt.status]),
+            (f"Attempt {number}  ", ""),
+            (one_line(glyphs.dot.join(filter(None, words))), "muted"),
+        )
+        if outcome := attempt.error or attempt.result:
+            yield Block(outcome, "muted", quoted=True, fold="head")
+
+
+def _entry(entry: Said | Heard | ToolUse, glyphs: Glyphs) -> Iterator[Block]:
+    if isinstance(entry, ToolUse):
+        yield _GAP
+        yield from _call(entry, glyphs)
+    elif isinstance(entry, Heard):
+        yield from (_GAP, Block(f"› {entry.text}", "accent"))
+    elif entry.text.strip():
+        yield from (_GAP, Block(entry.text, language="markdown"))
+
+
+def _call(use: ToolUse, glyphs: Glyphs) -> Iterator[Block]:
+    failed = use.failed or bool(use.exit_code)
+    status = StepStatus.RUNNING if not use.done else StepStatus.FAILED if failed else StepStatus.COMPLETED
+    target = one_line(use.target, _SHORT)
+    yield toned(
+        (f"{glyphs.status[status]} ", TONES[status]),
+        (one_line(use.tool), "bold"),
+        (f"  {target}", "accent"),
+        (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
+    )
+    language = language_of(use.arguments.get("path", ""))
+    for name, value in use.arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if text == target:
+            continue
+        short = len(text) <= _SHORT and text == one_line(text)
+        yield toned((f"  {one_line(name)}: ", "muted"), (text if short else "", ""))
+        if not short:
+            yield Block(text, language="bash" if name == "command" else language, quoted=True, fold="head")
+    if use.output.strip():
+        if use.failed and not use.exit_code:
+            yield Block(use.output, "error", quoted=True, fold="head")
+        else:
+            fold = "tail" if use.tool == "run_command" else "head"
+            yield Block(use.output, language=_language(use, language), quoted=True, fold=fold)
+    for source in use.sources:
+        yield toned(("  source: ", "muted"), (one_line(source, 2000), ""))
+
+
+def _language(use: ToolUse, of_path: str) -> str:
+    if use.tool == "read_file":
+        return of_path
+    if use.output.startswith(("diff --git", "--- ")):
+        return "diff"
+    if use.output.startswith(("{", '["', "[{", "[\n")):
+        return "json"
+    return "markdown" if use.tool in ("fetch_url", "read_result") else ""
+
+
+def _changes(step: StepState) -> Iterator[Block]:
+    for change in (change for each in (step, *step.children) for change in each.changes):
+        counts = (f"  +{change.added}", "success"), (f" -{change.removed}", "error")
+        hunks = change.diff[change.diff.find("\n@@") + 1 :]
+        yield from (_GAP, toned((one_line(change.path, 1000), "bold"), *counts))
+        yield Block(hunks, language="diff", quoted=True, fold="head" if hunks.count("\n") > 60 else None)

@@ -1,0 +1,118 @@
+"""What can be done to one step of a run, from the graph or from the step's own screen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+from textual.widget import Widget
+
+from dagtui.commands import MessageStep, RetryStep, StopStep
+from dagtui.events import StepStatus
+from dagtui.state import RoundState, RunState, StepState
+from dagtui.ui.graph.messages import Copy, Send, Undo
+
+if TYPE_CHECKING:
+    from dagtui.ui.app import DagtuiApp
+
+_DIALOG_WAIT = 0.5
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The roles and the agents that a step can be given to."""
+
+    models: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+
+
+async def converse(app: "DagtuiApp", owner: Widget, flow: Awaitable[None]) -> None:
+    """Start a flow that may open a dialog. Keys typed behind it wait, or they would act on the graph."""
+
+    async def run() -> None:
+        try:
+            await flow
+        finally:
+            app.dialog_opened.set()
+
+    app.dialog_opened.clear()
+    owner.run_worker(run)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(app.dialog_opened.wait(), _DIALOG_WAIT)
+
+
+def changed_files(step: StepState) -> bool:
+    return bool(step.changes) or any(map(changed_files, (*step.earlier, *step.children)))
+
+
+@dataclass(frozen=True)
+class StepControls:
+    """Controls are named `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
+
+    run: RunState
+    round_: RoundState
+    step: StepState
+    roster: Roster
+    read_only: bool
+    post: Callable[[Message], object]
+
+    def allows(self, control: str) -> bool:
+        step = self.step
+        if control == "copy":
+            return bool(step.result or step.error)
+        if self.read_only or self.round_.draft:
+            return False
+        if control == "undo":
+            return step.finished and changed_files(step)
+        if self.round_ is not self.run.rounds[-1]:
+            return False
+        at_work = self.run.running and not step.finished
+        match control:
+            case "retry":
+                return step.finished or not self.run.running
+            case "message":
+                return at_work and step.spec.run is None and step.spec.for_each is None
+            case "stop":
+                return at_work
+        return control == "edit"
+
+    async def use(self, control: str) -> None:
+        step = self.step
+        match control:
+            case "copy":
+                self.post(Copy(step.result or step.error or ""))
+            case "undo":
+                self.post(Undo(step))
+            case "stop":
+                self.post(Send(StopStep(step.id)))
+            case "retry":
+                await self._retry()
+            case "edit":
+                await self._edit()
+            case "message":
+                await self._message()
+
+    async def _retry(self) -> None:
+        from dagtui.ui.screens.dialog import confirm
+
+        # A stray key should not pay for finished work again, or repeat a command.
+        about = "It has completed. It and every step after it will run again."
+        if self.step.status is not StepStatus.COMPLETED or await confirm(
+            f"Retry {self.step.spec.label}?", about, "Run it again", safe=True
+        ):
+            self.post(Send(RetryStep(self.step.id)))
+
+    async def _edit(self) -> None:
+        from dagtui.ui.review.form import RerunForm
+
+        if retry := await RerunForm(self.step, self.roster).ask():
+            self.post(Send(retry))
+
+    async def _message(self) -> None:
+        from dagtui.ui.screens.dialog import TextDialog
+
+        about = "The step hears it at its next model turn. The plan stays as it is."
+        if text := await TextDialog(f"Message to {self.step.spec.label}", about).ask():
+            self.post(Send(MessageStep(self.step.id, text)))

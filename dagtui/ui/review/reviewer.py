@@ -1,0 +1,141 @@
+"""A held plan as the user is changing it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from dagtui.commands import StartPlan
+from dagtui.drawing.face import Ink
+from dagtui.drawing.painter import Span, title_lines
+from dagtui.errors import DagtuiError
+from dagtui.plan.graph import placed
+from dagtui.plan.model import Step
+from dagtui.plan.validate import DISCONNECTED_NODE, mend, quoted
+from dagtui.state import RoundState, StepState
+from dagtui.text import one_line
+from dagtui.ui.graph.keys import IN_THE_GRAPH
+from dagtui.ui.graph.messages import Send
+from dagtui.ui.review import edits
+from dagtui.ui.review.form import StepForm
+
+if TYPE_CHECKING:
+    from dagtui.ui.graph.pane import PlanPane
+
+_KEYS = {binding.id: binding for binding in IN_THE_GRAPH}
+
+
+class Reviewer:
+    """`round_` is the plan as it now stands. `source` is the step that an edge is being drawn from."""
+
+    def __init__(self, pane: "PlanPane", held: RoundState) -> None:
+        self.held = self.round_ = held
+        self.source: str | None = None
+        self._pane = pane
+        self._versions = [edits.plain([step.spec for step in held.steps.values()])]
+        self._warnings = [fault.message for fault in held.warnings]
+        self._said: tuple[str | None, str, Ink] | None = None
+
+    @property
+    def steps(self) -> edits.Steps:
+        return self._versions[-1]
+
+    def _step(self, name: str | None) -> Step | None:
+        return next((step for step in self.steps if step.id == name), None)
+
+    @property
+    def _selected(self) -> Step | None:
+        return self._step(self._pane.selected.id if self._pane.selected else None)
+
+    def allows(self, control: str) -> bool:
+        if self.source is not None:
+            return control in ("connect", "cancel")
+        return control in ("start", "add", "edit", "delete", "connect") or (
+            control == "undo" and len(self._versions) > 1
+        )
+
+    async def use(self, control: str) -> None:
+        if (step := self._selected) is None:
+            return
+        self._said = None
+        try:
+            await self._use(control, step)
+        except DagtuiError as fault:
+            self._said = step.id, one_line(str(fault), 400), Ink.FAILED
+        self._pane.update_view()
+
+    async def _use(self, control: str, step: Step) -> None:
+        match control:
+            case "start":
+                self._pane.post_message(Send(StartPlan(self.steps)))
+            case "add":
+                await self._fill_in("Add a step", Step(id=edits.new_id(self.steps), dependencies=(step.id,)))
+            case "edit":
+                await self._fill_in(f"Edit step {step.id}", step)
+            case "delete":
+                self._change(edits.delete(self.steps, step), next(iter(step.dependencies), ""))
+                self._tell(f"Deleted {quoted(step.label)}. {self._key('undo_step')} brings it back.")
+            case "undo":
+                self._versions.pop()
+                self._change(self._versions.pop(), step.id)
+            case "connect" if self.source is None:
+                self.source = step.id
+                self._pane.select(step.id)
+            case "connect" if self.source != step.id:
+                steps, outcome = self._connected(step)
+                self.source = None
+                self._change(steps, step.id)
+                self._tell(outcome)
+            case _:
+                self.source = None
+
+    async def _fill_in(self, title: str, step: Step) -> None:
+        form = StepForm(title, step, self._pane.roster, partial(edits.put, self.steps))
+        if (edited := await form.ask()) and edited != step:
+            self._change(edits.put(self.steps, edited), edited.id)
+
+    def _connected(self, target: Step) -> tuple[edits.Steps, str]:
+        return edits.connect(self.steps, self._step(self.source) or target, target)
+
+    def _change(self, steps: edits.Steps, selected: str) -> None:
+        self._versions.append(steps)
+        kept = {s.id: was for s in steps if (was := self.held.steps.get(s.id)) and _still_kept(was, s)}
+        specs = placed(steps, {name: was.spec.kept_from or name for name, was in kept.items()})
+        states = {s.id: replace(kept[s.id], spec=s) if s.kept else StepState(s) for s in specs}
+        self.round_ = replace(self.held, steps=states)
+        self._warnings = [fault.message for fault in mend(steps, kept)[1] if fault.code == DISCONNECTED_NODE]
+        self._pane.select(selected)
+
+    def _tell(self, text: str) -> None:
+        self._said = self._pane.selected.id if self._pane.selected else None, text, Ink.COMPLETED
+
+    def _key(self, action: str) -> str:
+        return self._pane.app.label(_KEYS[action])
+
+    def foot(self) -> list[list[Span]]:
+        """Always two lines, so that what they say never moves the graph."""
+        text, ink = self._status()
+        width = max(4, self._pane.size.width - 2)
+        lines = title_lines(text, width, 2, self._pane.glyphs)
+        return [[Span(line, ink)] for line in (lines if cell_len(text) > width else reversed(lines))]
+
+    def _status(self) -> tuple[str, Ink]:
+        step, source = self._selected, self._step(self.source)
+        if source and step and step is not source:
+            try:
+                return f"Press {self._key('open_step')}, and {self._connected(step)[1]}", Ink.LIT
+            except DagtuiError as fault:
+                return one_line(str(fault), 400), Ink.FAILED
+        if source:
+            return f"Select the step that should wait for {quoted(source.label)}.", Ink.LIT
+        if self._said and step and self._said[0] == step.id:
+            return self._said[1:]
+        if self._warnings:
+            more = f" (+{len(self._warnings) - 1} more)" if len(self._warnings) > 1 else ""
+            return f"!{more} {one_line(self._warnings[0], 400)}", Ink.WARNING
+        return f"Nothing runs until you press {self._key('start_plan')}.", Ink.MUTED
+
+
+def _still_kept(was: StepState, step: Step) -> bool:
+    return was.spec.kept and (was.spec.task, was.spec.run) == (step.task, step.run)
