@@ -98,8 +98,9 @@ def _speed(folder: Path, prose: Prose) -> Iterator[Row]:
         "a word that most runs have": next(word for word in prose.english if len(word) > 3),
         "nothing, which lists all": "",
     }
-    times = _milliseconds(*(partial(history.search, query) for query in queries.values()))
-    for what, taken in zip(queries, times, strict=True):
+    searches = {what: partial(history.search, query) for what, query in queries.items()}
+    searches["a conversation, by three words"] = partial(history.conversations, queries["three words"])
+    for what, taken in zip(searches, _milliseconds(*searches.values()), strict=True):
         yield Row(f"search {MANY:,} runs for {what}", taken, "ms", "the budget", SEARCH_BUDGET_MS, 1.0)
 
 

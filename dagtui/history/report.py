@@ -48,10 +48,11 @@ def _blocks(run: RunState) -> Iterator[str]:
 def _round(round_: RoundState) -> Iterator[str]:
     if round_.steps:
         yield f"## Round {round_.number}"
+    if kept := [_code(step.id) for step in round_.steps.values() if step.spec.kept]:
+        yield f"Kept from the round before: {', '.join(kept)}."
     for step in round_.steps.values():
-        yield from _step(step)
-        for child in () if step.spec.kept else step.children:
-            yield from _step(child)
+        for each in () if step.spec.kept else (step, *step.children):
+            yield from _step(each)
     if analysis := round_.analysis:
         verdict = "Achieved" if analysis.achieved else "Not achieved"
         yield "### Analysis"
@@ -61,9 +62,6 @@ def _round(round_: RoundState) -> Iterator[str]:
 def _step(step: StepState) -> Iterator[str]:
     spec = step.spec
     yield f"{'####' if step.parent else '###'} {_code(step.id)} {_inline(spec.label)}"
-    if spec.kept:
-        yield "Kept from the round before."
-        return
     facts = [
         f"**{step.status}**",
         step.started is not None and step.ended is not None and figures.duration(step.elapsed(step.ended)),
@@ -76,10 +74,12 @@ def _step(step: StepState) -> Iterator[str]:
     yield " · ".join(fact for fact in facts if fact)
     if not step.parent:
         yield f"Task: {_inline(spec.task)}" if spec.run is None else _fenced(spec.run, "sh")
+    if spec.run is None and (ran := [use for use in step.tool_uses if use.exit_code is not None]):
+        yield "\n".join(f"- Ran {_code(use.target)}, which exited with {use.exit_code}" for use in ran)
     if step.result and not step.children:
         yield _fenced(step.result)
     if step.error:
-        yield from ("Error:", _fenced(step.error))
+        yield f"Reason: {_inline(step.error)}"
 
 
 def _files(run: RunState) -> list[str]:

@@ -39,6 +39,7 @@ def run_with(text, answer="An answer"):
             ev.PlanMade(1, steps),
             ev.StepStarted(1, "a", model=text, assignee=text),
             ev.StepIterated(1, "a", "fetch_url", {}, text, sources=(text,)),
+            ev.StepIterated(1, "a", "run_command", {"command": text}, text, exit_code=3),
             ev.FileChanged(1, "a", text, "", 1, 0, None, "digest"),
             ev.Spent(1, "step:a", "a", text, text, ev.Usage(10, 5, None)),
             completed(text),
@@ -112,6 +113,7 @@ def test_a_report_reads_from_the_answer_down_to_the_evidence():
         "## Usage",
     ]
     assert "## Answer\n\nIt is **done**.\n" in report
+    assert "- Ran `snake_case`, which exited with 3\n" in report
     assert "15 tokens, cost unknown" in report
 
 
