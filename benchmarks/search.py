@@ -1,18 +1,19 @@
-"""Listing and searching 100,000 files, against the same ripgrep run by hand."""
+"""Listing and searching 100,000 files, against ripgrep run by hand. It must be installed."""
 
 import asyncio
+import os
 import subprocess
 import time
 from collections.abc import Awaitable
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 from benchmarks.rows import Row
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 from dagtui.tools.protocol import StepScope, ToolResult
-from dagtui.tools.ripgrep import program
 from dagtui.tools.toolbox import Toolbox
 
 FOLDERS, FILES_IN_EACH = 1000, 100
@@ -57,6 +58,13 @@ async def _compare(workspace: Path, folders: Folders) -> list[Row]:
             stalls.append(stall)
             theirs.append(_ripgrep(workspace, by_hand))
         rows.append(Row(f"{what}, 100,000 files", min(ours), "ms", "ripgrep", min(theirs), target=3))
+        with mock.patch.dict(os.environ, PATH=str(workspace)):
+            result, took, stall = await _watched(step.call("-", tool, arguments))
+        assert expected in result.output, result.output
+        stalls.append(stall)
+        rows.append(
+            Row(f"{what}, 100,000 files, with no ripgrep installed", took, "ms", "ripgrep", min(theirs))
+        )
     return [
         *rows,
         Row("longest stall of the event loop meanwhile", max(stalls), "ms", "a frame", FRAME_MS, 3),
@@ -74,7 +82,7 @@ async def _watched(call: Awaitable[ToolResult]) -> tuple[ToolResult, float, floa
 
 
 def _ripgrep(workspace: Path, arguments: list[str]) -> float:
-    line = [program(), "--hidden", "--no-require-git", *arguments]
+    line = ["rg", "--hidden", "--no-require-git", *arguments]
     start = time.perf_counter()
     subprocess.run(line, cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     return (time.perf_counter() - start) * 1000

@@ -158,7 +158,10 @@ class Approvals:
         if not self._warned.issuperset(rules):
             self._warned.update(rules)
             self._emit(Warned("PERMISSION_NEEDED", f"{cause} Allow it with {flags}."))
-        return DagtuiError(cause, f"Nobody is here to ask. The user can allow it with {flags}.")
+        cure = f"Nobody is here to ask. The user can allow it with {flags}."
+        if any(Guard.OUTSIDE in need.guards for need in unmet):
+            cure += " A path in the workspace is relative: its top is `.`."
+        return DagtuiError(cause, cure)
 
 
 def _rules(needs: Sequence[Need]) -> tuple[str, ...]:

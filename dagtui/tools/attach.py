@@ -1,16 +1,17 @@
 """The files that a user names with `@` in a message. Everything here blocks."""
 
 import os
-import subprocess
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Attachment
 from dagtui.settings.secrets import redact
 from dagtui.tools.guards import guards_by_name
+from dagtui.tools.places import real
 from dagtui.tools.protocol import RESULT_LIMIT
 from dagtui.tools.reading import read_excerpt
-from dagtui.tools.ripgrep import command_line
+from dagtui.tools.room import Room
+from dagtui.tools.scan import Scan, first_files
 
 _BYTES_FOR_A_PATH = 400
 
@@ -23,7 +24,7 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
             raise DagtuiError(f"{path} does not exist.", "Paths are relative to the workspace.")
         if file.is_dir():
             raise DagtuiError(f"{path} is a folder.", "Attach a file in it.")
-        excerpt = read_excerpt(file, path, RESULT_LIMIT)
+        excerpt = read_excerpt(file, path, Room(RESULT_LIMIT, 4 * RESULT_LIMIT))
     except OSError as error:
         raise DagtuiError(f"{path} cannot be read: {error.strerror}.") from None
     notes = list(excerpt.notes)
@@ -34,13 +35,6 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
 
 def workspace_files(workspace: Path, limit: int) -> list[str]:
     """Give at most `limit` paths to offer, the shallowest first, less ignored and secret ones."""
-    line = [*command_line(workspace, workspace), "--files"]
-    with subprocess.Popen(
-        line, cwd=workspace, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read(max(limit * _BYTES_FOR_A_PATH, 1 << 20))
-        process.kill()
-    paths = output.decode(errors="replace").split("\0")[:-1]
+    paths = first_files(Scan(real(workspace), real(workspace)), max(limit * _BYTES_FOR_A_PATH, 1 << 20))
     offered = [(path.count("/"), path) for path in paths if not guards_by_name(path, writing=False)]
     return [path for _, path in sorted(offered)[:limit]]

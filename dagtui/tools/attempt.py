@@ -6,6 +6,7 @@ from dagtui.events import Listener
 from dagtui.tools.approvals import Approvals, Request
 from dagtui.tools.places import Places
 from dagtui.tools.protocol import StepScope
+from dagtui.tools.room import Room
 
 _ROOM_FOR_NOTES = 250
 
@@ -18,9 +19,10 @@ class Attempt:
     emit: Listener
 
     @property
-    def room(self) -> int:
-        """How many characters a result may have, before its note on how to read on."""
-        return max(self.scope.result_limit - _ROOM_FOR_NOTES, _ROOM_FOR_NOTES)
+    def room(self) -> Room:
+        """What a result may hold, before its note on how to read on."""
+        limits = (self.scope.result_limit, self.scope.result_bytes)
+        return Room(*(max(limit - _ROOM_FOR_NOTES, _ROOM_FOR_NOTES) for limit in limits))
 
     async def clear(self, request: Request) -> None:
         await self.approvals.clear(self.scope, request)

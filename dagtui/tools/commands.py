@@ -16,6 +16,7 @@ from dagtui.tools.command_needs import command_needs
 from dagtui.tools.output import HeadAndTail, LiveOutput
 from dagtui.tools.process import Ending, run_shell
 from dagtui.tools.protocol import ToolResult
+from dagtui.tools.room import Room
 from dagtui.tools.threads import abandonable, to_the_end
 
 DEFAULT_TIMEOUT = 120.0
@@ -50,7 +51,7 @@ class Commands:
         self._attempt.approvals.unmet(needs)  # raises if forbidden; to name the plan file was to say yes
         if item is not None:
             self._environment["ITEM"] = item
-        kept = HeadAndTail(STEP_OUTPUT_LIMIT)
+        kept = HeadAndTail(Room(STEP_OUTPUT_LIMIT, 4 * STEP_OUTPUT_LIMIT))
         cleanup = ExitStack()
         try:
             self._environment["DAGTUI_RESULTS"] = await to_the_end(lambda: _lay_out(results, cleanup))

@@ -6,7 +6,7 @@ import re
 from codecs import BOM_UTF8
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.settings.secrets import HIDDEN, redact
 
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _WORD = re.compile(r"\w+")
@@ -19,6 +19,8 @@ def rewritten(before: bytes | None, content: str, name: str) -> bytes:
         return data
     if not _is_utf8(before):
         raise DagtuiError(f"{name} is not UTF-8, and rewriting it would change that.", "Use edit_file.")
+    if HIDDEN in content and redact(text := before.decode()) != text:
+        raise DagtuiError(f"{name} holds a key that is hidden from you, and would be lost.", "Use edit_file.")
     mark = BOM_UTF8 if before.startswith(BOM_UTF8) else b""
     return mark + _with_line_ends_of(before, data.removeprefix(mark))
 

@@ -30,7 +30,7 @@ class Files:
         self._seen: dict[Path, str | None] = {}
 
     async def read_file(self, path: str, offset: int = 1, limit: int = 0) -> ToolResult:
-        place = await self._find(path, "read_file", Access.READ)
+        place = await self._find_existing(path, "read_file", Access.READ)
         await self._attempt.clear(Request("read_file", "read", place.name, (place.need,)))
 
         def read() -> Excerpt:
@@ -50,7 +50,7 @@ class Files:
     async def write_file(self, path: str, content: str) -> ToolResult:
         if path.endswith("/"):
             raise DagtuiError(f"{path} names a folder.", "Write a file in it, and the folder is made.")
-        place = await self._find(path, "write_file", Access.WRITE)
+        place = await abandonable(lambda: self._attempt.places.find(path, "write_file", Access.WRITE))
 
         def revise(before: bytes | None) -> bytes:
             if before is not None and place.path not in self._seen:
@@ -63,17 +63,20 @@ class Files:
 
     async def edit_file(self, path: str, old: str, new: str) -> ToolResult:
         """An edit is made to the file as it is now, so it cannot take back anyone else's."""
-        place = await self._find(path, "edit_file", Access.WRITE)
+        place = await self._find_existing(path, "edit_file", Access.WRITE)
+        if not place.need.guards and not await abandonable(place.path.exists):
+            self._attempt.approvals.unmet([place.need])  # raises if forbidden
+            raise await abandonable(lambda: self._attempt.places.missing(place))  # too slow for the lock
 
         def revise(before: bytes | None) -> bytes:
             if before is None:
-                raise self._attempt.places.missing(place)
+                raise DagtuiError(f"{place.name} does not exist.", "Use write_file to make it.")
             return edited(before, old, new, place.name)
 
         return await self._change(place, "edit", revise)
 
-    async def _find(self, path: str, tool: str, access: Access) -> Place:
-        return await abandonable(lambda: self._attempt.places.find(path, tool, access))
+    async def _find_existing(self, path: str, tool: str, access: Access) -> Place:
+        return await abandonable(lambda: self._attempt.places.find_existing(path, tool, access))
 
     async def _change(self, place: Place, action: str, revise: Revision) -> ToolResult:
         if self._attempt.approvals.unmet([place.need]):

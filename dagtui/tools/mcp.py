@@ -31,20 +31,21 @@ class McpReport:
 
 class McpServers:
     def __init__(self, settings: Mapping[str, McpServer], workspace: Path, log_file: Path) -> None:
-        self._settings = settings
+        self.settings = settings
         self._workspace = workspace
         self._log_file = log_file
         self._connections: dict[str, Connection] = {}
-        self._dead: list[Connection] = []
+        self._closing: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        """Start those that have not been started, and those that worked and then died."""
-        for name, settings in sorted(self._settings.items()):
-            if earlier := self._connections.get(name):
-                if not (earlier.was_up and earlier.fault):
-                    continue
-                self._dead.append(earlier)
-            self._connections[name] = Connection(name, settings, self._workspace, self._log_file)
+        """Start those that are new or changed, and those that worked and then died."""
+        for name, earlier in list(self._connections.items()):
+            if earlier.settings != self.settings.get(name) or (earlier.was_up and earlier.fault):
+                self._closing.append(asyncio.create_task(self._connections.pop(name).aclose()))
+        self._connections = {
+            name: self._connections.get(name) or Connection(name, settings, self._workspace, self._log_file)
+            for name, settings in sorted(self.settings.items())
+        }
 
     async def reports(self) -> list[McpReport]:
         """Wait until each server is up or has failed."""
@@ -64,9 +65,9 @@ class McpServers:
         return tools
 
     async def aclose(self) -> None:
-        connections = [*self._connections.values(), *self._dead]
-        self._connections, self._dead = {}, []
-        await asyncio.gather(*(connection.aclose() for connection in connections))
+        closing = [*self._closing, *(connection.aclose() for connection in self._connections.values())]
+        self._connections, self._closing = {}, []
+        await asyncio.gather(*closing)
 
 
 async def check_mcp(settings: Settings, workspace: Path, folders: Folders) -> list[McpReport]:

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, ExitStack, suppress
@@ -15,6 +16,7 @@ import msgspec
 from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.settings.schema import McpServer
+from dagtui.settings.secrets import remember_secret
 from dagtui.text import one_line
 from dagtui.tools.protocol import ToolResult
 from dagtui.tools.threads import abandonable, to_the_end
@@ -28,6 +30,7 @@ START_TIMEOUT = 20.0
 CALL_TIMEOUT = 300.0
 _TIME_TO_LEAVE = 0.07
 _MOST_PAGES = 100
+_NAME_OF_A_KEY = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 
 
 class ServerFault(DagtuiError):
@@ -42,12 +45,15 @@ class Connection:
         self.tools: list[Tool] = []
         self.fault: ServerFault | None = None
         self.was_up = False
-        self._settings = settings
+        self.settings = settings
         self._workspace = workspace
         self._log_file = log_file
         self._client: Client | None = None
         self._pid_file: Path | None = None
         self._settled = asyncio.Event()
+        for key, value in (*settings.env.items(), *settings.headers.items()):
+            if _NAME_OF_A_KEY.search(key):
+                remember_secret(value.removeprefix("Bearer "))
         self._task = asyncio.create_task(self._hold(), name=f"mcp:{name}")
 
     async def settled(self) -> None:
@@ -107,27 +113,27 @@ class Connection:
         import httpx2
         from mcp.client.streamable_http import streamable_http_client
 
-        if (url := self._settings.url) is None:
+        if (url := self.settings.url) is None:
             files = stack.enter_context(ExitStack())
             return await to_the_end(lambda: self._stdio(files))
         timeout = httpx2.Timeout(30, read=None)
-        http = await abandonable(lambda: httpx2.AsyncClient(headers=self._settings.headers, timeout=timeout))
+        http = await abandonable(lambda: httpx2.AsyncClient(headers=self.settings.headers, timeout=timeout))
         return streamable_http_client(url, http_client=await stack.enter_async_context(http))
 
     def _stdio(self, files: ExitStack) -> "Transport":
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
-        command = os.path.expanduser(self._settings.command or "")  # noqa: PTH111 (Path would drop a ./)
+        command = os.path.expanduser(self.settings.command or "")  # noqa: PTH111 (Path would drop a ./)
         located = str(self._workspace / command) if "/" in command else command
-        if not shutil.which(located, path=self._settings.env.get("PATH")):
+        if not shutil.which(located, path=self.settings.env.get("PATH")):
             raise DagtuiError(f"the command {command!r} was not found")
         self._log_file.parent.mkdir(parents=True, exist_ok=True)
         self._log_file.touch(mode=0o600)
         log = files.enter_context(self._log_file.open("a"))
         self._pid_file = Path(files.enter_context(NamedTemporaryFile(prefix="dagtui-")).name)  # noqa: SIM115
-        program, *arguments = posix.recording_pid(self._pid_file, [located, *self._settings.args])
+        program, *arguments = posix.recording_pid(self._pid_file, [located, *self.settings.args])
         parameters = StdioServerParameters(
-            command=program, args=arguments, env=self._settings.env, cwd=self._workspace
+            command=program, args=arguments, env=self.settings.env, cwd=self._workspace
         )
         return stdio_client(parameters, log)
 
@@ -139,7 +145,7 @@ class Connection:
 
     def _fail(self, what: str) -> ServerFault:
         cure = f"Check mcp.{self.name} in the settings or in .mcp.json"
-        cure += "." if self._settings.url else f"; the server's own messages are in {self._log_file}."
+        cure += "." if self.settings.url else f"; the server's own messages are in {self._log_file}."
         self.tools, self.fault = [], ServerFault(f"MCP server {self.name} {what}.", cure)
         self._settled.set()
         return self.fault

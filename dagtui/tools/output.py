@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable
 
 from dagtui.settings.secrets import redact
+from dagtui.tools.room import Room
 
 _EDGE = 1024  # longer than any key
 _KEY_CHARACTERS = string.ascii_letters + string.digits + "_-+/=."
@@ -15,33 +16,33 @@ _LIVE_SLOWS_EVERY = 20_000
 
 
 class HeadAndTail:
-    """Keeps what is needed to show `limit` characters: the first and the last."""
+    """Keeps what is needed to fill `room`: the first characters and the last."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._room = 2 * limit + 4 * _EDGE  # half of the limit, at four bytes a character
+    def __init__(self, room: Room) -> None:
+        self._room = room
+        self._most = 2 * room.characters + 4 * _EDGE  # half of the room, at four bytes a character
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
-        free = self._room - len(self._head)
+        free = self._most - len(self._head)
         self._head += data[:free]
-        self._tail += data[free:][-self._room :]
-        del self._tail[: -self._room]
+        self._tail += data[free:][-self._most :]
+        del self._tail[: -self._most]
 
     def text(self, advice: str = "") -> str:
         if self._size == len(self._head) + len(self._tail):
             head = tail = redact((self._head + self._tail).decode(errors="replace"))
-            if len(head) <= self._limit:
+            if self._room.holds(head):
                 return head
         else:  # a key may have been split where bytes were dropped
             head = redact(self._head.decode(errors="replace"))[:-_EDGE]
             tail = redact(self._tail.decode(errors="replace"))[_EDGE:]
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
-        half = max((self._limit - len(gap)) // 2, 1)
-        return head[:half] + gap + tail[-half:]
+        half = self._room.less(gap).halved()
+        return half.head(head) + gap + half.tail(tail)
 
 
 class LiveOutput:

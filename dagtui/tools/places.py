@@ -1,6 +1,7 @@
 """Where a path really leads, and what it takes to touch it. Everything here may block."""
 
 import difflib
+import glob
 import os
 from dataclasses import dataclass
 from itertools import islice
@@ -10,9 +11,12 @@ from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
 from dagtui.tools.guards import Guard, guards_by_name
 from dagtui.tools.permissions import Access, Need, exact_rule
+from dagtui.tools.scan import Scan, first_files
 
 _NEIGHBOURS_SHOWN = 20
 _NEIGHBOURS_COMPARED = 2000
+_NAMESAKES_SHOWN = 3
+_BYTES_OF_NAMESAKES = 100_000
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,24 @@ class Places:
             path, name, Need(tool, access, rule, tuple(spellings), (written_name,), frozenset(guards))
         )
 
+    def find_existing(self, given: str, tool: str, access: Access) -> Place:
+        """Small models invent a root, as in `/workspace/a.py`. That is no matter to ask the user about."""
+        place = self.find(given, tool, access)
+        if Guard.OUTSIDE in place.need.guards and not os.path.lexists(place.path):
+            parts = place.path.parts
+            for tail in ("/".join(parts[start:]) for start in range(1, len(parts))):
+                if os.path.lexists(self.workspace / tail):
+                    raise DagtuiError(f"{place.name} does not exist.", f"Paths are relative. Nearest: {tail}")
+        return place
+
     def missing(self, place: Place) -> DagtuiError:
         """Say that nothing is there, and what is near."""
         folder = next(parent for parent in place.path.parents if parent.is_dir())
         cause = f"{place.name} does not exist."
         if not folder.is_relative_to(self.workspace):
             return DagtuiError(cause, "Paths are relative to the workspace.")
+        if namesakes := self._namesakes(place.path.name):
+            return DagtuiError(cause, f"Nearest: {', '.join(namesakes)}")
         wanted = place.path.relative_to(folder).parts[0]
         entries = {entry.name.lower(): entry for entry in islice(folder.iterdir(), _NEIGHBOURS_COMPARED)}
         entries.pop(".git", None)
@@ -70,6 +86,11 @@ class Places:
         where = "The workspace" if folder == self.workspace else f"{self._name(folder)}/"
         more = ", …" if len(entries) > len(shown) else ""
         return DagtuiError(cause, f"{where} holds: {listed or 'nothing'}{more}")
+
+    def _namesakes(self, name: str) -> list[str]:
+        """Find files of this name in other folders, the shallowest first."""
+        paths = first_files(Scan(self.workspace, self.workspace, (glob.escape(name),)), _BYTES_OF_NAMESAKES)
+        return sorted(paths, key=lambda path: (path.count("/"), path))[:_NAMESAKES_SHOWN]
 
     def _name(self, path: Path) -> str:
         return str(path.relative_to(self.workspace) if path.is_relative_to(self.workspace) else path)

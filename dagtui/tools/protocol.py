@@ -7,9 +7,11 @@ from typing import Any, Protocol
 
 from dagtui.commands import Approve
 from dagtui.events import Listener
-from dagtui.settings.schema import ToolSettings
+from dagtui.settings.schema import Settings, ToolSettings
 
 RESULT_LIMIT = 30_000
+# Every step has these too. They act on the run, so the engine answers them.
+ENGINE_TOOLS = ("read_result", "fail_step")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,9 @@ class RunTools(Protocol):
 
 class Tools(Protocol):
     def for_run(self, conversation: str, settings: ToolSettings, emit: Listener) -> RunTools: ...
+
+    def configure(self, settings: Settings) -> None:
+        """Take new settings. Their MCP servers start at the next warm-up or run."""
 
     async def warm_up(self) -> None:
         """Begin what is slow to start, such as MCP servers."""

@@ -10,6 +10,7 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.settings.secrets import redact
 from dagtui.tools.documents import pdf_text, word_text
+from dagtui.tools.room import Room
 from dagtui.tools.store import digest
 
 LARGEST_EDITABLE = 10_000_000
@@ -42,8 +43,8 @@ def require_text(start: bytes, name: str) -> None:
         )
 
 
-def read_excerpt(path: Path, name: str, room: int, first: int = 1, count: int = 0) -> Excerpt:
-    """Give `count` lines (0 for all) from line `first`, or as many as fit in `room` characters."""
+def read_excerpt(path: Path, name: str, room: Room, first: int = 1, count: int = 0) -> Excerpt:
+    """Give `count` lines (0 for all) from line `first`, or as many as fit in `room`."""
     require_file(path, name)
     size = path.stat().st_size
     if convert := _DOCUMENTS.get(path.suffix.lower()):
@@ -58,20 +59,21 @@ def read_excerpt(path: Path, name: str, room: int, first: int = 1, count: int = 
         return _excerpt(text, name, digest(data), room, first, count)
 
 
-def _excerpt(file: TextIO, name: str, whole: str | None, room: int, first: int, count: int) -> Excerpt:
+def _excerpt(file: TextIO, name: str, whole: str | None, room: Room, first: int, count: int) -> Excerpt:
     lines: list[str] = []
-    notes, next_line, number, used = [], None, 0, 0
-    for number, line in enumerate(_lines(file, room + _LONGER_THAN_A_KEY), 1):
+    notes, next_line, number, left = [], None, 0, room
+    for number, line in enumerate(_lines(file, room.characters + _LONGER_THAN_A_KEY), 1):
         if number < first:
             continue
-        if lines and (used + len(line) > room or len(lines) == count):
+        if lines and (not left.holds(line) or len(lines) == count):
             next_line = number
             break
-        if len(line) > room:
-            line = redact(line)[:room]
-            notes.append(f"Line {number} is cut at {room:,} characters; a command can show the rest.")
+        if not room.holds(line):
+            line = room.head(redact(line))
+            notes.append(f"Line {number} is cut at {len(line):,} characters; a command can show the rest.")
+            left = Room(0, 0)
         lines.append(line)
-        used += len(line)
+        left = left.less(line)
     if not lines and first > 1:
         raise DagtuiError(f"{name} has only {counted(number, 'line')}.", "offset is a line number, from 1.")
     text = "".join(lines)

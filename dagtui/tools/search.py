@@ -4,26 +4,27 @@ import heapq
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from dataclasses import replace
 from functools import cache
 
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.settings.secrets import redact
+from dagtui.text import one_line
 from dagtui.tools.approvals import Request
 from dagtui.tools.attempt import Attempt
+from dagtui.tools.globs import Glob, unusable
 from dagtui.tools.guards import Guard, guards_by_name
 from dagtui.tools.permissions import Access, Need
 from dagtui.tools.places import Place
 from dagtui.tools.protocol import ToolResult
-from dagtui.tools.ripgrep import Found, ripgrep
+from dagtui.tools.scan import Found, Scan, run_scan
 from dagtui.tools.threads import abandonable
 
 _LISTED_IN_FULL = 200
 _MOST_LISTING = 64_000_000
 _MOST_MATCHES = 1_000_000
 _LONGEST_LINE = 300
-_AS_LINES = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
 
 
 class Search:
@@ -31,38 +32,38 @@ class Search:
         self._attempt = attempt
 
     async def list_files(self, path: str = ".", pattern: str = "") -> ToolResult:
+        if "*" in path and not pattern:
+            path, pattern = ".", path
+        glob = Glob.of(pattern)
         place, is_folder = await self._open(path, "list_files", "list")
         if not is_folder:
             return ToolResult(place.name)
-        folders, _, name = pattern.removeprefix("./").rpartition("/")
-        if name in ("", "**") and pattern:
-            folders, name = f"{folders or '**'}/**", "*"
-        # As a file type, because ripgrep's --glob would bring back ignored files.
-        only = [f"--type-add=wanted:{name}", "--type=wanted"] if name.strip("*") else []
-        found = await ripgrep(place.path, self._attempt.places.workspace, ["--files", *only], _MOST_LISTING)
+        found = await run_scan(Scan(place.path, self._attempt.places.workspace, glob.names), _MOST_LISTING)
         if found.complaint:
-            raise DagtuiError(
-                f"{pattern} is not a glob that can be used.", "Try one like *.py or src/**/*.ts."
-            )
-        return ToolResult(await abandonable(lambda: self._listing(place, found, pattern, folders)))
+            raise unusable(pattern) if glob.names else DagtuiError(f"The listing failed: {found.complaint}")
+        return ToolResult(await abandonable(lambda: self._listing(place, found, pattern, glob)))
 
     async def search_files(self, pattern: str, path: str = ".") -> ToolResult:
-        place, is_folder = await self._open(path, "search_files", "search")
-        folder, targets = (place.path, []) if is_folder else (place.path.parent, ["--", place.path.name])
-        workspace, arguments = self._attempt.places.workspace, [*_AS_LINES, f"--regexp={pattern}", *targets]
-        found, note = await ripgrep(folder, workspace, arguments, _MOST_MATCHES), ""
-        if found.complaint:
-            note = (
-                "[Not a valid regex (no look-around, backreference or line end), so taken as plain text.]\n"
-            )
-            found = await ripgrep(folder, workspace, ["--fixed-strings", *arguments], _MOST_MATCHES)
-        if found.complaint:
+        if "\n" in pattern:
             raise DagtuiError("That pattern cannot be searched for.", "Search for text within one line.")
-        return ToolResult(note + await abandonable(lambda: self._matches(place, is_folder, found)))
+        path, glob = (".", Glob.of(path)) if "*" in path else (path, Glob.of(""))
+        place, is_folder = await self._open(path, "search_files", "search")
+        scan = Scan(place.path, self._attempt.places.workspace, glob.names, pattern)
+        if not is_folder:
+            scan = replace(scan, folder=place.path.parent, file=place.path.name)
+        found, note = await run_scan(scan, _MOST_MATCHES), ""
+        if found.complaint:
+            note = "[Not a regex that can be used, so taken as plain text.]\n"
+            found = await run_scan(replace(scan, literal=True), _MOST_MATCHES)
+        if found.complaint:
+            raise DagtuiError(f"The search failed: {one_line(found.complaint)}")
+        if found.too_slow:
+            raise DagtuiError("The search took too long.", "Use a simpler pattern, or a narrower path.")
+        return ToolResult(note + await abandonable(lambda: self._matches(place, is_folder, found, glob)))
 
     async def _open(self, path: str, tool: str, action: str) -> tuple[Place, bool]:
         places = self._attempt.places
-        place = await abandonable(lambda: places.find(path, tool, Access.READ))
+        place = await abandonable(lambda: places.find_existing(path, tool, Access.READ))
         await self._attempt.clear(Request(tool, action, place.name, (place.need,)))
 
         def is_folder() -> bool:
@@ -74,11 +75,11 @@ class Search:
 
         return place, await abandonable(is_folder)
 
-    def _listing(self, place: Place, found: Found, pattern: str, folders: str) -> str:
+    def _listing(self, place: Place, found: Found, pattern: str, glob: Glob) -> str:
         prefix = _prefix(place)
         paths = found.output.decode(errors="replace").split("\0")[:-1]
-        if folders:
-            fits = cache(lambda folder: _fits(folder, folders) or _fits(prefix + folder, folders))
+        if glob.folders:
+            fits = cache(lambda folder: glob.fits_folder(folder) or glob.fits_folder(prefix + folder))
             paths = [path for path in paths if fits(path.rpartition("/")[0])]
         if any(rule.startswith("list_files") for rule in self._attempt.approvals.policy.deny):
             paths = [path for path in paths if not self._denied("list_files", prefix + path)]
@@ -92,7 +93,7 @@ class Search:
             return self._fitted(_first(prefix, entries), note, more=len(tops) < len(paths))
         return self._fitted(_first(prefix, paths), note, more=not found.whole)
 
-    def _matches(self, place: Place, is_folder: bool, found: Found) -> str:
+    def _matches(self, place: Place, is_folder: bool, found: Found, glob: Glob) -> str:
         prefix = _prefix(place)
         by_file: dict[str, list[str]] = {}
         for record in found.output.decode(errors="replace").split("\n")[:-1]:
@@ -104,6 +105,7 @@ class Search:
             path
             for path in sorted(by_file)
             if (secrets_cleared or not guards_by_name(path, writing=False))
+            and glob.fits_folder(path.rpartition("/")[0])
             and not self._denied("search_files", path)
         )
         lines = (f"{path}:{_shortened(line)}" for path in shown for line in by_file[path])
@@ -121,12 +123,8 @@ class Search:
         return self._attempt.approvals.policy.denial(need) is not None
 
     def _fitted(self, lines: Iterable[str], note: str, *, more: bool) -> str:
-        kept, room = [], self._attempt.room
-        for line in lines:
-            if (room := room - len(line) - 1) < 0:
-                break
-            kept.append(line)
-        return "\n".join([*kept, note] if more or room < 0 else kept)
+        kept, left_over = self._attempt.room.lines(lines)
+        return "\n".join([*kept, note] if more or left_over else kept)
 
 
 def _prefix(folder: Place) -> str:
@@ -142,15 +140,3 @@ def _first(prefix: str, entries: list[str]) -> Iterator[str]:
 def _shortened(line: str) -> str:
     line = redact(line)
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
-
-
-def _fits(folder: str, pattern: str) -> bool:
-    """Match a folder against a glob in which `**` stands for any number of folders."""
-    parts = [part for part in folder.split("/") if part]
-    reached = {0}
-    for glob in filter(None, pattern.split("/")):
-        if glob == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], glob)}
-    return len(parts) in reached

@@ -23,7 +23,7 @@ from dagtui.tools.mcp import McpServers, McpTool
 from dagtui.tools.mcp_server import ServerFault
 from dagtui.tools.permissions import Access, Need
 from dagtui.tools.places import Places
-from dagtui.tools.protocol import RunTools, StepScope, StepTools, ToolResult, ToolSpec
+from dagtui.tools.protocol import ENGINE_TOOLS, RunTools, StepScope, StepTools, ToolResult, ToolSpec
 from dagtui.tools.search import Search
 from dagtui.tools.store import Backups
 from dagtui.tools.web import Web
@@ -48,6 +48,10 @@ class Toolbox:
             settings, emit, interactive=self._interactive, always=self._always, save=self._save
         )
         return _Run(self, approvals, Backups(self._folders.backups(conversation)), emit)
+
+    def configure(self, settings: Settings) -> None:
+        self.settings = settings
+        self.servers.settings = settings.mcp
 
     async def warm_up(self) -> None:
         if self.settings.tools.permissions is not Permissions.READ_ONLY:
@@ -142,8 +146,8 @@ class _Step:
 
     async def _call_mcp(self, name: str, given: Mapping[str, Any]) -> ToolResult:
         if (tool := (await self._run.mcp_tools()).get(name)) is None:
-            known = ", ".join(spec.name for spec in await self._run.specs())
-            raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {known}.")
+            known = [*(spec.name for spec in await self._run.specs()), *ENGINE_TOOLS]
+            raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {', '.join(known)}.")
         required = tool.spec.parameters.get("required", ())
         arguments = {key: value for key, value in given.items() if value is not None or key in required}
         shown = json.dumps(arguments, ensure_ascii=False)
@@ -154,11 +158,9 @@ class _Step:
         except ServerFault as fault:
             self._run.report(fault)
             raise DagtuiError(fault.cause, "Go on without it.") from None
-        text, room = redact(result.output), self._attempt.room
-        if len(text) > room:
-            text = (
-                f"{text[:room]}\n[Cut at {room:,} of {len(text):,} characters. Ask for less to see the rest.]"
-            )
+        whole = redact(result.output)
+        if len(text := self._attempt.room.head(whole)) < len(whole):
+            text += f"\n[Cut at {len(text):,} of {len(whole):,} characters. Ask for less to see the rest.]"
         return ToolResult(text, result.failed)
 
     def _commands(self, call: str) -> Commands:

@@ -47,9 +47,10 @@ class Web:
         )
         if offset >= len(text):
             raise DagtuiError(f"{page.url} has only {len(text):,} characters of text.")
-        end = offset + self._attempt.room
+        part = self._attempt.room.head(text[offset:])
+        end = offset + len(part)
         more = f"\n[More follows: read on with offset={end}.]" if end < len(text) else ""
-        return ToolResult(text[offset:end] + more, sources=(page.url,))
+        return ToolResult(part + more, sources=(page.url,))
 
     async def web_search(self, query: str) -> ToolResult:
         if not query.strip():
@@ -58,16 +59,10 @@ class Web:
         await self._attempt.clear(Request("web_search", "search the web for", query, (need,)))
         server = self._attempt.approvals.settings.searxng_url
         hits = await (self._ask_searxng(server, query) if server else _ask_ddgs(query))
-        entries: list[str] = []
-        sources, room = [], self._attempt.room
-        for hit in hits[:_MOST_HITS]:
-            entry = f"{one_line(hit.title or '', 120)}\n{hit.url}\n{one_line(hit.content or '', 300)}".strip()
-            if (room := room - len(entry) - 2) < 0 and entries:
-                break
-            entries.append(entry)
-            sources.append(hit.url)
+        entries, _ = self._attempt.room.lines(map(_entry, hits[:_MOST_HITS]))
         return ToolResult(
-            "\n\n".join(entries) or "Nothing was found. Try other words.", sources=tuple(sources)
+            "\n".join(entries).strip() or "Nothing was found. Try other words.",
+            sources=tuple(hit.url for hit in hits[: len(entries)]),
         )
 
     async def _ask_searxng(self, server: str, query: str) -> list[_Hit]:
@@ -108,6 +103,10 @@ class Web:
                 return page
             url = page.redirect
         raise DagtuiError(f"{url} redirects more than {_MOST_REDIRECTS} times.")
+
+
+def _entry(hit: _Hit) -> str:
+    return f"{one_line(hit.title or '', 120)}\n{hit.url}\n{one_line(hit.content or '', 300)}".strip() + "\n"
 
 
 async def _ask_ddgs(query: str) -> list[_Hit]:

@@ -14,14 +14,24 @@ from dagtui.tools.undo import undo
 
 
 class Workbench:
-    def __init__(self, root, mode="auto", *, interactive=False, mcp=None, limit=RESULT_LIMIT, **tools):
+    def __init__(
+        self,
+        root,
+        mode="auto",
+        *,
+        interactive=False,
+        mcp=None,
+        limit=RESULT_LIMIT,
+        size=4 * RESULT_LIMIT,
+        **tools,
+    ):
         self.workspace = root / "workspace"
         self.workspace.mkdir(exist_ok=True)
         self.folders = Folders.at(root / "home")
         self.settings = Settings(tools=ToolSettings(permissions=Permissions(mode), **tools), mcp=mcp or {})
         self.toolbox = Toolbox(self.workspace, self.folders, self.settings, interactive=interactive)
         self.events = []
-        self._limit = limit
+        self._limits = (limit, size)
         self._news = asyncio.Event()
         self.new_run()
 
@@ -31,7 +41,7 @@ class Workbench:
 
     def step(self, name):
         if name not in self._steps:
-            self._steps[name] = self.run.for_step(StepScope(1, name, nullcontext, self._limit))
+            self._steps[name] = self.run.for_step(StepScope(1, name, nullcontext, *self._limits))
         return self._steps[name]
 
     async def call(self, tool, step="a", **arguments):

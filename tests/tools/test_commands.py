@@ -10,6 +10,7 @@ import pytest
 from dagtui.events import ToolOutput
 from dagtui.settings.secrets import remember_secret
 from dagtui.tools.output import HeadAndTail, LiveOutput
+from dagtui.tools.room import Room
 from tests.support.workbench import is_running
 
 KEY = "sk-live-0123456789abcdef"
@@ -60,8 +61,8 @@ async def test_a_background_child_does_not_hang_the_call(bench):
 def test_a_command_does_not_outlive_kill_9(tmp_path):
     os.mkfifo(tmp_path / "held")
     code = (
-        "import asyncio, os; from dagtui.tools.process import run_shell;"
-        "asyncio.run(run_shell('exec >held; sleep 30 & echo up; wait; echo late', '.', os.environ, None, print))"
+        "import asyncio, os; from dagtui.tools.process import run_shell as run;"
+        "asyncio.run(run('exec >held; sleep 30 & echo up; wait; echo late', '.', os.environ, None, print))"
     )
     with (
         subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as app,
@@ -90,7 +91,7 @@ async def test_a_flood_fills_neither_memory_nor_the_history(bench):
 def test_no_cut_leaves_part_of_a_key(repeats):
     remember_secret(KEY)
     for shift in range(len(KEY)):
-        kept = HeadAndTail(200)
+        kept = HeadAndTail(Room(200, 800))
         kept.add(f"{' ' * shift}{f'{KEY} ' * repeats}{' ' * shift}".encode())
         assert "sk-" not in kept.text()
         assert "def" not in kept.text()
@@ -113,7 +114,7 @@ async def test_a_command_step_gets_its_item_and_results_as_data(make):
     results = {"list[1]": "하나\n", "../up": "two\n", "..": "three\n"}
     result = await bench.step("a").run_step("call", command, item=item, results=results)
     assert result.output == f"{item}\n하나\ntwo\nthree\n"
-    assert os.listdir(bench.workspace) == ["where"]
+    assert [path.name for path in bench.workspace.iterdir()] == ["where"]
     assert not os.access((bench.workspace / "where").read_text().strip(), os.F_OK)
 
 
@@ -125,4 +126,4 @@ async def test_a_command_step_keeps_long_output_and_obeys_only_refusals(make):
     assert "read-only" in (await run(make("read-only"), "touch f")).output
     denying = make(deny=("run_command:touch *",))
     assert (await run(denying, "true && touch f")).failed
-    assert not os.listdir(denying.workspace)
+    assert not list(denying.workspace.iterdir())

@@ -2,6 +2,8 @@ import asyncio
 import re
 import sys
 
+from msgspec.structs import replace
+
 from dagtui.events import Warned
 from dagtui.settings.schema import McpServer
 from dagtui.tools import mcp_server
@@ -75,6 +77,20 @@ async def test_the_run_goes_on_without_a_server(make):
     await bench.run.specs()
     [warning] = bench.heard(Warned)
     assert "no-such-server" in warning.message
+
+
+async def test_servers_follow_new_settings_and_their_keys_are_hidden(make):
+    bench = make(mcp={"absent": McpServer(command="no-such-server")})
+    await bench.run.specs()
+    key = "notes-0123456789abcdef"
+    notes = replace(NOTES, env={"NOTES_USER": key, "NOTES_TOKEN": key})
+    bench.toolbox.configure(replace(bench.settings, mcp={"notes": notes}))
+    bench.new_run()
+    try:
+        assert (await bench.says("notes__whoami")).endswith(" [key hidden] None")
+        assert [report.name for report in await bench.toolbox.servers.reports()] == ["notes"]
+    finally:
+        await bench.toolbox.aclose()
 
 
 async def test_read_only_starts_no_server(make):

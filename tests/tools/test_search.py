@@ -1,4 +1,19 @@
+import shutil
+
 import pytest
+
+from dagtui.tools import scan
+from dagtui.tools.attach import workspace_files
+
+
+@pytest.fixture(autouse=True, params=["ripgrep", "walker"])
+def scanner(request, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    if request.param == "walker":
+        monkeypatch.setenv("PATH", str(tmp_path / "no-programs"))
+    elif not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+    return request.param
 
 
 @pytest.fixture
@@ -41,6 +56,9 @@ async def test_ignore_files_hold_with_or_without_git(project, git):
         (".", "src/deep/**", "src/deep/d.ts"),
         ("src", "deep/*", "src/deep/d.ts"),
         ("src", "src/*.py", "src/c.py"),
+        (".", "{src,build}/*.py", "src/c.py"),
+        ("src/**/*.ts", None, "src/deep/d.ts"),
+        ("src", None, "src/.gitignore src/c.py src/deep/d.ts"),
         ("build", None, "build/b.py"),
     ],
 )
@@ -60,11 +78,52 @@ async def test_secrets_denied_files_and_links_out_are_left_out(make, tmp_path):
 
 
 async def test_awkward_patterns(bench):
-    bench.put("f", "a" * 60 + "!\ntotal(cart\n--files\n")
-    assert "No matches" in await bench.says("search_files", pattern="^(a+)+$")
+    bench.put("f", "first\ntotal(cart\n--files\n= 합계\n")
+    bench.put("image", b"\0total(")
+    assert await bench.says("search_files", pattern=r"= \p{Hangul}+") == "f:4:= 합계"
+    assert await bench.says("search_files", pattern="(?i)^FIRST$", path="f") == "f:1:first"
+    assert "one line" in await bench.refuses("search_files", pattern="first\ntotal")
     assert (await bench.says("search_files", pattern="total(")).endswith("plain text.]\nf:2:total(cart")
     assert await bench.says("search_files", pattern="--files") == "f:3:--files"
     assert "not a glob" in await bench.refuses("list_files", pattern="*.{py")
+
+
+async def test_a_pattern_that_backtracks_for_ever_ends(bench, scanner):
+    bench.put("f", "a" * 80 + "!\n")
+    result = await bench.call("search_files", pattern="^(a|aa)+$")
+    assert ("No matches" if scanner == "ripgrep" else "simpler pattern") in result.output
+
+
+async def test_a_search_has_a_time_limit(project, monkeypatch):
+    monkeypatch.setattr(scan, "TIMEOUT", 0)
+    assert "took too long" in await project.refuses("search_files", pattern="needle")
+
+
+async def test_the_finer_points_of_ignore_files(bench, tmp_path):
+    bench.put("../config/git/ignore", "*.swp\n")
+    bench.put(".git/info/exclude", "mine\n")
+    bench.put(".gitignore", "# logs\r\n*.log\r\n!keep.log\r\n/top\r\nout/\r\n!out/x\r\ndoc/*\r\n!doc/a\r\n\\")
+    bench.put("src/.gitignore", "!own.log\n")
+    kept = ["doc/a", "keep.log", "lib/out", "src/own.log", "src/top"]
+    for name in (*kept, "a.swp", "mine", "a.log", "top", "out/x", "doc/b", "src/b.log", "src/out/y"):
+        bench.put(name, "needle")
+    assert (await bench.says("search_files", pattern="needle")).split() == [f"{n}:1:needle" for n in kept]
+    assert (await bench.says("list_files", path="src")).split() == ["src/.gitignore", *kept[3:]]
+
+
+async def test_a_glob_in_place_of_a_path_narrows_a_search(project):
+    assert await project.says("search_files", pattern="needle", path="src/*.py") == "src/c.py:1:a needle"
+
+
+async def test_a_wrong_path_suggests_the_right_one(project):
+    for wrong in ("d.ts", "lib/d.ts", "/workspace/src/deep/d.ts"):
+        assert (await project.refuses("read_file", path=wrong)).endswith("Nearest: src/deep/d.ts")
+    assert (await project.refuses("edit_file", path="c.py", old="a", new="b")).endswith("Nearest: src/c.py")
+
+
+def test_files_to_attach_come_shallowest_first(project):
+    project.put(".env")
+    assert workspace_files(project.workspace, 4) == [".gitignore", "a.py", "한 글.md", ".ci/run"]
 
 
 async def test_too_much_is_cut_and_says_how_to_narrow(make):

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from dagtui.events import FileChanged
+from dagtui.settings.secrets import remember_secret
 from dagtui.tools.diffs import diff
 from tests.support.workbench import tree
 
@@ -137,3 +138,13 @@ def test_applying_a_diff_gives_the_new_file():
                 patched.append(line[1:])
         assert patched + old[at:] == new
         assert shown.added - shown.removed == len(new) - len(old)
+
+
+async def test_a_hidden_key_is_not_overwritten_by_its_stand_in(bench):
+    remember_secret("sk-kept-0123456789abcdef")
+    path = bench.put("config.py", "KEY = 'sk-kept-0123456789abcdef'\n")
+    await bench.says("read_file", path="config.py")
+    assert "would be lost" in await bench.refuses(
+        "write_file", path="config.py", content="K = '[key hidden]'"
+    )
+    assert "sk-kept" in path.read_text()
