@@ -14,7 +14,7 @@ def english(name: str) -> Phrases:
 
 @cache
 def _verb_phrases() -> Phrases:
-    return Phrases(verbs())
+    return Phrases(verb for verb in verbs() if verb.isascii())
 
 
 @dataclass(frozen=True)
@@ -24,29 +24,52 @@ class Verb:
     name: str
     end: int
     subject: tuple[str, ...] = ()
+    is_gerund: bool = False
+
+
+@dataclass(frozen=True)
+class Subordinate:
+    """A clause whose own words begin at `start`, after a subordinator of this `kind`."""
+
+    kind: str
+    start: int
+    verb: Verb
 
 
 def past_lead_ins(sentence: Sentence, index: int) -> int:
-    for _ in range(4):
-        index += english("lead_ins").at(sentence.words, index)
+    for _ in range(5):
+        length = english("lead_ins").at(sentence.words, index)
+        # "Try fixing it" and "go find it", but "try the fix" and "go over it".
+        if not length and sentence.word(index) in english("helping_verbs"):
+            length = int(verb_at(sentence, index + 1, inflected=True) is not None)
+        index += length
     return index
 
 
-def subordinate_verb(sentence: Sentence, index: int) -> Verb | None:
-    """Give the verb of "after checking" or "once you have checked"."""
-    if sentence.word(index) not in ("after", "once", "when", "before", "while"):
-        return None
-    subject = english("subjects").at(sentence.words, index + 1)
-    if subject or sentence.word(index + 1).endswith("ing"):
-        return verb_at(sentence, index + 1 + subject, inflected=True)
+def main_verb(sentence: Sentence, start: int) -> Verb | None:
+    head = past_lead_ins(sentence, start)
+    return verb_at(
+        sentence, head, inflected=head > start and sentence.word(head - 1) in english("before_gerunds")
+    )
+
+
+def subordinate_at(sentence: Sentence, index: int) -> Subordinate | None:
+    """Recognise "after checking" or "once you have checked"."""
+    for kind in ("after", "before", "when", "while"):
+        if length := english(kind).at(sentence.words, index):
+            verb = _subordinate_verb(sentence, index, index + length, kind)
+            return verb and Subordinate(kind, index + length, verb)
+    return None
+
+
+def _subordinate_verb(sentence: Sentence, index: int, start: int, kind: str) -> Verb | None:
+    subject = english("subjects").at(sentence.words, start)
+    if subject or sentence.word(start).endswith("ing"):
+        return verb_at(sentence, start + subject, inflected=True)
     # With no earlier clause to bring it about, "once the tests pass" is work to do, not only a condition.
     stands_alone = sentence.is_first and index < REACH and {"and", "then"}.isdisjoint(sentence.words[:index])
-    if (
-        stands_alone
-        and sentence.word(index) in ("after", "once")
-        and min(sentence.commas, default=index) >= index
-    ):
-        return _state_verb(sentence, index + 2)
+    if stands_alone and kind == "after" and min(sentence.commas, default=index) >= index:
+        return _state_verb(sentence, start + 1)
     return None
 
 
@@ -62,18 +85,18 @@ def _state_verb(sentence: Sentence, start: int) -> Verb | None:
 
 def verb_at(sentence: Sentence, index: int, *, inflected: bool = False) -> Verb | None:
     word, rest = sentence.word(index).strip("*:"), sentence.words[index + 1 : index + 4]
-    for base in _bases(word) if inflected else (word, word.removeprefix("re-")):
+    for base in _bases(word) if inflected else (word, word.removeprefix("re-"), word.removeprefix("auto-")):
         if (
             rest[:1] in (["it"], ["them"])
             and (name := " ".join([base, *rest[1:2]])) in verbs()
             and name != base
         ):
-            return Verb(name, index + 3)  # "speed it up"
+            return Verb(name, index + 3, is_gerund=word.endswith("ing"))  # "speed it up"
         if length := _verb_phrases().at([base, *rest], 0):
             name = " ".join([base, *rest][:length])
             # These are verbs only with the right object: "do a lint check".
-            if name not in ("do", "file") or sentence.word(index + 1) in ("a", "an", "the"):
-                return Verb(name, index + length)
+            if name not in english("only_with_article") or sentence.word(index + 1) in english("articles"):
+                return Verb(name, index + length, is_gerund=word.endswith("ing") and base != word)
     return None
 
 
@@ -96,9 +119,11 @@ def clause_type(sentence: Sentence, start: int, end: int, verb: Verb | None) -> 
         others = [
             found
             for index in range(start, min(end, start + 2 * REACH))
-            if sentence.word(index - 1) not in ("the", "a", "an", "my", "our")
+            if sentence.word(index - 1) not in english("articles")
             and (
-                found := verb_at(sentence, index, inflected=sentence.word(index - 1) in ("needs", "be", "by"))
+                found := verb_at(
+                    sentence, index, inflected=sentence.word(index - 1) in english("before_gerunds")
+                )
             )
         ]
         if not others:

@@ -19,6 +19,7 @@ _NUMBER_MARK = re.compile(r"\(?(\d{1,3})[.)]")
 _ABBREVIATION = re.compile(r"(?:e\.g|i\.e|vs|etc|cf|dr|mr|mrs|ms|no|approx|incl|[a-z]\.[a-z])\.")
 _ENDS = ".!?;。？！…"
 _COMMAS = ",，"
+_DASHES = ("-", "–", "—")
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def _sentence(source: str, tokens: list[re.Match[str]], is_item: bool) -> Iterat
     for token in tokens:
         closes = token is tokens[-1] and (_ends_sentence(token[0]) or token[0].endswith(":"))
         word = token[0].rstrip(_COMMAS + _ENDS + ":" if closes else _COMMAS)
-        if word:
+        if token[0] in _DASHES and words and token is not tokens[-1]:
+            commas.add(len(words) - 1)
+        elif word:
             words.append(word.lower().replace("’", "'"))
             spans.append((token.start(), token.start() + len(word)))
         if token[0][-1] in _COMMAS:
