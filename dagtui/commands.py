@@ -52,10 +52,18 @@ class Approve(Struct, frozen=True):
     reason: str = ""
 
 
+class EditPlan(Struct, frozen=True):
+    """Note the user's edits to the held plan, so that a change asked for in words starts from them."""
+
+    steps: tuple[Step, ...]
+
+
 class StartPlan(Struct, frozen=True):
     """Start the held plan as the user left it, kept steps included."""
 
     steps: tuple[Step, ...]
 
 
-Command = Steer | ReplanNow | Cancel | Pause | StopStep | MessageStep | RetryStep | Approve | StartPlan
+Command = (
+    Steer | ReplanNow | Cancel | Pause | StopStep | MessageStep | RetryStep | Approve | EditPlan | StartPlan
+)

@@ -42,7 +42,7 @@ def role_of(step: StepState, agent: Agent, settings: Settings) -> str:
 
 
 class StepAgent:
-    """One attempt at a step. `start` settles its model and its brief; `work` gives its result."""
+    """One attempt at a step. `prepare` settles its model and its brief; `work` gives its result."""
 
     def __init__(
         self, scope: RunScope, round_: RoundState, step: StepState, assignee: str | None, deadline: Deadline
@@ -54,11 +54,12 @@ class StepAgent:
         self._seen: Counter[tuple[str, str, str]] = Counter()
         self._calls_made = self._changes_seen = self._messages_heard = 0
 
-    async def start(self) -> None:
+    async def prepare(self) -> StepStarted:
         scope = self._scope
         model = await scope.calls.describe(self._role)
         budget = await scope.calls.budget(self._role)
         self._specs = self._offered(await scope.tools.specs(), budget)
+        self._reading = {spec.name for spec in self._specs if spec.read_only}
         self._budget = budget - _size(self._specs)
         self._follow_ups_heard = len(scope.state.follow_ups)
         names = [spec.name for spec in self._specs]
@@ -71,7 +72,7 @@ class StepAgent:
         )
         self._tools = scope.tools.for_step(self._limits)
         given = paragraphs(*(message.text for message in opening))
-        scope.journal.emit(StepStarted(self._round.number, self._step.id, model.name, self._assignee, given))
+        return StepStarted(self._round.number, self._step.id, model.name, self._assignee, given)
 
     async def work(self) -> str:
         for _ in range(MAX_TURNS):
@@ -86,7 +87,7 @@ class StepAgent:
         if (wanted := self._agent.tools) is not None:
             specs = tuple(spec for spec in specs if any(fnmatchcase(spec.name, each) for each in wanted))
         offered = (*specs, READ_RESULT, FAIL_STEP)
-        while _size(offered) > budget // TOOL_SHARE and (extra := [s for s in offered if "__" in s.name]):
+        while (extra := [s for s in offered if "__" in s.name]) and _size(offered) > budget // TOOL_SHARE:
             needless = min(reversed(extra), key=lambda spec: spec.name == self._step.spec.tool_hint)
             offered = tuple(spec for spec in offered if spec is not needless)
             message = "Some MCP tools do not fit the model's context window, and steps do without them."
@@ -127,9 +128,8 @@ class StepAgent:
 
     async def _run_calls(self, calls: tuple[ToolCall, ...]) -> list[Message]:
         """Run a turn's calls in order, those that only read side by side."""
-        reading = {spec.name for spec in self._specs if spec.read_only}
         results: list[Message] = []
-        for only_reads, group in groupby(calls, key=lambda call: call.name in reading):
+        for only_reads, group in groupby(calls, key=lambda call: call.name in self._reading):
             neighbours = list(group)
             for batch in [neighbours] if only_reads else [[call] for call in neighbours]:
                 async with asyncio.TaskGroup() as together:
@@ -159,6 +159,8 @@ class StepAgent:
         offered = [spec.name for spec in self._specs]
         if self._agent.tools is not None and call.name not in offered:
             return ToolResult(f"You have no tool {call.name}. Yours are: {', '.join(offered)}.", failed=True)
+        if call.name not in self._reading:
+            await self._scope.journal.saved()
         return await self._tools.call(name, call.name, call.arguments)
 
     def _checked(self, call: ToolCall, output: str) -> Message:

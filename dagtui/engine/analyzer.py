@@ -6,7 +6,7 @@ from dagtui.engine.context import TRUNCATED, fitted
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
 from dagtui.engine.verdict import Verdict, pick_verdict, read_verdict
-from dagtui.events import Analysed
+from dagtui.events import Analysed, StepStatus
 from dagtui.models.protocol import Message, Request
 from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
@@ -15,6 +15,7 @@ from dagtui.state import RoundState, StepState
 from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 10_000
+MANY_STEPS = 20
 
 # Reasoning comes first, so that the verdict follows from it and not the other way round.
 _FIELDS = {"reasoning": "string", "achieved": "boolean", "confidence": "number", "final_answer": "string"}
@@ -32,7 +33,10 @@ _SHAPE = ToolSpec(
 async def analyse(scope: RunScope, round_: RoundState) -> None:
     system = Message("system", prompt("analysis", language=scope.language))
     goal = f"Goal: {scope.request}"
-    entries = [_entry(step) for step in evidence.leaves(round_.steps.values())]
+    steps = evidence.leaves(round_.steps.values())
+    if len(steps) > MANY_STEPS:  # Some may have to be left out, and those must not be the failures.
+        steps.sort(key=lambda step: step.status is not StepStatus.FAILED)
+    entries = [_entry(step) for step in steps]
 
     def request(*parts: str) -> Request:
         return Request("analysis", SMART, (system, Message("user", paragraphs(goal, *parts))), (_SHAPE,))

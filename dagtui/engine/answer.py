@@ -30,8 +30,8 @@ async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
     steps = list(round_.steps.values())
     if round_.analysis is None:
         return _final_results(steps)
-    if len(steps) == 1 and steps[0].spec.run is None and not steps[0].spec.kept and steps[0].result:
-        answer = steps[0].result
+    if len(steps) == 1 and not steps[0].spec.kept and (result := (steps[0].result or "").strip("\n")):
+        answer = result
     else:
         answer = await _streamed(scope, round_)
     uncited = [source for source in evidence.sources(steps) if source not in answer]
@@ -43,6 +43,10 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
     """Say that the goal was not achieved and why, then give each completed result."""
     round_, korean = scope.state.last_round, _in_korean(scope)
     steps = list(round_.steps.values()) if round_ else []
+    if round_ and round_.decision is Decision.ANSWER and not scope.state.follow_up_waiting:
+        # The goal was achieved, and the run ended before its answer was written out.
+        short = round_.analysis.final_answer if round_.analysis else ""
+        return _RULE.join(filter(None, [paragraphs(why, short), _under_ids(steps)]))
     if round_ and not why:
         no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
         why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""

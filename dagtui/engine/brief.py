@@ -11,6 +11,7 @@ from dagtui.state import RoundState, StepState
 
 DEPENDENCIES_CUT = "[Dependency context truncated]"
 DEPENDENCY_TOKENS = 24_000
+TOKENS_EACH = 200  # A wide fan-out gets more than that in all, so that each child is heard.
 
 
 def brief(
@@ -30,7 +31,7 @@ def brief(
     room = (tokens - estimate(system + goal + task)) // 2
     again = cut(_earlier_attempts(step), room // 4)
     attached = scope.attachments(room // 2 if step.spec.dependencies else room - estimate(again))
-    room = min(room - estimate(attached + again), DEPENDENCY_TOKENS)
+    room -= estimate(attached + again)
     given = paragraphs(goal, attached, _dependencies(round_, step, room), again, task)
     return Message("system", system), Message("user", given)
 
@@ -50,10 +51,11 @@ def _dependencies(round_: RoundState, step: StepState, tokens: int) -> str:
     source = round_.steps[step.parent].spec.for_each if step.parent else None
     steps = evidence.leaves(round_.steps[name] for name in step.spec.dependencies if name != source)
     entries = [(evidence.heading(each), evidence.outcome(each)) for each in steps]
-    return fitted(entries, tokens, DEPENDENCIES_CUT) if entries else ""
+    tokens = min(tokens, max(DEPENDENCY_TOKENS, TOKENS_EACH * len(entries)))
+    return fitted(entries, tokens, DEPENDENCIES_CUT)
 
 
 def _earlier_attempts(step: StepState) -> str:
-    acted = [a for a in step.earlier if a.changes or any(use.tool == "run_command" for use in a.tool_uses)]
+    acted = filter(evidence.acted, step.earlier)
     record = dict.fromkeys(f"- {line}" for attempt in acted for line in evidence.tool_record(attempt))
     return prompt("step_again", record="\n".join(record)) if record else ""

@@ -36,12 +36,12 @@ class Calls:
         return (await self.describe(role)).context_window * 3 // 4
 
     async def complete(self, request: Request, watcher: Watcher) -> Message:
-        if not self._unpaused.is_set():
+        model = await self.describe(request.role)
+        while not self._unpaused.is_set():
             watcher.queued(True)
             await self._unpaused.wait()
             watcher.queued(False)
         require_budget(self._journal.state, self._limits)
-        model = await self.describe(request.role)
         if (size := estimate_request(request)) >= model.context_window:
             raise ContextOverflow(
                 f"The request needs about {size:,} tokens, "

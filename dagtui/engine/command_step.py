@@ -17,8 +17,8 @@ class CommandStep:
         self._scope, self._round, self._step, self._deadline = scope, round_, step, deadline
         self._command = step.spec.run or ""
 
-    async def start(self) -> None:
-        self._scope.journal.emit(StepStarted(self._round.number, self._step.id, given=self._command))
+    async def prepare(self) -> StepStarted:
+        return StepStarted(self._round.number, self._step.id, given=self._command)
 
     async def work(self) -> str:
         number, step, emit = self._round.number, self._step, self._scope.journal.emit
@@ -27,6 +27,7 @@ class CommandStep:
         results = {each.id: each.result or "" for d in dependencies for each in (d, *d.children)}
         arguments = {"command": self._command}
         emit(ToolStarted(number, step.id, "1", "run_command", arguments))
+        await self._scope.journal.saved()
         ran = await self._scope.tools.for_step(limits).run_step(
             "1", self._command, item=step.item, results=results
         )

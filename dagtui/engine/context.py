@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dagtui.models.tokens import estimate
 
 TRUNCATED = "[Truncated]"
+SMALLEST_ENTRY = 48  # tokens; with fewer, an entry would be all heading and mark
 
 
 def cut(text: str, tokens: int, mark: str = TRUNCATED) -> str:
     """Keep the start of a text, and mark the cut."""
-    if estimate(text) <= tokens:
+    if not text or estimate(text) <= tokens:
         return text
     return f"{text[: _length_within(text, tokens - estimate(mark) - 1)]}\n{mark}"
 
@@ -30,11 +31,22 @@ def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list
 
 
 def fitted(entries: Sequence[tuple[str, str]], tokens: int, mark: str = TRUNCATED) -> str:
-    """Join headed texts within a budget. The texts are cut first, and the headings only if they must be."""
-    room = tokens - sum(estimate(heading) + 4 for heading, _ in entries)
-    bodies = cut_evenly([body for _, body in entries], room, mark)
-    blocks = (f"{heading}\n{body}".rstrip() for (heading, _), body in zip(entries, bodies, strict=True))
-    return cut("\n\n".join(blocks), tokens, mark)
+    """Join headed texts within a budget, cut evenly. Of far too many, those in the middle are left out."""
+    whole = _joined(entries)
+    if estimate(whole) <= tokens:
+        return whole
+    if (surplus := len(entries) - max(2, tokens // SMALLEST_ENTRY)) > 0:
+        first = (len(entries) - surplus + 1) // 2
+        entries = [*entries[:first], (f"({surplus} more left out)", mark), *entries[first + surplus :]]
+    headings, bodies = [heading for heading, _ in entries], [body for _, body in entries]
+    room = tokens - 4 * len(entries)
+    headings = cut_evenly(headings, max(room // 2, room - sum(map(estimate, bodies))), "…")
+    bodies = cut_evenly(bodies, room - sum(map(estimate, headings)), mark)
+    return cut(_joined(list(zip(headings, bodies, strict=True))), tokens, mark)
+
+
+def _joined(entries: Sequence[tuple[str, str]]) -> str:
+    return "\n\n".join(f"{heading}\n{body}".rstrip() for heading, body in entries)
 
 
 def _length_within(text: str, tokens: int) -> int:

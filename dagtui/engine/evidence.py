@@ -26,6 +26,11 @@ def outcome(step: StepState) -> str:
     return "\n".join(filter(None, [f"Error: {step.error}", step.result and f"Output: {step.result}"]))
 
 
+def acted(step: StepState) -> bool:
+    """Say whether an attempt changed a file, or called what may have: a command or an MCP server's tool."""
+    return bool(step.changes) or any(use.tool == "run_command" or "__" in use.tool for use in step.tool_uses)
+
+
 def tool_record(step: StepState) -> list[str]:
     """List the files that an attempt changed, then its last calls with how they ended."""
     changed = list(dict.fromkeys(change.path for change in step.changes))

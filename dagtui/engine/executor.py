@@ -17,16 +17,16 @@ from dagtui.engine.command_step import CommandStep
 from dagtui.engine.deadline import Deadline
 from dagtui.engine.fan_out import FanOut, gathered
 from dagtui.engine.ready import ReadySteps
-from dagtui.engine.reruns import invalidated, reset_for_retry
+from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
 from dagtui.engine.scope import RunScope
 from dagtui.engine.team import Team
 from dagtui.errors import DagtuiError
-from dagtui.events import StepCompleted, StepStatus, Usage
+from dagtui.events import StepCompleted, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
 from dagtui.state import RoundState, StepState
 
 CHANGED_REQUIREMENTS = "Skipped — user changed requirements"
-STOPPED = "Stopped by the user"
+RUNNING_AGAIN = "Stopped to run again"
 
 log = logging.getLogger(__name__)
 
@@ -44,21 +44,23 @@ class Executor:
         self._open_children: dict[str, set[str]] = {}
         self._retries: deque[RetryStep] = deque()
         self._in_order = asyncio.Lock()
-        self._changed = asyncio.Event()
+        self._changed, self._released = asyncio.Event(), asyncio.Event()
         self._fault: DagtuiError | None = None
-        self._closing = False
+        self._closing = self._skipping = False
 
     async def run(self) -> None:
         """Return when every step has ended. A fault that ends the whole run is raised."""
         self._skip_blocked()
         try:
             while True:
+                if self._skipping:  # A fan-out that was running may have made children since.
+                    self.skip_unstarted()
+                self._changed.clear()
                 self._apply_retries()
                 self._fill_slots()
                 if not self._tasks and (self._fault or not self._ready):
                     break
                 await self._changed.wait()
-                self._changed.clear()
         finally:
             self._closing = True
             self._stop_running("Cancelled")
@@ -69,9 +71,11 @@ class Executor:
 
     def look_again(self) -> None:
         """Take note that whatever held steps back may be over."""
+        self._released.set()
         self._changed.set()
 
     def skip_unstarted(self) -> None:
+        self._skipping = True
         self._retries.clear()
         waiting = [step for step in self._round.all_steps() if step.status is StepStatus.PENDING]
         for step in waiting:
@@ -83,22 +87,31 @@ class Executor:
         if step.id not in self._open_children:
             self._halt(step, StepStatus.CANCELLED, reason)
 
+    def is_ending(self, step: StepState) -> bool:
+        """Say whether the step can hear no more, though its end has not been reported yet."""
+        return step.id in self._stopping or (step.id in self._tasks and self._tasks[step.id].done())
+
     def stop_all(self) -> None:
         self._stop_running("Stopped to re-plan")
 
     def retry(self, retry: RetryStep) -> None:
+        if self._fault:
+            raise DagtuiError("The run is ending.", "Retry the step once it has ended.")
         self._retries.append(retry)
         self._changed.set()
 
+    def _held_back(self) -> bool:
+        return self._scope.state.paused or self._scope.state.follow_up_waiting
+
     def _fill_slots(self) -> None:
-        state, limits = self._scope.state, self._scope.settings.run
-        if state.paused or state.follow_up_waiting or self._retries:
+        limits = self._scope.settings.run
+        if self._held_back() or self._retries:
             return
         while not self._fault and len(self._tasks) < limits.max_concurrency and self._ready:
             step = self._ready.pop()
             if step.id in self._tasks:
                 continue
-            is_agent = step.spec.run is None and step.spec.for_each is None
+            is_agent = step.spec.run is None and not step.fans_out
             assignee = self._team.take(step) if is_agent else None
             task = self._tasks[step.id] = asyncio.create_task(self._attempt(step, assignee))
             task.add_done_callback(partial(self._attempt_ended, step, assignee))
@@ -107,7 +120,7 @@ class Executor:
         scope, seconds = self._scope, self._scope.settings.run.step_timeout
         deadline = Deadline(seconds)
         worker: FanOut | CommandStep | StepAgent
-        if step.spec.for_each is not None:
+        if step.fans_out:
             worker = FanOut(scope, self._round, step, deadline)
         elif step.spec.run is not None:
             worker = CommandStep(scope, self._round, step, deadline)
@@ -115,7 +128,11 @@ class Executor:
             require_budget(scope.state, scope.settings.run)
             worker = StepAgent(scope, self._round, step, assignee, deadline)
         async with self._in_order:
-            await worker.start()
+            started = await worker.prepare()
+            while self._held_back():
+                self._released.clear()
+                await self._released.wait()
+            scope.journal.emit(started)
         try:
             async with deadline.running():
                 return await worker.work()
@@ -127,12 +144,12 @@ class Executor:
         self._team.release(assignee)
         self._changed.set()
         stopping = self._stopping.pop(step.id, None)
-        if task.cancelled():
+        if task.cancelled() or (stopping and step.fans_out and not task.exception()):
             status, reason = stopping or (StepStatus.CANCELLED, "Cancelled")
             self._end(step, status, error=reason)
             return
         match error := task.exception():
-            case None if step.spec.for_each is not None:
+            case None if step.fans_out:
                 self._open_fan_out(step)
             case None:
                 self._end(step, StepStatus.COMPLETED, task.result())
@@ -168,17 +185,30 @@ class Executor:
     def _end(
         self, step: StepState, status: StepStatus, result: str | None = None, error: str | None = None
     ) -> None:
-        usage = sum((child.usage for child in step.children if step.started is not None), step.usage)
-        self._scope.journal.emit(
-            StepCompleted(self._round.number, step.id, status, result, error, None, usage)
-        )
+        self._report(step, status, result, error)
         self._changed.set()
         if step.parent:
             self._child_ended(step.parent, step.id)
         elif status is StepStatus.COMPLETED:
             self._ready.release_dependents(step)
-        elif error != CHANGED_REQUIREMENTS and not (self._closing or self._fault):
+        elif not (error == RUNNING_AGAIN or self._skipping or self._closing or self._fault):
             self._cascade(step)
+
+    def _report(
+        self,
+        step: StepState,
+        status: StepStatus,
+        result: str | None,
+        error: str | None,
+        blocked_by: str | None = None,
+    ) -> None:
+        number, emit = self._round.number, self._scope.journal.emit
+        for child in step.children:  # A fan-out that ends unopened takes its waiting children with it.
+            if not child.finished:
+                ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
+                emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
+        usage = sum((child.usage for child in step.children if step.started is not None), step.usage)
+        emit(StepCompleted(number, step.id, status, result, error, blocked_by, usage))
 
     def _cascade(self, origin: StepState) -> None:
         blockers = deque([origin])
@@ -187,8 +217,7 @@ class Executor:
             for step in self._ready.dependents(blocker):
                 if step.status is StepStatus.PENDING:
                     error = f"Skipped — {blocker.id} did not complete"
-                    ending = (StepStatus.SKIPPED, None, error, blocker.id, Usage())
-                    self._scope.journal.emit(StepCompleted(self._round.number, step.id, *ending))
+                    self._report(step, StepStatus.SKIPPED, None, error, blocker.id)
                     blockers.append(step)
 
     def _skip_blocked(self) -> None:
@@ -204,7 +233,8 @@ class Executor:
         self._child_ended(step.id, None)
 
     def _child_ended(self, parent: str, child: str | None) -> None:
-        if (still_open := self._open_children.get(parent)) is None:
+        # A fan-out that the run's end cuts short has not failed: it is cancelled, and a resume takes it up.
+        if (still_open := self._open_children.get(parent)) is None or self._closing or self._fault:
             return
         still_open.discard(child or "")
         if not still_open:
@@ -213,17 +243,17 @@ class Executor:
 
     def _apply_retries(self) -> None:
         """Stop what each retry invalidates, and reset it once it has stopped."""
-        while self._retries:
+        while self._retries and not self._fault:
             retry = self._retries[0]
             if self._round.find(retry.step) is not None:
                 for step in invalidated(self._round, retry):
                     if step.id in self._tasks or step.id in self._open_children:
-                        self.stop(step, "Stopped to run again")
+                        self.stop(step, RUNNING_AGAIN)
                 if self._stopping:
                     return
                 self._scope.journal.emit(reset_for_retry(self._round, retry))
                 self._ready = ReadySteps(self._round)
                 for parent in list(self._open_children):
                     self._open_fan_out(self._round.steps[parent])
-                self._skip_blocked()
+            self._skip_blocked()
             self._retries.popleft()

@@ -1,7 +1,6 @@
 """A step that becomes one child for each item of another step's result."""
 
 from dagtui import figures
-from dagtui.engine import evidence
 from dagtui.engine.agent import StepFailed
 from dagtui.engine.deadline import Deadline
 from dagtui.engine.scope import RunScope
@@ -20,22 +19,26 @@ class FanOut:
     def __init__(self, scope: RunScope, round_: RoundState, step: StepState, deadline: Deadline) -> None:
         self._scope, self._round, self._step, self._deadline = scope, round_, step, deadline
 
-    async def start(self) -> None:
-        self._scope.journal.emit(StepStarted(self._round.number, self._step.id))
+    async def prepare(self) -> StepStarted:
+        return StepStarted(self._round.number, self._step.id)
 
     async def work(self) -> None:
-        step = self._step
-        source = self._round.steps[step.spec.for_each or ""]
-        made_no_children = source.spec.for_each is not None and not source.children
-        lists = [] if made_no_children else evidence.leaves([source])
-        items = tuple(item for each in lists for item in items_of(each.result or ""))
-        if len(items) > MAX_FAN_OUT:
-            raise StepFailed(f"Step {source.id} gave {len(items):,} items, and the limit is {MAX_FAN_OUT:,}.")
+        step, items = self._step, self._items()
         if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
             tools = self._scope.tools.for_step(StepScope(self._round.number, step.id, self._deadline.held))
             if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
                 raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
         self._scope.journal.emit(FannedOut(self._round.number, step.id, items))
+
+    def _items(self) -> tuple[str, ...]:
+        if self._step.spec.for_each is None:
+            return tuple(child.item or "" for child in self._step.children)
+        source = self._round.steps[self._step.spec.for_each]
+        lists = source.children if source.fans_out else [source]
+        items = tuple(item for each in lists for item in items_of(each.result or ""))
+        if len(items) > MAX_FAN_OUT:
+            raise StepFailed(f"Step {source.id} gave {len(items):,} items, and the limit is {MAX_FAN_OUT:,}.")
+        return items
 
 
 def gathered(step: StepState) -> tuple[StepStatus, str | None, str | None]:

@@ -1,11 +1,12 @@
 """The one way out of the engine: an event is numbered, folded into the state, then heard."""
 
+import asyncio
 import json
 from collections.abc import Callable
 
 import msgspec
 
-from dagtui.events import Event, Listener, RunStarted, Warned, from_json
+from dagtui.events import Event, Listener, RunFinished, RunStarted, Warned, from_json, to_json
 from dagtui.settings.secrets import redact
 from dagtui.state import RunState
 
@@ -13,12 +14,21 @@ Clock = Callable[[], float]
 
 
 class Journal:
-    def __init__(self, state: RunState, clock: Clock, listener: Listener) -> None:
+    """The events of one attempt. `catch_up` blocks until those given out so far are stored."""
+
+    def __init__(
+        self, state: RunState, clock: Clock, listener: Listener, catch_up: Callable[[], None] | None = None
+    ) -> None:
         self.state = state
         self.clock = clock
+        self.closed = False
         self._listener = listener
+        self._catch_up = catch_up
 
     def emit(self, event: Event) -> None:
+        if self.closed:
+            return
+        self.closed = isinstance(event, RunFinished)
         event = stamped(event, self.state.seq + 1, self.clock())
         self.state.apply(event)
         self._listener(event)
@@ -26,6 +36,11 @@ class Journal:
     def warn_once(self, code: str, message: str) -> None:
         if not any((seen.code, seen.message) == (code, message) for seen in self.state.warnings):
             self.emit(Warned(code, message))
+
+    async def saved(self) -> None:
+        """Wait before an act that cannot be taken back, so that a resume knows that it may have happened."""
+        if self._catch_up:
+            await asyncio.to_thread(self._catch_up)
 
 
 def first_state(start: RunStarted, clock: Clock) -> RunState:
@@ -36,6 +51,11 @@ def first_state(start: RunStarted, clock: Clock) -> RunState:
 
 def stamped(event: Event, seq: int, time: float) -> Event:
     """Number an event, and take out what must not be kept: keys, and text that UTF-8 cannot hold."""
-    line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
-    safe = redact(line).encode(errors="replace").decode()
-    return msgspec.structs.replace(event if safe == line else from_json(safe), seq=seq, time=time)
+    try:
+        line = to_json(event)
+    except UnicodeEncodeError:
+        line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()
+        event = from_json(line)
+    if (safe := redact(line)) != line:
+        event = from_json(safe)
+    return msgspec.structs.replace(event, seq=seq, time=time)

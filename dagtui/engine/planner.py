@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dagtui.engine.conversation import Conversation
+from dagtui.engine.own_tools import READ_RESULT
 from dagtui.engine.planning_call import ask_for_plan, held_note
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
 from dagtui.engine.team import best_match
+from dagtui.errors import UsageError
 from dagtui.events import PlanDrafted, StepStatus
 from dagtui.plan.graph import placed
 from dagtui.plan.merge import Merged, merge
 from dagtui.plan.model import Fault, Plan, PlannedStep, Step
-from dagtui.plan.validate import FATAL, drawable, find_faults, mend
+from dagtui.plan.validate import DISCONNECTED_NODE, FATAL, drawable, find_faults, mend
 from dagtui.settings.schema import SMART
 from dagtui.state import StepState
 from dagtui.text import one_line
@@ -42,12 +44,16 @@ class Planner:
     async def propose(self, held: Sequence[Step] = ()) -> Proposal:
         """Plan the next round. `held` are the steps under review, when the user has asked for a change."""
         state, planner = self._scope.state, self._scope.settings.run.planner
-        if state.last_round is None and state.start.from_file and not held:
-            return Proposal(placed(state.start.steps), tuple(find_faults(state.start.steps)))
+        if (draft := state.unreviewed) and all(each.seq < draft.seq for each in state.follow_ups):
+            return Proposal(draft.steps, draft.warnings)  # It was paid for by an earlier attempt.
+        if state.last_round is None and state.start.from_file:
+            if not state.follow_ups:
+                return as_written(state.start.steps)
+            held = held or state.start.steps
         if state.last_round is not None or state.follow_ups or planner == "llm":
             return await self._by_model(held_note(held) if held else "")
         if planner == "rules":
-            return Proposal(placed((await asyncio.to_thread(_by_rules, state.goal)).steps))
+            return as_written((await asyncio.to_thread(_by_rules, state.goal)).steps)
         agents = self._scope.settings.agents
         return Proposal(
             placed([await self._whole_goal("1", best_match(state.goal, agents) if agents else None)])
@@ -94,8 +100,8 @@ class Planner:
             or len(merged.steps) > len(merged.kept)
         ):
             return False
-        writing = {spec.name for spec in await self._scope.tools.specs() if not spec.read_only}
-        return all(_only_read(before.steps[step], writing) for step in merged.restated)
+        reading = {spec.name for spec in (*await self._scope.tools.specs(), READ_RESULT) if spec.read_only}
+        return all(_only_read(before.steps[step], reading) for step in merged.restated)
 
     async def _fallback(self, why: str) -> Proposal:
         agents = self._scope.settings.agents
@@ -118,6 +124,20 @@ class Planner:
         self._scope.journal.emit(PlanDrafted(number, placed(drawable(merged.steps), merged.kept)))
 
 
+def as_written(steps: Sequence[Step]) -> Proposal:
+    """Take steps that no model wrote. Nothing is mended: a fault is an error."""
+    steps = [
+        replace(step, dependencies=(*step.dependencies, step.for_each))
+        if step.for_each and step.for_each not in step.dependencies
+        else step
+        for step in steps
+    ]
+    faults = find_faults(steps)
+    if errors := [f"{fault.code}: {fault.message}" for fault in faults if fault.code != DISCONNECTED_NODE]:
+        raise UsageError("The plan cannot start.", "\n".join(errors))
+    return Proposal(placed(steps), tuple(faults))
+
+
 def _by_rules(goal: str) -> Plan:
     from dagtui.plan.rules import plan_by_rules
 
@@ -128,9 +148,9 @@ def _fatal(proposal: Proposal) -> str:
     return " ".join(f"{fault.code}: {fault.message}" for fault in proposal.warnings if fault.code in FATAL)
 
 
-def _only_read(step: StepState, writing_tools: set[str]) -> bool:
+def _only_read(step: StepState, reading_tools: set[str]) -> bool:
     uses = [use for each in (step, *step.children) for use in each.tool_uses]
-    return step.spec.run is None and not any(use.tool in writing_tools for use in uses)
+    return step.spec.run is None and all(use.tool in reading_tools for use in uses)
 
 
 def _on_the_roster(

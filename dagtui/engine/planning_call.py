@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
+from dagtui.engine import evidence
 from dagtui.engine.calls import Reporter
 from dagtui.engine.context import cut, fitted
 from dagtui.engine.conversation import Conversation
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.scope import RunScope
+from dagtui.events import StepStatus
 from dagtui.models.jsontext import whole_objects
 from dagtui.models.protocol import Message, Request
 from dagtui.models.structured import ask_structured
@@ -16,11 +18,12 @@ from dagtui.models.tokens import estimate, estimate_request
 from dagtui.plan.model import Plan, Step
 from dagtui.plan.reader import read_plan
 from dagtui.settings.schema import FAST, SMART
-from dagtui.state import RoundState
+from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
 from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 500
+STEPS_DRAFTED = 50  # Each draft reads and draws the whole reply again.
 
 
 async def ask_for_plan(
@@ -29,7 +32,7 @@ async def ask_for_plan(
     """Ask `smart` for the next round's plan, with a `note` after the request. None if no reply is usable."""
     before = scope.state.last_round
     number = before.number + 1 if before else 1
-    kept = [step.id for step in before.steps.values() if step.result is not None] if before else []
+    kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []
     system = await _system_prompt(scope)
     shape = _shape(team=bool(scope.settings.agents), replanning=before is not None)
 
@@ -44,15 +47,17 @@ async def ask_for_plan(
 
     async def call(budget: int) -> Plan | None:
         asked = f"Goal: {scope.request}"
-        room = budget - estimate_request(request(asked, note)) - 128
+        room = budget - estimate_request(request(asked)) - 128
+        noted = cut(note, room // 2)
+        room -= estimate(noted)
         files = cut(f"Files in the folder: {scope.overview.files}", room // 8)
         instructions = section("AGENTS.md", cut(scope.overview.instructions, room // 6))
-        progress = _progress(scope, before, room // 3) if before else ""
+        progress = _progress(before, room // 3) if before else ""
         attached = scope.attachments(room // 6)
         room -= sum(map(estimate, (files, instructions, progress, attached)))
         earlier = await conversation.so_far(room, number)
         today = f"Today is {date.fromtimestamp(scope.journal.clock())}."
-        whole = request(earlier, f"{today} {files}", instructions, attached, asked, progress, note)
+        whole = request(earlier, f"{today} {files}", instructions, attached, asked, progress, noted)
         watcher = _Drafter(scope, number, lambda steps: show_draft(read_plan(steps, kept)))
         return (await ask_structured(scope.calls, whole, read, watcher)).value
 
@@ -60,8 +65,17 @@ async def ask_for_plan(
 
 
 def held_note(steps: Sequence[Step]) -> str:
-    listed = "\n".join(f"- {s.id} (after {', '.join(s.dependencies) or 'nothing'}): {s.task}" for s in steps)
-    return f"{prompt('replan_held')}\n{listed}"
+    lines = [prompt("replan_held")]
+    for step in steps:
+        after = ", ".join(step.dependencies) or "nothing"
+        each = f", for_each {step.for_each}" if step.for_each else ""
+        lines.append(f"- {step.id} (after {after}{each}): {_work(step)}")
+    return "\n".join(lines)
+
+
+def _work(step: Step) -> str:
+    """A model cannot make a command step, so it is shown one as a task that it could restate."""
+    return step.task if step.run is None else f"Run `{step.run}`"
 
 
 async def _system_prompt(scope: RunScope) -> str:
@@ -77,20 +91,19 @@ async def _system_prompt(scope: RunScope) -> str:
     return paragraphs(rules, roster and prompt("plan_team", roster=roster))
 
 
-def _progress(scope: RunScope, before: RoundState, tokens: int) -> str:
-    entries = [
-        (
-            f"Step {step.id} ({step.status}): {one_line(step.spec.task or step.spec.run or '', 400)}",
-            (step.result or step.error or "")[:RESULT_SHOWN],
-        )
-        for step in before.steps.values()
-    ]
-    # After a follow-up the analysis is made beside this call, and it judged another request anyway.
-    analysis = None if scope.state.follow_up_waiting else before.analysis
-    judged = section("Why the goal is not yet met", cut(analysis.reasoning, tokens // 3)) if analysis else ""
-    return paragraphs(
-        section("Work so far", fitted(entries, tokens - estimate(judged))), judged, prompt("replan")
-    )
+def _progress(before: RoundState, tokens: int) -> str:
+    # After a follow-up there may be no analysis yet: it is made beside this call.
+    reasoning = before.analysis.reasoning if before.analysis else ""
+    judged = section("Review of that work", cut(reasoning, tokens // 3))
+    work = fitted([_entry(step) for step in before.steps.values()], tokens - estimate(judged))
+    return paragraphs(section("Work so far", work), judged, prompt("replan"))
+
+
+def _entry(step: StepState) -> tuple[str, str]:
+    heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400)}"
+    if step.status is not StepStatus.COMPLETED and evidence.acted(step):
+        heading += f"\nTools recorded: {'; '.join(evidence.tool_record(step))}"
+    return heading, (step.result or step.error or "")[:RESULT_SHOWN]
 
 
 def _shape(*, team: bool, replanning: bool) -> ToolSpec:
@@ -116,6 +129,8 @@ class _Drafter(Reporter):
         self._shown = 0
 
     def text(self, delta: str) -> None:
+        if self._shown >= STEPS_DRAFTED:
+            return
         self._streamed += delta
         if "}" in delta and len(steps := whole_objects(self._streamed)) > self._shown:
             self._shown = len(steps)

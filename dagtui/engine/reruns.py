@@ -9,6 +9,8 @@ from dagtui.settings.record import record
 from dagtui.settings.schema import Settings
 from dagtui.state import RoundState, RunState, StepState
 
+STOPPED = "Stopped by the user"
+
 
 def find_step(round_: RoundState | None, name: str) -> StepState:
     if round_ is None or (step := round_.find(name)) is None:
@@ -58,15 +60,22 @@ def left_over(state: RunState) -> list[StepState]:
     again: list[StepState] = []
     standing: set[str] = set()
     for step in sorted(round_.steps.values(), key=lambda each: each.spec.stage):
-        if step.status is StepStatus.FAILED or step.blocked_by in standing:
+        if _stands(step) or step.blocked_by in standing:
             standing.add(step.id)
         else:
-            again += [e for e in (step, *step.children) if e.status not in {*settled, StepStatus.FAILED}]
+            again += [e for e in (step, *step.children) if e.status not in settled and not _stands(e)]
     return again
 
 
+def _stands(step: StepState) -> bool:
+    """A step that failed, or that the user stopped, did not end because the run did."""
+    return step.status is StepStatus.FAILED or step.error == STOPPED
+
+
 def _cut_off_commands(step: StepState) -> list[str]:
-    return [use.target for use in step.tool_uses if use.tool == "run_command" and not use.done]
+    """List what an attempt that was cut off had begun to run, finished or not: it starts over."""
+    commands = (use.target for use in step.tool_uses if use.tool == "run_command")
+    return list(dict.fromkeys(commands)) if step.status is StepStatus.CANCELLED else []
 
 
 def can_resume(state: RunState) -> bool:
@@ -84,10 +93,11 @@ def reopen(journal: Journal, settings: Settings, retry: RetryStep | None) -> Non
     round_ = state.last_round
     again = [] if retry and state.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) else left_over(state)
     journal.emit(RunResumed(state.id, record(settings)))
-    for step in again:
+    planned_anew = list(round_.all_steps()) if round_ and state.follow_up_waiting else []
+    for step in again or planned_anew:
         for command in _cut_off_commands(step):
-            verb = "will" if step.spec.run else "may"
-            message = f"Step {step.id} was cut off while running `{command}`, which {verb} now run again."
+            verb = "will" if step.spec.run and again else "may"
+            message = f"Step {step.id} was cut off after it began `{command}`, which {verb} now run again."
             journal.emit(Warned("COMMAND_REPEATED", message))
     if round_ and again:
         journal.emit(StepsReset(round_.number, tuple(step.id for step in again)))

@@ -4,39 +4,56 @@ import asyncio
 from collections.abc import Sequence
 
 from dagtui.engine.journal import Journal
-from dagtui.engine.planner import Proposal
+from dagtui.engine.planner import Proposal, as_written
 from dagtui.errors import DagtuiError
 from dagtui.events import PlanDrafted
 from dagtui.plan.graph import placed
-from dagtui.plan.model import Step
-from dagtui.plan.validate import DISCONNECTED_NODE, find_faults
+from dagtui.plan.model import PlannedStep, Step
 
 
 class Review:
-    """`held_steps` outlasts the hold, so that a change asked for in words can start from them."""
-
     def __init__(self, journal: Journal) -> None:
-        self.held_steps: Sequence[Step] = ()
         self._journal = journal
-        self._started: asyncio.Future[Sequence[Step]] | None = None
+        self._edited: Sequence[Step] | None = None
+        self._started: asyncio.Future[Proposal] | None = None
+
+    @property
+    def held_steps(self) -> list[PlannedStep]:
+        """The new steps of the plan last held, with the user's edits: where a change in words starts."""
+        if (held := self._journal.state.unreviewed) is None:
+            return []
+        steps = held.steps if self._edited is None else _with_kept(self._edited, held.steps)
+        return [step for step in steps if not step.kept]
 
     async def hold(self, number: int, proposal: Proposal) -> Proposal:
-        """Give the plan as the user left it. A kept step whose task was edited runs again."""
-        self.held_steps = proposal.new_steps
-        self._started = asyncio.get_running_loop().create_future()
+        """Give the plan as the user left it."""
+        self._edited, self._started = None, asyncio.get_running_loop().create_future()
         self._journal.emit(PlanDrafted(number, proposal.steps, held=True, warnings=proposal.warnings))
-        steps = await self._started
-        unchanged = {(step.id, step.task, step.run) for step in steps}
-        kept = {
-            s.id: s.kept_from or s.id for s in proposal.steps if s.kept and (s.id, s.task, s.run) in unchanged
-        }
-        return Proposal(placed(steps, kept))
+        return await self._started
+
+    def edit(self, steps: Sequence[Step]) -> None:
+        self._waiting()
+        self._edited = steps
 
     def start(self, steps: Sequence[Step]) -> None:
-        if self._started is None or self._started.done():
-            raise DagtuiError("No plan is waiting for review.")
+        held, started = self._waiting()
         if not steps:
             raise DagtuiError("The plan has no steps.", "Add one, or cancel the run.")
-        if faults := [fault.message for fault in find_faults(steps) if fault.code != DISCONNECTED_NODE]:
-            raise DagtuiError("The plan cannot start.", "\n".join(faults))
-        self._started.set_result(steps)
+        started.set_result(Proposal(_with_kept(as_written(steps).steps, held.steps)))
+
+    def _waiting(self) -> tuple[PlanDrafted, asyncio.Future[Proposal]]:
+        held = self._journal.state.unreviewed
+        if held is None or self._started is None or self._started.done():
+            raise DagtuiError("No plan is waiting for review.")
+        return held, self._started
+
+
+def _with_kept(steps: Sequence[Step], proposed: Sequence[PlannedStep]) -> tuple[PlannedStep, ...]:
+    """A kept step stays kept unless it was edited, or lies downstream of a step that will now run."""
+    offered = {(s.id, s.task, s.run, s.for_each): s.kept_from or s.id for s in proposed if s.kept}
+    kept: dict[str, str] = {}
+    for step in sorted(placed(steps), key=lambda each: each.stage):
+        before = offered.get((step.id, step.task, step.run, step.for_each))
+        if before and all(name in kept for name in step.dependencies):
+            kept[step.id] = before
+    return placed(steps, kept)

@@ -5,14 +5,13 @@ a crash, and the next look at the state finds what is left to do.
 """
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dagtui.engine.analyzer import analyse
 from dagtui.engine.answer import achieved_answer, unachieved_answer
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.decide import decide
-from dagtui.engine.executor import CHANGED_REQUIREMENTS, Executor
+from dagtui.engine.executor import Executor
 from dagtui.engine.planner import Planner, Proposal
 from dagtui.engine.review import Review
 from dagtui.engine.scope import RunScope
@@ -25,12 +24,10 @@ from dagtui.events import (
     PlanMade,
     Replanning,
     RunStatus,
-    StepCompleted,
     StepStatus,
     Warned,
 )
 from dagtui.models.protocol import AccountError, ModelError, NoModel
-from dagtui.plan.model import Step
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState
 
@@ -73,10 +70,10 @@ class Rounds:
         if task := self._analyses.get(round_.number):
             task.cancel()
 
-    async def aclose(self) -> None:
-        for task in self._analyses.values():
-            task.cancel()
-        await asyncio.gather(*self._analyses.values(), return_exceptions=True)
+    @property
+    def analyses(self) -> list[asyncio.Task[None]]:
+        """An analysis outlives the move that began it, so the run's end must end it."""
+        return list(self._analyses.values())
 
     def _enter(self, phase: Phase, number: int) -> None:
         self._scope.journal.emit(PhaseEntered(number, phase))
@@ -85,16 +82,14 @@ class Rounds:
         scope = self._scope
         before = scope.state.last_round
         number = before.number + 1 if before else 1
-        held: Sequence[Step] = self.review.held_steps
         self._enter(Phase.PLANNING, number)
-        proposal = await self._planner.propose(held)
+        proposal = await self._planner.propose(self.review.held_steps)
         if before and before.steps and not proposal.new_steps and not scope.state.follow_up_waiting:
             scope.journal.emit(Decided(before.number, Decision.STOP_NOTHING_NEW))
             return None
         if scope.settings.run.review_plan and proposal.new_steps:
             self._enter(Phase.REVIEWING, number)
             proposal = await self.review.hold(number, proposal)
-        self.review.held_steps = ()
         await self._require_model(proposal)
         if proposal.answer and not proposal.new_steps:
             await self._earlier_analyses(number)
@@ -115,15 +110,11 @@ class Rounds:
             await self.executor.run()
         finally:
             self.executor = None
+        await self._scope.journal.saved()
 
     def _replan_for_user(self, round_: RoundState) -> None:
         """The interrupted round still gets its analysis, beside the planning call and not before it."""
-        for step in round_.all_steps():
-            if not step.finished:
-                skipped = StepCompleted(
-                    round_.number, step.id, StepStatus.SKIPPED, error=CHANGED_REQUIREMENTS
-                )
-                self._scope.journal.emit(skipped)
+        Executor(self._scope, round_).skip_unstarted()
         if round_.analysis is None and round_.steps and self._is_judged(round_):
             self._analysis(round_)
         self._follow(round_, Decision.REPLAN_FOR_USER, self._scope.state.follow_ups[-1].text)

@@ -9,12 +9,14 @@ from dagtui import events as ev
 from dagtui.engine.answer import unachieved_answer
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.calls import Calls
-from dagtui.engine.conversation import Conversation, EarlierTurns
+from dagtui.engine.conversation import Conversation
+from dagtui.engine.executor import Executor
 from dagtui.engine.journal import Journal
 from dagtui.engine.planner import Planner, Proposal
 from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
 from dagtui.engine.rounds import Ending, Rounds
 from dagtui.engine.scope import RunScope
+from dagtui.engine.transcript import Transcript
 from dagtui.engine.workspace import Overview, look_around
 from dagtui.errors import DagtuiError
 from dagtui.events import Decision, RunStatus, StepStatus
@@ -24,20 +26,27 @@ from dagtui.state import StepState
 from dagtui.tools.protocol import RunTools
 
 log = logging.getLogger(__name__)
-_CANCELLED = Ending(RunStatus.CANCELLED, "")
+CANCELLED = Ending(RunStatus.CANCELLED, "")
 
 
 class Run:
     def __init__(
-        self, journal: Journal, settings: Settings, models: Models, tools: RunTools, earlier: EarlierTurns
+        self,
+        workspace: Path,
+        journal: Journal,
+        settings: Settings,
+        models: Models,
+        tools: RunTools,
+        transcript: Transcript,
     ) -> None:
+        self._workspace = workspace
         self._journal = journal
         self._state = journal.state
         self._scope = RunScope(journal, Calls(models, journal, settings.run), tools, settings, Overview())
-        self._planner = Planner(self._scope, Conversation(self._scope, earlier))
+        self._planner = Planner(self._scope, Conversation(self._scope, transcript))
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None
-        self._overtaken = self._cancelled = False
+        self._overtaken = self.ending = False
         self._can_replan = not self._state.start.from_file or SMART in settings.models
         self._looking_for_model: asyncio.Task[None] | None = None
 
@@ -47,60 +56,62 @@ class Run:
         return await self._planner.propose()
 
     async def finish(self) -> None:
-        """Run to the end, which is always a `run_finished` event."""
+        """Run to the end, and conclude."""
         try:
             ending = await self._moves()
-        except asyncio.CancelledError:
-            self.send(cmd.Cancel())
-            await self._wind_down()
-            self._conclude(_CANCELLED)
-            raise
         except Exception as error:
             ending = self._ending_of(error)
-        if ending.status not in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED):
+        finally:
             await self._wind_down()
-        self._conclude(ending)
+        self.conclude(ending)
 
     def send(self, command: cmd.Command) -> None:
+        if self.ending and not isinstance(command, cmd.Cancel):
+            raise DagtuiError("The run is ending.")
         executor = self._rounds.executor
         match command:
             case cmd.Steer():
                 self._steer(command)
-            case cmd.Cancel() if not self._cancelled:
-                self._cancelled = True
+            case cmd.Cancel():
+                self.ending = True
                 self._drop_move()
             case cmd.ReplanNow() if executor and self._state.follow_up_waiting and self._can_replan:
                 executor.stop_all()
             case cmd.Pause():
                 self._pause(command.paused)
             case cmd.StopStep():
-                step = self._unfinished(command.step)
-                if executor:
-                    executor.stop(step)
+                self._stop(self._unfinished(command.step))
             case cmd.MessageStep():
                 self._message(self._unfinished(command.step), command.text)
             case cmd.RetryStep():
                 self._retry(command)
             case cmd.Approve():
                 self._scope.tools.answer(command)
+            case cmd.EditPlan():
+                self._rounds.review.edit(command.steps)
             case cmd.StartPlan():
                 self._rounds.review.start(command.steps)
 
     async def _look_around(self) -> None:
-        self._scope.overview = await asyncio.to_thread(look_around, Path(self._state.start.workspace))
+        self._scope.overview = await asyncio.to_thread(look_around, self._workspace)
 
     async def _moves(self) -> Ending:
         await self._look_around()
-        while not self._cancelled:
-            if self._looking_for_model:
-                await self._looking_for_model
+        while not self.ending:
             self._overtaken = False
-            self._move = asyncio.create_task(self._rounds.next_move())
+            self._move = asyncio.create_task(self._next_move())
             await asyncio.wait([self._move])
+            if self._move.cancelled() or (self.ending and self._move.exception()):
+                continue
             # An ending counts only if nothing came in since its move began: that would be lost.
-            if not self._move.cancelled() and (ending := self._move.result()) and not self._overtaken:
+            if (ending := self._move.result()) and not self._overtaken:
                 return ending
-        return _CANCELLED
+        return CANCELLED
+
+    async def _next_move(self) -> Ending | None:
+        if self._state.follow_up_waiting and not self._can_replan:
+            await asyncio.wait([self._model_search()])
+        return await self._rounds.next_move()
 
     def _drop_move(self) -> None:
         self._overtaken = True
@@ -114,7 +125,11 @@ class Run:
             return
         if self._rounds.executor is None:
             self._drop_move()
+        self._model_search()
+
+    def _model_search(self) -> asyncio.Task[None]:
         self._looking_for_model = self._looking_for_model or asyncio.create_task(self._look_for_model())
+        return self._looking_for_model
 
     async def _look_for_model(self) -> None:
         """A plan of commands runs with no model, but a follow-up needs one. Steps wait until it is found."""
@@ -148,12 +163,17 @@ class Run:
 
     def _unfinished(self, name: str) -> StepState:
         step = find_step(self._state.last_round, name)
-        if step.finished:
+        executor = self._rounds.executor
+        if step.finished or (executor and executor.is_ending(step) and not step.fans_out):
             raise DagtuiError(f"Step {name} has already ended.")
         return step
 
+    def _stop(self, step: StepState) -> None:
+        assert self._state.last_round
+        (self._rounds.executor or Executor(self._scope, self._state.last_round)).stop(step)
+
     def _message(self, step: StepState, text: str) -> None:
-        if step.spec.run is not None or step.spec.for_each is not None:
+        if step.spec.run is not None or step.fans_out:
             what = "a command" if step.spec.run is not None else "a fan-out"
             raise DagtuiError(f"Step {step.id} is {what}, so no agent would hear the message.")
         self._journal.emit(ev.StepMessaged(len(self._state.planned_rounds), step.id, text))
@@ -181,12 +201,23 @@ class Run:
         return Ending(status, unachieved_answer(self._scope, told), told)
 
     async def _wind_down(self) -> None:
-        tasks = [task for task in (self._move, self._looking_for_model) if task]
-        if self._looking_for_model:
-            self._looking_for_model.cancel()
-        await asyncio.gather(*tasks, self._rounds.aclose(), return_exceptions=True)
+        """End what is left. With nothing left this does not yield, so no follow-up finds the run ending."""
+        self.send(cmd.Cancel())
+        beside = [*self._rounds.analyses, *filter(None, [self._looking_for_model])]
+        for task in beside:
+            task.cancel()
+        tasks = [*beside, *filter(None, [self._move])]
+        if unfinished := [task for task in tasks if not task.done()]:
+            await asyncio.wait(unfinished)
+        for task in tasks:
+            if not task.cancelled():
+                task.exception()  # It comes too late to matter, and unread it would be printed.
 
-    def _conclude(self, ending: Ending) -> None:
+    def conclude(self, ending: Ending = CANCELLED) -> None:
+        """End what is still open, and give `run_finished`. Only the first call counts."""
+        if self._journal.closed:
+            return
+        self.ending = True
         state, emit = self._state, self._journal.emit
         round_ = state.last_round
         steps = list(round_.all_steps()) if round_ else []

@@ -1,8 +1,10 @@
 """A conversation in a workspace: what the app, the commands and a program hold. Light to import."""
 
 import asyncio
+import logging
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,9 +18,10 @@ from dagtui.commands import Cancel, Command, MessageStep, RetryStep, Steer
 from dagtui.engine.budget import doubled
 from dagtui.engine.journal import Clock, Journal, first_state
 from dagtui.engine.reruns import can_resume, check_retry, reopen
+from dagtui.engine.transcript import Transcript
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned
-from dagtui.history.store import History, Turn
+from dagtui.history.store import History
 from dagtui.models.protocol import Models
 from dagtui.plan.model import Plan
 from dagtui.settings.record import changed_keys, for_resume, record
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     from dagtui.engine.run import Run
 
 GOAL_LIMIT = 1_000_000
+
+log = logging.getLogger(__name__)
 
 
 def random_id() -> str:
@@ -71,6 +76,9 @@ class Session:
         self._named = set(named)
         self._new_id = new_id
         self._listeners: list[Listener] = []
+        self._telling = False
+        self._deferred: deque[Command] = deque()
+        self._transcript = Transcript(self.conversation, history)
         self._live: tuple[Run, Journal, RunTools] | None = None
         self._task: asyncio.Task[RunFinished] | None = None
         self._finished: RunFinished | None = None
@@ -85,7 +93,10 @@ class Session:
         return self._live is not None
 
     def listen(self, listener: Listener) -> None:
-        """Hear each event, on the event loop, once it has been folded into `run`."""
+        """Hear each event, on the event loop, once it has been folded into `run`.
+
+        A listener that raises is logged, and the run goes on.
+        """
         self._listeners.append(listener)
 
     async def warm_up(self) -> None:
@@ -106,6 +117,7 @@ class Session:
             runs = [await asyncio.to_thread(self.history.load, stored[-1].run)]
         if not self.running:
             self.conversation, self.runs = conversation or self._new_id(), runs
+            self._transcript = Transcript(self.conversation, self.history)
 
     def start(
         self, goal: str, *, attachments: Sequence[Attachment] = (), plan: Plan | None = None
@@ -115,7 +127,7 @@ class Session:
         state = self._first_state(goal, attachments, plan)
         self.runs.append(state)
         self._begin(state, self.settings)
-        self._publish(state.id, state.start)
+        self._publish(state, state.start)
         return self._launch()
 
     async def propose(self, goal: str) -> Plan:
@@ -129,8 +141,9 @@ class Session:
     ) -> asyncio.Task[RunFinished]:
         """Go on with a run, by default the latest; with `retry`, from that step. Raising doubles a budget."""
         self._require_idle()
-        state = await self._claim(run or (self.run.id if self.run else ""))
+        run = run or (self.run.id if self.run else "")
         try:
+            state = await self._claim(run)
             self._require_idle()
             if retry:
                 check_retry(state, retry)
@@ -138,9 +151,11 @@ class Session:
                 raise DagtuiError(f"Run {state.id} has finished, and has no step left to run.")
             settings = for_resume((state.resumed or state.start).settings, self.settings, self._named)
         except DagtuiError:
-            if self.history:
-                await asyncio.to_thread(self.history.release, state.id)
+            if self.history and not (self._live and self._live[1].state.id == run):
+                await asyncio.to_thread(self.history.release, run)
             raise
+        if state.start.conversation != self.conversation:
+            self.conversation, self.runs = state.start.conversation, []
         if raised_budget:
             settings = replace(settings, run=doubled(state, settings.run))
         self.runs = [*(other for other in self.runs if other.id != state.id), state]
@@ -149,13 +164,21 @@ class Session:
         return self._launch()
 
     def send(self, command: Command) -> None:
-        """Tell the live run something. Raises DagtuiError if the command does not apply now."""
+        """Tell the live run something. Raises DagtuiError if the command does not apply now.
+
+        What a listener sends takes effect on the loop's next turn, and a refusal is then a warning.
+        """
         if isinstance(command, Steer | MessageStep):
             check_message(command.text, "message")
-        if self._live:
+        if self._live is None:
+            if not isinstance(command, Cancel):
+                raise DagtuiError("No run is in progress.")
+        elif self._telling and not self._live[0].ending:
+            self._deferred.append(command)
+            asyncio.get_running_loop().call_soon(self._send_deferred)
+        else:
+            self._send_deferred()
             self._live[0].send(command)
-        elif not isinstance(command, Cancel):
-            raise DagtuiError("No run is in progress.")
 
     def configure(self, settings: Settings) -> None:
         """Take new settings. Permissions apply at once, and the rest from the next run."""
@@ -216,13 +239,14 @@ class Session:
     def _new_run(self, journal: Journal, settings: Settings) -> tuple["Run", RunTools]:
         from dagtui.engine.run import Run
 
+        if self._transcript.conversation != self.conversation:
+            self._transcript = Transcript(self.conversation, self.history)
         tools = self.tools.for_run(self.conversation, settings.tools, journal.emit)
-        return Run(
-            journal, settings, self.models, tools, partial(self._turns_before, journal.state.id)
-        ), tools
+        return Run(self.workspace, journal, settings, self.models, tools, self._transcript), tools
 
     def _begin(self, state: RunState, settings: Settings) -> Journal:
-        journal = Journal(state, self.clock, partial(self._publish, state.id))
+        catch_up = self.history.catch_up if self.history else None
+        journal = Journal(state, self.clock, partial(self._publish, state), catch_up)
         run, tools = self._new_run(journal, settings)
         self._live = (run, journal, tools)
         if self.history:
@@ -239,35 +263,41 @@ class Session:
             return self._finished
 
         self._task = asyncio.create_task(finish())
+        # Cancelling the task cancels the run, even before its first line.
+        self._task.add_done_callback(lambda _: run.conclude())
         return self._task
 
-    def _publish(self, run: str, event: Event) -> None:
+    def _publish(self, state: RunState, event: Event) -> None:
         if isinstance(event, RunFinished):
             self._live, self._finished = None, event
+            self._deferred.clear()
+            self._transcript.note(state)
         if self.history:
-            self.history.record(run, event)
+            self.history.record(state.id, event)
         self._tell(event)
 
     def _tell(self, event: Event) -> None:
+        telling, self._telling = self._telling, True
         for listener in self._listeners:
-            listener(event)
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed on event %d", event.seq)
+        self._telling = telling
+
+    def _send_deferred(self) -> None:
+        """The engine is in mid-move while it gives out an event, so a listener's commands wait for this."""
+        while self._deferred and self._live and not self._telling:
+            command = self._deferred.popleft()
+            try:
+                self._live[0].send(command)
+            except DagtuiError as refusal:
+                self._live[1].emit(Warned("COMMAND_REFUSED", f"{refusal.cause} Refused: {command}"))
 
     def _not_saved(self, fault: DagtuiError) -> None:
         """With no run live the warning belongs to none, and its `seq` is 0."""
         warning = Warned("NOT_SAVED", f"This conversation is not being saved. {fault}")
         (self._live[1].emit if self._live else self._tell)(warning)
-
-    async def _turns_before(self, run: str) -> list[Turn]:
-        turns: dict[str, Turn] = {}
-        if self.history:
-            with suppress(DagtuiError):  # The runs in memory still serve, and saving has its own warning.
-                turns = {
-                    turn.run: turn for turn in await asyncio.to_thread(self.history.turns, self.conversation)
-                }
-        for state in self.runs:
-            follow_ups = tuple(each.text for each in state.follow_ups)
-            turns[state.id] = Turn(state.id, state.goal, follow_ups, state.answer, state.status)
-        return list(turns.values())[: list(turns).index(run) if run in turns else None]
 
 
 def _from_thread(

@@ -1,11 +1,11 @@
 """What is known of a run and its rounds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
-from dagtui.plan.model import Fault
+from dagtui.plan.model import Fault, PlannedStep
 from dagtui.state.step import StepState
 
 
@@ -38,13 +38,17 @@ class RoundState:
 
 @dataclass
 class RunState:
-    """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made."""
+    """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made.
+
+    `unreviewed` is the plan last held for review and never started. It outlasts its attempt.
+    """
 
     start: ev.RunStarted
     status: RunStatus = RunStatus.RUNNING
     phase: Phase | None = None
     paused: bool = False
     rounds: list[RoundState] = field(default_factory=list)
+    unreviewed: ev.PlanDrafted | None = None
     follow_ups: list[ev.FollowUp] = field(default_factory=list)
     questions: dict[str, ev.ApprovalAsked] = field(default_factory=dict)
     changes: list[ev.FileChanged] = field(default_factory=list)
@@ -140,7 +144,7 @@ class RunState:
         match event:
             case ev.PhaseEntered():
                 self.phase, self.retrying = event.phase, None
-                if event.phase is Phase.PLANNING:
+                if event.phase is not Phase.REVIEWING:
                     self.rounds = self.planned_rounds
             case ev.FollowUp():
                 self.follow_ups.append(event)
@@ -162,14 +166,13 @@ class RunState:
         round_ = RoundState(event.round, warnings=event.warnings, follow_ups_heard=len(self.follow_ups))
         if isinstance(event, ev.PlanDrafted):
             round_.draft, round_.held = True, event.held
+            self.unreviewed = event if event.held else self.unreviewed
+        else:
+            self.unreviewed = None
+        kept = {spec.id for spec in event.steps if spec.kept}
         for spec in event.steps:
-            if spec.kept and (kept := before.get(spec.kept_from or spec.id)):
-                step = replace(kept, spec=spec, children=[replace(c, parent=spec.id) for c in kept.children])
-                if spec.id == kept.id:
-                    round_.children.update((child.id, child) for child in step.children)
-            else:
-                step = StepState(spec, assignee=spec.assignee)
-            round_.steps[spec.id] = step
+            step = round_.steps[spec.id] = _carried(spec, before.get(spec.kept_from or spec.id), kept)
+            round_.children.update((child.id, child) for child in step.children)
         self.rounds.append(round_)
         self.retrying = None
 
@@ -179,8 +182,9 @@ class RunState:
                 round_.analysis = event
             case ev.Decided():
                 round_.decision = event.decision
+                self.rounds = self.planned_rounds
             case ev.StepsReset():
-                round_.analysis = round_.decision = None
+                round_.analysis = round_.decision = self.unreviewed = None
                 for index, name in enumerate(event.steps):
                     if step := round_.find(name):
                         step.reset(*((event.task, event.model) if index == 0 else ()))
@@ -199,10 +203,13 @@ class RunState:
                     self.questions.pop(question, None)
             case ev.FileChanged():
                 self.changes.append(event)
+        had = step.children
         step.apply(event)
         if isinstance(event, ev.FannedOut):
-            round_ = self.rounds[event.round - 1]
-            round_.children = {c.id: c for parent in round_.steps.values() for c in parent.children}
+            children = self.rounds[event.round - 1].children
+            for child in had:
+                children.pop(child.id, None)
+            children.update((child.id, child) for child in step.children)
 
     def _apply_model_call(self, event: ev.Retrying | ev.Spent) -> None:
         step = self.step(event.round, event.step)
@@ -221,6 +228,17 @@ class RunState:
         step.usage += event.usage
         if agent := step.assignee:
             self.usage_by_agent[agent] = self.usage_by_agent.get(agent, Usage()) + event.usage
+
+
+def _carried(spec: PlannedStep, before: StepState | None, kept: set[str]) -> StepState:
+    """Give a new round's step what it inherits from the step that had its id in the round before."""
+    if before and spec.kept:
+        return before.kept_as(spec)
+    step = StepState(spec, assignee=spec.assignee)
+    if before and before.status is not StepStatus.COMPLETED and before.spec.task.split() == spec.task.split():
+        same_edges = (set(spec.dependencies), spec.run) == (set(before.spec.dependencies), before.spec.run)
+        step.take_over(before, same_inputs=same_edges and kept.issuperset(spec.dependencies))
+    return step
 
 
 def fold(events: Iterable[ev.Event]) -> RunState:

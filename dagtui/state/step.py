@@ -80,6 +80,11 @@ class StepState:
         return self.status not in (StepStatus.PENDING, StepStatus.RUNNING)
 
     @property
+    def fans_out(self) -> bool:
+        """A kept fan-out has its children still, though the step that listed them was discarded."""
+        return self.spec.for_each is not None or bool(self.children)
+
+    @property
     def tool_uses(self) -> list[ToolUse]:
         return [entry for entry in self.log if isinstance(entry, ToolUse)]
 
@@ -122,7 +127,10 @@ class StepState:
             self.log.pop()
 
     def reset(self, task: str | None = None, model: str | None = None) -> None:
-        """Put the present attempt among the earlier ones, and wait to run again."""
+        """Put the present attempt among the earlier ones, and wait to run again.
+
+        The user's messages to the step still hold, unless its task changes.
+        """
         spec = structs.replace(self.spec, kept=False, kept_from=None)
         if task is not None:
             spec = structs.replace(spec, **{"task" if spec.run is None else "run": task})
@@ -130,6 +138,7 @@ class StepState:
         fresh = StepState(
             spec,
             chosen_model=model or self.chosen_model,
+            log=[entry for entry in self.log if isinstance(entry, Heard) and task is None],
             earlier=self.earlier + past,
             children=self.children,
             parent=self.parent,
@@ -140,6 +149,28 @@ class StepState:
             child.chosen_model = model or child.chosen_model
             if task is not None:
                 child.spec = self._child_spec(number, child.item or "")
+
+    def kept_as(self, spec: PlannedStep) -> "StepState":
+        """Give this completed step as the next round keeps it, perhaps under another id."""
+        kept = replace(self, spec=spec)
+        kept.children = [kept._kept_child(number, child) for number, child in enumerate(self.children, 1)]
+        return kept
+
+    def take_over(self, unfinished: "StepState", *, same_inputs: bool) -> None:
+        """Go on from the last round's attempt at this task: a fan-out's completed children are kept."""
+        if unfinished.started is not None:
+            self.earlier = [*unfinished.earlier, replace(unfinished, earlier=[], children=[])]
+        for number, before in enumerate(unfinished.children if same_inputs and self.fans_out else (), 1):
+            if before.status is StepStatus.COMPLETED:
+                child = self._kept_child(number, before)
+            else:
+                child = self._child(number, before.item or "")
+                child.take_over(before, same_inputs=True)
+            self.children.append(child)
+
+    def _kept_child(self, number: int, child: "StepState") -> "StepState":
+        spec = structs.replace(self._child_spec(number, child.item or ""), kept=True, kept_from=child.id)
+        return replace(child, spec=spec, parent=self.id)
 
     def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
         uses = (entry for entry in reversed(self.log) if isinstance(entry, ToolUse))

@@ -1,0 +1,51 @@
+"""What was asked and answered in a conversation, kept from one run to the next."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from dagtui.errors import DagtuiError
+from dagtui.history.store import History, Turn
+from dagtui.state import RunState
+
+
+class Transcript:
+    """The history is read once, and a summary is paid for once: a run costs no more as the talk grows."""
+
+    def __init__(self, conversation: str, history: History | None) -> None:
+        self.conversation = conversation
+        self._unread = history
+        self._turns: list[Turn] = []
+        self._places: dict[str, int] = {}
+        self._summary, self._covered = "", 0
+
+    def note(self, state: RunState) -> None:
+        follow_ups = tuple(each.text for each in state.follow_ups)
+        self._add(Turn(state.id, state.goal, follow_ups, state.answer, state.status))
+
+    async def before(self, run: str) -> tuple[str, list[Turn]]:
+        """Give the summary of a run's older forerunners, if there is one, and the turns since."""
+        await self._read_history()
+        end = self._places.get(run, len(self._turns))
+        if end < self._covered:
+            return "", self._turns[:end]
+        return self._summary, self._turns[self._covered : end]
+
+    def summarised(self, summary: str, turns: Sequence[Turn]) -> None:
+        """Let a summary stand for these turns and all before them."""
+        self._summary = summary
+        self._covered = self._places[turns[-1].run] + 1 if turns else self._covered
+
+    async def _read_history(self) -> None:
+        if self._unread is None:
+            return
+        with suppress(DagtuiError):  # The runs in memory still serve, and saving has its own warning.
+            stored = await asyncio.to_thread(self._unread.turns, self.conversation)
+            noted, self._turns, self._places = self._turns, [], {}
+            for turn in (*stored, *noted):
+                self._add(turn)
+        self._unread = None
+
+    def _add(self, turn: Turn) -> None:
+        place = self._places.setdefault(turn.run, len(self._turns))
+        self._turns[place : place + 1] = [turn]

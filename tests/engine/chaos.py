@@ -1,0 +1,187 @@
+"""Models, tools and a user that act at random, all from one seed."""
+
+import asyncio
+import json
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from dagtui import commands as cmd
+from dagtui.errors import DagtuiError
+from dagtui.events import Choice, Usage
+from dagtui.models.protocol import AccountError, Message, ModelError, ModelInfo, NoModel
+from dagtui.plan.model import Step
+from dagtui.tools.approvals import Approvals, Request
+from dagtui.tools.protocol import ToolResult, ToolSpec
+from tests.support.scripted import prompt_of, tool, verdict
+
+
+class NoThreads(ThreadPoolExecutor):
+    """Does at once what `asyncio.to_thread` hands it, so that a seed gives the same run every time."""
+
+    def submit(self, work, *arguments):
+        done = Future()
+        try:
+            done.set_result(work(*arguments))
+        except Exception as error:
+            done.set_exception(error)
+        return done
+
+
+async def ticks(rng, most):
+    """Take some turns of the loop, and a few more to stop, as a stream or a process does."""
+    try:
+        for _ in range(rng.randint(0, most)):
+            await asyncio.sleep(0)
+    except asyncio.CancelledError:
+        for _ in range(rng.randint(0, 3)):
+            await asyncio.sleep(0)
+        raise
+
+
+def random_steps(rng, *, commands=0.0):
+    """Ids and tasks come from a small stock, so that a re-plan restates steps and takes their ids."""
+    ids = sorted(rng.sample(range(1, 12), rng.randint(1, 8)))
+    steps = []
+    for place, id in enumerate(map(str, ids)):
+        after = [str(each) for each in ids[:place] if rng.random() < 0.3]
+        work = (
+            {"run": "true"} if rng.random() < commands else {"task": f"Do {id}{'!' * (rng.random() < 0.2)}"}
+        )
+        each = {"for_each": after[0]} if after and rng.random() < 0.25 else {}
+        steps.append({"id": id, "dependencies": after, **work, **each})
+    rng.shuffle(steps)
+    return steps
+
+
+def as_steps(steps):
+    return tuple(Step(**step | {"dependencies": tuple(step["dependencies"])}) for step in steps)
+
+
+def random_items(rng):
+    return json.dumps(list("abcdefghijklmnopqrstuvwxyz"[: rng.choice([0, 1, 2, 2, 3, 3, 3, 3, 3, 4, 26])]))
+
+
+class RandomModels:
+    def __init__(self, rng, on_call, *, configured):
+        self.rng, self.on_call, self.configured = rng, on_call, configured
+        self.last_plan_request = ""
+
+    async def describe(self, role):
+        await ticks(self.rng, 2)
+        if not self.configured:
+            raise NoModel("No model is set.")
+        return ModelInfo(role, 32_000)
+
+    async def complete(self, request, watcher):
+        rng = self.rng
+        self.on_call(request)
+        if request.call == "plan":
+            self.last_plan_request = prompt_of(request)
+        await ticks(rng, 12)
+        if (luck := rng.random()) < 0.003:
+            raise AccountError("The account is empty.")
+        if luck < (0.08 if request.call.startswith(("step", "answer")) else 0.01):
+            raise ModelError("The server failed.")
+        reply = self._reply(request.call)
+        if isinstance(reply, str):
+            if rng.random() < 0.1:
+                watcher.text("Half a rep")
+                watcher.retrying("The stream was cut", 0)
+            watcher.text(reply)
+            await ticks(rng, 3)
+        watcher.spent(request.role, Usage(90, 10, 0.001))
+        return Message("assistant", reply) if isinstance(reply, str) else Message("assistant", "", reply)
+
+    def _reply(self, call):
+        rng, luck = self.rng, self.rng.random()
+        if call == "plan" and luck < 0.04:
+            return json.dumps({"steps": [], "answer": "Hello."})
+        if call == "plan":
+            return json.dumps({"steps": random_steps(rng), "discard": [str(rng.randint(1, 30))]})
+        if call == "analysis":
+            return json.dumps(verdict(luck < 0.6, rng.random()))
+        if call.startswith("step") and luck < 0.25:
+            names = rng.choices(["look", "act", "ask", "fail_step"], [5, 3, 2, 1], k=rng.randint(1, 2))
+            return tuple(tool(name, reason=str(rng.random())) for name in names)
+        return random_items(rng)
+
+
+class RandomTools:
+    """Tools that only take time, with the real queue of questions."""
+
+    def __init__(self, rng, approvals=None, scope=None):
+        self.rng, self.approvals, self.scope = rng, approvals, scope
+
+    def for_run(self, conversation, settings, emit):
+        return RandomTools(self.rng, Approvals(settings, emit, interactive=True, always=[], save=print))
+
+    def for_step(self, scope):
+        return RandomTools(self.rng, self.approvals, scope)
+
+    async def specs(self):
+        return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
+
+    def answer(self, approve):
+        self.approvals.answer(approve)
+
+    async def confirm(self, tool, action, target):
+        return await self.approvals.confirm(self.scope, Request(tool, action, target))
+
+    async def call(self, call, tool, arguments):
+        await (self.confirm(tool, "ask", "you") if tool == "ask" else ticks(self.rng, 6))
+        return ToolResult("Done.")
+
+    async def run_step(self, call, command, *, item, results):
+        await ticks(self.rng, 12)
+        failed = self.rng.random() < 0.1
+        return ToolResult(random_items(self.rng), failed, int(failed))
+
+    async def aclose(self):
+        pass
+
+
+class RandomUser:
+    """`follow_ups` are those that the session took without refusing."""
+
+    def __init__(self, rng):
+        self.rng, self.follow_ups = rng, []
+
+    def meddle(self, session):
+        rng, step = self.rng, self.some_step(session.run)
+        choices = {
+            cmd.Steer(f"<follow-up {rng.random()}>"): 3,
+            cmd.ReplanNow(): 2,
+            cmd.Cancel(): 1,
+            cmd.Pause(rng.random() < 0.6): 3,
+            cmd.StopStep(step): 4,
+            cmd.MessageStep(step, "Mind this."): 2,
+            self.retry(session.run): 6,
+        }
+        (command,) = rng.choices(list(choices), list(choices.values()))
+        with suppress(DagtuiError):
+            session.send(command)
+            if isinstance(command, cmd.Steer):
+                self.follow_ups.append(command.text)
+
+    def retry(self, run):
+        edit = self.rng.choice([{}, {}, {"task": "Do it better"}, {"model": "fast"}])
+        return cmd.RetryStep(self.some_step(run), **edit)
+
+    def some_step(self, run):
+        return (
+            self.rng.choice([step.id for step in run.last_round.all_steps()] or ["1"])
+            if run.last_round
+            else "1"
+        )
+
+    def let_it_go_on(self, session):
+        """Do what the run waits for the user to do."""
+        run = session.run
+        with suppress(DagtuiError):
+            if run.paused:
+                session.send(cmd.Pause(False))
+            elif run.questions:
+                choice = self.rng.choice([Choice.ONCE, Choice.REFUSE])
+                session.send(cmd.Approve(next(iter(run.questions)), choice))
+            elif run.unreviewed:
+                session.send(cmd.StartPlan(run.unreviewed.steps))

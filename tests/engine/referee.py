@@ -1,0 +1,98 @@
+"""The rules that hold in any run, checked from its events alone, with none of the engine's state."""
+
+from dagtui import events as ev
+from dagtui.events import RunStatus, StepStatus
+
+RUNNING, COMPLETED = StepStatus.RUNNING, StepStatus.COMPLETED
+
+
+class Referee:
+    """`status` has each step of the latest round that is not waiting. A broken rule raises."""
+
+    def __init__(self, slots):
+        self.slots = slots
+        self.events, self.steps, self.status = [], {}, {}
+        self.attempt_open = self.paused = False
+        self.unheard_follow_ups, self.answer = 0, ""
+
+    def see(self, event):
+        self.events.append(event)
+        assert event.seq == len(self.events)
+        assert self.attempt_open != isinstance(event, ev.RunStarted | ev.RunResumed)
+        assert "A fault in dagtui" not in (getattr(event, "error", None) or "")
+        match event:
+            case ev.RunStarted() | ev.RunResumed():
+                self.attempt_open, self.paused, self.answer = True, False, ""
+            case ev.PlanMade():
+                assert RUNNING not in self.status.values()
+                self.steps = {step.id: step for step in event.steps}
+                self.status = {step.id: COMPLETED for step in event.steps if step.kept}
+                self.unheard_follow_ups = 0
+            case ev.StepEvent():
+                self._see_step(event)
+            case ev.StepsReset():
+                assert RUNNING not in [self.status.pop(step, None) for step in event.steps]
+            case ev.FollowUp() | ev.FollowUpRefused():
+                self.unheard_follow_ups += 1 if isinstance(event, ev.FollowUp) else -1
+            case ev.Paused():
+                self.paused = event.paused
+            case ev.AnswerDelta() | ev.AnswerReset():
+                self.answer = self.answer + event.text if isinstance(event, ev.AnswerDelta) else ""
+            case ev.RunFinished():
+                self._see_end(event)
+
+    def see_crash(self):
+        self.attempt_open = False
+        self.status = {id: StepStatus.CANCELLED if was is RUNNING else was for id, was in self.status.items()}
+
+    def see_call(self, request):
+        assert not self.paused
+        if request.call.startswith("step:"):
+            assert self.status.get(request.call.removeprefix("step:")) is RUNNING
+
+    def _see_step(self, event):
+        status, parent = self.status.get(event.step), event.step.partition("[")[0]
+        match event:
+            case ev.StepStarted():
+                assert status is None, "a step started twice in one attempt"
+                assert not self.paused and not self.unheard_follow_ups
+                assert all(self.status.get(name) is COMPLETED for name in self.steps[parent].dependencies)
+                assert parent == event.step or self.status.get(parent) is RUNNING
+                self.status[event.step] = RUNNING
+                assert len([id for id in self._running() if not self._may_fan_out(id)]) <= self.slots
+            case ev.StepCompleted():
+                assert status in (None, RUNNING), "an attempt ended twice"
+                assert status is RUNNING or event.status is not COMPLETED
+                assert bool(event.error) == (event.status is not COMPLETED)
+                assert not any(id.startswith(f"{event.step}[") for id in self._running())
+                if event.blocked_by:
+                    assert event.blocked_by in self.steps[parent].dependencies
+                    assert self.status[event.blocked_by] not in (RUNNING, COMPLETED)
+                self.status[event.step] = event.status
+            case ev.FannedOut():
+                for id in [id for id in self.status if id.startswith(f"{event.step}[")]:
+                    assert self.status.pop(id) is not RUNNING
+            case ev.StepMessaged():
+                assert status in (None, RUNNING)
+            case _:
+                assert status is RUNNING
+
+    def _see_end(self, event):
+        self.attempt_open = False
+        assert not self._running() and self.status.keys() >= self.steps.keys()
+        assert all(step.status not in (RUNNING, StepStatus.PENDING) for step in event.steps)
+        assert len({step.id for step in event.steps}) == len(event.steps)
+        assert event.answer.strip()
+        for id, step in self.steps.items():
+            if self.status[id] is COMPLETED:
+                assert all(self.status[name] is COMPLETED for name in step.dependencies), "a stale result"
+        if event.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED):
+            assert not self.unheard_follow_ups, "a follow-up was lost"
+            assert self.answer == event.answer
+
+    def _running(self):
+        return [id for id, status in self.status.items() if status is RUNNING]
+
+    def _may_fan_out(self, id):
+        """A fan-out holds no slot while its children run. A kept one may have lost its `for_each`."""
+        return id in self.steps and (self.steps[id].for_each is not None or self.steps[id].kept)
