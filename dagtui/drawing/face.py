@@ -61,8 +61,9 @@ class Faces:
     def of(self, step: StepState, now: float) -> Face:
         title = step.spec.label
         if self.round_.draft and not step.spec.kept:
-            note = self.glyphs.dot.join(traits(step.spec)) or one_line(step.spec.task, 80)
-            return Face(self.glyphs.drafted, title, "" if note == title else note, draft=not self.round_.held)
+            task = one_line(step.spec.task, 80)
+            note = self.glyphs.dot.join(traits(step.spec) + [task] * (task not in ("", title)))
+            return Face(self.glyphs.drafted, title, note, draft=not self.round_.held)
         glyph, ink, time = self.glyphs.status[step.status], INKS[step.status], ""
         match step.status:
             case StepStatus.PENDING:

@@ -1,7 +1,7 @@
 """A layout and its faces as lines of inked text, one line at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -74,8 +74,10 @@ class Painter:
             if x in exits:
                 weights[Way.LEFT] = weights[Way.RIGHT] = 2 if exits[x] == selected else 1
             glyph = self.glyphs.joint(*weights) if cell.points is None else self.glyphs.arrows[cell.points]
-            unlit = _border(self.face(exits[x])) if x in exits else Ink.EDGE
-            line.put(x, glyph, Ink.LIT if 2 in weights else unlit)
+            own = Ink.LIT if 2 in weights else Ink.EDGE
+            if x in exits and (exits[x] == selected or own is Ink.EDGE):
+                own = _border(self.face(exits[x]), exits[x] == selected)
+            line.put(x, glyph, own)
         for node in nodes:
             if self.layout.form is Form.ROWS:
                 self._row(line, self.layout.places[node], self.face(node), node == selected)
@@ -86,24 +88,28 @@ class Painter:
     def _box(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
         glyphs, inner = self.glyphs, place.width - 4
         parts = glyphs.selected_box if selected else glyphs.draft_box if face.draft else glyphs.box
-        border = Ink.LIT if selected else _border(face)
+        border = _border(face, selected)
         if row in (0, place.height - 1):
             left, right = parts[:2] if row == 0 else parts[2:4]
             line.repeat(place.x, left + parts[4] * (place.width - 2) + right, border)
             return
         line.put(place.x, parts[5], border)
         line.put(place.x + place.width - 1, parts[5], border)
-        if row == place.height - 2:
-            self._note(line, place.x + 2, inner, face)
-            return
+        titles = title_lines(face.title, inner - 2, place.height - 3, glyphs)
         if row == 1:
             line.put(place.x + 2, face.glyph, face.ink)
-        titles = title_lines(face.title, inner - 2, place.height - 3, glyphs)
-        line.put(place.x + 4, titles[row - 1], _title(face))
+        if row == 1 or (row == 2 and titles[1]):
+            line.put(place.x + 4, titles[row - 1], _title(face))
+        elif place.height == 4 or titles[1]:
+            self._note(line, place.x + 2, inner, face)
+        else:
+            # A neighbour's long title left a line to spare, which goes to the note.
+            note = title_lines(face.note, inner, 2, glyphs)[row - 2]
+            self._note(line, place.x + 2, inner, replace(face, note=note, time=face.time * (row == 3)))
 
     def _row(self, line: Line, place: Place, face: Face, selected: bool) -> None:
         left, right = self.glyphs.selected_brackets if selected else self.glyphs.brackets
-        border, end = Ink.LIT if selected else _border(face), place.x + place.width - 1
+        border, end = _border(face, selected), place.x + place.width - 1
         room = place.width - 4
         title = self.glyphs.clip(face.title, max(SHORTEST_TITLE, room - 2 - cell_len(face.note)))
         if room - cell_len(title) - 2 < SHORTEST_NOTE:
@@ -129,7 +135,7 @@ class Painter:
         paint_title(line, x, title, ink, self.glyphs)
         x += self._title_width + 3
         if end - x >= min(SHORTEST_NOTE, self.note_width):
-            self._note(line, x, end - x, face)
+            self._note(line, x, end - x - bool(face.time), face)
 
     def _note(self, line: Line, x: int, width: int, face: Face) -> None:
         if face.time and min(cell_len(face.note), 2 * SHORTEST_TITLE) + len(face.time) < width:
@@ -156,7 +162,10 @@ def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]
     return [glyphs.clip(first, width), glyphs.clip(title[len(first) :].lstrip(), width)]
 
 
-def _border(face: Face) -> Ink:
+def _border(face: Face, selected: bool = False) -> Ink:
+    """Selecting a step does not hide that it failed or asks."""
+    if selected and face.ink not in (Ink.WARNING, Ink.FAILED):
+        return Ink.LIT
     return face.ink if face.ink in _LOUD else Ink.EDGE
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from dagtui.drawing.geometry import Stroke, Way
 from dagtui.drawing.tiers import Bus, Item, spread
 
+_STRAIGHT_WEIGHT = 100
+
 
 class _Top(NamedTuple):
     x: int
@@ -71,7 +73,13 @@ def _nets(buses: list[Bus], top: int) -> list[_Net]:
         own.sort(key=lambda bus: sum(top.column for top in bus.tops) / len(bus.tops))
         step = 2 if len(own) <= room else 1
         wanted = [_entry(bus, item, room) for bus in own]
-        ports = spread(wanted, range(0, step * len(own), step), (item.column - room, item.column + room))
+        # A line that could come straight in is the last to be moved aside.
+        straight = (
+            any(top.column == port for top in bus.tops) for bus, port in zip(own, wanted, strict=True)
+        )
+        weights = [_STRAIGHT_WEIGHT if is_straight else 1 for is_straight in straight]
+        limits = item.column - room, item.column + room
+        ports = spread(wanted, range(0, step * len(own), step), limits, weights)
         for bus, port in zip(own, ports, strict=True):
             nets[bus].bottoms.append(_Bottom(2 * port, item.targets, arrow=True))
     return list(nets.values())

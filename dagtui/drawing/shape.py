@@ -11,6 +11,7 @@ class Node:
     id: str
     dependencies: tuple[str, ...]
     title: str
+    is_item: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,10 @@ from dagtui.state import RoundState, StepState
 COLUMNS = 220
 CELL_WIDTH, CELL_HEIGHT = 8, 20
 MARGIN, HEADING = 32, 36
-FONTS = "system-ui, 'Segoe UI', 'Noto Sans', 'Apple SD Gothic Neo', 'Malgun Gothic', 'Noto Sans CJK KR', sans-serif"
+FONTS = (
+    "system-ui, 'Segoe UI', 'Noto Sans', "
+    "'Apple SD Gothic Neo', 'Malgun Gothic', 'Noto Sans CJK KR', sans-serif"
+)
 TEXT, MUTED, EDGE = "#1f2328", "#59636e", "#818b98"
 _COLOURS = {  # line, fill
     Ink.MUTED: ("#818b98", "#f6f8fa"),
@@ -60,7 +63,8 @@ def to_svg(round_: RoundState) -> str:
         f"<title>{heading}</title>",
         f'<rect width="{width}" height="{height}" rx="12" fill="#ffffff"/>',
         _text(MARGIN, MARGIN + 8, heading, f'font-size="15" font-weight="600" fill="{MUTED}"'),
-        f'<g transform="translate({MARGIN} {MARGIN + HEADING})" stroke-linecap="round" stroke-linejoin="round">',
+        f'<g transform="translate({MARGIN} {MARGIN + HEADING})" '
+        'stroke-linecap="round" stroke-linejoin="round">',
         *_edges(layout),
         *nodes,
         "</g>",
@@ -123,7 +127,8 @@ def _node(layout: Layout, place: Place, step: StepState, face: Face) -> str:
         x, y = x + 18, y + 20
     mark = (
         f'<g transform="translate({x} {y})"><circle r="7" fill="{line if _MARKS[step.status] else fill}" '
-        f'stroke="{line}"/><path d="{_MARKS[step.status]}" fill="none" stroke="#ffffff" stroke-width="1.8"/></g>'
+        f'stroke="{line}"/><path d="{_MARKS[step.status]}" '
+        'fill="none" stroke="#ffffff" stroke-width="1.8"/></g>'
     )
     return f"<g><title>{_safe(f'{face.title}: {step.status}')}</title>{''.join(shapes)}{mark}</g>"
 

@@ -1,7 +1,7 @@
 """A round's steps as bars against time, with the critical path and the time saved."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from dagtui import figures
@@ -46,9 +46,11 @@ class Timing:
 
     def _longest_chain(self, shape: Shape, steps: Sequence[StepState]) -> tuple[set[int], float]:
         total = [0.0] * len(shape)
+        opened = {step.parent for step in steps}  # their time is their children's
         for node in shape.order:
             before = max((total[parent] for parent in shape.parents[node]), default=0.0)
-            total[node] = before + (steps[node].elapsed(self._now) if _ran(steps[node]) else 0.0)
+            counts = _ran(steps[node]) and steps[node].id not in opened
+            total[node] = before + (steps[node].elapsed(self._now) if counts else 0.0)
         chain = set()
         last = max(range(len(shape)), key=total.__getitem__, default=None)
         while last is not None and total[last]:
@@ -57,9 +59,14 @@ class Timing:
         return chain, max(total, default=0.0)
 
 
-def timeline_layout(shape: Shape, width: int) -> Layout:
-    """One line for each step, by stage, so that nothing moves while steps start and end."""
-    lines = {node: y for y, node in enumerate(node for stage in shape.stages() for node in stage)}
+def timeline_layout(shape: Shape, width: int, items: Container[int] = ()) -> Layout:
+    """One line for each step, by stage, so that nothing moves while steps start and end.
+
+    The `items` of a fan-out come straight after it.
+    """
+    steps = (node for stage in shape.stages() for node in stage if node not in items)
+    order = (node for step in steps for node in (step, *(c for c in shape.children[step] if c in items)))
+    lines = {node: y for y, node in enumerate(order)}
     return Layout(Form.LINES, [Place(0, lines[node], width, 1) for node in range(len(shape))], title_x=1)
 
 

@@ -5,8 +5,14 @@ import random
 from dagtui.plan.model import PlannedStep
 
 WORDS = [
-    "Read", "the queries", "결제", "느린 원인 찾기", "테스트", "🚀", "👩‍💻", "👨‍👩‍👧‍👦", "❤️", "⚠️ 경고", "1️⃣", "🇰🇷",
-    "e\u0301tude", "👍🏽", "a\u200d", "[b", "ｆｕｌｌ",
+    "Read", "the queries", "결제", "느린 원인 찾기", "테스트", "🚀", "👩‍💻", "👨‍👩‍👧‍👦", "❤️",
+    "⚠️ 경고", "1️⃣", "🇰🇷", "e\u0301tude", "👍🏽", "a\u200d", "[b", "ｆｕｌｌ",
+]  # fmt: skip
+AWKWARD_TITLES = [
+    "[bold red]x[/] [unclosed", "[@click=app.quit]go[/]", "\x1b]0;title\x07\x1b[2Jclear\x9b1m\x00",
+    'say "hi"] --> x["', "<script>alert(1)</script> &amp; ]]>", "`**md**` %%{init: {}}%% $$x$$ fa:fa-x #35;",
+    "two\nlines\r\tand a tab", "1. list", "\u202eevil\uffff", "a\u200db\u200d", "\u0301\u0301",
+    "결제 🚀 " * 60, "back\\", " ",
 ]  # fmt: skip
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
 from dagtui.text import printable
 from dagtui.ui.detail.highlight import Mark, highlight
@@ -78,8 +78,8 @@ def _rows(text: str, width: int) -> Iterator[tuple[int, int]]:
         end = start + len(line)
         while end - start > width or (not line.isascii() and cell_len(text[start:end]) > width):
             piece = text[start : min(end, start + width)]
-            if not piece.isascii():
-                piece = next(filter(None, chop_cells(piece, width)))
+            while not piece.isascii() and (excess := cell_len(piece) - width) > 0:
+                piece = piece[: -((excess + 1) // 2)]
             space = piece.rfind(" ") + 1
             length = space if space > len(piece) // 2 else len(piece)
             yield start, start + length

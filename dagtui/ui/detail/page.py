@@ -90,6 +90,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
     def _scroll_itself(self, y: int) -> None:
         self._placing = True
         self.scroll_target_y = self.scroll_y = y
+        self.vertical_scrollbar.position = self.scroll_y  # it may be about to appear
         self._placing = False
         self.post_message(self.Scrolled())
 

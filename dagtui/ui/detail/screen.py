@@ -115,8 +115,8 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         count = f"{page.match + 1:,} of {total}" if page.matches else "no match" if self._field.value else ""
         if count != self._count.content:
             self._count.update(count)
-        active = {active.binding.id: active.binding for active in self.active_bindings.values()}
-        keys = [active[name] for name, binding in _KEYS.items() if binding.show and name in active]
+        active = {active.binding.id for active in self.active_bindings.values()}
+        keys = [binding for name, binding in _KEYS.items() if binding.show and name in active]
         hints = [(self.app.label(binding), binding.description) for binding in keys]
         self._hints.show([("⏎", "done"), *hints] if self.focused is self._field else hints)
 
@@ -131,6 +131,10 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         if self.is_active and self._pane.detail is self:
             self._pane.detail = None
             self.dismiss()
+
+    def on_unmount(self) -> None:
+        if self._pane.detail is self:
+            self._pane.detail = None
 
     def on_screen_resume(self) -> None:
         self.show()
@@ -173,7 +177,9 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self._start()
 
     def action_neighbour(self, direction: int) -> None:
-        names = [step.id for step in self._pane.steps_in_order()]
+        self._pane.go_to(self._name_of_step, self._round)
+        round_ = self.round_
+        names = [step.id for step in self._pane.steps_in_order() if round_ and round_.find(step.id)]
         if self._name_of_step in names:
             self._name_of_step = names[(names.index(self._name_of_step) + direction) % len(names)]
             self._earlier = None
@@ -189,7 +195,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self.page.go_to_line(0 if at_the_end else min((y for y in lines if y > here), default=0))
 
     def action_lines(self, count: int) -> None:
-        self.page.scroll_to(y=self.page.scroll_offset.y + count, animate=False)
+        self.page.scroll_to(y=self.page.scroll_offset.y + count, animate=False, force=True)
 
     def action_pages(self, direction: int) -> None:
         self.action_lines(direction * max(1, self.page.size.height - 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.events import StepStatus
+from dagtui.events import FileChanged, StepStatus
 from dagtui.state import Heard, RoundState, Said, StepState, ToolUse
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, toned
@@ -22,6 +22,7 @@ TONES = {
 _ENDINGS = {StepStatus.SKIPPED: "Skipped", StepStatus.CANCELLED: "Stopped"}
 _GAP = Block()
 _SHORT = 120
+_LONG_DIFF = 60
 
 
 def facts(step: StepState, round_number: int, now: float) -> list[str]:
@@ -46,6 +47,11 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
         log = log[:-1]
     calls = sum(isinstance(entry, ToolUse) for entry in log)
+    untold = list(step.changes)
+    work = [block for entry in log for block in _entry(entry, untold, glyphs)]
+    # While the step runs its latest work stays last, and each diff stands under its call.
+    changes = [c for each in (step, *step.children) for c in each.changes]
+    changes = changes if step.finished or step.children else untold
     command = spec.run is not None
     given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
     sections = [
@@ -53,12 +59,8 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
         ("Earlier attempts", "", list(_attempts(step, glyphs))),
         ("Given", "exactly what its agent was told", given),
         ("Items", f"{len(step.children):,}", [_listed(step.children, glyphs)] if step.children else []),
-        (
-            "Work",
-            figures.counted(calls, "tool call"),
-            [b for entry in log for b in _entry(entry, glyphs)][1:],
-        ),
-        ("Changes", "", list(_changes(step))[1:]),
+        ("Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
+        ("Changes", "", list(_changes(changes))[1:]),
         ("Result", "", [Block(step.result, language="" if command else "markdown")] if step.result else []),
         (
             _ENDINGS.get(step.status, "Error"),
@@ -98,7 +100,7 @@ def _listed(steps: list[StepState], glyphs: Glyphs) -> Block:
 
 def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
     for number, attempt in enumerate(step.earlier, 1):
-        words = [attempt.status.value, attempt.model, figures.duration(attempt.elapsed(attempt.started or 0))]
+        words = [attempt.status.value, attempt.model, figures.duration(attempt.elapsed(0))]
         yield toned(
             (f"{glyphs.status[attempt.status]} ", TONES[attempt.status]),
             (f"Attempt {number}  ", ""),
@@ -108,17 +110,23 @@ def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
             yield Block(outcome, "muted", quoted=True, fold="head")
 
 
-def _entry(entry: Said | Heard | ToolUse, glyphs: Glyphs) -> Iterator[Block]:
+def _entry(entry: Said | Heard | ToolUse, untold: list[FileChanged], glyphs: Glyphs) -> Iterator[Block]:
     if isinstance(entry, ToolUse):
         yield _GAP
-        yield from _call(entry, glyphs)
+        yield from _call(entry, _take_change(entry, untold), glyphs)
     elif isinstance(entry, Heard):
         yield from (_GAP, Block(f"› {entry.text}", "accent"))
     elif entry.text.strip():
         yield from (_GAP, Block(entry.text, language="markdown"))
 
 
-def _call(use: ToolUse, glyphs: Glyphs) -> Iterator[Block]:
+def _take_change(use: ToolUse, untold: list[FileChanged]) -> FileChanged | None:
+    """Changes come in the order of the calls that made them, and a call's output names its file."""
+    wrote = use.tool in ("edit_file", "write_file") and use.done and not use.failed
+    return untold.pop(0) if wrote and untold and f" {untold[0].path} (+" in use.output else None
+
+
+def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[Block]:
     failed = use.failed or bool(use.exit_code)
     status = StepStatus.RUNNING if not use.done else StepStatus.FAILED if failed else StepStatus.COMPLETED
     target = one_line(use.target, _SHORT)
@@ -128,6 +136,9 @@ def _call(use: ToolUse, glyphs: Glyphs) -> Iterator[Block]:
         (f"  {target}", "accent"),
         (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
     )
+    if change:
+        yield _diff(change, fold=True)
+        return
     language = language_of(use.arguments.get("path", ""))
     for name, value in use.arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -157,9 +168,13 @@ def _language(use: ToolUse, of_path: str) -> str:
     return "markdown" if use.tool in ("fetch_url", "read_result") else ""
 
 
-def _changes(step: StepState) -> Iterator[Block]:
-    for change in (change for each in (step, *step.children) for change in each.changes):
+def _changes(changes: list[FileChanged]) -> Iterator[Block]:
+    for change in changes:
         counts = (f"  +{change.added}", "success"), (f" -{change.removed}", "error")
-        hunks = change.diff[change.diff.find("\n@@") + 1 :]
         yield from (_GAP, toned((one_line(change.path, 1000), "bold"), *counts))
-        yield Block(hunks, language="diff", quoted=True, fold="head" if hunks.count("\n") > 60 else None)
+        yield _diff(change, fold=change.added + change.removed > _LONG_DIFF)
+
+
+def _diff(change: FileChanged, *, fold: bool) -> Block:
+    hunks = change.diff[change.diff.find("\n@@") + 1 :]
+    return Block(hunks, language="diff", quoted=True, fold="head" if fold else None)

@@ -88,6 +88,7 @@ class WalkableGraph(GraphView):
         top = min(max(lines.start, lowest), y - min(margin, _MARGIN))
         self._scrolling_itself = True
         self.scroll_target_y = self.scroll_y = max(0, top)
+        self.vertical_scrollbar.position = self.scroll_y  # it may be about to appear
         self._scrolling_itself = False
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:

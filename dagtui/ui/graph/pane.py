@@ -180,7 +180,8 @@ class PlanPane(WalkableGraph):
             case ("toggle_items",):
                 return bool(step.children or step.parent)
             case ("follow",):
-                return run.running and not self.following and reviewer is None
+                astray = not self.following or self._earlier_round is not None
+                return run.running and astray and reviewer is None
             case ("timeline",):
                 return self.timeline or not round_.draft
             case ("open_step",):
@@ -245,6 +246,6 @@ class PlanPane(WalkableGraph):
 
 
 def _about(step: StepState) -> str:
-    """What a node may have no room for: why it failed, else its whole title."""
+    """What a node has no room for: why it failed, else its task."""
     failed = step.status is StepStatus.FAILED and step.error
-    return f"{one_line(step.id, 40)}: {one_line(step.error or '') if failed else step.spec.label}"
+    return f"{one_line(step.id, 40)}: {one_line(failed or step.spec.run or step.spec.task)}"

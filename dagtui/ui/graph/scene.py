@@ -38,7 +38,7 @@ def nodes_of(steps: Sequence[StepState]) -> list[Node]:
             return (step.parent,)
         return tuple(name for needed in step.spec.dependencies for name in children.get(needed, [needed]))
 
-    return [Node(step.id, parents(step), step.spec.label) for step in steps]
+    return [Node(step.id, parents(step), step.spec.label, step.parent is not None) for step in steps]
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,10 @@ class Scene:
     @classmethod
     def of(cls, nodes: list[Node], room: Room) -> "Scene":
         shape = Shape.of(nodes)
-        layout = (
-            timeline_layout(shape, room.width) if room.timeline else lay_out(shape, room.width, room.height)
-        )
+        if room.timeline:
+            layout = timeline_layout(shape, room.width, {n for n, node in enumerate(nodes) if node.is_item})
+        else:
+            layout = lay_out(shape, room.width, room.height)
         return cls(nodes, room, shape, layout, {node.id: number for number, node in enumerate(nodes)})
 
     def on_line(self, y: int) -> int:

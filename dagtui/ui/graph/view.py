@@ -210,9 +210,15 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         """Where the drawing's corner is in the widget. Boxes and rows stand in the middle."""
         assert self.scene
         layout, room = self.scene.layout, self.scene.room
-        if layout.form is Form.LINES:
-            return Offset(1, -self.scroll_offset.y)
-        return Offset(1 + (room.width - layout.width) // 2, min(1, (room.height - layout.height) // 2))
+        margin = max(0, min(1, (room.height - layout.height) // 2))
+        return Offset(1 + max(0, room.width - layout.width) // 2, margin - self.scroll_offset.y)
+
+    @property
+    def _foot_top(self) -> int:
+        """A timeline's axis keeps close to its bars."""
+        assert self.scene
+        bottom = self.size.height - len(self._foot)
+        return min(bottom, self._origin.y + self.scene.layout.height) if self.scene.room.timeline else bottom
 
     @property
     def lines_in_view(self) -> range:
@@ -230,14 +236,14 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         return self.scene.layout.node_at(*(offset - self._origin))
 
     def render_line(self, y: int) -> Strip:
-        width, height = self.size
+        width = self.size.width
         left, spans = 1, []
         if self.scene is None or self._painter is None:
             if 0 <= y - self._notice_top < len(self._notice):
                 spans = self._notice[y - self._notice_top]
                 left = max(0, width - sum(cell_len(span.text) for span in spans)) // 2
-        elif y >= height - len(self._foot):
-            spans = self._foot[y - height]
+        elif 0 <= y - self._foot_top < len(self._foot):
+            spans = self._foot[y - self._foot_top]
         elif 0 <= y - self._origin.y < self.scene.layout.height:
             left, spans = self._origin.x, self._painter.line(y - self._origin.y, self._lit)
         segments = [Segment(text, self._style(ink)) for text, ink in [Span(" " * left), *spans]]

@@ -49,7 +49,7 @@ class ChoiceField(Field):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "pick(-1)"), Binding("down", "pick(1)")]
 
     def __init__(self, value: str | None, choices: Sequence[str], unset: str) -> None:
-        super().__init__(value or "", one_line(f"{unset}   ↑↓ {', '.join(choices)}"))
+        super().__init__(value or "", one_line(f"{unset} (↑↓ for {', '.join(choices)})"))
         self._given, self._choices = value, ["", *choices]
 
     def action_pick(self, direction: int) -> None:
@@ -66,12 +66,12 @@ class ChoiceField(Field):
 
 class Form(Dialog[T]):
     DEFAULT_CSS = """
-    Form #box .row { height: auto; margin-bottom: 1; }
+    Form #box .row { height: auto; }
     Form #box .name { width: 9; color: $text-muted; }
-    Form #box .row:focus-within .name { color: $text-primary; text-style: bold; }
-    Form #box Field { width: 1fr; margin: 0; }
+    Form #box .name.-current { color: $text-primary; text-style: bold; }
+    Form #box Field { width: 1fr; }
     Form #box TaskField {
-        width: 1fr; height: auto; min-height: 3; max-height: 30vh;
+        width: 1fr; height: auto; min-height: 3; max-height: 25vh; margin-bottom: 1;
         border: none; padding: 0 1; background: $surface; scrollbar-size-vertical: 1;
     }
     Form #box #verdict { height: auto; min-height: 1; max-height: 2; }
@@ -112,6 +112,11 @@ class Form(Dialog[T]):
         self._verdict.update(Content.styled(self._note, "$text-muted"))
         return value
 
+    def on_descendant_focus(self) -> None:
+        for row in self.query(Horizontal):
+            name, field = row.children
+            name.set_class(field is self.focused, "-current")
+
     def on_input_changed(self) -> None:
         self._check()
 
@@ -137,7 +142,7 @@ class StepForm(Form[Step]):
         self._fits, self._has_team = check, bool(roster.agents)
         self._label = Field(step.title, "the start of the task")
         self._needs = Field(", ".join(step.dependencies), "nothing, or ids with commas between")
-        self._model = ChoiceField(step.model_hint, roster.models, "the usual")
+        self._model = ChoiceField(step.model_hint, roster.models, "the default")
         self._agent = ChoiceField(step.assignee, roster.agents, "any")
         self._needs_before = self._needs.value
 

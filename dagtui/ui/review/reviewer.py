@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from dagtui.commands import StartPlan
+from dagtui.commands import EditPlan, StartPlan
 from dagtui.drawing.face import Ink
 from dagtui.drawing.painter import Span, title_lines
 from dagtui.errors import DagtuiError
@@ -105,10 +105,17 @@ class Reviewer:
         states = {s.id: replace(kept[s.id], spec=s) if s.kept else StepState(s) for s in specs}
         self.round_ = replace(self.held, steps=states)
         self._warnings = [fault.message for fault in mend(steps, kept)[1] if fault.code == DISCONNECTED_NODE]
+        self._pane.post_message(Send(EditPlan(steps)))
         self._pane.select(selected)
 
     def _tell(self, text: str) -> None:
-        self._said = self._pane.selected.id if self._pane.selected else None, text, Ink.COMPLETED
+        """It stays until another step is selected."""
+        step = self._pane.selected.id if self._pane.selected else None
+        self._said = (
+            step,
+            " ".join([text, *self._warnings[:1]]),
+            Ink.WARNING if self._warnings else Ink.COMPLETED,
+        )
 
     def _key(self, action: str) -> str:
         return self._pane.app.label(_KEYS[action])
