@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dagtui import figures
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
-from dagtui.models.faults import Passing, dropped, interpret, overflow
+from dagtui.models.faults import Adapted, Passing, dropped, interpret, overflow
 from dagtui.models.patience import Line, Turn
 from dagtui.models.protocol import Message, ModelError, Request, Watcher
 from dagtui.models.reply import Ending, Reply
@@ -53,6 +53,9 @@ async def attempt(
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."
         raise Passing("The reply stalled", cause, cure, tries=2) from None
     except Exception as error:
+        if ending.unstreamed and not reply.begun:
+            endpoint.refused_params.add("stream")
+            raise Adapted("stream", endpoint, "it answered with one document.") from None
         failure = library.failure(error)
         log.info(
             "%s failed on %s: %s: %s", request.call, endpoint.label, type(error).__name__, failure.message

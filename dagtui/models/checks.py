@@ -42,13 +42,15 @@ async def check_key(provider: Provider, key: str, folders: Folders) -> None:
 
 async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
     """Give a finding for each deployment of each role. Nothing is downloaded."""
+    models = LiteModels(settings, folders)
     try:
-        chosen = await LiteModels(settings, folders).choose()
+        roles = {role: await models.deployments(role) for role in (SMART, FAST, *settings.models)}
     except DagtuiError as error:
         return [Finding(SMART, False, error.cause, error.cure)]
-    smart = settings.models.get(SMART, (Deployment(model=chosen.smart),))
-    fast = smart if SMART in settings.models else (Deployment(model=chosen.fast),)
-    roles = {SMART: smart, FAST: fast} | settings.models
+    # A model that only a fallback or an agent names would otherwise fail first in the middle of a run.
+    named = [one.fallback for deployments in roles.values() for one in deployments]
+    named += [agent.model for agent in settings.agents.values()]
+    roles |= {name: await models.deployments(name) for name in named if name and name not in roles}
     distinct = {repr(one): one for deployments in roles.values() for one in deployments}
     outcomes = await asyncio.gather(*(_check(one, folders) for one in distinct.values()))
     checked = dict(zip(distinct, outcomes, strict=True))
@@ -63,7 +65,10 @@ async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, s
     except DagtuiError as error:
         return False, error.cause, error.cure
     where = f" at {deployment.api_base}" if deployment.api_base else ""
-    return True, f"{info.name}{where} answers, with a window of {info.context_window:,} tokens.", ""
+    window = f"a window of {info.context_window:,} tokens"
+    if info.assumed:
+        return True, f"{info.name}{where} answers. dagtui assumes {window}; context_window sets it.", ""
+    return True, f"{info.name}{where} answers, with {window}.", ""
 
 
 def _is_here(deployment: Deployment, folders: Folders) -> bool:

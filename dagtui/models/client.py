@@ -1,6 +1,7 @@
 """Roles, and the calls made to them. Light to import: litellm is loaded when it is first needed."""
 
 import asyncio
+import time
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -34,12 +35,14 @@ from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 if TYPE_CHECKING:
     from dagtui.models.library import Library
 
+_DOWN_SECONDS = 60.0
+
 
 class LiteModels:
     """The real `Models`. `key` is used in place of any other, to try it out."""
 
     def __init__(self, settings: Settings, folders: Folders, *, key: str | None = None) -> None:
-        self._roles = settings.models
+        self._settings = settings
         self._folders = folders
         self._key = key
         self._found: Chosen | None = None
@@ -49,13 +52,16 @@ class LiteModels:
         self._servers: dict[str, BuiltInServer] = {}
         self._lines: dict[str, Line] = {}
         self._places = Places()
+        self._given_up: dict[str, float] = {}
 
     def configure(self, settings: Settings) -> None:
         """Take new settings, from the next call on."""
-        if settings.models != self._roles:
-            self._roles, self._found = settings.models, None
+        if (settings.models, settings.api_base) != (self._settings.models, self._settings.api_base):
+            self._found = None
+        self._settings = settings
 
     async def warm_up(self) -> None:
+        """Load litellm, in a thread. Nothing is sent to a model, and the built-in one is not started."""
         await self._loaded()
 
     async def aclose(self) -> None:
@@ -66,43 +72,50 @@ class LiteModels:
 
     async def choose(self) -> Chosen:
         """Say which models fill the two roles, without loading litellm. Raises `NoModel`."""
-        if SMART not in self._roles and not self._found:
-            self._found = await discover(self._folders)
-        smart, fast = [(await self._deployments(role))[0].model for role in (SMART, FAST)]
+        smart, fast = [(await self.deployments(role))[0].model for role in (SMART, FAST)]
         return Chosen(smart, fast, self._found.note if self._found else None)
 
     async def prepare(self, progress: Progress) -> None:
-        """Download each built-in model that a role names, if it is not here yet."""
-        for deployments in self._roles.values():
-            for deployment in deployments:
-                if is_built_in(deployment.model):
-                    await download(deployment.model, self._folders, progress)
+        """Download each built-in model that the settings name, if it is not here yet."""
+        roles = self._settings.models
+        names = [name for role in roles.values() for one in role for name in (one.model, one.fallback)]
+        names += [agent.model for agent in self._settings.agents.values() if agent.model not in roles]
+        for name in dict.fromkeys(names):
+            if name and is_built_in(name):
+                await download(name, self._folders, progress)
 
     async def describe(self, role: str) -> ModelInfo:
         endpoints = await self._endpoints_of(role)
-        return ModelInfo(endpoints[0].name, min(endpoint.window for endpoint in endpoints))
+        narrowest = min(endpoints, key=lambda endpoint: endpoint.window)
+        return ModelInfo(endpoints[0].name, narrowest.window, assumed=not narrowest.known_window)
 
     async def complete(self, request: Request, watcher: Watcher) -> Message:
         role, tried = request.role, {request.role}
         while True:
+            fallbacks = (deployment.fallback for deployment in await self.deployments(role))
+            fallback = next((name for name in fallbacks if name and name not in tried), None)
+            # While a role is down, each call gives it one try and does not sit through the backoff again.
+            down = time.monotonic() < self._given_up.get(role, 0)
             try:
-                return await self._ask(role, request, watcher)
+                reply = await self._ask(
+                    role, request, Retries(request.form, hurry=down and bool(fallback)), watcher
+                )
             except (AccountError, ContextOverflow, FormRefused, CutOff):
                 raise
             except ModelError as error:
-                fallbacks = (deployment.fallback for deployment in await self._deployments(role))
-                if not (fallback := next((name for name in fallbacks if name and name not in tried), None)):
+                if not fallback:
                     raise
+                if isinstance(error, Passing):
+                    self._given_up[role] = time.monotonic() + _DOWN_SECONDS
                 brief = error.brief if isinstance(error, Passing) else "The call failed"
                 watcher.retrying(f"{brief}; falling back to {fallback}", 0)
                 tried.add(role := fallback)
+            else:
+                self._given_up.pop(role, None)
+                return reply
 
-    async def _ask(self, role: str, request: Request, watcher: Watcher) -> Message:
-        endpoints, retries, litellm = (
-            await self._endpoints_of(role),
-            Retries(request.form),
-            await self._loaded(),
-        )
+    async def _ask(self, role: str, request: Request, retries: Retries, watcher: Watcher) -> Message:
+        endpoints, litellm = await self._endpoints_of(role), await self._loaded()
         while True:
             async with self._places.take(endpoints, watcher) as endpoint:
                 if server := self._servers.get(_identity(endpoint.deployment)):  # it may have died
@@ -113,7 +126,7 @@ class LiteModels:
                 except ModelError as fault:
                     if isinstance(fault, Passing):
                         self._places.rest(endpoint, fault.wait)
-                    elsewhere = bool(self._places.healthy(endpoints))
+                    elsewhere = any(other is not endpoint for other in self._places.healthy(endpoints))
                     if not (retry := retries.after(fault, endpoint.label, elsewhere=elsewhere)):
                         if isinstance(fault, AccountError | Unreachable):
                             # By the next run there may be a new key, or a server that can tell its window.
@@ -125,20 +138,26 @@ class LiteModels:
             watcher.retrying(retry.reason, retry.delay)
             await asyncio.sleep(retry.delay)
 
-    async def _deployments(self, role: str) -> tuple[Deployment, ...]:
-        if role in self._roles:
-            return self._roles[role]
-        if role == FAST and SMART in self._roles:
-            return self._roles[SMART]
+    async def deployments(self, role: str) -> tuple[Deployment, ...]:
+        """Give what fills a role, finding a model if none is set. Raises `NoModel`."""
+        roles, api_base = self._settings.models, self._settings.api_base
+        if role in roles:
+            return roles[role]
+        if role == FAST and SMART in roles:
+            return roles[SMART]
         if role in (SMART, FAST):
-            found = self._found = self._found or await discover(self._folders)
-            return (Deployment(model=found.smart if role == SMART else found.fast),)
+            found = self._found = self._found or await discover(self._folders, api_base)
+            return (Deployment(model=found.smart if role == SMART else found.fast, api_base=api_base),)
         # A model that is named outright is the one in the settings, address and all, if it is there.
-        named = (one for deployments in self._roles.values() for one in deployments if one.model == role)
+        named = (one for deployments in roles.values() for one in deployments if one.model == role)
         return (next(named, Deployment(model=role)),)
 
     async def _endpoints_of(self, role: str) -> list[Endpoint]:
-        return [await self._endpoint(deployment) for deployment in await self._deployments(role)]
+        deployments = await self.deployments(role)
+        ready = [self._endpoints.get(_identity(deployment)) for deployment in deployments]
+        if all(ready):
+            return list(filter(None, ready))
+        return await asyncio.gather(*map(self._endpoint, deployments))  # a dead server's probe takes seconds
 
     async def _endpoint(self, deployment: Deployment) -> Endpoint:
         identity = _identity(deployment)

@@ -30,7 +30,10 @@ class Offer:
     source: str
 
 
-async def discover(folders: Folders) -> Chosen:
+async def discover(folders: Folders, api_base: str | None = None) -> Chosen:
+    """Raises `NoModel`. Whoever gives an address means that server, so then nothing else is looked at."""
+    if api_base:
+        return await _at(api_base, folders)
     for provider in PROVIDERS:
         if await find_key(provider.key_variable, folders):
             note = f"Found a key for {provider.title}: using {provider.smart} and {provider.fast}."
@@ -44,6 +47,20 @@ async def discover(folders: Folders) -> Chosen:
     )
 
 
+async def _at(api_base: str, folders: Folders) -> Chosen:
+    key = await find_key("OPENAI_API_KEY", folders)
+    ollama, page = await asyncio.gather(
+        _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
+    )
+    for name in [offer.name for offer in ollama] or [f"openai/{name}" for name in _chat_models(page)]:
+        return Chosen(name, name, f"Using {name}, found at {api_base}.")
+    raise NoModel(
+        f"No model is set, and the server at {api_base} lists none.",
+        "Check that it is running and that the address is whole (it often ends in /v1), "
+        "or name the model with --model.",
+    )
+
+
 async def offers(folders: Folders) -> list[Offer]:
     """List the usual models of each provider that has a key, then those on local servers."""
     keyed = [provider for provider in PROVIDERS if await find_key(provider.key_variable, folders)]
@@ -52,13 +69,12 @@ async def offers(folders: Folders) -> list[Offer]:
 
 
 async def _served() -> list[Offer]:
-    ollama, lm_studio = await asyncio.gather(_in_ollama(), _in_lm_studio())
+    ollama, lm_studio = await asyncio.gather(_in_ollama(ollama_address()), _in_lm_studio())
     return ollama + lm_studio
 
 
-async def _in_ollama() -> list[Offer]:
+async def _in_ollama(address: str) -> list[Offer]:
     """List chat models, those that can call tools first, and otherwise the newest first."""
-    address = ollama_address()
     listed = entries(await fetch(f"{address}/api/tags"), "models")
     # A cloud model would send the user's files away without their having chosen that.
     names = [str(entry["name"]) for entry in listed if "name" in entry and not entry.get("remote_host")]
@@ -78,11 +94,15 @@ def _capabilities(page: object) -> list[Any]:
 
 
 async def _in_lm_studio() -> list[Offer]:
-    """List chat models, those that are loaded first."""
     address = lm_studio_address()
     page = await fetch(f"{root_of(address)}/api/v0/models") or await fetch(f"{address}/models")
+    return [Offer(f"{LM_STUDIO}/{name}", f"LM Studio at {address}") for name in _chat_models(page)]
+
+
+def _chat_models(page: object) -> list[str]:
+    """List those that are loaded first."""
     chat = [
         one for one in entries(page, "data") if "id" in one and "embed" not in f"{one.get('type', one['id'])}"
     ]
     chat.sort(key=lambda entry: entry.get("state") != "loaded")
-    return [Offer(f"{LM_STUDIO}/{entry['id']}", f"LM Studio at {address}") for entry in chat]
+    return [str(entry["id"]) for entry in chat]

@@ -150,7 +150,9 @@ def _refusal(
     """Learn from a refusal. Some local servers give theirs as a 500, so the words count for most."""
     said, bad_request = failure.message, failure.status in (400, 422)
     named = [name for name in (*params, *_SENT_BACK) if re.search(rf"\b{re.escape(name)}\b", said)]
-    if bad_request and named:
+    # "tool_choice cannot be forced with thinking" costs the form, and not what the user asked for.
+    about_form = request.form is not Form.FREE and _ABOUT_FORM.search(said)
+    if bad_request and named and not about_form:
         endpoint.refused_params.add(named[0])
         return Adapted(named[0], endpoint, said)
     if _NO_SYSTEM.search(said):
@@ -163,7 +165,7 @@ def _refusal(
         endpoint.quirks.add(Quirk.NO_TOOLS)
         endpoint.refused_forms.add(Form.FORCED_TOOL)
         return Adapted("tools", endpoint, said)
-    if not (bad_request or no_tools or _ABOUT_FORM.search(said)):
+    if not (bad_request or no_tools or about_form):
         return None
     if request.form is Form.JSON and Quirk.NO_SCHEMA not in endpoint.quirks and "schema" in said.lower():
         endpoint.quirks.add(Quirk.NO_SCHEMA)

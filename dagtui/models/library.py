@@ -4,11 +4,14 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import aiohttp
 import httpx
 import litellm
+from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
 from dagtui.events import Usage
 from dagtui.models.endpoint import Endpoint
@@ -16,6 +19,7 @@ from dagtui.models.faults import Failure
 from dagtui.models.jsontext import find_values
 from dagtui.models.providers import OLLAMA
 from dagtui.models.reply import Ending
+from dagtui.models.trimming import NoBookkeeping, skip_rebuilding, trim
 from dagtui.settings.secrets import redact
 from dagtui.text import one_line
 
@@ -60,23 +64,18 @@ class Library:
         if self._session is None or self._session.closed:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=60)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-        fixed = {
-            "stream": True,
+        arguments = arguments | {
             "max_retries": 0,
+            "num_retries": 0,
             "timeout": httpx.Timeout(_NEVER, connect=_CONNECT_SECONDS),
             "shared_session": self._session,
         }
-        stream = await litellm.acompletion(**arguments | fixed)
-        try:
-            async for chunk in stream:
-                if chunk.choices:
-                    take(chunk.choices[0].delta)
-            # The last chunk says "stop" even when the provider said nothing.
-            evidence = stream.finish_evidence
-            ending.reason = evidence.by_choice.get(0) or evidence.unindexed
-        finally:
-            await stream.aclose()
-            ending.usage = stream.final_usage()
+        response = await litellm.acompletion(**arguments, litellm_logging_obj=NoBookkeeping(arguments))
+        if arguments.get("stream"):
+            await _read_stream(response, take, ending)
+        else:
+            ending.usage, ending.reason = getattr(response, "usage", None), response.choices[0].finish_reason
+            take(response.choices[0].message)
 
     def price(self, endpoint: Endpoint, reported: Any, prompt_tokens: int, output_tokens: int) -> Usage:
         """Give what a request cost. The counts are estimates, for a server that reports none."""
@@ -113,9 +112,7 @@ class Library:
         statuses = [
             status for cause in chain if isinstance(status := getattr(cause, "status_code", None), int)
         ]
-        if isinstance(
-            chain[-1], KeyError
-        ):  # Ollama reported an error in mid-stream, where there is no status
+        if isinstance(chain[-1], KeyError):  # Ollama's error in mid-stream, where there is no status
             statuses = []
         told = next((told for cause in chain if (told := _error_in(str(cause)))), {})
         headers = next(
@@ -128,6 +125,22 @@ class Library:
             {name.lower(): value for name, value in headers.items()},
             overflow=any(isinstance(cause, litellm.ContextWindowExceededError) for cause in chain),
         )
+
+
+async def _read_stream(stream: Any, take: Callable[[Any], None], ending: Ending) -> None:
+    skip_rebuilding(stream)
+    headers = stream.hidden_params.get("additional_headers") or {}
+    ending.unstreamed = headers.get("llm_provider-content-type", "").startswith("application/json")
+    try:
+        async for chunk in stream:
+            if chunk.choices:
+                take(chunk.choices[0].delta)
+        # The last chunk says "stop" even when the provider said nothing.
+        evidence = stream.finish_evidence
+        ending.reason = evidence.by_choice.get(0) or evidence.unindexed
+    finally:
+        await stream.aclose()
+        ending.usage = stream.final_usage()
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -157,10 +170,13 @@ def rehearse() -> None:
     """Quieten litellm, and pay in this thread for what its first call would do on the event loop."""
     litellm.suppress_debug_info = True
     litellm.drop_params = True
-    litellm.disable_token_counter = True
+    trim()
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
+    get_ssl_configuration()  # reads the certificates, and keeps them
+    with suppress(ImportError):
+        import_module("litellm._service_logger")
     asyncio.run(_mock_call())
 
 

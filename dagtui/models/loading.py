@@ -9,6 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from dagtui.models.background import begin
+from dagtui.models.probes import THIS_MACHINE
 
 if TYPE_CHECKING:
     from dagtui.models.library import Library
@@ -34,6 +35,7 @@ def _load() -> "type[Library]":
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     try:
+        _keep_loopback_from_proxies()
         from dagtui.models.library import Library, rehearse
 
         rehearse()
@@ -43,3 +45,13 @@ def _load() -> "type[Library]":
         sys.setswitchinterval(interval)
         if collecting:
             gc.enable()
+
+
+def _keep_loopback_from_proxies() -> None:
+    """A proxy cannot reach a model on this machine, and litellm takes its exceptions from here alone."""
+    from urllib.request import getproxies_environment
+
+    proxies = getproxies_environment()
+    exempt = proxies.pop("no", "")
+    if proxies and exempt != "*":
+        os.environ["no_proxy"] = ",".join(filter(None, [exempt, *THIS_MACHINE]))

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from dagtui.models.background import in_background
 from dagtui.models.endpoint import Quirk
 
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
 # Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
@@ -53,7 +54,7 @@ def _fetch(url: str, key: str | None, body: object) -> Any:
 
 
 def is_this_machine(url: str) -> bool:
-    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+    return urlsplit(url).hostname in THIS_MACHINE
 
 
 def entries(page: object, key: str) -> list[dict[str, Any]]:

@@ -54,8 +54,11 @@ class Request:
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """`assumed` says that nobody told the window."""
+
     name: str
     context_window: int
+    assumed: bool = False
 
 
 class Watcher:

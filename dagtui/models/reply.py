@@ -16,10 +16,14 @@ _SIGNATURE_IN_ID = "__thought__"
 
 @dataclass
 class Ending:
-    """How a stream ended, as far as the provider said. Filled in even when the stream fails."""
+    """How a stream ended, as far as the provider said. Filled in even when the stream fails.
+
+    `unstreamed` is for a server that was asked for a stream, and sent one document.
+    """
 
     reason: str | None = None
     usage: Any = None
+    unstreamed: bool = False
 
 
 class Reply:
@@ -43,7 +47,7 @@ class Reply:
         return estimate("".join(self._written))
 
     def take(self, delta: Any) -> None:
-        """Add one of litellm's deltas."""
+        """Add one of litellm's deltas, or a message that came whole."""
         # A missing attribute costs pydantic an exception, and this runs for every token.
         fields = vars(delta) | (delta.model_extra or {})
         if text := fields.get("content"):
@@ -74,7 +78,7 @@ class Reply:
             call.function.name or "",
             call.function.arguments or "",
             (call.id or "").partition(_SIGNATURE_IN_ID)[0],
-            call.index,
+            getattr(call, "index", len(self._drafts)),
             dict(getattr(call, "provider_specific_fields", None) or {}),
         )
         self._written.append(fragment.name + fragment.arguments)

@@ -19,10 +19,11 @@ class Retry:
 
 
 class Retries:
-    """What one call has been through at one role."""
+    """What one call has been through at one role. In a `hurry`, it waits for no fault to pass."""
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: Form, *, hurry: bool = False) -> None:
         self._form = form
+        self._hurry = hurry
         self._failures = 0
         self._empty = 0
         self._adapted: set[tuple[str, str]] = set()
@@ -40,7 +41,7 @@ class Retries:
                 self._failures += 1
                 if elsewhere and self._failures < 2 * fault.tries:
                     return Retry(f"{fault.brief}; trying another deployment")
-                if self._failures >= fault.tries or (fault.wait or 0) > _LONGEST_WAIT:
+                if self._hurry or self._failures >= fault.tries or (fault.wait or 0) > _LONGEST_WAIT:
                     return None
                 # Jitter keeps steps that failed together from coming back together.
                 backoff = FIRST_DELAY * 2 ** (self._failures - 1) * random.uniform(1, 1.25)

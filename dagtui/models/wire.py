@@ -44,7 +44,9 @@ def arguments_for(request: Request, endpoint: Endpoint, prompt_tokens: int) -> J
 
 def optional_params(endpoint: Endpoint, prompt_tokens: int) -> Json:
     """Give the parameters that a call can do without, less those that the endpoint has refused."""
-    params: Json = {"stream_options": {"include_usage": True}} | endpoint.params
+    params: Json = {"stream_options": {"include_usage": True}, "stream": True} | endpoint.params
+    if not params["stream"] or "stream" in endpoint.refused_params:
+        del params["stream_options"]
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
     left = endpoint.window - prompt_tokens
     if endpoint.known_window and left < params.get(

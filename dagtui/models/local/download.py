@@ -67,16 +67,23 @@ class _Download:
                     return
             with lock:
                 while not self._path.is_file() and not self._stop.is_set():
-                    self._request()
+                    have = self._have()
+                    try:
+                        self._request(have)
+                    except httpx.TransportError:
+                        if self._have() <= have:  # a link that keeps breaking still gets there
+                            raise
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise NoModel(f"The download of {self._url} failed: {error}", _AGAIN) from error
         except OSError as error:
             raise NoModel(f"Cannot write {self._part}: {error.strerror}", _AGAIN) from error
 
-    def _request(self) -> None:
+    def _have(self) -> int:
+        return self._part.stat().st_size if self._part.exists() else 0
+
+    def _request(self, have: int) -> None:
         import httpx
 
-        have = self._part.stat().st_size if self._part.exists() else 0
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         if token := os.environ.get("HF_TOKEN"):
             headers["Authorization"] = f"Bearer {token}"  # httpx drops it on a redirect to another host
