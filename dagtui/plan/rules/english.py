@@ -95,9 +95,17 @@ def _first_opening(sentence: Sentence) -> _Opening:
 def _opening(sentence: Sentence, start: int, link: Link) -> _Opening:
     if found := subordinate_at(sentence, start):
         return _Opening(found.start, link, found.verb, leads=found.kind, subordinate=True)
-    if english("conditions").at(sentence.words, start) and link is Link.AND:
+    if (
+        english("conditions").at(sentence.words, start)
+        and link is Link.AND
+        and not _asks_when(sentence, start)
+    ):
         link = Link.THEN
     return _Opening(start, link, main_verb(sentence, start))
+
+
+def _asks_when(sentence: Sentence, start: int) -> bool:
+    return sentence.asks and sentence.word(start) == "when" and not main_clause_follows(sentence, start)
 
 
 def _next_opening(sentence: Sentence, current: _Opening, index: int) -> _Opening | None:
@@ -128,6 +136,8 @@ def _next_opening(sentence: Sentence, current: _Opening, index: int) -> _Opening
 
 def _runs_on(sentence: Sentence, current: _Opening, index: int) -> bool:
     """Recognise a main clause with no comma before it: "after fixing it run the tests"."""
+    if current.verb is None and sentence.word(index) in ("please", "pls"):
+        return main_verb(sentence, index) is not None
     waits_for_one = current.leads or (current.verb is None and current.link is Link.THEN)
     verb = verb_at(sentence, index) if waits_for_one else None
     before = sentence.word(index - 1)

@@ -52,13 +52,28 @@ def is_statement(sentence: Sentence, start: int) -> bool:
     if not words or english("demands").within(words) or (sentence.asks and not sentence.commas):
         return False
     if verb:
-        # "Build fails on main" opens with a noun.
-        subject = sentence.words[verb.end : verb.end + 2]
-        is_finite = any(word in english("finite") for word in subject)
-        return verb.name in english("also_nouns") and is_finite and subject[0] not in english("determiners")
+        return _is_subject(sentence, verb)
     if words[0] in english("subjects_of_statements"):
         return True
-    return english("finite").within(words) and not is_unknown_verb(sentence, start)
+    has_verb = english("finite").within(words) or any(word.endswith("ed") for word in words[1:3])
+    return has_verb and not is_unknown_verb(sentence, start)
+
+
+def _is_subject(sentence: Sentence, verb: Verb) -> bool:
+    """Tell "build failed on main" from "list failed jobs"."""
+    if verb.name not in english("also_nouns") or verb.name in english("mostly_verbs"):
+        return False
+    for index in range(verb.end, verb.end + 3):
+        word, after = sentence.word(index), sentence.word(index + 1)
+        if word in english("determiners") or word in english("object_ends"):
+            return False
+        if word in english("trends") or (word in english("finite") and not word.endswith("ed")):
+            return True
+        if word in english("finite") and index == verb.end:
+            return after in ("", "again") or after in english("prepositions")
+        if word in english("prepositions"):
+            return False
+    return False
 
 
 def _next_comma(sentence: Sentence, start: int) -> int | None:

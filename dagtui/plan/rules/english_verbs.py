@@ -65,7 +65,9 @@ def subordinate_at(sentence: Sentence, index: int) -> Subordinate | None:
 def _subordinate_verb(sentence: Sentence, index: int, start: int, kind: str) -> Verb | None:
     subject = english("subjects").at(sentence.words, start)
     if subject or sentence.word(start).endswith("ing"):
-        return verb_at(sentence, start + subject, inflected=True)
+        verb, after = verb_at(sentence, start + subject, inflected=True), start + subject + 1
+        is_unknown = not subject and sentence.word(after) in english("determiners")
+        return verb or (Verb(sentence.words[start], after, is_gerund=True) if is_unknown else None)
     # With no earlier clause to bring it about, "once the tests pass" is work to do, not only a condition.
     stands_alone = sentence.is_first and index < REACH and {"and", "then"}.isdisjoint(sentence.words[:index])
     if stands_alone and kind == "after" and min(sentence.commas, default=index) >= index:
@@ -128,7 +130,10 @@ def clause_type(sentence: Sentence, start: int, end: int, verb: Verb | None) -> 
         ]
         if not others:
             return None
-        verb = min(others, key=lambda other: sentence.word(other.end) not in english("determiners"))
+        verb = min(
+            others,
+            key=lambda other: not (other.is_gerund or sentence.word(other.end) in english("determiners")),
+        )
     return type_of(verb.name, verb.subject or list(_object(sentence, verb, end)))
 
 

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from dagtui.plan.rules.clause import Clause, Link
-from dagtui.plan.rules.korean_verbs import Verb, expression, is_past, korean, main_verb, noun_verb, verb_in
+from dagtui.plan.rules.korean_verbs import (
+    Verb,
+    expression,
+    is_past,
+    korean,
+    main_verb,
+    noun_verb,
+    tells_of_the_past,
+    verb_in,
+)
 from dagtui.plan.rules.sentences import Sentence
 from dagtui.plan.rules.vocabulary import REACH, type_of
 
@@ -13,7 +22,22 @@ _JOINERS = (("earlier", Link.EARLIER), ("then", Link.THEN), ("beside", Link.BESI
 _LINK_BY_ENDING = {
     **dict.fromkeys(("고", "구", "고요", "며", "세요", "십시오"), Link.AND),
     **dict.fromkeys(
-        ("고서", "고나서", "서", "여", "다가", "자마자", "뒤", "뒤에", "후", "후에", "다음", "다음에"),
+        (
+            "고서",
+            "고나서",
+            "서",
+            "여",
+            "다가",
+            "가지고",
+            "갖고",
+            "자마자",
+            "뒤",
+            "뒤에",
+            "후",
+            "후에",
+            "다음",
+            "다음에",
+        ),
         Link.THEN,
     ),
     "면서": Link.BESIDE,
@@ -32,11 +56,19 @@ class _Ending:
 
 def is_aside(sentence: Sentence) -> bool:
     """Tell whether a sentence asks for no work: a caution, a courtesy or a statement of fact."""
+    count = len(sentence.words)
     close = " ".join(word[-REACH:] for word in sentence.words[-3:])
-    if expression("statement").search(close) and not sentence.asks and not expression("wish").search(close):
-        return "모르" in close or not any(expression("question").search(word) for word in sentence.words)
-    forbids = expression("aside").search(close)
-    return bool(forbids) and not any(_ending(sentence, 0, index) for index in range(len(sentence.words) - 2))
+    asks = sentence.asks or any(expression("question").search(word) for word in sentence.words)
+    states = (not asks or "모르" in close) and not expression("wish").search(close)
+    if states and (expression("statement").search(close) or tells_of_the_past(sentence.words[-1])):
+        return True
+    has_no_work = expression("aside").search(close) or (
+        states
+        and expression("plain_ending").search(close)
+        and not expression("question_ending").search(close)
+        and not main_verb(sentence, 0, count)
+    )
+    return bool(has_no_work) and not any(_ending(sentence, 0, index) for index in range(count - 2))
 
 
 def has_verb(sentence: Sentence) -> bool:
@@ -93,6 +125,8 @@ def _ending(sentence: Sentence, start: int, index: int) -> _Ending | None:
 def _ending_of_unknown_verb(sentence: Sentence, start: int, index: int) -> _Ending | None:
     word, after = sentence.words[index], sentence.word(index + 1)
     has_object = any(word.endswith(("을", "를")) for word in sentence.words[max(start, index - 2) : index])
+    if len(word) > 2 and word.endswith(("하기", "리기", "치기")) and after in korean("before"):
+        return _Ending(index + 1, index + 2, Link.AND, postponed=True)
     if expression("surely_a_verb").search(word) or (has_object and expression("unknown_verb").search(word)):
         return _Ending(index + 1, index + 1, Link.AND)
     if (
@@ -163,8 +197,10 @@ def _describes_a_thing(sentence: Sentence, start: int, index: int) -> bool:
     if verb is None:
         return False
     ahead = " ".join(word[-REACH:] for word in sentence.words[index + 1 : index + REACH])
-    if expression("fault").search(ahead) or (
-        verb.name in korean("handling") and expression("program").search(ahead)
+    if (
+        expression("fault").search(ahead)
+        or (following and expression("chain").search(ahead))
+        or (verb.name in korean("handling") and expression("program").search(ahead))
     ):
         return True
     if following is None or following.light or index in sentence.commas:

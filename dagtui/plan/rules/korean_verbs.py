@@ -33,6 +33,12 @@ class Verb:
     light: bool
 
 
+def tells_of_the_past(word: str) -> bool:
+    """Tell whether a word closes a sentence in the past tense, as 올랐어요 does."""
+    closed = re.search("([^겠])(어|어요|습니다|다|음|네|네요)$", word[-_LONGEST_VERB:])
+    return closed is not None and normalize("NFD", closed[1]).endswith(_FINAL_SS)
+
+
 def is_past(word: str) -> bool:
     """Tell whether a word ends in ㄴ, as 고친 does."""
     syllable = ord(word[-1]) - ord("가")

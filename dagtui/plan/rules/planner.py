@@ -10,7 +10,7 @@ from dagtui.plan.model import Plan, Step
 from dagtui.plan.rules import english, korean
 from dagtui.plan.rules.clause import Clause, Link, in_running_order
 from dagtui.plan.rules.sentences import Sentence, sentences
-from dagtui.plan.rules.vocabulary import FALLBACK_TYPE, data, phrases
+from dagtui.plan.rules.vocabulary import FALLBACK_TYPE, REACH, data, phrases, type_of
 from dagtui.plan.validate import MAX_STEPS
 
 _HANGUL = re.compile("[가-힣]")
@@ -26,7 +26,7 @@ def plan_by_rules(goal: str) -> Plan:
             f"The goal has more than {MAX_STEPS:,} clauses, and a plan may have at most {MAX_STEPS:,} steps.",
             "Shorten the goal, or use another planner.",
         )
-    return Plan(steps=tuple(_steps(in_running_order(clauses))), goal=goal)
+    return Plan(steps=tuple(_steps(_with_pronouns_read(in_running_order(clauses)))), goal=goal)
 
 
 def _clauses(request: str) -> Iterator[Clause]:
@@ -84,6 +84,19 @@ def _set_side_by_side(clauses: list[Clause], *, is_first: bool) -> list[Clause]:
                 # "Fix it" needs whatever "it" is.
                 if clause.link is Link.AND and not re.search(r"\b(it|them)\b", clause.texts[0]):
                     clause.link = Link.BESIDE
+    return clauses
+
+
+def _with_pronouns_read(clauses: list[Clause]) -> list[Clause]:
+    """Type "run them" by what was last spoken of: in "write tests and run them", it validates."""
+    for index, clause in enumerate(clauses):
+        if clause.type == "execute" and re.match(data("patterns")["runs_it"], clause.texts[0].lower()):
+            reach = 3 if re.search("again|re-?run|다시|재실행", clause.texts[0]) else 1
+            earlier = clauses[max(0, index - reach) : index]
+            if any(
+                type_of("run", other.texts[0].lower().split()[-REACH:]) == "validate" for other in earlier
+            ):
+                clause.type = "validate"
     return clauses
 
 
