@@ -40,7 +40,7 @@ WATCHING = (
     Action("palette", "Find any action", "ctrl+p", flow="finding:palette"),
     Action("copy_answer", "Copy the answer", command="copy", flow="copying:answer"),
     Action("copy_code", "Copy a code block", flow="copying:code"),
-    Action("usage", "Show tokens and cost by role and agent", command="usage", flow="finding:usage"),
+    Action("usage", "Show tokens and cost in detail", command="usage", flow="finding:usage"),
     Action("theme", "Change the theme", command="theme", argument="NAME", flow="looks:theme"),
     Action("ascii", "Switch ASCII mode on or off", flow="looks:ascii_mode"),
     Action("help", "Show the keys", "f1", "help", flow="finding:keys"),
@@ -66,6 +66,8 @@ CONVERSING = (
 PROMPTING = (
     Action("send", "Send a goal, or mid-run a follow-up", "enter"),
     Action("newline", "Start a new line", "shift+enter,ctrl+j"),
+    Action("chat_up", "Scroll the chat up", "pageup"),
+    Action("chat_down", "Scroll the chat down", "pagedown"),
 )
 REPLAYING = (
     Action("play", "Pause or play the recording", "space"),
@@ -75,6 +77,16 @@ REPLAYING = (
     Action("slower", "Play slower", "minus"),
     Action("restart", "Play from the start", "0"),
     Action("skip", "Skip to the end", "dollar_sign"),
+)
+APPROVING = (
+    Action("allow_once", "Allow once", "y"),
+    Action("allow_run", "Allow for this run", "r"),
+    Action("allow_always", "Always allow here", "a"),
+    Action("refuse", "Refuse", "n"),
+)
+BROWSING = (
+    Action("rename", "Rename the conversation", "f2"),
+    Action("delete", "Delete the conversation", "ctrl+d"),
 )
 ACTIONS = {action.id: action for action in (*ANYWHERE, BACK, *WATCHING, *CONVERSING, *PROMPTING, *REPLAYING)}
 COMMANDS = {action.command: action for action in (*CONVERSING, *WATCHING, *ANYWHERE) if action.command}

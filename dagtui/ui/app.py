@@ -1,18 +1,23 @@
 """The Textual app: themes, keys, the window title and the way out. The work is in its one main screen."""
 
 import asyncio
+import logging
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+from rich.text import Text
 from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.driver import Driver
 from textual.filter import LineFilter, NoColor
 from textual.notifications import SeverityLevel
+from textual.worker import WorkerFailed
 
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
+from dagtui.settings.secrets import redact
 from dagtui.text import one_line, printable
 from dagtui.ui.actions import ANYWHERE
 from dagtui.ui.ascii import AsciiFilter
@@ -29,7 +34,8 @@ _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
 
 class DagtuiApp(App[None]):
     TITLE = "dagtui"
-    CSS_PATH = "app.tcss"
+    # Textual reads no CSS of the default screen's own.
+    CSS_PATH = ["app.tcss", "screens/watch.tcss", "screens/conversation.tcss"]  # noqa: RUF012
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in ANYWHERE]
 
@@ -44,7 +50,7 @@ class DagtuiApp(App[None]):
         self.dialog_opened = asyncio.Event()
         self._make_main = make_main
         self._rings = settings.ui.bell
-        self._window_title = ""
+        self.window_title = ""
         self.themes, self.faults = load_themes(folders.themes)
         for theme in self.themes.values():
             self.register_theme(theme)
@@ -94,6 +100,14 @@ class DagtuiApp(App[None]):
             return active is not None and await self.run_action(active.binding.action, active.node)
         return True
 
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual's own report of a crash prints every local variable, and one may hold a key."""
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        logging.getLogger(__name__).error("The app crashed", exc_info=cause)
+        report = printable(redact("".join(traceback.format_exception(cause))))
+        super()._handle_exception(error)
+        self._exit_renderables[:] = [Text(f"{report}\ndagtui crashed. `dagtui -c` opens what was saved.")]
+
     def label(self, binding: Binding) -> str:
         return key_label(binding, self.keymap)
 
@@ -113,8 +127,8 @@ class DagtuiApp(App[None]):
     def announce(self, state: str, *, ring: bool = False) -> None:
         """Put the run's state in the window title, and ring if it needs the user."""
         title = f"{one_line(state, 80)} - dagtui" if state else "dagtui"
-        if title != self._window_title and self._driver is not None:
-            self._window_title = title
+        if title != self.window_title and self._driver is not None:
+            self.window_title = title
             self._driver.write(f"\x1b]2;{title}\x07")
         if ring and self._rings:
             self.bell()

@@ -12,6 +12,7 @@ from dagtui.events import RunStatus, StepStatus
 from dagtui.plan.model import Plan
 from dagtui.settings.schema import FAST, SMART, Permissions, Settings
 from dagtui.state import RunState
+from dagtui.text import one_line
 from dagtui.ui.chat.entries import Look
 from dagtui.ui.chat.narrator import failure, narrate
 from dagtui.ui.chat.pane import EXAMPLES
@@ -51,6 +52,7 @@ class Desk:
         self.screen, self.session = screen, screen.session
         self.models = ""
         self.held_goal: tuple[str, Plan | None] | None = None
+        self.left_off: str | None = None
         self.opened = asyncio.Event()
         self._reload_settings = reload_settings
         self._adjustments: list[Callable[[Settings], Settings]] = []
@@ -58,6 +60,7 @@ class Desk:
         self._earlier: list[RunSummary] = []
         # Messages and changes of conversation take their turns in the order in which they were made.
         self._turn = asyncio.Lock()
+        self._loaded = asyncio.Event()
 
     # Opening
 
@@ -67,6 +70,7 @@ class Desk:
             await self.open(self.session.conversation)
         except DagtuiError as fault:
             self.screen.say(failure(str(fault)))
+        self._loaded.set()
         await asyncio.to_thread(import_module, "dagtui.ui.flows.consent")
         from dagtui.ui.flows import consent
 
@@ -77,6 +81,8 @@ class Desk:
             self.screen.say("Your goal waits for the question below. Send it to run without those settings.")
         elif goal or plan:
             self.screen.attempt(lambda: self.send_message(goal or "", plan))
+        else:
+            self.screen.attempt(self._offer_last_run)
         await asyncio.to_thread(_load_what_comes_next, Look(self.screen.app.theme_variables))
         from dagtui.ui.flows import models
 
@@ -135,6 +141,7 @@ class Desk:
             plan = self.held_goal[1]
         self.held_goal, sent = None, False
         try:
+            await self._loaded.wait()
             async with self._turn:
                 sent = await self._deliver(text, plan)
         finally:
@@ -165,7 +172,11 @@ class Desk:
             self.screen.paint()
 
     async def resume(self, *, retry: RetryStep | None = None, raised_budget: bool = False) -> None:
+        from dagtui.ui.flows import models
+
         async with self._turn:
+            if models.needed(_written_plan(self.session.run)) and not await models.make_ready(self.screen):
+                return
             await self.session.resume(retry=retry, raised_budget=raised_budget)
         self.screen.chat.following = True
         self.screen.paint()
@@ -188,7 +199,7 @@ class Desk:
     @property
     def can_resume(self) -> bool:
         run = self.session.run
-        return run is not None and run.status in _RESUMABLE
+        return run.status in _RESUMABLE if run else self.left_off is not None
 
     def make_offer(self, offer: Offer) -> None:
         self._offers[offer.action] = offer
@@ -205,6 +216,19 @@ class Desk:
     def withdraw_offers(self) -> None:
         """Drop those that were about the run before."""
         self._offers.pop("resume", None)
+        self.left_off = None
+
+    async def _offer_last_run(self) -> None:
+        """A new conversation offers the workspace's last run, if a crash or a closed lid cut that off."""
+        if self.session.history is None or self.session.run is not None:
+            return
+        try:
+            last = await asyncio.to_thread(self.session.history.find, "last", self.session.workspace)
+        except DagtuiError:
+            return
+        if last.status is RunStatus.INTERRUPTED and self.session.run is None:
+            self.left_off = last.conversation
+            self.make_offer(Offer(f"“{one_line(last.goal, 40)}” was interrupted.", "resume", "resume"))
 
     def _offer_to_resume(self, run: RunState) -> None:
         # A run that failed through its own steps would only fail again; one with an error may be cured.
@@ -226,6 +250,7 @@ class Desk:
 
     def _configure(self, settings: Settings) -> None:
         self.session.configure(settings)
+        self.session.tools.configure(settings)
         self.show_setup()
 
     def show_setup(self) -> None:
@@ -235,6 +260,12 @@ class Desk:
         modes += [("review", "$text-accent")] if settings.run.review_plan else []
         self.screen.header.show_setup(self.models, modes)
         self.screen.plan.offer(list(dict.fromkeys([SMART, FAST, *settings.models])), list(settings.agents))
+
+
+def _written_plan(run: RunState | None) -> Plan | None:
+    if run is None or not run.start.from_file or run.follow_ups:
+        return None
+    return Plan(steps=run.start.steps, goal=run.goal if run.start.judged else None)
 
 
 def _did_something(run: RunState) -> bool:

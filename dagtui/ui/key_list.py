@@ -25,6 +25,8 @@ def key_groups() -> dict[str, list[Binding]]:
         "Graph": graph,
         "Step detail": [binding for binding in named(StepScreen.BINDINGS) if binding.id not in shared],
         "Chat": named(ChatPane.BINDINGS),
+        "Approval": [action.binding() for action in actions.APPROVING],
+        "History": [action.binding() for action in actions.BROWSING],
         "Replay": [action.binding() for action in actions.REPLAYING],
     }
 

@@ -1,10 +1,11 @@
 """Keys: their Korean twins, the user's own, and how they are written."""
 
 import re
+import string
 from collections.abc import Collection, Mapping
 
 from textual.binding import Binding
-from textual.keys import Keys, format_key, key_to_character
+from textual.keys import Keys, _character_to_key, format_key
 
 from dagtui.ui.actions import UNBOUND
 
@@ -14,7 +15,9 @@ _LATIN = dict(
 )
 _MODIFIERS = {"alt", "ctrl", "shift", "super", "meta"}
 _NAMED = {key.value for key in Keys}
+_PUNCTUATION = {_character_to_key(character) for character in string.punctuation}
 _SHORT = {"enter": "⏎", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
+_LONG = {short: name for name, short in _SHORT.items()}
 
 
 def latin_twin(key: str) -> str:
@@ -55,11 +58,11 @@ def _label(key: str) -> str:
 def _spelled(key: str) -> str:
     if len(key) <= 1:
         return "comma" if key == "," else key
-    *modifiers, name = key.lower().split("+")
-    return "+".join([*sorted(modifiers), name])
+    *modifiers, name = re.split(r" *[+-] *(?=.)", key.lower())
+    return "+".join([*sorted(modifiers), _LONG.get(name, name)])
 
 
 def _is_key(key: str) -> bool:
     *modifiers, name = key.split("+") if len(key) > 1 else [key]
-    known = len(name) == 1 or name in _NAMED or (bool(name) and key_to_character(name) is not None)
+    known = len(name) == 1 or name in _NAMED or name in _PUNCTUATION
     return known and _MODIFIERS.issuperset(modifiers)

@@ -1,6 +1,7 @@
 """Themes: TOML files of ten colours, the package's and the user's own."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -41,14 +42,29 @@ def load_themes(own: Path) -> tuple[dict[str, Theme], list[str]]:
         for path in sorted(folder.glob("*.[tT][oO][mM][lL]")):
             try:
                 themes[path.stem] = _read(path)
-            except (OSError, ValueError, msgspec.ValidationError, ColorParseError) as fault:
+            except (OSError, ValueError, msgspec.ValidationError) as fault:
                 faults.append(f"The theme {path} was skipped: {fault}")
     return themes, faults
 
 
+def _in_lower_case(value: object) -> object:
+    if isinstance(value, dict):
+        return {key.lower(): _in_lower_case(inner) for key, inner in value.items()}
+    return value
+
+
+def _hex(name: str, value: str) -> str:
+    with suppress(ColorParseError):
+        if (color := Color.parse(value.strip().lower())).ansi is None:
+            return color.hex6
+    raise ValueError(f'{name} is not a colour: "{value}". Write one like "#7fa8ff".')
+
+
 def _read(path: Path) -> Theme:
-    file = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), ThemeFile)
-    colors = Colors(*(Color.parse(value).hex6 for value in msgspec.structs.astuple(file.colors)))
+    file = msgspec.convert(_in_lower_case(tomllib.loads(path.read_text(encoding="utf-8-sig"))), ThemeFile)
+    colors = Colors(
+        **{name: _hex(name, value) for name, value in msgspec.structs.asdict(file.colors).items()}
+    )
     tones = ("primary", "accent", "success", "warning", "error", "muted")
     selection = Color.parse(colors.background).blend(Color.parse(colors.primary), 0.3).hex6
     return Theme(

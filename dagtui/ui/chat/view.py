@@ -1,4 +1,4 @@
-"""A scrolling view of entries that draws only those near the end, and earlier ones as the user scrolls up."""
+"""A scrolling view of entries that draws only those near what is in sight."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from textual.strip import Strip
 from dagtui.ui.chat.entries import Entry, Lines, Look
 
 _SCREENS_AHEAD = 2
-_LINES_KEPT = 1000
+_PIECES_KEPT = 200
 
 
 class EntryView(ScrollView, can_focus=True):
@@ -45,7 +45,7 @@ class EntryView(ScrollView, can_focus=True):
         self._lines: Lines = []
         self._drawn_for: tuple[Look, int] | None = None
         self._hidden = 0
-        self._placing = False
+        self._placing = self._more_below = False
 
     def pieces(self) -> Sequence[Entry]:
         return [piece for entry in self.entries for piece in entry.pieces]
@@ -70,8 +70,9 @@ class EntryView(ScrollView, can_focus=True):
             return
         pieces = self.pieces()
         held, offset = self._reading(pieces)
-        first = self._first_to_draw(pieces, held, width)
-        self._shown, self._tops, lines = list(pieces[first:]), [], []
+        first, last = self._to_draw(pieces, held, offset, width)
+        self._shown, self._tops, lines = list(pieces[first:last]), [], []
+        self._more_below = last < len(pieces)
         for piece in self._shown:
             self._tops.append(len(lines))
             lines += piece.lines(self.look, width)[bool(piece.gap and piece is pieces[0]) :]
@@ -98,21 +99,42 @@ class EntryView(ScrollView, can_focus=True):
             return pieces.index(self._shown[row]), offset + (was_first and self._shown[0].gap)
         return min(self._hidden + row, len(pieces) - 1), offset
 
-    def _first_to_draw(self, pieces: Sequence[Entry], held: int | None, width: int) -> int:
-        first, lines = len(pieces) if held is None else held, 0
-        while first and lines < (_SCREENS_AHEAD + (held is None)) * max(self.size.height, 10):
+    def _to_draw(self, pieces: Sequence[Entry], held: int | None, offset: int, width: int) -> tuple[int, int]:
+        """Give the bounds of the pieces that are within a few screens of the view."""
+        reach = _SCREENS_AHEAD * max(self.size.height, 10)
+        first = last = len(pieces) if held is None else held
+        above = below = 0
+        while first and above < reach + (self.size.height if held is None else 0):
             first -= 1
-            lines += len(pieces[first].lines(self.look, width))
+            above += len(pieces[first].lines(self.look, width))
+        while last < len(pieces) and below < offset + self.size.height + reach:
+            below += len(pieces[last].lines(self.look, width))
+            last += 1
         # What is drawn stays so for a while, or a selection and the scrollbar would slide with each line.
-        keep = self._drawn_for == (self.look, width) and len(self._lines) < _LINES_KEPT
-        return min(first, self._hidden) if keep else first
+        kept = min(first, self._hidden), max(last, min(len(pieces), self._hidden + len(self._shown)))
+        return (
+            kept
+            if self._drawn_for == (self.look, width) and kept[1] - kept[0] <= _PIECES_KEPT
+            else (first, last)
+        )
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if not self._placing:
-            self.following = new_value >= self.max_scroll_y
-            if new_value < min(old_value, self.size.height):
+            self.following = new_value >= self.max_scroll_y and not self._more_below
+            near_top = new_value < min(old_value, self.size.height)
+            if near_top or (self._more_below and new_value > self.max_scroll_y - self.size.height):
                 self.call_later(self.redraw)
+
+    def action_scroll_home(self) -> None:
+        self.following, self._placing = False, True
+        self._shown, self._tops, self._hidden, self.scroll_y = list(self.pieces()[:1]), [0], 0, 0
+        self.redraw()
+        self._placing = False
+
+    def action_scroll_end(self) -> None:
+        self.following = True
+        self.redraw()
 
     def entry_at(self, row: int) -> Entry | None:
         y = row + round(self.scroll_y)

@@ -25,7 +25,7 @@ _SHOWN_OF_A_FILE = 50_000
 
 
 async def approve(screen: ConversationScreen) -> None:
-    """Answer the oldest question. The next is not opened, so that a key pressed twice allows nothing unseen."""
+    """Answer the oldest question. The next stays shut, so that a key pressed twice allows nothing unseen."""
     run = screen.run
     if run is None or not run.questions:
         return

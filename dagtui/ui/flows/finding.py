@@ -50,9 +50,7 @@ async def _in_graph(screen: WatchScreen, action: str) -> None:
 
 async def keys(screen: WatchScreen) -> None:
     lines = [
-        Content(
-            "Type a goal to start a run, and type again to steer it. / lists the commands, and @ a file."
-        ),
+        Content("Type a goal to start a run, and type again to steer it."),
         Content.styled("The names on the right rebind a key, under [keys] in config.toml.", "$text-muted"),
     ]
     for group, bindings in key_groups().items():

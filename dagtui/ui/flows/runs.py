@@ -30,6 +30,8 @@ def _latest(screen: ConversationScreen) -> RunState:
 
 
 async def resume(screen: ConversationScreen) -> None:
+    if screen.desk.left_off:
+        await screen.desk.open(screen.desk.left_off)
     run = _latest(screen)
     if not screen.desk.can_resume:
         raise UsageError("This run has nothing left to resume.", "To run a step again, press r on it.")

@@ -1,10 +1,11 @@
 """A step's question: exactly what it wants to do, and the ways to answer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
@@ -12,11 +13,15 @@ from textual.widgets import Static
 from dagtui import events as ev
 from dagtui.commands import Approve
 from dagtui.text import printable
+from dagtui.ui.actions import APPROVING
 from dagtui.ui.detail.diff import render_diff
 from dagtui.ui.screens.dialog import Choice, Picker
 from dagtui.ui.widgets.field import Field
 
-_KEYS = {ev.Choice.ONCE: "y", ev.Choice.RUN: "r", ev.Choice.ALWAYS: "a", ev.Choice.REFUSE: "n"}
+_KEYS = {
+    choice: replace(action.binding(), action=f"answer({choice.value!r})")
+    for choice, action in zip(ev.Choice, APPROVING, strict=True)
+}
 
 
 def _visible(text: str) -> str:
@@ -26,9 +31,7 @@ def _visible(text: str) -> str:
 
 class ApprovalDialog(Picker[Approve]):
     HINTS = (("⏎", "choose"), ("pgup pgdn", "scroll"), ("esc", "later"))
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(key, f"answer({choice.value!r})", priority=True) for choice, key in _KEYS.items()
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*_KEYS.values()]
 
     def __init__(self, asked: ev.ApprovalAsked, step: str, waiting: int) -> None:
         rules = ", ".join(asked.rules)
@@ -57,7 +60,10 @@ class ApprovalDialog(Picker[Approve]):
         yield self._reason
 
     def rows(self, choices: Sequence[Choice[Approve]]) -> list[Content]:
-        keys = (Content.styled(f"{_KEYS[choice.value.choice]}  ", "bold $text-primary") for choice in choices)
+        keys = (
+            Content.styled(f"{self.app.label(_KEYS[choice.value.choice])}  ", "bold $text-primary")
+            for choice in choices
+        )
         return [key + row for key, row in zip(keys, super().rows(choices), strict=True)]
 
     def action_answer(self, wanted: str) -> None:

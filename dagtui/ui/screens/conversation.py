@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
+from textual.events import Paste
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -40,7 +41,6 @@ _SECOND_PRESS = 2.0
 
 
 class ConversationScreen(WatchScreen):
-    CSS_PATH = ["watch.tcss", "conversation.tcss"]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*CONVERSING, *PROMPTING)]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*CONVERSING, *WatchScreen.ACTIONS)
@@ -174,8 +174,10 @@ class ConversationScreen(WatchScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         match action:
-            case "send" | "newline":
+            case "send" | "newline" | "chat_up" | "chat_down":
                 return self.focused is self.prompt
+            case "back":
+                return not (self.plan.connecting and self.focused is self.plan)
             case "cancel":
                 return self.live
             case "replan_now":
@@ -203,6 +205,18 @@ class ConversationScreen(WatchScreen):
 
     def action_newline(self) -> None:
         self.prompt.type_text("\n")
+
+    def action_chat_up(self) -> None:
+        self.bring_forward(self.chat)
+        self.chat.scroll_page_up(animate=False)
+
+    def action_chat_down(self) -> None:
+        self.chat.scroll_page_down(animate=False)
+
+    def on_paste(self, event: Paste) -> None:
+        """A paste is meant for the prompt, wherever the focus is."""
+        self.go_to(self.prompt)
+        self.prompt.type_text(event.text)
 
     def action_next_pane(self, direction: int = 1) -> None:
         if self.focused is self.prompt and direction == 1 and self.prompt.suggest():

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from textual import events, getters
@@ -20,12 +21,14 @@ from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hint, hint_line
 
 T = TypeVar("T")
+_CHROME = 7  # the border, the padding, the line of keys and a margin
+_LONGEST_LIST = 18
 
 
 class Dialog(ModalScreen[None], Generic[T]):
     """A box over the screen. `await dialog.ask()` gives its result, or None if it was closed."""
 
-    CSS_PATH = "dialog.tcss"
+    CSS_PATH = Path(__file__).with_suffix(".tcss")
     SCOPED_CSS = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", priority=True),
@@ -50,13 +53,25 @@ class Dialog(ModalScreen[None], Generic[T]):
         with Container(id="box") as box:
             box.border_title = Content(self._title)
             yield from self.compose_box()
-            yield Static(hint_line(self.HINTS), id="keys")
+            yield Static(hint_line(self.key_hints()), id="keys")
+
+    def key_hints(self) -> Sequence[Hint]:
+        return self.HINTS
+
+    def on_resize(self) -> None:
+        """Share the rows between the text and the list. A box of automatic height ignores limits in `vh`."""
+        room = self.app.size.height - _CHROME - 2 * len(self.query("Field"))
+        bodies = self.query("#body")
+        for options in self.query("#box > OptionList").results(OptionList):
+            options.styles.max_height = rows = max(1, min(_LONGEST_LIST, room - 4 * len(bodies)))
+            room -= min(rows, options.option_count) + 1
+        for body in bodies:
+            body.styles.max_height = max(1, room)
 
     async def ask(self) -> T | None:
         await self.app.push_screen(self)
-        if focusable := self.query("Field, OptionList, #body").filter(":can-focus"):
-            fields = [widget for widget in focusable if isinstance(widget, Field) and widget.display]
-            self.set_focus(fields[0] if fields else [w for w in focusable if w.display][-1])
+        if self.focused is None:
+            self.focus_next()
         self.app.dialog_opened.set()
         return await self._result
 

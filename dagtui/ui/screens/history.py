@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
@@ -16,7 +16,9 @@ from dagtui.events import RunStatus
 from dagtui.figures import counted
 from dagtui.history.store import ConversationSummary, History, Turn
 from dagtui.text import one_line
+from dagtui.ui.actions import BROWSING
 from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
+from dagtui.ui.widgets.hints import Hint
 
 _LISTED, _PREVIEWED = 200, 6
 
@@ -29,7 +31,7 @@ def _age(seconds: float) -> str:
 
 
 def _preview(turns: Sequence[Turn]) -> Content:
-    parts = [Content.styled(counted(len(turns), "run") + ", the latest first", "$text-muted")]
+    parts = [Content.styled(f"{len(turns):,} runs, the latest first", "$text-muted")] if turns[1:] else []
     for turn in reversed(turns[-_PREVIEWED:]):
         ended = "" if turn.status is RunStatus.ACHIEVED else f"{turn.status.value.replace('_', ' ')}  "
         goal = Content.assemble(("› ", "bold $text-primary"), (one_line(turn.goal, 160), "bold"))
@@ -38,14 +40,10 @@ def _preview(turns: Sequence[Turn]) -> Content:
 
 
 class HistoryDialog(Picker[ConversationSummary]):
-    HINTS = (("⏎", "open"), ("f2", "rename"), ("^d", "delete"), ("esc", "close"))
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("f2", "rename", priority=True),
-        Binding("ctrl+d", "delete", priority=True),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in BROWSING]
 
     def __init__(self, history: History, workspace: Path, now: float, query: str) -> None:
-        super().__init__("History", [], filter="Type to filter by goal or title", typed=query)
+        super().__init__("History", [], filter="Type to search goals, results and answers", typed=query)
         self.deleted: set[str] = set()
         self._history, self._workspace, self._now = history, workspace, now
         self._fetched_for = query
@@ -54,6 +52,10 @@ class HistoryDialog(Picker[ConversationSummary]):
     def compose_box(self) -> ComposeResult:
         yield from filter(None, [self.field])
         yield Container(self.options, self._preview_pane, id="both")
+
+    def key_hints(self) -> Sequence[Hint]:
+        changes = ((self.app.label(action.binding()), action.id) for action in BROWSING)
+        return [("⏎", "open"), *changes, ("esc", "close")]
 
     def matching(self, typed: str) -> list[Choice[ConversationSummary]]:
         return self.choices

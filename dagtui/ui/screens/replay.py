@@ -1,7 +1,7 @@
 """A stored run played back, through the same fold and the same panes as a live one."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -29,11 +29,12 @@ class ReplayScreen(WatchScreen):
     """`position` counts the events played, and `now` is the recording's own time."""
 
     DEFAULT_CSS = "ReplayScreen #progress { height: 1; padding: 0 1; background: $surface; }"
-    CSS_PATH = "watch.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in REPLAYING]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*REPLAYING, *WatchScreen.ACTIONS)
 
-    def __init__(self, events: Sequence[ev.Event], label: str) -> None:
+    def __init__(
+        self, events: Sequence[ev.Event], label: str, wall: Callable[[], float] = time.monotonic
+    ) -> None:
         super().__init__(one_line(label), lambda: self.now)
         self.plan.read_only = True
         self.events = events
@@ -42,7 +43,7 @@ class ReplayScreen(WatchScreen):
         self._run: RunState | None = None
         self._progress = Static(id="progress")
         self._chose_pane = False
-        self._last_tick = time.monotonic()
+        self._wall, self._last_tick = wall, wall()
 
     @property
     def run(self) -> RunState | None:
@@ -82,7 +83,7 @@ class ReplayScreen(WatchScreen):
         self._progress.update(progress, layout=False)
 
     def tick(self) -> None:
-        moment = time.monotonic()
+        moment = self._wall()
         if self.playing:
             self.advance(moment - self._last_tick)
         self._last_tick = moment
@@ -142,7 +143,7 @@ class ReplayScreen(WatchScreen):
         if self.position == len(self.events):
             self._seek(1)
         self.playing = not self.playing and self.position < len(self.events)
-        self._last_tick = time.monotonic()
+        self._last_tick = self._wall()
         self.keep_ticking(self.playing)
         self.show_hints()
 

@@ -40,7 +40,6 @@ _DIALOG_WAIT = 0.5
 class WatchScreen(Screen[None], inherit_bindings=False):
     """Events only mark the screen stale. One timer, stopped when nothing runs, paints them in frames."""
 
-    CSS_PATH = "watch.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*WATCHING, BACK)]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*WATCHING, *ANYWHERE)
 

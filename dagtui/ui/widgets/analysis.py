@@ -12,9 +12,9 @@ _DECISIONS = {
     Decision.REPLAN_FOR_USER: "re-planned: follow-up",
     Decision.ANSWER: "answered",
     Decision.STOP_OUT_OF_ROUNDS: "stopped: out of rounds",
-    Decision.STOP_CONFIDENT: "stopped: a retry is unlikely to help",
+    Decision.STOP_CONFIDENT: "stopped: no use retrying",
     Decision.STOP_FIXED_PLAN: "stopped: the plan is fixed",
-    Decision.STOP_NOTHING_NEW: "stopped: nothing new to try",
+    Decision.STOP_NOTHING_NEW: "stopped: nothing new",
     Decision.REPLAN: "re-planned",
 }
 

@@ -8,7 +8,13 @@ from dagtui.ui.widgets.typed import Typed
 
 class Field(Typed, Input):
     DEFAULT_CSS = """
-    Field, Field:focus { height: 1; border: none; padding: 0 1; background: $surface; background-tint: initial; }
+    Field, Field:focus {
+        height: 1;
+        border: none;
+        padding: 0 1;
+        background: $surface;
+        background-tint: initial;
+    }
     Field > .input--placeholder { color: $text-muted; }
     """
 

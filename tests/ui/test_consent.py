@@ -1,0 +1,116 @@
+import re
+
+from tests.support.scripted import Gate, plan, prompt_of, step, tool
+
+ONE = plan(step("a", title="Build"))
+
+
+def running(*commands):
+    return [*(tool("run_command", command=command) for command in commands), "Done."]
+
+
+async def test_a_question_never_takes_a_key_from_someone_typing(app, workspace):
+    asks, rings = Gate(tool("run_command", command="touch made")), []
+    async with app({"plan": ONE, "step:a": [asks, "Done."]}) as user:
+        user.app.bell = lambda: rings.append(user.app.window_title)
+        await user.send("Go")
+        await user.press(*"an")
+        asks.open()
+        await user.see("Build wants to run: touch made")
+        await user.press(*"y ray")
+        assert (user.typed, rings) == ("any ray", ["Approval needed - dagtui"])
+        assert not (workspace / "made").exists()
+        await user.press("ctrl+y")
+        await user.press("escape")
+        assert user.run.questions
+        await user.press("ctrl+y", "y")
+        await user.see("Achieved")
+        assert (workspace / "made").exists()
+        assert user.typed == "any ray"
+
+
+async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, home):
+    steps = plan(step("a"), step("b"), step("c"))
+    script = {"step:a": running("make -v"), "step:b": running("make -v"), "step:c": running("date")}
+    async with app(script | {"plan": steps}) as user:
+        await user.send("Go")
+        await user.see("+2 more")
+        while user.run.questions:
+            await user.press("ctrl+y")
+            waiting, lasting = len(user.run.questions), "make" in user.main.approval.asked.target
+            await user.press("r" if lasting else "a")
+            await user.until(lambda left=waiting - 1 - lasting: len(user.run.questions) == left)
+        await user.see("Achieved")
+    saved = (home / "saved.toml").read_text()
+    assert "run_command:date" in saved
+    assert "make" not in saved
+
+
+async def test_a_refusal_carries_its_reason_to_the_step(app, workspace):
+    async with app({"plan": ONE, "step:a": running("touch made")}) as user:
+        await user.send("Go")
+        await user.see("wants to run")
+        await user.press("ctrl+y", "n", *"try any other way", "enter")
+        await user.see("Achieved")
+        assert "try any other way" in prompt_of(user.models.calls("step:a")[-1])
+        assert not (workspace / "made").exists()
+
+
+async def test_a_question_shows_hidden_characters_and_closes_when_its_step_ends(app):
+    async with app({"plan": ONE, "step:a": running("echo a\r\x1b[2Kecho b\u202e")}, size=(80, 24)) as user:
+        await user.send("Go")
+        await user.see("wants to run")
+        await user.press("ctrl+y")
+        assert r"echo a\r\x1b[2Kecho b\u202e" in user.screen
+        user.main.action_cancel()
+        await user.until(lambda: user.app.screen is user.main)
+
+
+async def test_a_long_diff_scrolls_at_80x24_and_the_change_is_listed_and_undone(app, workspace):
+    content = "".join(f"line {number}\n" for number in range(60))
+    script = {"plan": ONE, "step:a": [tool("write_file", path="new.txt", content=content), "Done."]}
+    async with app(script, size=(80, 24)) as user:
+        await user.send("Go")
+        await user.see("wants to")
+        await user.press("ctrl+y")
+        assert all(text in user.screen for text in ("line 0", "Allow once", "Refuse", "esc later"))
+        for _ in range(12):
+            await user.press("pagedown")
+        assert "line 59" in user.screen
+        await user.press("enter")
+        await user.see("Changed 1 file /undo • new.txt +60 −0")
+        assert (workspace / "new.txt").read_text() == content
+        await user.send("/undo")
+        await user.press("enter")
+        assert not (workspace / "new.txt").exists()
+
+
+async def test_u_on_a_step_undoes_that_step_alone(app, workspace):
+    writes = {f"step:{name}": [tool("write_file", path=name, content=name), "Done."] for name in "ab"}
+    script = writes | {"plan": plan(step("a"), step("b", "a"))}
+    async with app(script, settings={"tools.permissions": "edit"}) as user:
+        await user.ask("Go")
+        await user.press("tab")
+        await user.press("down")
+        await user.press("u")
+        await user.press("enter")
+        assert [path.name for path in workspace.iterdir()] == ["a"]
+
+
+async def test_a_workspace_s_settings_wait_for_trust_and_so_does_the_goal(app, workspace):
+    (workspace / ".dagtui.toml").write_text("[run]\nmax_steps = 2\n")
+    (workspace / ".mcp.json").write_text('{"mcpServers": {"notes": {"command": "./no-such-server"}}}')
+    async with app({"plan": ONE}, goal="Go") as user:
+        assert "will not be used until trusted" in user.screen
+        assert (user.run, user.typed, user.session.settings.run.max_steps) == (None, "Go", 6)
+        await user.press("ctrl+y")
+        assert "no-such-server" in user.screen
+        await user.press("enter")
+        assert user.session.settings.run.max_steps == 6
+        await user.press("ctrl+y")
+        await user.press("up", "enter")
+        await user.see("Achieved")
+        assert user.session.settings.run.max_steps == 2
+        assert re.search("! .*MCP server.*notes", user.chat)
+    async with app() as user:
+        assert "trusted" not in user.screen

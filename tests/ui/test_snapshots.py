@@ -1,0 +1,48 @@
+"""A picture of each state. After a change that is meant: pytest tests/ui/test_snapshots.py --snapshot-update"""
+
+import pytest
+
+from tests.support.user import SMALL, WIDE
+from tests.ui import scenes
+
+STATES = (
+    *("empty", "planning", "running", "approval", "follow_up_waiting", "replanned", "answered"),
+    *("failed_with_cascade", "cancelled", "step_detail", "timeline", "review", "korean"),
+    *("completion", "palette", "keys", "history", "usage", "set_up"),
+)
+
+
+@pytest.fixture
+def looks_the_same(snap_compare, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def compare(scene, size, **options):
+        director = scenes.Director(tmp_path, **options)
+
+        async def play(pilot):
+            await director.user.sit_down(pilot)
+            await scene(director)
+            await director.wait(0)
+
+        try:
+            return snap_compare(director.user.app, terminal_size=size, run_before=play)
+        finally:
+            director.user.session.history.close()
+
+    return compare
+
+
+@pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "80x24"])
+@pytest.mark.parametrize("state", STATES)
+def test_state(looks_the_same, state, size):
+    assert looks_the_same(getattr(scenes, state), size)
+
+
+@pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])
+def test_theme(looks_the_same, theme):
+    assert looks_the_same(scenes.asking, WIDE, theme=f"dagtui-{theme}")
+
+
+def test_ascii_with_no_color(looks_the_same, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert looks_the_same(scenes.asking, SMALL, settings={"ui.ascii": True})

@@ -1,0 +1,146 @@
+import pytest
+
+from dagtui.models.protocol import AccountError
+from tests.support.scripted import Gate, plan, prompt_of, step, verdict
+
+TWO = plan(step("a"), step("b", "a"))
+
+
+@pytest.mark.parametrize("phase", ["plan", "step:a", "analysis", "answer"])
+async def test_a_follow_up_is_acknowledged_and_heard_in_every_phase(app, phase):
+    script = {"plan": TWO, "step:a": "A.", "analysis": verdict(), "answer": "The final answer."}
+    gate = Gate(script[phase], first="A first draft" if phase == "answer" else "")
+    async with app(script | {phase: [gate, script[phase]]}) as user:
+        await user.send("Go")
+        await user.until(gate.reached.is_set)
+        await user.send("In Korean")
+        assert "› In Korean" in user.chat
+        gate.open()
+        await user.see("Achieved")
+        assert "[User follow-up]: In Korean" in prompt_of(user.models.calls("plan")[-1])
+        assert "A first draft" not in user.chat
+        assert user.chat.count("The final answer.") == 1
+
+
+async def test_enter_on_an_empty_prompt_replans_now_only_while_a_follow_up_waits(app):
+    slow = Gate()
+    async with app({"plan": [TWO, plan(answer="Dropped it.")], "step:a": slow}) as user:
+        await user.send("Go")
+        await user.until(slow.reached.is_set)
+        await user.press("enter")
+        await user.send("Never mind")
+        assert not slow.dropped.is_set()
+        assert "re-plan now" in user.screen
+        await user.press("enter")
+        await user.see("Dropped it.")
+        assert slow.dropped.is_set()
+
+
+async def test_escape_twice_cancels_and_the_run_can_be_resumed(app):
+    slow = Gate()
+    async with app({"plan": TWO, "step:b": [slow, "B."]}) as user:
+        await user.send("Go")
+        await user.until(slow.reached.is_set)
+        await user.press("f1")
+        await user.press("escape")
+        await user.press("escape")
+        assert user.session.running
+        assert "Press esc again to cancel the run." in user.screen
+        await user.press("escape")
+        await user.see("This run was cancelled")
+        await user.press("ctrl+y")
+        await user.see("Achieved")
+        assert len(user.models.calls("step:a")) == 1
+        assert "This run was cancelled" not in user.screen
+
+
+@pytest.mark.parametrize("key", ["ctrl+c", "ctrl+ㅊ"])
+async def test_ctrl_c_copies_then_clears_then_cancels_then_quits(app, key):
+    async with app({"plan": Gate()}) as user:
+        await user.send("Go")
+        await user.press(*"draft", "shift+left", "shift+left", key)
+        assert (user.app.clipboard, user.typed) == ("ft", "draft")
+        await user.press("end", key)
+        assert (user.typed, user.session.running) == ("", True)
+        await user.press("up")
+        assert user.typed == "draft"
+        await user.press(key, key)
+        await user.see("Cancelled")
+        await user.press(key)
+        assert user.app.return_code is None
+        await user.press(key)
+        assert user.app.return_code == 0
+
+
+async def test_quitting_cancels_the_run_and_stores_it(app):
+    slow = Gate()
+    async with app({"plan": TWO, "step:b": slow}) as user:
+        await user.send("Go")
+        await user.until(slow.reached.is_set)
+        await user.press("ctrl+q")
+    assert slow.dropped.is_set()
+    assert [run.status for run in user.session.history.search()] == ["cancelled"]
+
+
+async def test_a_wrong_key_names_cause_and_cure_and_gives_the_goal_back(app):
+    wrong = AccountError("The provider refused the key.", "Check OPENAI_API_KEY.")
+    async with app({"plan": [wrong, plan(answer="Hello.")]}) as user:
+        await user.ask("A goal that took long to write")
+        assert "The provider refused the key. Check OPENAI_API_KEY." in user.chat
+        assert user.typed == "A goal that took long to write"
+        await user.press("enter")
+        await user.see("Hello.")
+
+
+async def test_a_budget_warns_and_then_offers_to_be_raised(app):
+    async with app({"plan": TWO}, settings={"run.max_tokens": 1100}) as user:
+        await user.ask("Go")
+        assert "The budget is nearly spent" in user.chat
+        assert "raise it and go on" in user.screen
+        await user.press("ctrl+y")
+        await user.press("enter")
+        await user.see("Achieved")
+        assert len(user.models.calls("step:b")) == 1
+
+
+async def test_review_is_remembered_and_takes_a_change_in_words(app, home):
+    async with app({"plan": [TWO, plan(step("only", title="The only step"))]}) as user:
+        await user.send("/review")
+        await user.send("Go")
+        await user.see("waits for your review")
+        assert user.app.focused is user.main.plan
+        await user.press("shift+tab")
+        await user.send("Make it one step")
+        await user.see("The only step")
+        assert not user.models.calls("step:only")
+        await user.press("s")
+        await user.see("Achieved")
+    assert "review_plan = true" in (home / "saved.toml").read_text()
+
+
+async def test_the_bell_and_the_title_tell_of_a_long_run_only(app):
+    slow, rings = Gate(plan(answer="Late.")), []
+    async with app({"plan": [plan(answer="Soon."), slow]}) as user:
+        user.app.bell = lambda: rings.append(user.app.window_title)
+        await user.ask("Quick")
+        await user.send("Slow")
+        assert (rings, user.app.window_title) == ([], "Running - dagtui")
+        user.session.clock.now += 60
+        slow.open()
+        await user.see("Late.")
+        assert rings == ["Achieved - dagtui"]
+        await user.until(lambda: not user.main.ticking)
+
+
+async def test_the_header_and_the_usage_sheet_count_as_the_run_goes(app, home):
+    (home / "config.toml").write_text('[agents.reader]\nprompt = "Read."\n')
+    slow = Gate()
+    steps = plan(step("a", title="First", model_hint="fast"), step("b", "a"))
+    async with app({"plan": steps, "step:b": slow}) as user:
+        await user.send("Go")
+        await user.until(slow.reached.is_set)
+        assert "920 tokens   $0.0040" in user.screen.split("\n")[0]
+        await user.send("/usage")
+        rows = " ".join(user.screen.split())
+        for row in ("This run 800 120", "smart 400 60", "fast 400 60", "reader 400 60", "First 400 60"):
+            assert row in rows
