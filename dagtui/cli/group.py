@@ -1,7 +1,6 @@
 """Telling `dagtui GOAL` from `dagtui COMMAND`."""
 
 import difflib
-from typing import Any
 
 import click
 
@@ -10,11 +9,6 @@ from dagtui.errors import UsageError
 
 class AppOrCommand(click.Group):
     """The first word that is no option names a command. Any other word is a goal, left in `context.args`."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(
-            *args, invoke_without_command=True, subcommand_metavar='["GOAL" | COMMAND]', **kwargs
-        )
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

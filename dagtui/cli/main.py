@@ -20,7 +20,10 @@ from dagtui.errors import DagtuiError, UsageError
 
 
 @click.group(
-    cls=AppOrCommand, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=AppOrCommand,
+    invoke_without_command=True,
+    subcommand_metavar='["GOAL" | COMMAND]',
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @options.plan_file
 @options.continuing

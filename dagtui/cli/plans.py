@@ -5,8 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import asdict
-
 from dagtui.cli.console import say, warn
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
@@ -15,8 +13,8 @@ from dagtui.cli.wiring import Wired
 from dagtui.cli.work import read_work
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
-from dagtui.plan.graph import stages
-from dagtui.plan.model import Plan, PlannedStep
+from dagtui.plan.graph import placed
+from dagtui.plan.model import Plan
 from dagtui.text import one_line
 
 
@@ -66,9 +64,8 @@ def _drawn(plan: Plan, *, ascii: bool) -> str:
     """The graph, and under it each task that its box does not give in full."""
     from dagtui.drawing.picture import draw_plan
 
-    width, stage = shutil.get_terminal_size((100, 24)).columns, stages(plan.steps)
-    placed = [PlannedStep(**asdict(step) | {"stage": stage[step.id], "kept": False}) for step in plan.steps]
-    picture = draw_plan(placed, width, ascii=ascii)
+    width = shutil.get_terminal_size((100, 24)).columns
+    picture = draw_plan(placed(plan.steps), width, ascii=ascii)
     texts = {one_line(step.id): one_line(step.task or f"$ {step.run}", 2000) for step in plan.steps}
     tasks = [
         textwrap.fill(f"{name}: {text}", max(20, width), subsequent_indent="  ")

@@ -9,8 +9,9 @@ from dagtui.errors import UsageError
 from dagtui.settings.files import read_table
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import Layer, from_keys, from_tables, to_settings
+from dagtui.settings.mcp_file import read_servers
 from dagtui.settings.saved import config_layer, remembered, saved_layer
-from dagtui.settings.schema import McpServer, Settings
+from dagtui.settings.schema import Settings
 from dagtui.settings.secrets import remember_keys
 from dagtui.settings.trust import WORKSPACE_MCP, WORKSPACE_SETTINGS, untrusted_files
 
@@ -81,30 +82,7 @@ def _environment() -> Layer:
 def _workspace_layers(workspace: Path, untrusted: list[Path]) -> list[Layer]:
     layers = []
     if (path := workspace / WORKSPACE_MCP) not in untrusted:
-        layers.append(from_tables({"mcp": _mcp_servers(read_table(path))}, str(path)))
+        layers.append(from_tables({"mcp": read_servers(path)}, str(path)))
     if (path := workspace / WORKSPACE_SETTINGS) not in untrusted:
         layers.append(from_tables(read_table(path), str(path)))
     return layers
-
-
-def _mcp_servers(file: dict[str, Any]) -> Any:
-    """Other programs read `.mcp.json` too, so keys that are theirs alone are passed over."""
-    servers = file.get("mcpServers", file.get("servers", {}))
-    if not isinstance(servers, dict) or not all(isinstance(server, dict) for server in servers.values()):
-        return servers
-    return {
-        name: {key: _expanded(value) for key, value in server.items() if key in McpServer.__struct_fields__}
-        for name, server in servers.items()
-        if not server.get("disabled")
-    }
-
-
-def _expanded(value: Any) -> Any:
-    match value:
-        case str() if "${" in value:
-            return os.path.expandvars(value)
-        case list():
-            return [_expanded(each) for each in value]
-        case dict():
-            return {key: _expanded(each) for key, each in value.items()}
-    return value

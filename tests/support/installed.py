@@ -18,7 +18,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-COMMAND = str(Path(sys.executable).with_name("dagtui"))
+COMMAND = os.environ.get("DAGTUI_TEST_COMMAND") or str(Path(sys.executable).with_name("dagtui"))
 PATIENCE = 120
 
 
