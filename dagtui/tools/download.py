@@ -4,17 +4,17 @@ import asyncio
 import socket
 import urllib.request
 from dataclasses import dataclass
+from importlib.metadata import version
 
 import httpx
 
-from dagtui import __version__
 from dagtui.errors import DagtuiError
 from dagtui.tools.guards import is_private
 from dagtui.tools.threads import abandonable
 
 LARGEST_RESPONSE = 20_000_000
 TIMEOUT = 60.0
-_HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; dagtui/{__version__})", "Accept-Encoding": "gzip"}
+_HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; dagtui/{version('dagtui')})", "Accept-Encoding": "gzip"}
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Files:
         self._attempt = attempt
         self._backups = backups
         self._seen: dict[Path, str | None] = {}
+        self._cut_short: set[Path] = set()
 
     async def read_file(self, path: str, offset: int = 1, limit: int = 0) -> ToolResult:
         place = await self._find_existing(path, "read_file", Access.READ)
@@ -40,6 +41,10 @@ class Files:
 
         excerpt = await abandonable(read)
         self._seen[place.path] = excerpt.digest
+        if not excerpt.next_line:
+            self._cut_short.discard(place.path)
+        elif not limit:
+            self._cut_short.add(place.path)
         notes = list(excerpt.notes)
         if excerpt.next_line:
             notes.append(f"More follows: read on with offset={excerpt.next_line}.")
@@ -51,6 +56,13 @@ class Files:
         if path.endswith("/"):
             raise DagtuiError(f"{path} names a folder.", "Write a file in it, and the folder is made.")
         place = await abandonable(lambda: self._attempt.places.find(path, "write_file", Access.WRITE))
+        if place.path in self._cut_short:
+            self._attempt.approvals.unmet([place.need])  # raises if forbidden
+            self._cut_short.remove(place.path)
+            raise DagtuiError(
+                f"You have read only part of {place.name}, and the rest would be lost.",
+                "Use edit_file. Repeat this call only if you mean to replace all of it.",
+            )
 
         def revise(before: bytes | None) -> bytes:
             if before is not None and place.path not in self._seen:

@@ -5,18 +5,19 @@ import importlib
 import os
 import re
 import shutil
+import threading
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 
 from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.settings.schema import McpServer
-from dagtui.settings.secrets import remember_secret
+from dagtui.settings.secrets import redact, remember_secret
 from dagtui.text import one_line
 from dagtui.tools.protocol import ToolResult
 from dagtui.tools.threads import abandonable, to_the_end
@@ -30,6 +31,7 @@ START_TIMEOUT = 20.0
 CALL_TIMEOUT = 300.0
 _TIME_TO_LEAVE = 0.07
 _MOST_PAGES = 100
+_LONGEST_LOG_LINE = 100_000
 _NAME_OF_A_KEY = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 
 
@@ -127,9 +129,7 @@ class Connection:
         located = str(self._workspace / command) if "/" in command else command
         if not shutil.which(located, path=self.settings.env.get("PATH")):
             raise DagtuiError(f"the command {command!r} was not found")
-        self._log_file.parent.mkdir(parents=True, exist_ok=True)
-        self._log_file.touch(mode=0o600)
-        log = files.enter_context(self._log_file.open("a"))
+        log = files.enter_context(_pipe_to(self._log_file))
         self._pid_file = Path(files.enter_context(NamedTemporaryFile(prefix="dagtui-")).name)  # noqa: SIM115
         program, *arguments = posix.recording_pid(self._pid_file, [located, *self.settings.args])
         parameters = StdioServerParameters(
@@ -149,6 +149,22 @@ class Connection:
         self.tools, self.fault = [], ServerFault(f"MCP server {self.name} {what}.", cure)
         self._settled.set()
         return self.fault
+
+
+def _pipe_to(log_file: Path) -> TextIO:
+    """Give a pipe that leads to the log, less any key: servers print their settings."""
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    log_file.touch(mode=0o600)
+    reading, writing = os.pipe()
+
+    def copy() -> None:
+        with os.fdopen(reading, encoding="utf-8", errors="replace") as pipe:
+            while line := pipe.readline(_LONGEST_LOG_LINE):
+                with suppress(OSError), log_file.open("a", encoding="utf-8") as log:
+                    log.write(redact(line))
+
+    threading.Thread(target=copy, name="dagtui-mcp-log", daemon=True).start()
+    return os.fdopen(writing, "w")
 
 
 async def _all_tools(client: "Client") -> "list[Tool]":

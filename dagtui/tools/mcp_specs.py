@@ -1,13 +1,16 @@
 """An MCP server's names and schemas, cut down to what every model provider takes."""
 
 import hashlib
+import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from contextlib import suppress
 from typing import Any
 
 _LONGEST_NAME = 64
 _DEEPEST = 8
 _KEPT = ("description", "minimum", "maximum", "minItems", "maxItems")
+_KINDS = {"integer": (int,), "number": (int, float), "boolean": (bool,), "array": (list,), "object": (dict,)}
 
 
 def safe_name(server: str, tool: str, taken: Container[str]) -> str:
@@ -22,6 +25,23 @@ def safe_name(server: str, tool: str, taken: Container[str]) -> str:
 def safe_parameters(schema: dict[str, Any]) -> dict[str, Any]:
     """References are written out, and of several alternatives the first that is not null is kept."""
     return {"properties": {}, **_plain(schema, schema, ()), "type": "object"}
+
+
+def fitted_arguments(given: Mapping[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
+    """Strict servers refuse what small models send: null for what is optional, and numbers as text."""
+    return {
+        name: _fitted(value, parameters["properties"].get(name, {}).get("type", ""))
+        for name, value in given.items()
+        if value is not None or name in parameters.get("required", ())
+    }
+
+
+def _fitted(value: Any, kind: str) -> Any:
+    if isinstance(value, str) and kind in _KINDS:
+        with suppress(ValueError):
+            if type(read := json.loads(value)) in _KINDS[kind]:
+                return read
+    return value
 
 
 def _plain(schema: Any, root: dict[str, Any], within: tuple[str, ...]) -> dict[str, Any]:

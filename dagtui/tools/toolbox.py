@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Awaitable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from dagtui.tools.commands import Commands
 from dagtui.tools.files import Files
 from dagtui.tools.mcp import McpServers, McpTool
 from dagtui.tools.mcp_server import ServerFault
+from dagtui.tools.mcp_specs import fitted_arguments
 from dagtui.tools.permissions import Access, Need
 from dagtui.tools.places import Places
 from dagtui.tools.protocol import ENGINE_TOOLS, RunTools, StepScope, StepTools, ToolResult, ToolSpec
@@ -148,8 +150,7 @@ class _Step:
         if (tool := (await self._run.mcp_tools()).get(name)) is None:
             known = [*(spec.name for spec in await self._run.specs()), *ENGINE_TOOLS]
             raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {', '.join(known)}.")
-        required = tool.spec.parameters.get("required", ())
-        arguments = {key: value for key, value in given.items() if value is not None or key in required}
+        arguments = fitted_arguments(given, tool.spec.parameters)
         shown = json.dumps(arguments, ensure_ascii=False)
         need = Need(name, Access.ACT, name, (shown,))
         await self._attempt.clear(Request(name, "call", f"{name} {shown}", (need,)))
@@ -170,7 +171,8 @@ class _Step:
 async def _outcome(work: Awaitable[ToolResult]) -> ToolResult:
     """A tool's error goes back to the model, and fails nothing."""
     try:
-        return await work
+        result = await work
+        return replace(result, output=_encodable(result.output))
     except DagtuiError as error:
         fault = str(error)
     except OSError as error:
@@ -180,4 +182,9 @@ async def _outcome(work: Awaitable[ToolResult]) -> ToolResult:
     except Exception as error:
         _log.exception("A tool failed unexpectedly")
         fault = f"The tool failed: {type(error).__name__}: {error}"
-    return ToolResult(redact(fault), failed=True)
+    return ToolResult(redact(_encodable(fault)), failed=True)
+
+
+def _encodable(text: str) -> str:
+    """A file's name or a PDF's text may hold lone surrogates, which no event or request can carry."""
+    return text.encode(errors="replace").decode()

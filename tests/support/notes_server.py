@@ -41,7 +41,7 @@ def die() -> None:
 
 
 if __name__ == "__main__":
-    print("notes are ready", file=sys.stderr, flush=True)
+    print("notes are ready", os.environ.get("NOTES_TOKEN", ""), file=sys.stderr, flush=True)
     if "--http" in sys.argv:
         listener = socket.create_server(("127.0.0.1", 0))
         print(listener.getsockname()[1], flush=True)

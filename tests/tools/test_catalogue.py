@@ -104,3 +104,7 @@ def test_importing_the_toolbox_loads_nothing_heavy():
     code = "import sys, dagtui.tools.toolbox, dagtui.tools.attach, dagtui.tools.undo; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"mcp", "httpx", "pydantic", "tree_sitter", "pypdf", "mammoth", "trafilatura", "ddgs"}
+
+
+async def test_a_result_can_always_be_encoded(bench):
+    assert "no tool called caf?." in await bench.refuses("caf\udce9")

@@ -8,7 +8,7 @@ from dagtui.events import Warned
 from dagtui.settings.schema import McpServer
 from dagtui.tools import mcp_server
 from dagtui.tools.mcp import check_mcp
-from dagtui.tools.mcp_specs import safe_name, safe_parameters
+from dagtui.tools.mcp_specs import fitted_arguments, safe_name, safe_parameters
 from tests.support import notes_server
 from tests.support.workbench import is_running
 
@@ -106,6 +106,13 @@ def test_names_are_safe_and_distinct():
         names.append(safe_name(server, tool, names))
     assert len(set(names)) == 4
     assert all(re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name, re.ASCII) for name in names)
+
+
+def test_arguments_sent_as_text_get_their_types():
+    kinds = {"n": "number", "on": "boolean", "all": "array", "id": "string", "bad": "integer", "no": "string"}
+    parameters = {"properties": {name: {"type": kind} for name, kind in kinds.items()}}
+    given = {"n": "1", "on": "true", "all": '["a"]', "id": "7", "bad": "true", "no": None}
+    assert fitted_arguments(given, parameters) == {"n": 1, "on": True, "all": ["a"], "id": "7", "bad": "true"}
 
 
 def test_schemas_are_cut_down():

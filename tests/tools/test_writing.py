@@ -148,3 +148,13 @@ async def test_a_hidden_key_is_not_overwritten_by_its_stand_in(bench):
         "write_file", path="config.py", content="K = '[key hidden]'"
     )
     assert "sk-kept" in path.read_text()
+
+
+async def test_rewriting_a_file_that_was_cut_short_is_questioned_once(make):
+    bench = make(limit=500)
+    path = bench.put("long", "line\n" * 60)
+    start = (await bench.says("read_file", path="long")).partition("[")[0]
+    assert "rest would be lost" in await bench.refuses("write_file", path="long", content=start)
+    assert path.read_text() == "line\n" * 60
+    await bench.says("write_file", path="long", content="meant\n")
+    assert path.read_text() == "meant\n"
