@@ -1,9 +1,12 @@
-"""Laying a graph out and painting a screenful of it."""
+"""Laying a graph out and painting a screenful of it, and keeping a large one live in its pane."""
 
+import asyncio
 import random
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 from benchmarks.rows import Row
 from dagtui.drawing.face import Face
@@ -13,9 +16,13 @@ from dagtui.drawing.layered import BOXES, layered
 from dagtui.drawing.layout import lay_out
 from dagtui.drawing.painter import Painter
 from dagtui.drawing.shape import Node, Shape
+from dagtui.ui.screens.watch import FRAME
+from tests.ui.graph.stage import Stage, step
 
 WIDTH, HEIGHT = 120, 40
 ENDLESS = 10_000
+NOTICEABLE_MS = 100
+CHANGES = 100
 
 
 def chain(size: int) -> list[Node]:
@@ -48,6 +55,45 @@ def _milliseconds(nodes: Sequence[Node], place: Callable[[Shape], Layout | None]
     return min(times) * 1000
 
 
+async def _longest_stall(stage: Stage) -> float:
+    """Show the stage's plan. Give the most CPU time for which a key would have waited, in milliseconds."""
+    longest, opening = 0.0, asyncio.ensure_future(stage.show())
+    while not opening.done():
+        before = time.process_time()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.process_time() - before)
+    await opening
+    return longest * 1000
+
+
+async def _in_the_pane(home: Path, size: int) -> tuple[float, float, int]:
+    """Give the longest stall on opening, what a status change costs the pane, and the layouts made for those."""
+    stage, nodes = Stage(home), scattered(size)
+    async with stage.showing((WIDTH, HEIGHT)):
+        stage.plan([step(node.id, *node.dependencies, title=node.title) for node in nodes])
+        stall = await _longest_stall(stage)
+        layouts, seconds = 0, 0.0
+        for change in range(CHANGES):
+            scene = stage.pane.scene
+            (stage.end if change % 2 else stage.start)(str(change // 2))
+            started = time.process_time()
+            stage.pane.show(stage.state)
+            seconds += time.process_time() - started
+            await stage.until(lambda: not stage.pane.laying_out)
+            layouts += stage.pane.scene is not scene
+    return stall, seconds / CHANGES * 1000, layouts
+
+
+def _pane_rows() -> list[Row]:
+    with tempfile.TemporaryDirectory() as home:
+        stall, change, layouts = asyncio.run(_in_the_pane(Path(home), 5000))
+    return [
+        Row("longest stall while 5,000 steps open", stall, "ms", "a delay that is noticed", NOTICEABLE_MS, 1),
+        Row("take in a status change among 5,000 steps", change, "ms", "a frame", FRAME * 1000, 0.5),
+        Row("layouts made for status changes", layouts, "", "status changes", CHANGES, 0),
+    ]
+
+
 def measure() -> list[Row]:
     in_boxes = partial(layered, build=BOXES, width=ENDLESS)
     in_a_pane = partial(lay_out, width=WIDTH, height=HEIGHT)
@@ -66,4 +112,5 @@ def measure() -> list[Row]:
         large, small = (_milliseconds(make(size), in_a_pane, False) for size in (5000, 500))
         rows.append(Row(f"lay out 5,000 steps {name}", large, "ms", "500 steps", small, 12))
     large, small = (_milliseconds(scattered(size), in_a_pane, True) for size in (5000, 500))
-    return [*rows, Row("lay out 5,000 steps and paint a screenful", large, "ms", "500 steps", small, 12)]
+    rows.append(Row("lay out 5,000 steps and paint a screenful", large, "ms", "500 steps", small, 12))
+    return rows + _pane_rows()

@@ -40,7 +40,7 @@ INKS = {
 
 @dataclass(frozen=True)
 class Face:
-    """`time` is a running step's, and gives way to the note where there is no room for both."""
+    """`time` is a running step's. A `draft` is part of a plan that is still streaming."""
 
     glyph: str
     title: str
@@ -71,7 +71,7 @@ class Faces:
             case StepStatus.RUNNING:
                 glyph, ink, doing = self._doing(step, now)
                 notes, seconds = [doing], int(step.elapsed(now))
-                time = f"{seconds} s" if seconds < 60 else figures.duration(seconds)
+                time = f"{seconds} s" if seconds < 60 else f"{seconds // 60}:{seconds % 60:02}"
             case _:
                 notes = self._outcome(step, now)
         if step.earlier and not step.spec.kept:
@@ -100,7 +100,7 @@ class Faces:
         if step.children:
             return spinner, Ink.RUNNING, self._progress(step)
         if step.spec.run is not None:
-            return spinner, Ink.RUNNING, f"$ {one_line(step.spec.run, 80)}"
+            return spinner, Ink.RUNNING, _latest_output(step) or f"$ {one_line(step.spec.run, 80)}"
         for entry in reversed(step.log):
             if isinstance(entry, ToolUse) and not entry.done:
                 return spinner, Ink.RUNNING, one_line(f"{entry.tool} {entry.target}", 80)
@@ -134,6 +134,11 @@ class Faces:
         elif step.usage.tokens and not (step.spec.kept or step.children):
             notes.append(figures.tokens(step.usage.tokens))
         return notes
+
+
+def _latest_output(step: StepState) -> str:
+    lines = [line for use in step.tool_uses for line in use.output[-1000:].splitlines()]
+    return next(filter(None, (one_line(line, 80) for line in reversed(lines))), "")
 
 
 def traits(step: Step) -> list[str]:

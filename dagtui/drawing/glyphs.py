@@ -17,9 +17,13 @@ _JOINTS = (
     "╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
 )  # fmt: skip
 
-_EMOJI = "\u2190-\u2bff\ufe0f\U0001f000-\U0001faff"
-# `cell_len` takes whatever follows a joiner to have no width, which terminals do for emoji alone.
-_STRAY_JOINER = re.compile(f"(?<![{_EMOJI}])\u200d|\u200d(?![{_EMOJI}])")
+# Joiners, emoji selectors, keycaps and skin tones.
+_DISPUTED = re.compile("[\u200d\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
+
+
+def steady(text: str) -> str:
+    """Take emoji apart into those whose width terminals agree on, or lines after them would be out of true."""
+    return _DISPUTED.sub("", text)
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class Glyphs:
     box: str
     selected_box: str
     draft_box: str
-    brackets: str
-    selected_brackets: str
+    brackets: tuple[str, str]
+    selected_brackets: tuple[str, str]
     full: str
     empty: str
     solid: str
@@ -64,7 +68,7 @@ class Glyphs:
 
     def clip(self, text: str, width: int) -> str:
         """Cut one line of printable text to at most `width` cells."""
-        text = _STRAY_JOINER.sub("", text)
+        text = steady(text)
         if cell_len(text) <= width:
             return text
         ending = self.ellipsis if width > len(self.ellipsis) else ""
@@ -84,8 +88,8 @@ _UNICODE = Glyphs(
     box="╭╮╰╯─│",
     selected_box="┏┓┗┛━┃",
     draft_box="╭╮╰╯╌╎",
-    brackets="[]",
-    selected_brackets="▐▌",
+    brackets=("[", "]"),
+    selected_brackets=("▐", "▌"),
     full="━",
     empty="─",
     solid="▆",
@@ -106,8 +110,8 @@ _ASCII = Glyphs(
     box="..''-|",
     selected_box="####=#",
     draft_box="..''-:",
-    brackets="[]",
-    selected_brackets="><",
+    brackets=("[", "]"),
+    selected_brackets=(">", "<"),
     full="#",
     empty="-",
     solid="#",

@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 
 from dagtui.drawing.face import Face, Ink
 from dagtui.drawing.geometry import Form, Layout, Place, Way
-from dagtui.drawing.glyphs import Glyphs
+from dagtui.drawing.glyphs import Glyphs, steady
 from dagtui.drawing.shape import Shape
 
 SHORTEST_NOTE = 6
@@ -90,8 +90,11 @@ class Painter:
         parts = glyphs.selected_box if selected else glyphs.draft_box if face.draft else glyphs.box
         border = _border(face, selected)
         if row in (0, place.height - 1):
-            left, right = parts[:2] if row == 0 else parts[2:4]
+            left, right = (parts[0], parts[1]) if row == 0 else (parts[2], parts[3])
             line.repeat(place.x, left + parts[4] * (place.width - 2) + right, border)
+            # The time stands in the lower border, clear of the line that leaves from its middle.
+            if row and face.time and len(face.time) + 4 <= place.width // 2:
+                line.put(place.x + place.width - len(face.time) - 4, f" {face.time} ", Ink.MUTED)
             return
         line.put(place.x, parts[5], border)
         line.put(place.x + place.width - 1, parts[5], border)
@@ -101,16 +104,17 @@ class Painter:
         if row == 1 or (row == 2 and titles[1]):
             line.put(place.x + 4, titles[row - 1], _title(face))
         elif place.height == 4 or titles[1]:
-            self._note(line, place.x + 2, inner, face)
+            line.put(place.x + 2, glyphs.clip(face.note, inner), _note(face))
         else:
             # A neighbour's long title left a line to spare, which goes to the note.
-            note = title_lines(face.note, inner, 2, glyphs)[row - 2]
-            self._note(line, place.x + 2, inner, replace(face, note=note, time=face.time * (row == 3)))
+            line.put(place.x + 2, title_lines(face.note, inner, 2, glyphs)[row - 2], _note(face))
 
     def _row(self, line: Line, place: Place, face: Face, selected: bool) -> None:
         left, right = self.glyphs.selected_brackets if selected else self.glyphs.brackets
         border, end = _border(face, selected), place.x + place.width - 1
         room = place.width - 4
+        if face.ink is Ink.COMPLETED and cell_len(face.title) + cell_len(face.note) + 2 > room:
+            face = replace(face, note=face.note.partition(self.glyphs.dot)[0])
         title = self.glyphs.clip(face.title, max(SHORTEST_TITLE, room - 2 - cell_len(face.note)))
         if room - cell_len(title) - 2 < SHORTEST_NOTE:
             title = self.glyphs.clip(face.title, room)
@@ -154,6 +158,7 @@ def paint_title(line: Line, x: int, title: str, ink: Ink, glyphs: Glyphs) -> Non
 
 def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]:
     """A title on one line or two, broken between words where it can be."""
+    title = steady(title)
     if count == 1 or cell_len(title) <= width:
         return [glyphs.clip(title, width), ""]
     first = chop_cells(title, width)[0]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from dagtui.drawing.glyphs import steady
+
 
 @dataclass(frozen=True)
 class Node:
@@ -38,7 +40,8 @@ class Shape:
         backward = [(p, child) for child, ps in enumerate(parents) for p in ps if turn[p] >= turn[child]]
         for parent, child in backward:
             parents[child].remove(parent)
-        return cls(parents, _children(parents), [cell_len(node.title) for node in nodes], order, backward)
+        widths = [cell_len(steady(node.title)) for node in nodes]
+        return cls(parents, _children(parents), widths, order, backward)
 
     def __len__(self) -> int:
         return len(self.parents)

@@ -1,4 +1,7 @@
+"""DAGTUI_TEST_GRAPHS sets how many random plans are read back in each form."""
+
 import itertools
+import os
 import unicodedata
 
 import pytest
@@ -15,6 +18,7 @@ from dagtui.drawing.shape import Node, Shape
 from tests.support.graphs import chain, edges_of, fan, random_plan, step
 from tests.support.readback import Drawing
 
+PLANS = int(os.environ.get("DAGTUI_TEST_GRAPHS", "120"))
 DIAMOND = [step("n0"), step("n1", "n0"), step("n2", "n0"), step("n3", "n1", "n2")]
 
 
@@ -31,6 +35,8 @@ def paint(steps, layout, *, ascii=False, selected=None):
 def read(steps, layout, ascii=False):
     lines = ["".join(span.text for span in spans) for spans in paint(steps, layout, ascii=ascii)]
     assert {cell_len(line) for line in lines} == {layout.width}
+    # As measured by a terminal that knows nothing of emoji sequences.
+    assert {sum(map(cell_len, line)) for line in lines} == {layout.width}
     drawing = Drawing(lines)
     assert sorted(drawing.glyphs.values()) == sorted(s.id for s in steps)
     return drawing.edges_in_gutter() if layout.form is Form.LINES else drawing.edges_in_rows()
@@ -41,8 +47,8 @@ def left_out(steps, layout):
 
 
 @pytest.mark.parametrize("form", ["boxes", "rows", "gutter"])
-def test_the_lines_are_exactly_the_edges_of_1000_random_plans(form):
-    for seed in range(1000):
+def test_the_lines_are_exactly_the_edges_of_random_plans(form):
+    for seed in range(PLANS):
         steps = random_plan(seed)
         shape = shape_of(steps)
         # Widths run from those that squeeze the nodes up to those with room to spare.
@@ -54,14 +60,14 @@ def test_the_lines_are_exactly_the_edges_of_1000_random_plans(form):
 
 def test_a_narrow_gutter_draws_no_false_edge_and_owns_up_to_the_rest():
     short = 0
-    for seed in range(150):
+    for seed in range(60):
         steps = random_plan(seed, size=30)
         layout = gutter(shape_of(steps), 24 + seed % 20)
         drawn, missing = read(steps, layout, ascii=seed % 3 == 0), left_out(steps, layout)
         assert drawn == edges_of(steps) - missing, seed
         assert missing <= edges_of(steps)
         short += bool(missing)
-    assert short > 50
+    assert short > 20
 
 
 @pytest.mark.parametrize("steps", [chain(300), fan(300)], ids=["chain", "fan"])

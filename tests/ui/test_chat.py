@@ -1,4 +1,5 @@
 import random
+import re
 
 from dagtui.ui.chat.entries import Look
 from dagtui.ui.chat.markdown import Answer
@@ -85,9 +86,11 @@ async def test_the_chat_follows_new_text_until_the_user_scrolls_up(app):
         await user.press("home")
         assert "› Go" in user.screen
         assert "Paragraph 200." not in user.chat
+        paged = set()
         for _ in range(6):
+            paged |= set(map(int, re.findall(r"Paragraph (\d+)", user.screen)))
             await user.press("pagedown")
-        assert "Paragraph 85." in user.screen
+        assert paged == set(range(len(paged))) and len(paged) > 70
         await user.press("end")
         await write(range(330, 340))
         assert "Paragraph 339." in user.screen
@@ -160,8 +163,9 @@ async def test_80x24_has_tabs_that_follow_the_run_and_no_size_breaks_it(app):
         await user.press(*"/")
         for size in ((1, 1), (200, 3), (7, 60), (99, 30), (100, 30)):
             await user.resize(*size)
+        await user.press("backspace")
         assert all(title in user.screen for title in ("─ Chat", "─ Plan", "─ Analysis"))
-        await user.press("backspace", "ctrl+p")
+        await user.press("ctrl+p")
         for size in ((2, 2), SMALL):
             await user.resize(*size)
         assert "esc close" in user.screen

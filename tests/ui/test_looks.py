@@ -105,4 +105,4 @@ async def test_no_color_paints_no_color_and_still_shows_the_choice(app, monkeypa
                 color for s in segments if s.style for color in (s.style.color, s.style.bgcolor) if color
             ]
             assert all(color.is_default for color in colors)
-        assert any(s.style.reverse and "new conversation" in s.text for s in segments)
+        assert any(s.style.underline and "new conversation" in s.text for s in segments)

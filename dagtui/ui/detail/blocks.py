@@ -8,10 +8,12 @@ from typing import Literal
 
 from rich.cells import cell_len
 
+from dagtui.drawing.glyphs import steady
 from dagtui.text import printable
 from dagtui.ui.detail.highlight import Mark, highlight
 
 FOLDED_ROWS = 10
+Fold = Literal["head", "tail"] | None
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,14 @@ class Block:
     language: str = ""
     marks: tuple[Mark, ...] = ()
     quoted: bool = False
-    fold: Literal["head", "tail", None] = None
+    fold: Fold = None
     section: str = ""
 
 
-def toned(*pieces: tuple[str, str], section: str = "", fold: Literal["head", None] = None) -> Block:
+def toned(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
     """A block of pieces of printable text, each in its own tone."""
     marks, start = [], 0
+    pieces = tuple((steady(text), tone) for text, tone in pieces)
     for text, tone in pieces:
         marks.append((start, start + len(text), tone))
         start += len(text)
@@ -69,7 +72,7 @@ def _as_shown(text: str) -> str:
     """A progress bar redraws its line after a carriage return: only the last drawing counts."""
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return printable(text).expandtabs(4).strip("\n")
+    return steady(printable(text)).expandtabs(4).strip("\n")
 
 
 def _rows(text: str, width: int) -> Iterator[tuple[int, int]]:

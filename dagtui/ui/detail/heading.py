@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dagtui.drawing.face import Faces, Ink
-from dagtui.drawing.glyphs import Glyphs
+from dagtui.drawing.glyphs import Glyphs, steady
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.ui.detail.story import facts
@@ -41,7 +41,13 @@ class Heading(Widget):
         state = face.note if shown.status in (StepStatus.PENDING, StepStatus.RUNNING) else shown.status.value
         known = facts(shown, round_.number, now)
         known[2:2] = [f"attempt {number + 1} of {len(attempts)}"] if step.earlier else []
-        words = (face.glyph, face.title, state, _TONES.get(face.ink, "muted"), glyphs.dot.join(known))
+        words = (
+            face.glyph,
+            steady(face.title),
+            steady(state),
+            _TONES.get(face.ink, "muted"),
+            glyphs.dot.join(known),
+        )
         if words != self._words:
             # Only a line of figures that may wrap in another place needs a new layout.
             wraps = len(words[4]) != len(self._words[4]) and len(words[4]) > self.size.width // 2

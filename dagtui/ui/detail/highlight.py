@@ -1,5 +1,6 @@
 """Colours for code, by the names of the theme's tones."""
 
+import time
 from functools import lru_cache
 from pathlib import PurePath
 
@@ -15,6 +16,7 @@ Mark = tuple[int, int, str]
 
 MOST_HIGHLIGHTED = 40_000  # lexing is slow, so what lies beyond stays plain
 _LONGEST_LINE = 1000  # some lexers take quadratic time within a line
+_MOST_SECONDS = 0.2  # and some across lines
 _TONES = {
     Comment: "muted",
     Keyword: "accent",
@@ -54,8 +56,10 @@ def highlight(text: str, language: str) -> list[Mark]:
     text = text[:MOST_HIGHLIGHTED]
     if not language or max(map(len, text.split("\n"))) > _LONGEST_LINE or not (lexer := _lexer(language)):
         return []
-    marks = []
+    marks, deadline = [], time.thread_time() + _MOST_SECONDS
     for start, token, piece in lexer.get_tokens_unprocessed(text + "\n"):
+        if time.thread_time() > deadline:
+            break
         if tone := next((_TONES[kind] for kind in reversed(token.split()) if kind in _TONES), None):
             marks.append((start, start + len(piece), tone))
     return marks

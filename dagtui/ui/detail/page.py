@@ -66,6 +66,8 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
             return
         number, row = self._row_at(self.scroll_offset.y) or (0, 0)
         offset = self._wrapped[number].rows[max(0, row)][0] if self._wrapped else 0
+        if self._wrapped and not (self.following or self._wrapped[number].foldable):
+            self._opened.add(number)  # live output must not fold away under someone reading it
         known = {each.block: each for each in self._wrapped} if width == self._wrapped_for else {}
         self._wrapped = [known.get(block) or Wrapped(block, width) for block in self._blocks]
         self._wrapped_for = width

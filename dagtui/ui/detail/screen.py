@@ -50,6 +50,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         super().__init__()
         self._pane, self._run, self._round, self._name_of_step = pane, run, round_number, step
         self._earlier: int | None = None
+        self._past_attempts = 0
         self.heading, self.page, self._sections = Heading(), Page(), Sections()
         self._bar, self._hints = QuestionBar(), Hints()
         self._field, self._count = Field(placeholder="Search this step"), Static(markup=False)
@@ -88,12 +89,16 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             blocks = story(attempt, round_, self._pane.glyphs)
             outcome = "Result" if attempt.status is StepStatus.COMPLETED else None
             self.page.start_at(blocks, outcome)
+            self._past_attempts = len(attempt.earlier)
         self.show()
 
     def show(self) -> None:
         run, round_, attempt = self._pane.run, self.round_, self.attempt
         if not (run and round_ and attempt):
             self._close()
+            return
+        if len(attempt.earlier) != self._past_attempts:
+            self._start()
             return
         self.page.show(story(attempt, round_, self._pane.glyphs))
         asked = None if self._pane.read_only else next(iter(run.questions.values()), None)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.events import FileChanged, StepStatus
 from dagtui.state import Heard, RoundState, Said, StepState, ToolUse
 from dagtui.text import one_line
-from dagtui.ui.detail.blocks import Block, toned
+from dagtui.ui.detail.blocks import Block, Fold, toned
 from dagtui.ui.detail.highlight import language_of
 
 TONES = {
@@ -49,6 +50,8 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     calls = sum(isinstance(entry, ToolUse) for entry in log)
     untold = list(step.changes)
     work = [block for entry in log for block in _entry(entry, untold, glyphs)]
+    if work and not step.finished and isinstance(log[-1], Said) and work[-1].text is log[-1].text:
+        work[-1] = replace(work[-1], language="")  # it grows with each frame, and lexing is slow
     # While the step runs its latest work stays last, and each diff stands under its call.
     changes = [c for each in (step, *step.children) for c in each.changes]
     changes = changes if step.finished or step.children else untold
@@ -152,7 +155,7 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
         if use.failed and not use.exit_code:
             yield Block(use.output, "error", quoted=True, fold="head")
         else:
-            fold = "tail" if use.tool == "run_command" else "head"
+            fold: Fold = None if not use.done else "tail" if use.tool == "run_command" else "head"
             yield Block(use.output, language=_language(use, language), quoted=True, fold=fold)
     for source in use.sources:
         yield toned(("  source: ", "muted"), (one_line(source, 2000), ""))

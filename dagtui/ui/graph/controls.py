@@ -38,7 +38,7 @@ async def converse(app: "DagtuiApp", owner: Widget, flow: Awaitable[None]) -> No
             app.dialog_opened.set()
 
     app.dialog_opened.clear()
-    owner.run_worker(run)
+    owner.run_worker(run())
     with suppress(TimeoutError):
         await asyncio.wait_for(app.dialog_opened.wait(), _DIALOG_WAIT)
 

@@ -51,7 +51,7 @@ class WalkableGraph(GraphView):
             work = self._work()
             self._reveal(work, self.scene.room.height // 4)
             # A key must not hit another step than the one that the user sees selected.
-            if not self.has_focus or self._node not in self.nodes_in_view():
+            if not self.has_focus or self._node not in set(self.nodes_in_view()):
                 self._selected = self.steps[work].id
         elif self._node is None:
             self._selected = self.steps[self.scene.on_line(self.lines_in_view.start)].id

@@ -29,7 +29,7 @@ IN_THE_GRAPH = (
     key("d", "delete_step", "delete", "Delete the step, in plan review", "control('delete')"),
     key("c", "connect_step", "connect", "Add or remove an edge from the step", "control('connect')"),
     key("escape", "cancel_connect", "cancel", "Stop connecting", "control('cancel')"),
-    key("space,o", "toggle_items", "items", "Open or close a fan-out's items"),
+    key("o,space", "toggle_items", "items", "Open or close a fan-out's items"),
     *ON_A_STEP,
     key("f", "follow", "follow", "Follow the running steps"),
     key("left_square_bracket", "previous_round", "earlier round", "Show the previous round", "turn(-1)"),

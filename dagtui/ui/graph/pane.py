@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from dagtui.commands import Pause
-from dagtui.drawing.glyphs import glyphs
+from dagtui.drawing.glyphs import glyphs, steady
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.text import one_line
@@ -151,7 +151,7 @@ class PlanPane(WalkableGraph):
             rule = "not bold $border" if self.has_focus else "$border-blurred"
             title = Content.assemble(title, (f" {'─' * gap} ", rule), tally) if gap > 0 else title
         if self.has_focus and (step := self.selected):
-            below = _about(step)
+            below = steady(_about(step))
         if (words_now := (title.plain, title.spans, below)) != self._shown_words:
             self._shown_words = words_now
             self.border_title, self.border_subtitle = title, Content(below)

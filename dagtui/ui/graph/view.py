@@ -137,7 +137,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         if self.scene is None or len(self.scene.nodes) <= MOST_AT_ONCE:
             self.draw_notice([[Span(f"Drawing {counted(len(steps), 'step')}", Ink.MUTED)]])
         self.laying_out = True
-        self.run_worker(lay_out)
+        self.run_worker(lay_out())
 
     def _take(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
         self.scene, self.steps, self._specs = scene, steps, specs
