@@ -53,9 +53,6 @@ async def attempt(
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."
         raise Passing("The reply stalled", cause, cure, tries=2) from None
     except Exception as error:
-        if ending.unstreamed and not reply.begun:
-            endpoint.refused_params.add("stream")
-            raise Adapted("stream", endpoint, "it answered with one document.") from None
         failure = library.failure(error)
         log.info(
             "%s failed on %s: %s: %s", request.call, endpoint.label, type(error).__name__, failure.message
@@ -71,6 +68,9 @@ async def attempt(
 
 
 def _whole(reply: Reply, ending: Ending, endpoint: Endpoint) -> Message:
+    if not ending.reason and ending.unstreamed and not reply.begun:
+        endpoint.refused_params.add("stream")
+        raise Adapted("stream", endpoint, "it answered with one document.")
     if not ending.reason:
         raise dropped(endpoint, "the stream ended before the model had finished.")
     if (

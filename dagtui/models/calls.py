@@ -40,6 +40,7 @@ def add_fragment(drafts: list[Draft], fragment: Draft) -> None:
     same_id = [draft for draft in same_place if draft.id == fragment.id]
     earlier = same_id or same_place or ([] if fragment.name else drafts)
     if not earlier or _begins_another(earlier[-1], fragment):
+        fragment.name = fragment.name or (earlier[-1].name if earlier else "")
         drafts.append(fragment)
         return
     draft = earlier[-1]
@@ -52,7 +53,7 @@ def add_fragment(drafts: list[Draft], fragment: Draft) -> None:
 def _begins_another(draft: Draft, fragment: Draft) -> bool:
     """Indexes and ids may repeat across calls, and a name may be repeated on each fragment of one."""
     if not (fragment.name and draft.name):
-        return False
+        return fragment.arguments.lstrip().startswith("{") and read_value(draft.arguments) is not None
     if fragment.name != draft.name:
         return True
     if not draft.arguments:

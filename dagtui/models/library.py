@@ -27,6 +27,7 @@ _CONNECT_SECONDS = 10.0
 _NEVER = 86_400.0  # stalls are for `patience` to judge
 _LITELLM_PREFIX = re.compile(r"(?:litellm\.\w+: |\w+(?:Error|Exception)\w*(?::| -) |Error code: \d+ - )+")
 _MESSAGE_LIMIT = 600
+_UNFINISHED = "Stream ended before a finish_reason"
 
 
 class Library:
@@ -56,6 +57,7 @@ class Library:
             # For a model that is not listed, litellm asks Ollama's default address, and blocks meanwhile.
             litellm.model_cost.setdefault(f"{OLLAMA}/{bare}", {"litellm_provider": OLLAMA, "mode": "chat"})
             return {}
+        bare = bare.removeprefix("responses/")  # names the API, and no other model
         keys = (key for key in (f"{provider}/{bare}", bare) if key in litellm.model_cost)
         return next((litellm.model_cost[key] | {"key": key} for key in keys), {})
 
@@ -138,6 +140,9 @@ async def _read_stream(stream: Any, take: Callable[[Any], None], ending: Ending)
         # The last chunk says "stop" even when the provider said nothing.
         evidence = stream.finish_evidence
         ending.reason = evidence.by_choice.get(0) or evidence.unindexed
+    except Exception as error:
+        if _UNFINISHED not in str(error):  # which litellm would report as the server's 500
+            raise
     finally:
         await stream.aclose()
         ending.usage = stream.final_usage()

@@ -68,11 +68,23 @@ def _in_form(request: Request, form: Form) -> Request:
 def _candidates(reply: Message, shape: ToolSpec) -> list[object]:
     """List what may be the value: whatever has the shape's keys first, then the loose pieces together."""
     values = [_unwrapped(call.arguments, shape) for call in reply.tool_calls if not call.fault]
-    values += _in_text(reply.text, shape)
+    parts = [value for value in values if isinstance(value, dict) and _has_shape(value, shape)]
+    values = [*([_joined(parts)] if len(parts) > 1 else []), *values, *_in_text(reply.text, shape)]
     shaped = [value for value in values if _has_shape(value, shape)]
     loose = [value for value in values if not _has_shape(value, shape)]
     objects = [value for value in loose if isinstance(value, dict)]
     return [*shaped, *([objects] if len(objects) > 1 else []), *loose]
+
+
+def _joined(parts: list[dict[str, object]]) -> dict[str, object]:
+    """Make one value of parallel calls, each of which may hold a part of its lists."""
+    joined: dict[str, object] = {}
+    for part in parts:
+        for name, more in part.items():
+            so_far = joined.setdefault(name, more)
+            if isinstance(so_far, list) and isinstance(more, list):
+                joined[name] = so_far + [item for item in more if item not in so_far]
+    return joined
 
 
 def _in_text(text: str, shape: ToolSpec) -> Iterator[object]:

@@ -1,33 +1,23 @@
-import socket
 from contextlib import ExitStack
 
 import pytest
 
 from dagtui.models import keys, retries
 from dagtui.models.client import LiteModels
-from dagtui.models.providers import PROVIDERS
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
 from tests.support.providers import OpenAIServer, in_turn
 from tests.support.providers.calling import Heard, deployment
 
 
-@pytest.fixture
-def closed_address():
-    """An address that refuses connections: the port is ours, and nothing listens on it."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+def pytest_itemcollected(item):
+    # litellm's own use of pydantic. In the product these go to the log.
+    item.add_marker(pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecatedSince211"))
+    item.add_marker(pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier"))
 
 
 @pytest.fixture(autouse=True)
-def bare_machine(monkeypatch, closed_address):
-    for provider in PROVIDERS:
-        for suffix in ("API_KEY", "API_BASE", "BASE_URL"):
-            monkeypatch.delenv(f"{provider.prefix.upper()}_{suffix}", raising=False)
-    monkeypatch.delenv("OLLAMA_API_BASE", raising=False)
-    for variable in ("OLLAMA_HOST", "LM_STUDIO_API_BASE", "HF_ENDPOINT"):
-        monkeypatch.setenv(variable, closed_address)
+def fresh(monkeypatch):
     monkeypatch.setattr(keys, "_given", {})
     monkeypatch.setattr(retries, "FIRST_DELAY", 0.001)
 
@@ -64,11 +54,10 @@ async def connect(folders):
             return tuple(given)
         return (given if isinstance(given, Deployment) else deployment(given),)
 
-    def make(smart=None, **roles):
+    def make(smart=None, *, api_base=None, **roles):
         roles |= {"smart": smart} if smart else {}
-        made.append(
-            LiteModels(Settings(models={role: as_role(given) for role, given in roles.items()}), folders)
-        )
+        models = {role: as_role(given) for role, given in roles.items()}
+        made.append(LiteModels(Settings(models=models, api_base=api_base), folders))
         return made[-1]
 
     yield make

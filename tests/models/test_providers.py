@@ -19,13 +19,17 @@ from tests.support.providers import (
     OllamaServer,
     OpenAIServer,
     Reply,
+    ResponsesServer,
     Tool,
     anthropic,
     gemini,
+    responses,
 )
 from tests.support.providers.calling import PLAN, READ_FILE, Heard, asking, deployment
 
-every_provider = pytest.mark.parametrize("kind", [OpenAIServer, AnthropicServer, GeminiServer, OllamaServer])
+every_provider = pytest.mark.parametrize(
+    "kind", [OpenAIServer, ResponsesServer, AnthropicServer, GeminiServer, OllamaServer]
+)
 TWO_READS = [Tool("read_file", {"path": "가.md"}), Tool("read_file", {"path": "b.md"})]
 
 
@@ -108,7 +112,10 @@ async def test_half_a_reply_is_withdrawn_and_asked_for_again(kind, cut, serve, c
 @pytest.mark.parametrize(
     ("kind", "tools"),
     # Ollama sends a call only when it is whole.
-    [(OllamaServer, []), *product([OpenAIServer, AnthropicServer, GeminiServer], [[], TWO_READS])],
+    [
+        (OllamaServer, []),
+        *product([OpenAIServer, ResponsesServer, AnthropicServer, GeminiServer], [[], TWO_READS]),
+    ],
 )
 async def test_a_reply_that_reached_its_limit_is_not_a_result(kind, tools, serve, connect, heard):
     with pytest.raises(CutOff):
@@ -238,6 +245,14 @@ async def test_plain_reasoning_goes_back(kind, field, serve, connect, heard):
     assert server.calls[1].messages[2][field] == "Both."
 
 
+async def test_openais_encrypted_reasoning_goes_back_before_its_calls(serve, connect, heard):
+    server = serve(Reply(tools=TWO_READS, thinking="Both."), "Done", kind=ResponsesServer)
+    await two_turns(connect(server), heard)
+    items = [item for item in server.calls[1].messages if item.get("type") in ("reasoning", "function_call")]
+    assert [item["type"] for item in items] == ["reasoning", "function_call", "function_call"]
+    assert items[0]["encrypted_content"] == responses.ENCRYPTED
+
+
 async def test_reasoning_is_not_sent_to_another_model(serve, connect, heard):
     first, other = serve(Reply(tools=TWO_READS, thinking="Private."), kind=AnthropicServer), serve("Done")
     models = connect(first, fast=other)
@@ -261,6 +276,7 @@ async def test_a_step_marks_its_prefix_for_anthropics_cache(serve, connect, hear
     ("kind", "model", "listed_as"),
     [
         (OpenAIServer, "openai/gpt-4o", "gpt-4o"),
+        (ResponsesServer, ResponsesServer.model, "gpt-5.5"),
         (AnthropicServer, AnthropicServer.model, "claude-haiku-4-5"),
         (GeminiServer, GeminiServer.model, GeminiServer.model),
     ],

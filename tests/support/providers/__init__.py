@@ -13,6 +13,7 @@ from tests.support.providers.anthropic import AnthropicServer
 from tests.support.providers.gemini import GeminiServer
 from tests.support.providers.ollama import OllamaServer
 from tests.support.providers.openai import OpenAIServer
+from tests.support.providers.responses import ResponsesServer
 from tests.support.providers.script import Call, Cut, Error, Reply, Tool, in_turn
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "OllamaServer",
     "OpenAIServer",
     "Reply",
+    "ResponsesServer",
     "Tool",
     "in_turn",
 ]

@@ -84,7 +84,7 @@ class Call:
 
     @property
     def messages(self):
-        return self.body.get("messages") or self.body["contents"]
+        return self.body.get("messages") or self.body.get("input") or self.body["contents"]
 
     @property
     def prompt(self):

@@ -86,6 +86,9 @@ class ProviderServer:
     def forced_tool(self, body):
         return None
 
+    def document(self, reply, call):
+        """Give the whole reply as JSON, when it is not to be streamed."""
+
     def body_frames(self, reply):
         """Give the frames of the reply's content."""
         raise NotImplementedError
@@ -147,6 +150,8 @@ class _Exchange(BaseHTTPRequestHandler):
                 self.close_connection = True
             elif isinstance(reply := provider.as_reply(answer, call), Error):
                 self._send_json(reply.status, provider.error_body(reply), reply.headers)
+            elif document := provider.document(reply, call):
+                self._send_json(200, document)
             else:
                 self._stream(reply, call)
         except OSError:
