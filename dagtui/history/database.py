@@ -113,13 +113,14 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
 def _inspect(path: Path) -> tuple[sqlite3.Connection, int]:
     """Open the file and read its version, leaving its bytes and its log's as they are."""
     # On closing, a connection that may write folds a log into the file; one that may not leaves a new log.
-    if Path(f"{path}-wal").exists():
-        return _with_version(_connect(path, "mode=ro"), path)
+    log = Path(f"{path}-wal")
     try:
+        if log.exists():
+            return _with_version(_connect(path, "mode=ro"), path)
         if _is_writable(path):
             return _with_version(_connect(path, "mode=rw"), path)
     except sqlite3.OperationalError as error:
-        if primary_code(error) == sqlite3.SQLITE_BUSY:
+        if primary_code(error) == sqlite3.SQLITE_BUSY or (log.exists() and log.stat().st_size):
             raise
     # With no room or no right to make side files, the file alone is the whole history.
     return _with_version(_connect(path, "mode=ro&immutable=1"), path)

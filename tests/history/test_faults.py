@@ -178,6 +178,16 @@ def test_a_read_only_history_is_named_and_can_still_be_read(open_history, read_o
         assert {"new", "later"} <= {run.run for run in history.search()}
 
 
+def test_the_empty_log_that_a_full_disk_leaves_does_not_stop_reading(open_history):
+    with folder_of_an_ordinary_user() as home:
+        history = open_history(Folders.at(home))
+        events = store(history, "r")
+        history.close()
+        (home / "history.db-wal").touch()
+        home.chmod(0o500)  # as on a full disk, the log's index cannot be made
+        assert history.events("r") == events
+
+
 def test_a_history_that_stays_locked_is_named_and_not_waited_for_again(history, folders, monkeypatch):
     monkeypatch.setattr(database, "BUSY_SECONDS", 0.01)
     store(history, "old")
