@@ -27,7 +27,8 @@ def budget_warning(state: RunState, limits: RunSettings) -> tuple[str, str] | No
             "A model's price is unknown, so its calls do not count toward the cost cap. "
             "Set its input_price and output_price, or cap the tokens."
         )
-    if (near := _cap_reached(state, limits, NEAR)) and not _warned(state, "BUDGET_NEAR"):
+    near = _cap_reached(state, limits, NEAR)
+    if near and not _cap_reached(state, limits, 1.0) and not _warned(state, "BUDGET_NEAR"):
         return "BUDGET_NEAR", f"The budget is nearly spent: {near[0]}."
     return None
 
