@@ -1,6 +1,7 @@
 """A line of the benchmark table."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,11 @@ class Row:
     @property
     def ratio(self) -> float:
         return self.value / self.reference
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and self.ratio > self.target
+
+
+def rows_of(benchmark: str) -> list[Row]:
+    return import_module(f"benchmarks.{benchmark}").measure()
