@@ -1,7 +1,8 @@
 """A history of every format that was ever released opens whole. Never change a sample to pass these."""
 
 import json
-import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,9 @@ from tests.support.scripted import ScriptedModels, make_session
 def sample(request, folders):
     source = Path(__file__).parent / "formats" / str(request.param)
     folders.data.mkdir()
-    shutil.copy(source / "history.db", folders.history_file)
+    with closing(sqlite3.connect(folders.history_file)) as db:
+        db.executescript((source / "history.sql").read_text(encoding="utf-8"))
+        assert db.execute("PRAGMA user_version").fetchone() == (request.param,)
     return [json.loads(line) for line in (source / "events.jsonl").read_bytes().splitlines()]
 
 

@@ -1,15 +1,17 @@
 """Write the sample of the present format: `python -m tests.history.formats.make`.
 
 Run it once for each new format. A released sample is never made again: every later dagtui must open it.
-The engine and the tools are real, and the model is scripted.
+The engine and the tools are real, and the model is scripted. A sample is text: `history.sql` rebuilds the
+database row for row, and `events.jsonl` is what must be read from it.
 """
 
 import asyncio
 import itertools
 import json
-import shutil
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from dagtui import commands as cmd
@@ -129,6 +131,23 @@ async def sample_events(scratch):
     return lines
 
 
+def dump(db):
+    """Give the SQL that rebuilds `db`. sqlite3's own `iterdump` cannot restore a contentless FTS5 index."""
+    for pragma in ("journal_mode", "application_id", "user_version"):
+        yield f"PRAGMA {pragma} = {db.execute(f'PRAGMA {pragma}').fetchone()[0]};"
+    yield "BEGIN;"
+    kinds = dict(db.execute("SELECT name, type FROM pragma_table_list"))
+    for name, create in db.execute("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid"):
+        # An index's shadow tables are made, with their first rows, by its CREATE VIRTUAL TABLE.
+        yield f"DELETE FROM {name};" if kinds.get(name) == "shadow" else f"{create};"
+        if kinds.get(name) in ("table", "shadow"):
+            columns = db.execute("SELECT name FROM pragma_table_info(?)", (name,))
+            values = ", ".join(f"quote({column})" for (column,) in columns)
+            for row in db.execute(f"SELECT {values} FROM {name}"):
+                yield f"INSERT INTO {name} VALUES ({', '.join(row)});"
+    yield "COMMIT;"
+
+
 def main(target):
     if target.exists():
         sys.exit(f"{target} exists, and a released sample must not change.")
@@ -143,7 +162,8 @@ def main(target):
         history.rename(json.loads(lines[0])["conversation"], "장바구니 반올림")
         history.close()
         target.mkdir()
-        shutil.copy(scratch / "history.db", target)
+        with closing(sqlite3.connect(scratch / "history.db")) as db:
+            (target / "history.sql").write_text("\n".join(dump(db)) + "\n", encoding="utf-8")
         (target / "events.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
