@@ -3,7 +3,12 @@ from dagtui.models.protocol import ModelError
 from dagtui.models.tokens import estimate
 from tests.support.scripted import Gate, plan, step
 
-LONG = "A long answer. " * 1500  # about 7,000 tokens
+
+def sized(sentence, tokens):
+    return " ".join([sentence] * (100 * tokens // estimate(f"{sentence} " * 100)))
+
+
+LONG = sized("A long answer.", 7000)
 
 
 def replies(*answers):
@@ -55,9 +60,11 @@ async def test_past_16000_tokens_fast_summarises_and_later_runs_reuse_the_summar
 
 
 async def test_a_short_last_turn_is_kept_word_for_word_beside_the_summary(trial):
-    t = trial({"plan": replies(LONG * 2, "Just so. " * 1000, "Fine.")})
-    await talk(t, 3)
-    assert "A summary." in t.prompt("plan") and ("Just so. " * 1000).strip() in t.prompt("plan")
+    last = sized("Just so.", 4500)
+    t = trial({"plan": replies(LONG, LONG, last, "Fine.")})
+    await talk(t, 4)
+    assert "A summary." in t.prompt("plan") and last in t.prompt("plan")
+    assert "Just so." not in t.prompt("compact")
 
 
 async def test_if_the_summary_fails_the_last_20000_characters_are_kept(trial):
