@@ -5,6 +5,7 @@ import re
 from dagtui.engine import evidence
 from dagtui.engine.calls import Reporter
 from dagtui.engine.context import cut, fitted
+from dagtui.engine.language import KOREAN
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.scope import RunScope
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
@@ -35,13 +36,13 @@ async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
     else:
         answer = await _streamed(scope, round_)
     uncited = [source for source in evidence.sources(steps) if source not in answer]
-    listed = section(_SOURCES[_in_korean(scope)], "\n".join(f"- <{source}>" for source in uncited))
+    listed = section(_SOURCES[scope.language == KOREAN], "\n".join(f"- <{source}>" for source in uncited))
     return paragraphs(answer, listed)
 
 
 def unachieved_answer(scope: RunScope, why: str = "") -> str:
     """Say that the goal was not achieved and why, then give each completed result."""
-    round_, korean = scope.state.last_round, _in_korean(scope)
+    round_, korean = scope.state.last_round, scope.language == KOREAN
     steps = list(round_.steps.values()) if round_ else []
     if round_ and round_.decision is Decision.ANSWER and not scope.state.follow_up_waiting:
         # The goal was achieved, and the run ended before its answer was written out.
@@ -104,12 +105,6 @@ def _as_markdown(step: StepState) -> str:
         return result
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", result))])
     return f"{fence}\n{result}\n{fence}"
-
-
-def _in_korean(scope: RunScope) -> bool:
-    if language := scope.settings.run.language:
-        return language.lower() in ("ko", "korean", "한국어")
-    return re.search("[가-힣]", scope.state.goal) is not None
 
 
 class _Streamer(Reporter):

@@ -1,10 +1,12 @@
 """What every part of one attempt at a run works with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from dagtui.engine.calls import Calls
 from dagtui.engine.context import fitted
 from dagtui.engine.journal import Journal
+from dagtui.engine.language import language_of
 from dagtui.engine.workspace import Overview
 from dagtui.settings.schema import Settings
 from dagtui.state import RunState
@@ -23,9 +25,9 @@ class RunScope:
     def state(self) -> RunState:
         return self.journal.state
 
-    @property
+    @cached_property
     def language(self) -> str:
-        return self.settings.run.language or "the language of the goal"
+        return language_of(self.state.goal, self.settings.run.language)
 
     @property
     def request(self) -> str:

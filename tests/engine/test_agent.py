@@ -50,6 +50,13 @@ async def test_read_result_gives_any_finished_steps_whole_result_in_parts(trial)
     assert len(parts) > 1 and all(len(each.output) <= 30_000 for each in t.of(ev.StepIterated))
 
 
+async def test_read_result_is_offered_only_when_there_is_a_result_to_read(trial):
+    t = trial({"plan": plan(step("a"), step("b", "a"))})
+    await t.run()
+    a, b = ({spec.name for spec in t.models.calls(f"step:{id}")[0].tools} for id in "ab")
+    assert b - a == {"read_result"} and "fail_step" in a
+
+
 @pytest.mark.parametrize(
     ("call", "told"),
     [
@@ -142,7 +149,7 @@ async def test_prompts_keep_a_stable_prefix(trial):
     for before, after in itertools.pairwise(t.models.calls("step:a")):
         assert (after.messages[: len(before.messages)], after.tools) == (before.messages, before.tools)
     a, b = t.models.calls("step:a")[0], t.models.calls("step:b")[0]
-    assert (a.messages[0], a.tools) == (b.messages[0], b.tools)
+    assert (a.messages[0], a.tools) == (b.messages[0], b.tools[: len(a.tools)])
     assert a.messages[1].text.partition("\n")[0] == b.messages[1].text.partition("\n")[0]
     await t.run("Another goal")
     first, second = t.models.calls("plan")
