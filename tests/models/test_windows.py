@@ -92,7 +92,8 @@ async def test_ollama_is_told_the_window_that_is_budgeted_for(pages, fields, win
     await models.complete(asking(), heard)
     options = server.calls[0].body["options"]
     assert options["num_ctx"] == (await models.describe("smart")).context_window == window
-    assert options["num_predict"] == window - estimate_request(asking()) or window > 32_768
+    # A window with room for any reply needs no limit on it.
+    assert options.get("num_predict") == (None if window == 65_536 else window - estimate_request(asking()))
     assert heard.usages[0].cost == 0
 
 
