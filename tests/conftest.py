@@ -7,7 +7,7 @@ import pytest
 from tests.support.installed import Installed
 
 _OF_THIS_MACHINE = re.compile(
-    r"DAGTUI_(?!TEST_).*|DAG_.*|MAX_CONCURRENCY|.*_(API_KEY|API_BASE|BASE_URL|PROXY)|HF_TOKEN|NO_COLOR",
+    r"DAGTUI_(?!TEST_|HOME).*|DAG_.*|MAX_CONCURRENCY|.*_(API_KEY|API_BASE|BASE_URL|PROXY)|HF_TOKEN|NO_COLOR",
     re.IGNORECASE,
 )
 
@@ -21,11 +21,13 @@ def refusing_address():
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path, refusing_address):
-    """No test sees the developer's keys, settings, history, keyring or model servers."""
+def isolated(request, monkeypatch, tmp_path, refusing_address):
+    """No test sees the developer's settings or history. Only a real model's sees their keys."""
+    monkeypatch.setenv("DAGTUI_HOME", str(tmp_path / "home"))
+    if request.node.get_closest_marker("real_model"):
+        return
     for name in filter(_OF_THIS_MACHINE.fullmatch, list(os.environ)):
         monkeypatch.delenv(name)
-    monkeypatch.setenv("DAGTUI_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     for name in ("OLLAMA_HOST", "LM_STUDIO_API_BASE", "HF_ENDPOINT"):
         monkeypatch.setenv(name, refusing_address)
