@@ -185,7 +185,7 @@ class User:
             s._layout_required or s._repaint_required or s._dirty_widgets or s._callbacks for s in top
         )
         unheard = not all(map(_is_idle, nodes))
-        return self._threads.busy or app._resize_timer or unpainted or unheard
+        return self._threads.busy or app._resize_timer or app.animator._animations or unpainted or unheard
 
     async def _wait(self, happened):
         try:

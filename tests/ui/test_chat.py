@@ -96,6 +96,15 @@ async def test_the_chat_follows_new_text_until_the_user_scrolls_up(app):
         assert "Paragraph 339." in user.screen
 
 
+async def test_a_page_is_turned_before_the_next_redraw_can_move_the_lines(app):
+    async with app({"plan": plan(answer="Paragraph.\n\n" * 100)}) as user:
+        await user.ask("Go")
+        chat = user.main.chat
+        chat.action_page_up()
+        assert chat.scroll_y == chat.max_scroll_y - chat.size.height
+        assert not chat.following
+
+
 async def test_the_answer_a_code_block_or_a_selection_is_copied(app):
     async with app({"plan": plan(answer=MARKDOWN)}) as user:
         await user.ask("Go")

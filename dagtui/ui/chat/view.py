@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import Any
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -117,6 +118,10 @@ class EntryView(ScrollView, can_focus=True):
             if self._drawn_for == (self.look, width) and kept[1] - kept[0] <= _PIECES_KEPT
             else (first, last)
         )
+
+    def scroll_to(self, x: float | None = None, y: float | None = None, **options: Any) -> None:
+        """Move at once. Even an instant animation lands a frame later, when a redraw may have moved `y`."""
+        super().scroll_to(x, y, **options | {"animate": False})
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
