@@ -21,7 +21,10 @@ def read_table(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
     except ValueError as error:
         kind = path.suffix[1:].upper()
-        raise UsageError(f"{path} is not valid {kind}: {error}.", "Mend the file at that place.") from error
+        cure = "Mend the file at that place."
+        if "key part" in str(error):
+            cure += ' A name in Korean or with spaces needs quotes, as in [agents."검토"].'
+        raise UsageError(f"{path} is not valid {kind}: {error}.", cure) from error
     if not isinstance(table, dict):
         raise UsageError(f"{path} must hold a JSON object.", "Put its contents between { and }.")
     return table

@@ -188,6 +188,7 @@ def test_naming_a_described_model_keeps_its_description(place):
         ('[tools]\ndeny = ["run_comand"]', ["Did you mean run_command?"]),
         ("[mcp.notes]\nargs = []", ["command or a url"]),
         ("[run\n", ["not valid TOML", "line 1"]),
+        ("[agents.검토]", ["line 1", "needs quotes"]),
         ('[run]\nlanguage = "한국어"'.encode("cp949"), ["not UTF-8"]),
     ],
 )
