@@ -17,19 +17,23 @@ _STEP_SPELLINGS = by_spelling(_STEP_KEYS)
 _PLAN_SPELLINGS = by_spelling(_PLAN_KEYS)
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 _MOST_SUGGESTIONS = 200
+_LIKE_A_TYPO = 0.6
 
 
-def read_document(document: object, agents: Collection[str]) -> tuple[Plan, list[Fault]]:
+def read_document(
+    document: object, agents: Collection[str], roles: Collection[str] | None
+) -> tuple[Plan, list[Fault]]:
     """Give the plan as far as it can be read, and the faults in its keys and values."""
-    reader = _Reader(agents)
+    reader = _Reader(agents, roles)
     return reader.plan(document), reader.faults
 
 
 class _Reader:
-    def __init__(self, agents: Collection[str]) -> None:
+    def __init__(self, agents: Collection[str], roles: Collection[str] | None) -> None:
         self.faults: list[Fault] = []
         self._warnings: list[Fault] = []
         self._agents = agents
+        self._roles = roles
 
     def plan(self, document: object) -> Plan:
         if isinstance(document, dict) and [fold(key) for key in document] == ["plan"]:
@@ -68,6 +72,7 @@ class _Reader:
         elif printable(id) != id or "\n" in id:
             self._fault("BAD_VALUE", f"{owner} has a control character in its id. Remove it.")
         self._check_work(text, owner)
+        self._check_role(text["model_hint"], owner)
         step = Step(
             id=id,
             title=text["title"] or "",
@@ -93,10 +98,18 @@ class _Reader:
             message = f'{owner} has {{item}} in its command, where it is not replaced. Use "$ITEM".'
             self._warnings.append(Fault("ITEM_IN_COMMAND", message))
 
+    def _check_role(self, hint: str | None, owner: str) -> None:
+        """Only a warning: a plan may be shared with someone who has other roles."""
+        if hint and self._roles is not None and hint.lower() not in map(str.lower, self._roles):
+            near = nearest(hint, self._roles, _LIKE_A_TYPO)
+            cure = f"Did you mean {quoted(near)}?" if near else "Add it under [models] in your settings."
+            message = f"{owner} asks for the model {quoted(hint)}, which is not a role and is ignored. {cure}"
+            self._warnings.append(Fault("UNKNOWN_ROLE", message))
+
     def _agent(self, name: str | None, owner: str) -> str | None:
         if name is None or name in self._agents:
             return name
-        near = nearest(name, self._agents)
+        near = nearest(name, self._agents, _LIKE_A_TYPO)
         if near and near.casefold() == name.strip().casefold():
             return near
         cure = (
@@ -134,8 +147,12 @@ class _Reader:
             return "The goal belongs at the top of the file, before the first step."
         if fold(key) == "agents":
             return "Agents belong in your settings. A step names one as its assignee."
-        near = nearest(fold(key), spellings) if len(self.faults) < _MOST_SUGGESTIONS else None
-        return f"Did you mean {quoted(spellings[near])}?" if near else "Remove it."
+        if len(self.faults) >= _MOST_SUGGESTIONS:
+            return "Remove it."
+        if near := nearest(fold(key), spellings, _LIKE_A_TYPO):
+            return f"Did you mean {quoted(spellings[near])}?"
+        keys = PLAN_KEYS if spellings is _PLAN_SPELLINGS else STEP_KEYS
+        return f"Remove it, or use one of: {', '.join(keys)}."
 
     def _text(self, fields: Mapping[str, list[Any]], key: str, owner: str) -> str | None:
         texts = [scalar_text(value) for value in fields.get(key, ())]

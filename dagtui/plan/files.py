@@ -18,12 +18,15 @@ from dagtui.plan.validate import DISCONNECTED_NODE, find_faults, quoted
 MAX_FILE_BYTES = 5 * 1024 * 1024
 
 
-def load_plan(path: Path, *, strict: bool = False, agents: Collection[str] = ()) -> Plan:
+def load_plan(
+    path: Path, *, strict: bool = False, agents: Collection[str] = (), roles: Collection[str] | None = None
+) -> Plan:
     """Load and validate a plan file, or raise a UsageError that lists every fault.
 
-    `agents` are the names that an `assignee` may have. With `strict`, a warning is a fault too.
+    `agents` are the names that an `assignee` may have, and `roles`, if given, those for a `model_hint`.
+    With `strict`, a warning is a fault too.
     """
-    plan, faults = read_document(_parse(path), agents)
+    plan, faults = read_document(_parse(path), agents, roles)
     warnings = list(plan.warnings)
     for fault in find_faults(plan.steps):
         (warnings if fault.code == DISCONNECTED_NODE else faults).append(fault)

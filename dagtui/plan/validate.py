@@ -1,6 +1,7 @@
 """Find what is wrong with a graph of steps, and mend what can be mended."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
@@ -65,11 +66,16 @@ def quoted(name: str) -> str:
     return f'"{one_line(name, 80)}"'
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """Give the known name that is most like this one."""
-    by_form = {other[:80].casefold(): other for other in known}
-    matches = get_close_matches(name[:80].casefold(), by_form, n=1, cutoff=0)
+def nearest(name: str, known: Iterable[str], likeness: float = 0) -> str | None:
+    """Give the known name that is most like this one, if it has that much `likeness`, from 0 to 1."""
+    by_form = {_form(other): other for other in known}
+    matches = get_close_matches(_form(name), by_form, n=1, cutoff=likeness)
     return by_form[matches[0]] if matches else None
+
+
+def _form(name: str) -> str:
+    """Full-width letters become plain ones, and Korean syllables their letters, where a typo is."""
+    return unicodedata.normalize("NFKD", name[:80]).casefold()
 
 
 def _sources(step: Step) -> tuple[str, ...]:

@@ -131,6 +131,30 @@ def test_every_fault_is_listed_with_its_code_step_and_cure(load):
     ]
 
 
+@pytest.mark.parametrize(
+    ("fields", "cure"),
+    [
+        ({"timeout": 3}, "Remove it, or use one of: id, title, task, run, dependencies, tool_hint"),
+        ({"assignee": "translator"}, "Add an [agents.NAME] table"),
+        ({"dependencies": ["ｂａｓｅ"]}, 'Did you mean "base"?'),
+        ({"dependencies": ["겸사"]}, 'Did you mean "검사"?'),
+    ],
+)
+def test_a_suggestion_is_one_that_could_have_been_meant(load, fields, cure):
+    others = [{"id": id, "run": "ls"} for id in ("base", "검사", "조사", "zip")]
+    with pytest.raises(UsageError) as raised:
+        load([*others, {"id": "last", "task": "Go", **fields}])
+    assert cure in raised.value.cause
+
+
+def test_a_model_hint_that_would_be_ignored_is_warned_of(load):
+    steps = [{"id": hint, "task": "Go", "model": hint} for hint in ("Fast", "fsat", "openai/gpt-4o")]
+    typo, name = load(steps, roles=("smart", "fast")).warnings
+    assert (typo.code, name.code) == ("UNKNOWN_ROLE", "UNKNOWN_ROLE")
+    assert typo.message.endswith('"fsat", which is not a role and is ignored. Did you mean "fast"?')
+    assert name.message.endswith("Add it under [models] in your settings.")
+
+
 def test_warnings_are_faults_only_when_strict(load):
     steps = [
         {"id": "a", "run": "ls"},
