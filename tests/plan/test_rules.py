@@ -24,6 +24,12 @@ def test_the_requests_that_the_rules_were_tuned_on():
     assert misses(LABELLED) == []
 
 
+def test_nine_in_ten_of_the_requests_set_aside():
+    set_aside = labelled("set_aside.txt")
+    assert {request for _, request in set_aside}.isdisjoint(request for _, request in LABELLED)
+    assert len(misses(set_aside)) <= len(set_aside) / 10
+
+
 @pytest.mark.parametrize(
     ("request_", "expected"),
     [
