@@ -1,5 +1,6 @@
 """The history under the real engine."""
 
+import asyncio
 import json
 import zlib
 
@@ -48,8 +49,10 @@ async def test_a_run_that_cannot_be_saved_goes_on_and_says_so(new_session, histo
     before = folders.history_file.read_bytes()
     session = new_session()
     for goal in ("Go", "Go on"):
+        heard = len(session.events)
         assert (await session.start(goal)).status is RunStatus.ACHIEVED
-        [warning] = session.run.warnings
+        await asyncio.to_thread(session.history.flush)  # a scripted run may end before the first write does
+        [warning] = [event for event in session.events[heard:] if isinstance(event, ev.Warned)]
         assert warning.code == "NOT_SAVED"
         assert words in warning.message
     assert "Previous conversation: User: Go" in session.models.calls("plan")[1].messages[-1].text
