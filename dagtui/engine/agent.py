@@ -62,8 +62,7 @@ class StepAgent:
         self._reading = {spec.name for spec in self._specs if spec.read_only}
         self._budget = budget - _size(self._specs)
         self._follow_ups_heard = len(scope.state.follow_ups)
-        names = [spec.name for spec in self._specs]
-        opening = brief(scope, self._round, self._step, self._agent, names, self._budget)
+        opening = self._brief()
         self._turns = Turns(opening)
         # At about three bytes to a token, one result takes under half of the room that is left.
         result_bytes = max(600, (self._budget - self._turns.size) * 5 // 4)
@@ -82,6 +81,10 @@ class StepAgent:
                 return reply.text.strip()
             self._turns.add(reply, *await self._run_calls(reply.tool_calls))
         raise StepFailed(f"No result after {MAX_TURNS} model turns.")
+
+    def _brief(self) -> tuple[Message, Message]:
+        names = [spec.name for spec in self._specs]
+        return brief(self._scope, self._round, self._step, self._agent, names, self._budget)
 
     def _offered(self, specs: tuple[ToolSpec, ...], budget: int) -> tuple[ToolSpec, ...]:
         if (wanted := self._agent.tools) is not None:
@@ -120,6 +123,7 @@ class StepAgent:
                     raise
                 told = await self._scope.calls.budget(self._role) - _size(self._specs)
                 self._budget = min(told, self._turns.size * 2 // 3)
+                self._turns.reopen(self._brief())
 
     async def _summarise(self, entries: list[tuple[str, str]], tokens: int) -> str | None:
         return await summarise(

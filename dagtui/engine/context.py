@@ -1,6 +1,6 @@
 """Cutting text to a number of tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dagtui.models.tokens import estimate
 
@@ -12,11 +12,12 @@ def cut(text: str, tokens: int, mark: str = TRUNCATED) -> str:
     """Keep the start of a text, and mark the cut."""
     if not text or estimate(text) <= tokens:
         return text
-    return f"{text[: _length_within(text, tokens - estimate(mark) - 1)]}\n{mark}"
+    ending = f"\n{mark}"
+    return _within(text, tokens - estimate(ending) - 1, lambda length: text[:length]) + ending
 
 
 def tail(text: str, tokens: int) -> str:
-    return text[len(text) - _length_within(text[::-1], tokens) :]
+    return _within(text, tokens, lambda length: text[len(text) - length :])
 
 
 def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list[str]:
@@ -49,8 +50,9 @@ def _joined(entries: Sequence[tuple[str, str]]) -> str:
     return "\n\n".join(f"{heading}\n{body}".rstrip() for heading, body in entries)
 
 
-def _length_within(text: str, tokens: int) -> int:
+def _within(text: str, tokens: int, part: Callable[[int], str]) -> str:
+    """Give a `part` of the text that is about as long as the tokens allow."""
     length = max(0, min(len(text), tokens * 8))
-    while length and (size := estimate(text[:length])) > tokens:
+    while length and (size := estimate(part(length))) > tokens:
         length = min(length - 1, length * tokens // size)
-    return length
+    return part(length)

@@ -4,7 +4,7 @@ from dagtui.engine.calls import Calls
 from dagtui.engine.context import cut, fitted
 from dagtui.engine.prompts import prompt
 from dagtui.models.protocol import AccountError, Message, ModelError, Request, Watcher
-from dagtui.models.tokens import estimate
+from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import FAST
 
 
@@ -14,10 +14,11 @@ async def summarise(
     """Summarise headed texts in so many tokens, by the prompt of that name. None if the model fails."""
     system = prompt(name, words=max(40, min(tokens // 3, 800)))
 
+    def request(text: str) -> Request:
+        return Request("compact", FAST, (Message("system", system), Message("user", text)))
+
     async def call(budget: int) -> Message:
-        text = fitted(entries, budget - estimate(system) - 32)
-        request = Request("compact", FAST, (Message("system", system), Message("user", text)))
-        return await calls.complete(request, watcher)
+        return await calls.complete(request(fitted(entries, budget - estimate_request(request("")))), watcher)
 
     try:
         return cut((await calls.within_window(FAST, call)).text.strip(), tokens) or None

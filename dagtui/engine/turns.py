@@ -33,6 +33,11 @@ class Turns:
     def size(self) -> int:
         return self._size
 
+    def reopen(self, opening: tuple[Message, ...]) -> None:
+        """Put a shorter brief in the place of the first."""
+        self._opening[: len(opening)] = opening
+        self._size = _size(list(self.messages))
+
     def add(self, *turn: Message) -> None:
         self._recent.append(list(turn))
         self._size += _size(list(turn))
