@@ -207,8 +207,7 @@ class Executor:
             if not child.finished:
                 ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
                 emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
-        usage = sum((child.usage for child in step.children if step.started is not None), step.usage)
-        emit(StepCompleted(number, step.id, status, result, error, blocked_by, usage))
+        emit(StepCompleted(number, step.id, status, result, error, blocked_by, step.usage_with_children()))
 
     def _cascade(self, origin: StepState) -> None:
         blockers = deque([origin])

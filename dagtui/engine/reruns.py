@@ -73,9 +73,15 @@ def _stands(step: StepState) -> bool:
 
 
 def _cut_off_commands(step: StepState) -> list[str]:
-    """List what an attempt that was cut off had begun to run, finished or not: it starts over."""
-    commands = (use.target for use in step.tool_uses if use.tool == "run_command")
-    return list(dict.fromkeys(commands)) if step.status is StepStatus.CANCELLED else []
+    """List what an attempt that was cut off had begun to run, finished or not: it starts over.
+
+    A timeout or a model's fault cuts a step off too. Only a command step that exited has run its course.
+    """
+    uses = [use for use in step.tool_uses if use.tool == "run_command"]
+    exited = step.spec.run is not None and step.status is StepStatus.FAILED and all(use.done for use in uses)
+    if exited or step.status is StepStatus.COMPLETED:
+        return []
+    return list(dict.fromkeys(use.target for use in uses))
 
 
 def can_resume(state: RunState) -> bool:

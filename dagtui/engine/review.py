@@ -39,6 +39,8 @@ class Review:
         held, started = self._waiting()
         if not steps:
             raise DagtuiError("The plan has no steps.", "Add one, or cancel the run.")
+        if empty := next((step for step in steps if not (step.run or step.task).strip()), None):
+            raise DagtuiError(f"Step {empty.id} has no task.", "Give it one, or delete it.")
         started.set_result(Proposal(_with_kept(as_written(steps).steps, held.steps)))
 
     def _waiting(self) -> tuple[PlanDrafted, asyncio.Future[Proposal]]:

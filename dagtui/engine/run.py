@@ -224,11 +224,8 @@ class Run:
         for step in reversed(steps):  # Children end before their fan-out.
             if round_ and not step.finished:
                 why = ending.error.partition("\n")[0] if ending.error else "Cancelled"
-                emit(
-                    ev.StepCompleted(
-                        round_.number, step.id, StepStatus.CANCELLED, error=why, usage=step.usage
-                    )
-                )
+                usage = step.usage_with_children()
+                emit(ev.StepCompleted(round_.number, step.id, StepStatus.CANCELLED, error=why, usage=usage))
         answer = ending.answer or unachieved_answer(self._scope, "The run was cancelled.")
         if ending.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) or state.answer:
             self._stream_rest(answer)

@@ -93,6 +93,11 @@ class StepState:
             return 0.0
         return max(0.0, (now if self.ended is None else self.ended) - self.started)
 
+    def usage_with_children(self) -> Usage:
+        """Give what this attempt has cost. A fan-out's own `usage` takes in its children's when it ends."""
+        children = self.children if self.status is StepStatus.RUNNING else []
+        return sum((child.usage for child in children), self.usage)
+
     def apply(self, event: ev.StepEvent) -> None:
         self.retrying = None
         match event:

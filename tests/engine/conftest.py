@@ -1,5 +1,7 @@
 import asyncio
 import logging
+import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -73,6 +75,14 @@ class Trial:
 def workspace(tmp_path):
     (tmp_path / "workspace").mkdir()
     return tmp_path / "workspace"
+
+
+@pytest.fixture
+def held_command(tmp_path):
+    """A command whose `text` waits on a pipe until `release()`."""
+    os.mkfifo(path := tmp_path / "pipe")
+    with path.open("r+b", buffering=0) as pipe:
+        yield SimpleNamespace(text=f"read line < '{path}'", release=lambda: pipe.write(b"\n"))
 
 
 @pytest.fixture

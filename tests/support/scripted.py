@@ -11,10 +11,13 @@ import json
 import re
 from collections import Counter
 
+import msgspec
+
 from dagtui.engine.session import Session
 from dagtui.events import Usage
 from dagtui.history.store import History
 from dagtui.models.protocol import Message, ModelInfo, NoModel, ToolCall
+from dagtui.plan.model import Plan, Step
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings
 from dagtui.tools.toolbox import Toolbox
@@ -32,6 +35,15 @@ def step(id, *dependencies, **fields):
 
 def plan(*steps, **fields):
     return {"steps": list(steps), **fields}
+
+
+def written(*steps, goal=None):
+    """Give a plan as a file would hold it."""
+    return Plan(steps=msgspec.convert(steps, tuple[Step, ...]), goal=goal)
+
+
+def command(id, run, *dependencies, **fields):
+    return {"id": id, "run": run, "dependencies": list(dependencies), **fields}
 
 
 def verdict(achieved=True, confidence=0.9, reasoning="The results cover the goal.", final_answer="In short."):
