@@ -26,6 +26,7 @@ from dagtui.text import one_line
 _CONNECT_SECONDS = 10.0
 _NEVER = 86_400.0  # stalls are for `patience` to judge
 _LITELLM_PREFIX = re.compile(r"(?:litellm\.\w+: |\w+(?:Error|Exception)\w*(?::| -) |Error code: \d+ - )+")
+_HEADWAY_SECONDS = 0.001
 _MESSAGE_LIMIT = 600
 _UNFINISHED = "Stream ended before a finish_reason"
 
@@ -35,6 +36,7 @@ class Library:
 
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
+        self._turnstile = asyncio.Lock()
 
     async def aclose(self) -> None:
         if self._session:
@@ -63,6 +65,7 @@ class Library:
 
     async def stream(self, arguments: dict[str, Any], take: Callable[[Any], None], ending: Ending) -> None:
         """Make one request, with no retry, and hand each delta to `take`."""
+        await self._keep_headway()
         if self._session is None or self._session.closed:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=60)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
@@ -78,6 +81,15 @@ class Library:
         else:
             ending.usage, ending.reason = getattr(response, "usage", None), response.choices[0].finish_reason
             take(response.choices[0].message)
+
+    async def _keep_headway(self) -> None:
+        """Let one request be sent before the next is built.
+
+        Built in one turn of the event loop, requests leave together and their replies come together, so
+        that each waits for litellm's work on all the others, and the screen waits too.
+        """
+        await self._turnstile.acquire()
+        asyncio.get_running_loop().call_later(_HEADWAY_SECONDS, self._turnstile.release)
 
     def price(self, endpoint: Endpoint, reported: Any, prompt_tokens: int, output_tokens: int) -> Usage:
         """Give what a request cost. The counts are estimates, for a server that reports none."""
@@ -180,8 +192,10 @@ def rehearse() -> None:
         logging.getLogger(name).handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
     get_ssl_configuration()  # reads the certificates, and keeps them
-    with suppress(ImportError):
+    with suppress(ImportError, AttributeError):  # what only a real call touches
         import_module("litellm._service_logger")
+        import_module("litellm.caching.llm_caching_handler")
+        import_module("litellm.llms.openai.openai").ChatCompletionChunk.model_rebuild()
     asyncio.run(_mock_call())
 
 

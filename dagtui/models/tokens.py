@@ -2,6 +2,7 @@
 
 import json
 import string
+from functools import lru_cache
 from math import ceil
 
 from dagtui.models.protocol import Form, Message, Request
@@ -49,7 +50,7 @@ def estimate(text: str) -> int:
 
 
 def estimate_message(message: Message) -> int:
-    calls = sum(_TOOL_FRAME + _as_json([call.name, call.arguments]) for call in message.tool_calls)
+    calls = sum(_TOOL_FRAME + estimate(_json([call.name, call.arguments])) for call in message.tool_calls)
     thoughts = estimate(message.reasoning.get("reasoning_content", ""))
     return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts
 
@@ -57,13 +58,17 @@ def estimate_message(message: Message) -> int:
 def estimate_request(request: Request) -> int:
     # In JSON mode the shape binds the reply, and is no part of the prompt.
     tools = () if request.form is Form.JSON else request.tools
-    offered = _TOOL_TEMPLATE + sum(map(_estimate_tool, tools)) if tools else 0
+    offered = _estimate_tools(tools) if tools else 0
     return _TEMPLATE + offered + sum(map(estimate_message, request.messages))
 
 
-def _estimate_tool(tool: ToolSpec) -> int:
-    return _TOOL_FRAME + _as_json([tool.name, tool.description, tool.parameters])
+def _estimate_tools(tools: tuple[ToolSpec, ...]) -> int:
+    written = _json([[tool.name, tool.description, tool.parameters] for tool in tools])
+    return _TOOL_TEMPLATE + _TOOL_FRAME * len(tools) + _estimate_often(written)
 
 
-def _as_json(value: object) -> int:
-    return estimate(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+_estimate_often = lru_cache(maxsize=16)(estimate)  # every turn of every step offers the same tools
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
