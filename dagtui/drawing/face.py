@@ -84,7 +84,7 @@ class Faces:
         needed = (self.round_.find(name) for name in step.spec.dependencies)
         unmet = [other for other in needed if other and other.status is not StepStatus.COMPLETED]
         if unmet:
-            return f"waits for {figures.counted(len(unmet), 'step')}"
+            return f"waits for {unmet[0].spec.label if len(unmet) == 1 else f'{len(unmet):,} steps'}"
         if step.parent and (parent := self.round_.find(step.parent)) and parent.questions:
             return "waits for approval"
         return "paused" if self.run.paused else "waits for a slot"
@@ -97,7 +97,10 @@ class Faces:
             left = math.ceil(retry.time + retry.delay - now)
             when = f"retry in {left} s" if left > 0 else "retrying"
             return self.glyphs.retrying, Ink.WARNING, f"{when}: {one_line(retry.reason, 80)}"
+        paused = bool(self.run and self.run.paused)
         if step.children:
+            if paused and all(child.status is not StepStatus.RUNNING for child in step.children):
+                return self.glyphs.paused, Ink.WARNING, self._progress(step)
             return spinner, Ink.RUNNING, self._progress(step)
         if step.spec.run is not None:
             return spinner, Ink.RUNNING, _latest_output(step) or f"$ {one_line(step.spec.run, 80)}"
@@ -106,7 +109,7 @@ class Faces:
                 return spinner, Ink.RUNNING, one_line(f"{entry.tool} {entry.target}", 80)
         if step.log and isinstance(step.log[-1], Said):
             return spinner, Ink.RUNNING, "writing"
-        if self.run and self.run.paused:
+        if paused:
             return self.glyphs.paused, Ink.WARNING, "paused"
         return spinner, Ink.RUNNING, "thinking"
 
@@ -124,6 +127,9 @@ class Faces:
         if step.status is not StepStatus.COMPLETED:
             if step.children and step.started is not None:
                 return [self._progress(step)]
+            if step.spec.run is not None and (uses := step.tool_uses) and uses[-1].exit_code:
+                # The error is a sentence, whose opening words would fill the node.
+                return [": ".join(filter(None, [f"exit {uses[-1].exit_code}", _latest_output(step)]))]
             return [one_line(step.error or "", 120) or step.status.value]
         notes = ["kept"] if step.spec.kept else []
         if step.children:

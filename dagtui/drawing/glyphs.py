@@ -22,7 +22,7 @@ _DISPUTED = re.compile("[\u200d\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
 
 
 def steady(text: str) -> str:
-    """Take emoji apart into those whose width terminals agree on, or lines after them would be out of true."""
+    """Take emoji apart into those whose width terminals agree on, or the lines after them would shift."""
     return _DISPUTED.sub("", text)
 
 
@@ -43,6 +43,7 @@ class Glyphs:
     selected_box: str
     draft_box: str
     brackets: tuple[str, str]
+    sides: tuple[str, str]
     selected_brackets: tuple[str, str]
     full: str
     empty: str
@@ -89,6 +90,7 @@ _UNICODE = Glyphs(
     selected_box="┏┓┗┛━┃",
     draft_box="╭╮╰╯╌╎",
     brackets=("[", "]"),
+    sides=("▏", "▕"),
     selected_brackets=("▐", "▌"),
     full="━",
     empty="─",
@@ -111,6 +113,7 @@ _ASCII = Glyphs(
     selected_box="####=#",
     draft_box="..''-:",
     brackets=("[", "]"),
+    sides=("[", "]"),
     selected_brackets=(">", "<"),
     full="#",
     empty="-",

@@ -1,4 +1,4 @@
-"""A graph in rows, a stage to a row, as boxes or as one-row nodes."""
+"""A graph in rows, a stage to a row, as boxes or as nodes of two rows or one."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,7 @@ class Build:
 
 WRAPPED_BOXES = Build(Form.BOXES, height=4, frame=6, narrowest=17, usual=27, widest=41, wraps=True)
 BOXES = Build(Form.BOXES, height=4, frame=6, narrowest=23, usual=27, widest=41)
+TWO_ROWS = Build(Form.ROWS, height=2, frame=4, narrowest=21, usual=27, widest=41)
 ROWS = Build(Form.ROWS, height=1, frame=4, narrowest=25, usual=29, widest=57, note=22)
 
 
@@ -72,7 +73,7 @@ def _connect(shape: Shape, tiers: list[Tier], build: Build) -> Layout:
                 strokes.append(Stroke(x, arrived, x, bottom, item.sources | item.onward))
         between, arrived = route(tier.buses, bottom, least=int(boxed))
         strokes += between
-        # A box takes arrowheads in its border; a one-row node has them on the line above.
+        # A box takes arrowheads in its border; a node with none has them on the line above.
         y = arrived if boxed else arrived + 1
     left = min([place.x for place in places.values()] + [stroke.x0 for stroke in strokes])
     return Layout(

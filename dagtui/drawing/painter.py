@@ -18,8 +18,11 @@ _LOUD = (Ink.RUNNING, Ink.WARNING, Ink.FAILED)
 
 
 class Span(NamedTuple):
+    """A `raised` span lies on a ground of its own."""
+
     text: str
     ink: Ink = Ink.TEXT
+    raised: bool = False
 
 
 class Line:
@@ -40,9 +43,12 @@ class Line:
         shown = characters[: max(0, len(self._cells) - x)]
         self._cells[x : x + len(shown)] = [Span(character, ink) for character in shown]
 
+    def raise_(self, x: int, width: int) -> None:
+        self._cells[x : x + width] = [cell._replace(raised=True) for cell in self._cells[x : x + width]]
+
     def spans(self) -> list[Span]:
-        runs = groupby(self._cells, key=lambda cell: cell.ink)
-        return [Span("".join(cell.text for cell in cells), ink) for ink, cells in runs]
+        runs = groupby(self._cells, key=lambda cell: (cell.ink, cell.raised))
+        return [Span("".join(cell.text for cell in cells), *look) for look, cells in runs]
 
 
 @dataclass
@@ -79,8 +85,11 @@ class Painter:
                 own = _border(self.face(exits[x]), exits[x] == selected)
             line.put(x, glyph, own)
         for node in nodes:
-            if self.layout.form is Form.ROWS:
-                self._row(line, self.layout.places[node], self.face(node), node == selected)
+            place = self.layout.places[node]
+            if self.layout.form is Form.ROWS and place.height == 1:
+                self._row(line, place, self.face(node), node == selected)
+            elif self.layout.form is Form.ROWS:
+                self._two_rows(line, place, y - place.y, self.face(node), node == selected)
             elif self.layout.form is Form.LINES:
                 self._entry(line, node, selected)
         return line.spans()
@@ -108,6 +117,24 @@ class Painter:
         else:
             # A neighbour's long title left a line to spare, which goes to the note.
             line.put(place.x + 2, title_lines(face.note, inner, 2, glyphs)[row - 2], _note(face))
+
+    def _two_rows(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
+        """A box with no room for a top and a bottom: its ground marks it off."""
+        glyphs, end, room = self.glyphs, place.x + place.width - 1, place.width - 4
+        left, right = glyphs.selected_brackets if selected else glyphs.sides
+        line.put(place.x, left, _border(face, selected))
+        line.put(end, right, _border(face, selected))
+        if row == 0:
+            pieces = [(1, face.glyph, face.ink), (3, glyphs.clip(face.title, room), _title(face))]
+        else:
+            time = face.time if cell_len(face.note) + len(face.time) < room else ""
+            note = glyphs.clip(face.note, room)
+            pieces = [(3, note, _note(face)), (3 + room - len(time), time, Ink.MUTED)]
+        line.repeat(place.x + 1, " " * (place.width - 2), Ink.SELECTED if selected else Ink.TEXT)
+        for x, text, ink in pieces:
+            line.put(place.x + x, text, Ink.SELECTED if selected else ink)
+        if not selected:
+            line.raise_(place.x, place.width)
 
     def _row(self, line: Line, place: Place, face: Face, selected: bool) -> None:
         left, right = self.glyphs.selected_brackets if selected else self.glyphs.brackets

@@ -25,7 +25,7 @@ def ended(name, time, status=StepStatus.COMPLETED, **fields):
     ("events", "name", "glyph", "note"),
     [
         ([], "c", "○", "waits for 2 steps"),
-        ([STARTED, ended("a", 1)], "c", "○", "waits for 1 step"),
+        ([STARTED, ended("a", 1)], "c", "○", "waits for Do b"),
         ([], "a", "○", "waits for a slot"),
         ([ev.Paused(True)], "a", "○", "paused"),
         ([STARTED], "a", "⠋", "thinking"),
@@ -48,6 +48,12 @@ def ended(name, time, status=StepStatus.COMPLETED, **fields):
         ([ended("c", 3, StepStatus.SKIPPED, blocked_by="a")], "c", "⊘", "blocked by Do a"),
         ([STARTED, ended("a", 3), ev.StepsReset(1, ("a",))], "a", "○", "attempt 2 · waits for a slot"),
         ([STARTED, ev.FannedOut(1, "a", ("x", "y")), ended("a[1]", 2)], "a", "⠋", "1/2 ━━━───"),
+        (
+            [STARTED, ev.FannedOut(1, "a", ("x", "y")), ended("a[1]", 2), ev.Paused(True)],
+            "a",
+            "‖",
+            "1/2 ━━━───",
+        ),
     ],
 )
 def test_a_node_says_what_it_does_or_why_it_waits(events, name, glyph, note):
@@ -64,6 +70,14 @@ def test_a_command_shows_its_latest_line_of_output():
     run.apply(output)
     face = faces.of(run.step(1, "a"), now=65)
     assert (face.note, face.time) == ("99%", "1:05")
+
+
+@pytest.mark.parametrize(("output", "note"), [("ok\n2 failed\n", "exit 3: 2 failed"), ("", "exit 3")])
+def test_a_failed_command_shows_its_exit_status_and_last_words(output, note):
+    exited = ev.StepIterated(1, "a", "run_command", {}, output, "1", True, 3)
+    failed = ended("a", 1, StepStatus.FAILED, error="The command exited with status 3.")
+    run = run_of(STARTED, exited, failed, steps=(step("a", run="make"),))
+    assert Faces(run.rounds[0], run, glyphs()).of(run.step(1, "a"), now=5).note == note
 
 
 @pytest.mark.parametrize("ascii", [False, True])

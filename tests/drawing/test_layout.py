@@ -11,7 +11,7 @@ from dagtui.drawing.face import Face, Ink
 from dagtui.drawing.geometry import Form
 from dagtui.drawing.glyphs import glyphs
 from dagtui.drawing.gutter import gutter
-from dagtui.drawing.layered import BOXES, ROWS, WRAPPED_BOXES, layered
+from dagtui.drawing.layered import BOXES, ROWS, TWO_ROWS, WRAPPED_BOXES, layered
 from dagtui.drawing.layout import lay_out
 from dagtui.drawing.painter import Painter
 from dagtui.drawing.shape import Node, Shape
@@ -46,14 +46,14 @@ def left_out(steps, layout):
     return {(steps[p].id, steps[child].id) for child, parents in layout.left_out.items() for p in parents}
 
 
-@pytest.mark.parametrize("form", ["boxes", "rows", "gutter"])
+@pytest.mark.parametrize("form", ["boxes", "two rows", "rows", "gutter"])
 def test_the_lines_are_exactly_the_edges_of_random_plans(form):
     for seed in range(PLANS):
         steps = random_plan(seed)
         shape = shape_of(steps)
         # Widths run from those that squeeze the nodes up to those with room to spare.
         tight = 26 * max(map(len, shape.stages())) + seed % 60
-        build = {"boxes": (BOXES, WRAPPED_BOXES)[seed % 2], "rows": ROWS}.get(form)
+        build = {"boxes": (BOXES, WRAPPED_BOXES)[seed % 2], "two rows": TWO_ROWS, "rows": ROWS}.get(form)
         layout = layered(shape, build, tight) or layered(shape, build, 600) if build else gutter(shape, 80)
         assert read(steps, layout, ascii=seed % 3 == 0) == edges_of(steps), seed
 
@@ -81,16 +81,23 @@ def test_a_large_graph_in_rows_reads_back():
 
 
 @pytest.mark.parametrize(
-    ("width", "height", "form"),
-    [(60, 14, Form.BOXES), (60, 13, Form.ROWS), (60, 6, Form.LINES), (30, 40, Form.LINES)],
+    ("width", "height", "form", "rows"),
+    [
+        (60, 14, Form.BOXES, 4),
+        (60, 13, Form.ROWS, 2),
+        (60, 9, Form.ROWS, 1),
+        (60, 6, Form.LINES, 1),
+        (30, 40, Form.LINES, 1),
+    ],
 )
-def test_the_form_steps_down_as_the_room_shrinks(width, height, form):
-    assert lay_out(shape_of(DIAMOND), width, height).form is form
+def test_the_form_steps_down_as_the_room_shrinks(width, height, form, rows):
+    layout = lay_out(shape_of(DIAMOND), width, height)
+    assert (layout.form, layout.places[0].height) == (form, rows)
 
 
 def test_no_size_is_too_small():
     steps = random_plan(5, size=9)
-    for width, height, ascii in itertools.product(range(40), (0, 1, 50), (False, True)):
+    for width, height, ascii in itertools.product(range(40), (0, 1, 20, 50), (False, True)):
         layout = lay_out(shape_of(steps), width, height)
         for spans in paint(steps, layout, ascii=ascii, selected=width % 9):
             assert sum(cell_len(span.text) for span in spans) == layout.width <= max(width, 3)

@@ -58,7 +58,7 @@ class Drawing:
     def edges_in_rows(self):
         owners, exits = {}, {}
         for (x, y), name in self.glyphs.items():
-            left, top, right, bottom = self._bracket(x, y) if self.at(x - 1, y) == "[" else self._box(x, y)
+            left, top, right, bottom = self._box(x, y) if self.at(x - 1, y) == " " else self._rows(x, y)
             owners |= {(column, top): name for column in range(left, right + 1)}
             exits[name] = [
                 (column, bottom + 1)
@@ -67,9 +67,11 @@ class Drawing:
             ]
         return {(name, owners[end]) for name in exits for exit_ in exits[name] for end in self._ends(*exit_)}
 
-    def _bracket(self, x, y):
-        right = next(column for column in range(x, x + 200) if self.at(column, y) == "]")
-        return x - 1, y - 1, right, y
+    def _rows(self, x, y):
+        bottom = y + (self.at(x - 1, y + 1) == self.at(x - 1, y))
+        right = next(column for column in range(x, x + 200) if self.at(column, y) in "]▕")
+        assert self.at(right, bottom) in "]▕", "a title moved its node's side"
+        return x - 1, y - 1, right, bottom
 
     def _box(self, x, y):
         left, top = x - 2, y - 1

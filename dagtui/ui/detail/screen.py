@@ -16,7 +16,7 @@ from dagtui.ui.app import DagtuiApp
 from dagtui.ui.detail.heading import Heading, Sections
 from dagtui.ui.detail.keys import IN_A_STEP
 from dagtui.ui.detail.page import MOST_MATCHES, Page
-from dagtui.ui.detail.story import story
+from dagtui.ui.detail.story import outcome_section, story
 from dagtui.ui.graph.controls import converse
 from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.field import Field
@@ -87,7 +87,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         """A running step opens at its latest work, and one that has ended at its outcome."""
         if (attempt := self.attempt) and (round_ := self.round_):
             blocks = story(attempt, round_, self._pane.glyphs)
-            outcome = "Result" if attempt.status is StepStatus.COMPLETED else None
+            outcome = outcome_section(attempt) if attempt.status is StepStatus.COMPLETED else None
             self.page.start_at(blocks, outcome)
             self._past_attempts = len(attempt.earlier)
         self.show()
@@ -122,7 +122,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self._count.update(count)
         active = {active.binding.id for active in self.active_bindings.values()}
         keys = [binding for name, binding in _KEYS.items() if binding.show and name in active]
-        hints = [(self.app.label(binding), binding.description) for binding in keys]
+        hints = [(self.app.label(binding), self._pane.hint_for(binding)) for binding in keys]
         self._hints.show([("⏎", "done"), *hints] if self.focused is self._field else hints)
 
     def on_descendant_focus(self) -> None:

@@ -1,6 +1,7 @@
 """A step told as blocks, in the order in which things happened."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -47,6 +48,8 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     spec, log = step.spec, step.log
     if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
         log = log[:-1]
+    command = spec.run is not None
+    log = [] if command else log  # its one call would say the command and the output over again
     calls = sum(isinstance(entry, ToolUse) for entry in log)
     untold = list(step.changes)
     work = [block for entry in log for block in _entry(entry, untold, glyphs)]
@@ -55,16 +58,17 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     # While the step runs its latest work stays last, and each diff stands under its call.
     changes = [c for each in (step, *step.children) for c in each.changes]
     changes = changes if step.finished or step.children else untold
-    command = spec.run is not None
     given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
+    # The list is folded, so what went wrong comes first.
+    items = sorted(step.children, key=lambda item: item.status is not StepStatus.FAILED)
     sections = [
         ("Command" if command else "Task", "", list(_task(step, round_, glyphs))),
         ("Earlier attempts", "", list(_attempts(step, glyphs))),
         ("Given", "exactly what its agent was told", given),
-        ("Items", f"{len(step.children):,}", [_listed(step.children, glyphs)] if step.children else []),
+        ("Items", _tally(step.children, glyphs), [_listed(items, glyphs)] if items else []),
         ("Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
         ("Changes", "", list(_changes(changes))[1:]),
-        ("Result", "", [Block(step.result, language="" if command else "markdown")] if step.result else []),
+        (outcome_section(step), "", list(_outcome(step))),
         (
             _ENDINGS.get(step.status, "Error"),
             "",
@@ -80,6 +84,24 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
                 *body,
             ]
     return blocks[1:]
+
+
+def outcome_section(step: StepState) -> str:
+    return "Result" if step.spec.run is None else "Output"
+
+
+def _outcome(step: StepState) -> Iterator[Block]:
+    if step.spec.run is None:
+        if step.result:
+            yield Block(step.result, language="markdown")
+    elif (output := step.result or "".join(use.output for use in step.tool_uses)).strip():
+        yield Block(output, language=_told_by_its_start(output) if step.finished else "")
+
+
+def _tally(items: list[StepState], glyphs: Glyphs) -> str:
+    count = Counter(item.status for item in items)
+    failed = f"{glyphs.dot}{count[StepStatus.FAILED]:,} failed" if count[StepStatus.FAILED] else ""
+    return f"{count[StepStatus.COMPLETED]:,} of {len(items):,} done{failed}"
 
 
 def _task(step: StepState, round_: RoundState, glyphs: Glyphs) -> Iterator[Block]:
@@ -164,11 +186,13 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
 def _language(use: ToolUse, of_path: str) -> str:
     if use.tool == "read_file":
         return of_path
-    if use.output.startswith(("diff --git", "--- ")):
+    return _told_by_its_start(use.output) or ("markdown" if use.tool in ("fetch_url", "read_result") else "")
+
+
+def _told_by_its_start(output: str) -> str:
+    if output.startswith(("diff --git", "--- ")):
         return "diff"
-    if use.output.startswith(("{", '["', "[{", "[\n")):
-        return "json"
-    return "markdown" if use.tool in ("fetch_url", "read_result") else ""
+    return "json" if output.startswith(("{", '["', "[{", "[\n")) else ""
 
 
 def _changes(changes: list[FileChanged]) -> Iterator[Block]:

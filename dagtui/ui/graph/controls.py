@@ -97,12 +97,15 @@ class StepControls:
     async def _retry(self) -> None:
         from dagtui.ui.screens.dialog import confirm
 
+        step, doubt = self.step, ""
+        while step.blocked_by and (blocker := self.round_.find(step.blocked_by)):
+            step, doubt = blocker, f"It blocks {self.step.spec.label}."
         # A stray key should not pay for finished work again, or repeat a command.
-        about = "It has completed. It and every step after it will run again."
-        if self.step.status is not StepStatus.COMPLETED or await confirm(
-            f"Retry {self.step.spec.label}?", about, "Run it again", safe=True
-        ):
-            self.post(Send(RetryStep(self.step.id)))
+        if step.status is StepStatus.COMPLETED:
+            doubt = "It has completed."
+        about = f"{doubt} It and every step after it will run again."
+        if not doubt or await confirm(f"Retry {step.spec.label}?", about, "Run it again", safe=True):
+            self.post(Send(RetryStep(step.id)))
 
     async def _edit(self) -> None:
         from dagtui.ui.review.form import RerunForm

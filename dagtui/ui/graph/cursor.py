@@ -64,6 +64,7 @@ class WalkableGraph(GraphView):
         """The step that most wants looking at: one that asks, else runs, else failed, else ended last."""
         assert self.scene
         steps, places, index = self.steps, self.scene.layout.places, self.scene.index
+        in_view = set(self.nodes_in_view())
 
         def urgency(node: int) -> tuple[int, float, int]:
             step, place = steps[node], places[node]
@@ -73,7 +74,7 @@ class WalkableGraph(GraphView):
             if step.children and step.children[0].id in index:
                 return 0, 0, first
             if step.status is StepStatus.RUNNING:
-                return 3, 0, first
+                return 3, node in in_view, first  # or the view would leap among far branches
             if step.status is StepStatus.FAILED and not self.moving:
                 return 2, 0, first
             return 1, (step.ended or 0) if step.started and not step.spec.kept else -step.spec.kept, first

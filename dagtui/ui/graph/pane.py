@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual import events, getters
 from textual.actions import parse
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from dagtui.commands import Pause
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from dagtui.ui.review.reviewer import Reviewer
 
 _WHILE_CONNECTING = {"move", "page", "go_to_top", "go_to_bottom", "find_step", "control", "open_step"}
-_ACTIONS = [parse(binding.action) for binding in IN_THE_GRAPH if binding.show]
+_OFFERED = [(binding, parse(binding.action)) for binding in IN_THE_GRAPH if binding.show]
 _BORDER = 6  # cells of the top border that a title cannot use
 
 
@@ -103,6 +103,21 @@ class PlanPane(WalkableGraph):
             self._opened.add(found.parent)
         self.select(step)
 
+    def hint_for(self, binding: Binding) -> str:
+        """Say what a key does just now, or nothing if the bottom line offers another key for that."""
+        match binding.id:
+            case "pause" if self.run and self.run.paused:
+                return "continue"
+            case "open_step" if self.connecting:
+                return "connect"
+            case "connect_step" if self.connecting:
+                return ""
+            case "open_step" if self._reviewer:
+                return ""
+            case "toggle_items" if step := self.selected:
+                return "hide items" if (step.parent or step.id) in self._opened else "show items"
+        return binding.description
+
     @property
     def reviewing(self) -> bool:
         return bool(self.run and self.run.rounds and self.run.rounds[-1].held) and not self.read_only
@@ -135,7 +150,7 @@ class PlanPane(WalkableGraph):
             self.draw(round_, present, shown_steps(round_, self._opened), reviewer.foot() if reviewer else [])
             self.place_cursor()
         self._write_border(run, round_)
-        keys = [self.check_action(name, parameters) for _, name, parameters in _ACTIONS]
+        keys = [self.check_action(name, given) and self.hint_for(key) for key, (_, name, given) in _OFFERED]
         if keys != self._shown_keys and self.is_attached:
             self._shown_keys = keys
             self.refresh_bindings()

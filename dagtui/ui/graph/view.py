@@ -33,7 +33,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
     """`marked` is the id of a step that is pointed at, besides the one that is lit."""
 
     ALLOW_SELECT = False
-    COMPONENT_CLASSES: ClassVar[set[str]] = {f"ink--{ink}" for ink in Ink}
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"ink--{ink}" for ink in Ink} | {"ground--raised"}
     DEFAULT_CSS = """
     GraphView {
         border: round $border-blurred;
@@ -46,6 +46,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             border-title-color: $text-primary;
             border-title-style: bold;
         }
+        & > .ground--raised { background: $foreground 8%; }
         & > .ink--text { color: $foreground; }
         & > .ink--muted { color: $text-muted; }
         & > .ink--edge { color: $text-muted 65%; }
@@ -246,8 +247,11 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             spans = self._foot[y - self._foot_top]
         elif 0 <= y - self._origin.y < self.scene.layout.height:
             left, spans = self._origin.x, self._painter.line(y - self._origin.y, self._lit)
-        segments = [Segment(text, self._style(ink)) for text, ink in [Span(" " * left), *spans]]
+        segments = [Segment(span.text, self._style(span)) for span in [Span(" " * left), *spans]]
         return Strip(segments).adjust_cell_length(width, self.rich_style)
 
-    def _style(self, ink: Ink) -> Style:
-        return self.get_component_rich_style(f"ink--{ink}")
+    def _style(self, span: Span) -> Style:
+        style = self.get_component_rich_style(f"ink--{span.ink}")
+        return (
+            style + self.get_component_rich_style("ground--raised").background_style if span.raised else style
+        )

@@ -70,6 +70,7 @@ class Form(Dialog[T]):
     Form #box .name { width: 9; color: $text-muted; }
     Form #box .name.-current { color: $text-primary; text-style: bold; }
     Form #box Field { width: 1fr; }
+    Form #box Field:disabled { opacity: 40%; }
     Form #box TaskField {
         width: 1fr; height: auto; min-height: 3; max-height: 25vh; margin-bottom: 1;
         border: none; padding: 0 1; background: $surface; scrollbar-size-vertical: 1;
@@ -135,7 +136,8 @@ class Form(Dialog[T]):
 class StepForm(Form[Step]):
     """`check` raises if the step does not fit into its plan."""
 
-    HINTS = (("⏎", "save"), ("tab", "next field"), ("^j", "new line"), ("esc", "close"))
+    HINTS = (("⏎", "save"), ("tab", "next"), ("^j", "new line"), ("^t", "task or command"), ("esc", "close"))
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "switch_kind", priority=True)]
 
     def __init__(self, title: str, step: Step, roster: Roster, check: Callable[[Step], object]) -> None:
         super().__init__(title, step)
@@ -150,10 +152,23 @@ class StepForm(Form[Step]):
         yield from super().rows()
         yield "Title", self._label
         yield "Needs", self._needs
-        if self.step.run is None:
-            yield "Model", self._model
-            if self._has_team:
-                yield "Agent", self._agent
+        yield "Model", self._model
+        if self._has_team:
+            yield "Agent", self._agent
+
+    def on_mount(self) -> None:
+        self._show_kind()
+
+    def _show_kind(self) -> None:
+        command = self.step.run is not None
+        self._model.disabled = self._agent.disabled = command
+        self.query(".name").first(Static).update("Command" if command else "Task")
+
+    def action_switch_kind(self) -> None:
+        self.step = replace(self.step, task="", run="" if self.step.run is None else None)
+        self.set_focus(self.task_field)
+        self._show_kind()
+        self._check()
 
     def read(self) -> Step:
         step, text = self.step, self.task_field.value
@@ -161,8 +176,9 @@ class StepForm(Form[Step]):
         if self._needs.value != self._needs_before:
             names = filter(None, (name.strip() for name in self._needs.value.split(",")))
             step = replace(step, dependencies=tuple(dict.fromkeys(names)))
-        model, agent = self._model.chosen("role"), self._agent.chosen("agent")
-        step = replace(step, title=self._label.value.strip(), model_hint=model, assignee=agent)
+        step = replace(step, title=self._label.value.strip(), model_hint=None, assignee=None)
+        if step.run is None:
+            step = replace(step, model_hint=self._model.chosen("role"), assignee=self._agent.chosen("agent"))
         self._fits(step)
         return step
 

@@ -70,7 +70,11 @@ class Reviewer:
             case "start":
                 self._pane.post_message(Send(StartPlan(self.steps)))
             case "add":
-                await self._fill_in("Add a step", Step(id=edits.new_id(self.steps), dependencies=(step.id,)))
+                # In a plan of commands there may be no model to give a task to.
+                run = "" if all(other.run is not None for other in self.steps) else None
+                await self._fill_in(
+                    "Add a step", Step(id=edits.new_id(self.steps), run=run, dependencies=(step.id,))
+                )
             case "edit":
                 await self._fill_in(f"Edit step {step.id}", step)
             case "delete":

@@ -11,7 +11,7 @@ from dagtui.ui.detail.diff import render_diff
 from dagtui.ui.detail.highlight import highlight, language_of
 from tests.support.graphs import WORDS
 from tests.ui.graph import states
-from tests.ui.graph.stage import DIAMOND, SMALL, Stage
+from tests.ui.graph.stage import DIAMOND, SMALL, Stage, step
 
 
 @pytest.fixture
@@ -61,6 +61,24 @@ async def test_it_follows_live_output_until_the_user_scrolls_up(stage):
         assert "60 earlier lines" in stage.screen
         await stage.press("x", "escape")
         assert (stage.asked, stage.app.screen) == ([StopStep("top")], stage.main)
+
+
+async def test_a_command_step_shows_its_command_and_its_output_once(stage):
+    stage.plan([step("a", task="", run="make all")]).start("a", model=None)
+    stage.call("a", "run_command", command="make all").emit(ev.ToolOutput(1, "a", "run_command", "half"))
+    async with stage.showing():
+        await stage.press("enter")
+        assert stage.pane.detail.page.text == "Command\nmake all\n\nOutput\nhalf"
+        await stage.end("a", result="half\nwhole").show()
+        assert stage.pane.detail.page.text == "Command\nmake all\n\nOutput\nhalf\nwhole"
+
+
+async def test_a_fan_out_lists_its_failed_items_first(stage):
+    stage.plan([step("each")]).fan_out("each", [f"file {n}" for n in range(1, 41)])
+    async with stage.do("each[1]").start("each[33]").fail("each[33]", "No luck").showing():
+        await stage.press("enter")
+        listed = "Items  1 of 40 done · 1 failed\n✗ file 33  each[33]: No luck\n✓ file 1 "
+        assert listed in stage.pane.detail.page.text
 
 
 async def test_search_finds_folded_text_in_any_case_and_takes_it_as_text(stage):

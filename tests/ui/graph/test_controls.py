@@ -1,7 +1,7 @@
 import pytest
 
 from dagtui.commands import MessageStep, Pause, RetryStep, StopStep
-from dagtui.events import RunStatus, StepStatus
+from dagtui.events import Paused, RunStatus, StepStatus
 from tests.support import scripted
 from tests.support.scripted import Gate, ScriptedModels, plan, prompt_of, tool
 from tests.support.user import User
@@ -33,6 +33,26 @@ async def test_a_step_that_has_ended_can_be_retried_undone_and_copied(stage):
         assert stage.asked == [("undo", "top"), ("copy", "Result of top.")]
         await stage.press("r", "enter")
         assert stage.asked[-1] == RetryStep("top")
+
+
+async def test_retrying_a_blocked_step_offers_the_step_that_failed(stage):
+    stage.plan(DIAMOND).start("top").fail("top", "No luck")
+    for name, blocker in (("left", "top"), ("right", "top"), ("end", "left")):
+        stage.end(name, status=StepStatus.SKIPPED, blocked_by=blocker)
+    async with stage.finish().showing():
+        await stage.press("end", "r")
+        assert "Retry top?" in stage.screen
+        assert "It blocks end." in stage.screen
+        await stage.press("enter")
+        assert stage.asked == [RetryStep("top")]
+
+
+async def test_the_pause_key_is_named_for_what_it_will_do(stage):
+    async with stage.plan(DIAMOND).showing((140, 30)):
+        await stage.press("enter")
+        assert "p pause" in stage.screen
+        await stage.emit(Paused(True)).show()
+        assert "p continue" in stage.screen
 
 
 async def test_editing_sends_only_what_changed(stage):

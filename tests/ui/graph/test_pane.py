@@ -89,6 +89,14 @@ async def test_the_view_follows_the_work_until_the_user_moves(stage):
         assert "n62" not in stage.screen
 
 
+async def test_the_view_stays_with_running_work_that_is_in_sight(stage):
+    async with stage.plan(graphs.fan(120)).do("n0").start("n100").showing(SMALL):
+        await stage.start("n1").show()
+        assert re.search("n100.*thinking", stage.screen)
+        await stage.end("n100").show()
+        assert re.search("▐n1▌.*thinking", stage.screen)
+
+
 async def test_the_selection_does_not_slip_from_under_a_key(stage):
     async with stage.plan(DIAMOND).start("top").showing():
         await stage.end("top").start("left", "right").show()

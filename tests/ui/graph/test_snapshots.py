@@ -31,8 +31,12 @@ def test_state(looks_the_same, state, size):
     assert looks_the_same(state, size)
 
 
+def test_two_row_nodes(looks_the_same):
+    assert looks_the_same("running", (80, 14))
+
+
 def test_one_row_nodes(looks_the_same):
-    assert looks_the_same("running", (110, 12))
+    assert looks_the_same("running", (110, 11))
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -31,6 +32,20 @@ async def test_a_step_is_added_with_a_model_and_an_agent(stage):
         assert "◌ Tell" in stage.screen
         new = step("s5", "end", title="Tell", task="Send a summary", model_hint="fast", assignee="writer")
         assert list((await started(stage)).values()) == [*DIAMOND, new]
+
+
+async def test_a_plan_of_commands_gets_a_command_and_a_step_can_change_its_kind(stage):
+    async with stage.draft([step("build", task="", run="make")], held=True).showing():
+        await stage.press("a", *"make test")
+        assert re.search("Command +make test", stage.screen)
+        await stage.press("enter", "a", *"Explain", "ctrl+t", "tab", "tab", "tab", "up")
+        assert re.search("Task +Explain", stage.screen)
+        await stage.press("enter")
+        kinds = [(s.task, s.run, s.model_hint) for s in (await started(stage)).values()]
+        assert kinds == [("", "make", None), ("", "make test", None), ("Explain", None, "fast")]
+        await stage.press("e", "ctrl+t", "enter")
+        last = (await started(stage))["s3"]
+        assert (last.task, last.run, last.model_hint) == ("", "Explain", None)
 
 
 async def test_the_form_says_what_is_wrong_while_it_is_typed_and_does_not_save_it(stage):
