@@ -79,6 +79,8 @@ class DagtuiApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded and self.screen_stack:
+            # What is typed while the app starts would otherwise find no prompt, and be lost.
+            await self.main._mounted_event.wait()
             field = self.focused
             if isinstance(event, events.Key) and ("+" in event.key or not self._takes_text(event)):
                 event.key = latin_twin(event.key)

@@ -126,8 +126,9 @@ def test_the_editor_gets_the_terminal_and_with_no_model_the_goal_is_kept(dagtui,
     )
     editor.chmod(0o755)
     with app(env={"VISUAL": f"'{editor}'"}, size=(80, 24)) as terminal:
+        terminal.type("Beg")  # before the app has started
         terminal.see("No model is set up yet.")
-        terminal.type("Begin" + control("g"))
+        terminal.type("in" + control("g"))
         terminal.until(lambda: b"editing Begin" in terminal.output)
         terminal.type(f"and end{ENTER}")
         terminal.see("› Begin and end")
