@@ -1,8 +1,11 @@
+import asyncio
 import json
 import signal
 
 import pytest
 
+from dagtui import open_session
+from dagtui.events import RunStatus
 from tests.support.providers import Error, OpenAIServer, Tool
 
 # `slow` waits, the first time only.
@@ -89,8 +92,14 @@ def test_a_resume_has_the_run_s_settings_and_no_wider_permissions_than_the_prese
     assert ran(dagtui) == ["first", "slow", "slow", "last"]
 
 
-def test_one_run_outlives_its_budget_its_account_and_a_kill(dagtui):
-    """One run, since each attempt takes seconds to load the model library."""
+async def resumed_here(dagtui, run, server, settings):
+    smart = {"model": server.model, "api_base": server.api_base}
+    async with open_session(dagtui.workspace, {"models.smart": smart, **settings}) as session:
+        return await (await session.resume(run))
+
+
+def test_one_run_outlives_its_budget_its_account_and_a_kill(dagtui, monkeypatch):
+    """Two attempts are made in this process, since each new one takes seconds to load the model library."""
     key, attempt = "sk-resumed-5b1c9e0277", 1
     steps = [{"id": "a", "task": "Look"}, {"id": "b", "task": "Write", "dependencies": ["a"]}]
 
@@ -111,34 +120,35 @@ def test_one_run_outlives_its_budget_its_account_and_a_kill(dagtui):
         return f"Text of {call.purpose}."
 
     with OpenAIServer(handler) as server:
-        env = {"OPENAI_API_KEY": key}
+        monkeypatch.setenv("OPENAI_API_KEY", key)
         model = ["--model", server.model, "--api-base", server.api_base]
         options = ["--max-tokens", 200, "--language", "Korean", "--permissions", "auto"]
-        spent = dagtui("run", "Write it", "--json", *model, *options, env=env)
+        spent = dagtui("run", "Write it", "--json", *model, *options)
         assert (spent.status, spent.events[-1]["status"]) == (1, "over_budget")
         assert server.purposes == ["plan", "step:a"]
         assert "dagtui resume" in spent.stderr
 
         attempt = 2
-        broke = dagtui("resume", "last", "--json", "--max-tokens", 5000, env=env)
-        assert (broke.status, broke.events[-1]["status"]) == (1, "failed")
-        assert "exceeded your current quota" in broke.stderr
+        run = spent.events[0]["run"]
+        broke = asyncio.run(resumed_here(dagtui, run, server, {"run.max_tokens": 5000}))
+        assert broke.status is RunStatus.FAILED
+        assert "exceeded your current quota" in broke.error
 
         attempt = 3
-        live = dagtui.start("resume", "last", "--json", "--steer", env=env)
+        live = dagtui.start("resume", "last", "--json", "--steer")
         server.wait_for("step:b", 2)
         live.type("Keep it short")
         live.until(type="follow_up")
         live.finish(signal.SIGKILL)
 
         attempt = 4
-        done = dagtui("resume", "last", "--json", env=env)
+        done = asyncio.run(resumed_here(dagtui, run, server, {}))
 
-    assert (done.status, done.events[-1]["answer"]) == (0, "Text of answer.")
+    assert (done.status, done.answer) == (RunStatus.ACHIEVED, "Text of answer.")
     assert [server.purposes.count(each) for each in ("plan", "step:a", "step:b")] == [2, 1, 2]
     assert "[User follow-up]: Keep it short" in server.wait_for("plan", 2).prompt
     assert "Text of step:a." in server.wait_for("step:c").prompt
     assert "Korean" in server.wait_for("answer").prompt
     assert not (dagtui.workspace / "out.txt").exists(), "`auto` was not given again"
-    assert done.events[-1]["usage"]["input_tokens"] == 100 * (len(server.calls) - 2)
+    assert done.usage.input_tokens == 100 * (len(server.calls) - 2)
     assert key not in dagtui("export", "last", "--format", "json").stdout
