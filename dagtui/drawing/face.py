@@ -126,6 +126,9 @@ class Faces:
             return [f"blocked by {blocker.spec.label if blocker else one_line(step.blocked_by, 80)}"]
         if step.status is not StepStatus.COMPLETED:
             if step.children and step.started is not None:
+                failed = sum(child.status is StepStatus.FAILED for child in step.children)
+                if failed and step.status is StepStatus.FAILED:
+                    return [f"{failed:,} of {len(step.children):,} failed"]
                 return [self._progress(step)]
             if step.spec.run is not None and (uses := step.tool_uses) and uses[-1].exit_code:
                 # The error is a sentence, whose opening words would fill the node.

@@ -49,6 +49,17 @@ def ended(name, time, status=StepStatus.COMPLETED, **fields):
         ([STARTED, ended("a", 3), ev.StepsReset(1, ("a",))], "a", "○", "attempt 2 · waits for a slot"),
         ([STARTED, ev.FannedOut(1, "a", ("x", "y")), ended("a[1]", 2)], "a", "⠋", "1/2 ━━━───"),
         (
+            [
+                STARTED,
+                ev.FannedOut(1, "a", ("x", "y")),
+                ended("a[1]", 2),
+                *(ended(name, 3, StepStatus.FAILED) for name in ("a[2]", "a")),
+            ],
+            "a",
+            "✗",
+            "1 of 2 failed",
+        ),
+        (
             [STARTED, ev.FannedOut(1, "a", ("x", "y")), ended("a[1]", 2), ev.Paused(True)],
             "a",
             "‖",
