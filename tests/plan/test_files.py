@@ -260,6 +260,12 @@ def test_the_schema_and_the_loader_refuse_the_same_steps(load, step):
         load({"steps": [step]})
 
 
+def test_the_plan_in_the_docs_loads(load):
+    page = (Path(__file__).parents[2] / "docs/plans.md").read_text(encoding="utf-8")
+    plan = load(page.split("```")[1].removeprefix("toml"), "plan.toml", strict=True, roles=("smart", "fast"))
+    assert [step.id for step in plan.steps] == ["tests", "changed", "review", "report"]
+
+
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_fits_the_schema_and_has_no_warning(path):
     jsonschema.validate(tomllib.loads(path.read_text()), SCHEMA)
