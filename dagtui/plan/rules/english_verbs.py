@@ -58,7 +58,7 @@ def subordinate_at(sentence: Sentence, index: int) -> Subordinate | None:
     for kind in ("after", "before", "when", "while"):
         if length := english(kind).at(sentence.words, index):
             verb = _subordinate_verb(sentence, index, index + length, kind)
-            return verb and Subordinate(kind, index + length, verb)
+            return Subordinate(kind, index + length, verb) if verb else None
     return None
 
 
