@@ -11,6 +11,7 @@ from dagtui.models.background import in_background
 from dagtui.models.client import LiteModels
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
+from dagtui.models.probes import without_login
 from dagtui.models.protocol import Message, ModelInfo, Request, Watcher
 from dagtui.models.providers import Provider, is_built_in
 from dagtui.settings.folders import Folders
@@ -64,7 +65,7 @@ async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, s
         info = await _greet(deployment, folders)
     except DagtuiError as error:
         return False, error.cause, error.cure
-    where = f" at {deployment.api_base}" if deployment.api_base else ""
+    where = f" at {without_login(deployment.api_base)}" if deployment.api_base else ""
     window = f"a window of {info.context_window:,} tokens"
     if info.assumed:
         return True, f"{info.name}{where} answers. dagtui assumes {window}; context_window sets it.", ""

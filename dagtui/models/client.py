@@ -10,7 +10,7 @@ from dagtui.models.attempt import attempt
 from dagtui.models.discovery import Chosen, discover
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff
-from dagtui.models.faults import Passing, Unreachable
+from dagtui.models.faults import Missing, Passing, Unreachable
 from dagtui.models.loading import begin_loading, library
 from dagtui.models.local.download import Progress, download
 from dagtui.models.local.server import BuiltInServer
@@ -78,9 +78,11 @@ class LiteModels:
     async def prepare(self, progress: Progress) -> None:
         """Download each built-in model that the settings name, if it is not here yet."""
         roles = self._settings.models
-        names = [name for role in roles.values() for one in role for name in (one.model, one.fallback)]
-        names += [agent.model for agent in self._settings.agents.values() if agent.model not in roles]
-        for name in dict.fromkeys(names):
+        deployments = [one for role in roles.values() for one in role]
+        roles_or_models = [one.fallback for one in deployments]
+        roles_or_models += [agent.model for agent in self._settings.agents.values()]
+        named = [name for name in roles_or_models if name not in roles]
+        for name in dict.fromkeys([*(one.model for one in deployments), *named]):
             if name and is_built_in(name):
                 await download(name, self._folders, progress)
 
@@ -124,8 +126,8 @@ class LiteModels:
                 try:
                     reply = await attempt(request, endpoint, line, litellm, watcher)
                 except ModelError as fault:
-                    if isinstance(fault, Passing):
-                        self._places.rest(endpoint, fault.wait)
+                    if isinstance(fault, Passing | Missing):
+                        self._places.rest(endpoint, fault.wait if isinstance(fault, Passing) else None)
                     elsewhere = any(other is not endpoint for other in self._places.healthy(endpoints))
                     if not (retry := retries.after(fault, endpoint.label, elsewhere=elsewhere)):
                         if isinstance(fault, AccountError | Unreachable):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagtui.models.keys import find_key
-from dagtui.models.probes import entries, fetch, root_of
+from dagtui.models.probes import entries, fetch, root_of, without_login
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
@@ -53,9 +53,9 @@ async def _at(api_base: str, folders: Folders) -> Chosen:
         _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
     )
     for name in [offer.name for offer in ollama] or [f"openai/{name}" for name in _chat_models(page)]:
-        return Chosen(name, name, f"Using {name}, found at {api_base}.")
+        return Chosen(name, name, f"Using {name}, found at {without_login(api_base)}.")
     raise NoModel(
-        f"No model is set, and the server at {api_base} lists none.",
+        f"No model is set, and the server at {without_login(api_base)} lists none.",
         "Check that it is running and that the address is whole (it often ends in /v1), "
         "or name the model with --model.",
     )
@@ -83,7 +83,8 @@ async def _in_ollama(address: str) -> list[Offer]:
     able = {name: _capabilities(page) for name, page in zip(names, pages, strict=True)}
     chat = [name for name in names if "completion" in able[name]]
     chat.sort(key=lambda name: "tools" not in able[name])
-    return [Offer(f"{OLLAMA}/{name.removesuffix(':latest')}", f"Ollama at {address}") for name in chat]
+    source = f"Ollama at {without_login(address)}"
+    return [Offer(f"{OLLAMA}/{name.removesuffix(':latest')}", source) for name in chat]
 
 
 def _capabilities(page: object) -> list[Any]:
@@ -96,7 +97,8 @@ def _capabilities(page: object) -> list[Any]:
 async def _in_lm_studio() -> list[Offer]:
     address = lm_studio_address()
     page = await fetch(f"{root_of(address)}/api/v0/models") or await fetch(f"{address}/models")
-    return [Offer(f"{LM_STUDIO}/{name}", f"LM Studio at {address}") for name in _chat_models(page)]
+    source = f"LM Studio at {without_login(address)}"
+    return [Offer(f"{LM_STUDIO}/{name}", source) for name in _chat_models(page)]
 
 
 def _chat_models(page: object) -> list[str]:

@@ -38,6 +38,10 @@ class Unreachable(Passing):
     """No connection could be made."""
 
 
+class Missing(ModelError):
+    """The server has no such model or path. Waiting will not help, but another deployment may."""
+
+
 class Adapted(ModelError):
     """The endpoint refused something that the next request to it will leave out."""
 
@@ -112,7 +116,7 @@ def interpret(failure: Failure, request: Request, endpoint: Endpoint, params: It
         check = "Check the model's name" + (
             ", and api_base, which often ends in /v1." if endpoint.api_base else "."
         )
-        return ModelError(cause, pull if endpoint.truncates else check)
+        return Missing(cause, pull if endpoint.truncates else check)
     return ModelError(cause, "Check the model's name and its params.")
 
 

@@ -2,14 +2,16 @@
 
 import json
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from dagtui.models.background import in_background
 from dagtui.models.endpoint import Quirk
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_LOGIN = re.compile(r"(?<=://)([^/:]*):?([^/]*)@")
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
 # Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
@@ -42,15 +44,26 @@ def _fetch(url: str, key: str | None, body: object) -> Any:
     from urllib.request import ProxyHandler, Request, build_opener
 
     try:
-        request = Request(url, None if body is None else json.dumps(body).encode())
+        request = Request(without_login(url), None if body is None else json.dumps(body).encode())
         request.add_header("Content-Type", "application/json")
-        if key:
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
+        if authorization := login_header(url) or (key and f"Bearer {key}"):
+            request.add_unredirected_header("Authorization", authorization)
         opener = build_opener(ProxyHandler({} if is_this_machine(url) else None))
         with opener.open(request, timeout=_SECONDS) as response:
             return json.loads(response.read(_LARGEST_PAGE))
     except (OSError, ValueError, HTTPException):
         return None
+
+
+def without_login(url: str) -> str:
+    """Give an address that may be shown: without its `user:password@`."""
+    return _LOGIN.sub("", url, count=1)
+
+
+def login_header(url: str) -> str | None:
+    """Give the Authorization header that an address's `user:password@` stands for."""
+    login = _LOGIN.search(url)
+    return login and "Basic " + b64encode(unquote(f"{login[1]}:{login[2]}").encode()).decode()
 
 
 def is_this_machine(url: str) -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.keys import find_key
-from dagtui.models.probes import Served, ask_ollama, ask_server, root_of
+from dagtui.models.probes import Served, ask_ollama, ask_server, login_header, root_of, without_login
 from dagtui.models.protocol import AccountError, Form
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
@@ -19,6 +19,7 @@ _OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STU
 _NUMBERS = ("timeout", "max_tokens", "max_completion_tokens", "num_ctx")
 _TABLES = ("extra_headers", "extra_body")
 _KEY_VARIABLES = {provider.prefix: provider.key_variable for provider in PROVIDERS}
+_SECOND_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
 
 
 async def resolve(deployment: Deployment, folders: Folders, library: "Library", key: str | None) -> Endpoint:
@@ -26,14 +27,20 @@ async def resolve(deployment: Deployment, folders: Folders, library: "Library", 
     check_params(deployment)
     provider, bare = _split(deployment, library)
     api_base = _address(deployment, provider)
+    params = dict(deployment.params)
     variable = deployment.api_key_env or f"{provider.removesuffix('_chat').upper()}_API_KEY"
-    key = key or deployment.params.get("api_key") or await find_key(variable, folders)
+    key = key or params.get("api_key") or await find_key(variable, folders)
+    second = None if key or deployment.api_key_env else _SECOND_VARIABLES.get(provider)
+    if second and (key := await find_key(second, folders)):
+        variable, params["api_key"] = second, None  # litellm reads it, and knows which header it goes in
     if not key and (deployment.api_key_env or (provider in _KEY_VARIABLES and not api_base)):
         raise AccountError(f"{deployment.model} needs a key, and {variable} is not set.", f"Set {variable}.")
     if key and not (key.isascii() and key.isprintable()):
         raise AccountError(f"The key in {variable} has characters that no key has.", "Copy it again.")
+    if login := login_header(api_base or ""):
+        params["extra_headers"] = params.get("extra_headers", {}) | {"Authorization": login}
+        variable = "the login of its api_base"
 
-    params = dict(deployment.params)
     served, window = Served(), deployment.context_window
     if api_base and provider == OLLAMA:
         served = await ask_ollama(api_base, bare, key, params.get("num_ctx") or window)
@@ -46,7 +53,7 @@ async def resolve(deployment: Deployment, folders: Folders, library: "Library", 
         deployment,
         provider,
         f"{provider}/{bare}",
-        api_base,
+        api_base and without_login(api_base),
         key,
         variable,
         listing,
@@ -105,7 +112,7 @@ def _address(deployment: Deployment, provider: str) -> str | None:
         address = address or lm_studio_address()
     if address and not _is_web_address(address):
         raise AccountError(
-            f"The api_base of {deployment.model} is not a web address: {address}",
+            f"The api_base of {deployment.model} is not a web address: {without_login(address)}",
             "Write it in full, such as http://localhost:8000/v1.",
         )
     return address

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from dagtui.models.errors import EmptyReply
-from dagtui.models.faults import Adapted, Passing
+from dagtui.models.faults import Adapted, Missing, Passing
 from dagtui.models.protocol import Form, ModelError
 
 FIRST_DELAY = 0.5
@@ -27,6 +27,7 @@ class Retries:
         self._failures = 0
         self._empty = 0
         self._adapted: set[tuple[str, str]] = set()
+        self._missing: set[str] = set()
 
     def after(self, fault: ModelError, where: str, *, elsewhere: bool) -> Retry | None:
         """Say when to try again, if at all. `elsewhere` is whether another deployment is in good health."""
@@ -37,6 +38,9 @@ class Retries:
             case EmptyReply() if self._form is Form.FREE:  # other forms have the next form to try
                 self._empty += 1
                 return Retry("The reply was empty") if self._empty < _EMPTY_TRIES else None
+            case Missing() if elsewhere and where not in self._missing:
+                self._missing.add(where)
+                return Retry("Not found (404); trying another deployment")
             case Passing():
                 self._failures += 1
                 if elsewhere and self._failures < 2 * fault.tries:

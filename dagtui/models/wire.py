@@ -38,7 +38,7 @@ def arguments_for(request: Request, endpoint: Endpoint, prompt_tokens: int) -> J
     if key := endpoint.key or (
         endpoint.api_base and endpoint.provider in ("openai", "anthropic", "gemini") and "none"
     ):
-        arguments["api_key"] = key
+        arguments.setdefault("api_key", key)
     return arguments
 
 
@@ -49,9 +49,10 @@ def optional_params(endpoint: Endpoint, prompt_tokens: int) -> Json:
         del params["stream_options"]
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
     left = endpoint.window - prompt_tokens
-    if endpoint.known_window and left < params.get(
-        limit, endpoint.listing.get("max_output_tokens") or _LONGEST_REPLY
-    ):
+    # A model with no limit of its own on output is listed with its window as the limit.
+    listed = endpoint.listing.get("max_output_tokens") or 0
+    longest = params.get(limit, listed if 0 < listed < endpoint.window else _LONGEST_REPLY)
+    if endpoint.known_window and left < longest:
         params[limit] = left
     return {name: value for name, value in params.items() if name not in endpoint.refused_params}
 

@@ -83,14 +83,14 @@ async def test_a_server_that_died_is_started_again(weights, connect):
     models = connect(Deployment(model=f"local:{weights}"))
     pid = (await ask(models))["pid"]
     os.kill(pid, signal.SIGKILL)
-    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    await asyncio.to_thread(os.waitid, os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     assert (await ask(models))["pid"] != pid
 
 
 async def test_a_file_that_does_not_load_is_reported_and_can_be_mended(weights, connect, folders):
     weights.write_bytes(b"<html>")
     models = connect(Deployment(model=f"local:{weights}"))
-    with pytest.raises(NoModel, match="could not load .*내 model.gguf.\n.*local-model.log"):
+    with pytest.raises(NoModel, match=r"could not load .*내 model.gguf.\n.*local-model.log"):
         await ask(models)
     assert "invalid magic" in (folders.data / "local-model.log").read_text()
     weights.write_bytes(b"GGUF")

@@ -53,6 +53,33 @@ async def test_a_failing_deployment_is_left_alone_while_another_works(serve, con
     assert (heard.reasons, heard.delays) == (["Server error (503); trying another deployment"], [0])
 
 
+async def test_a_deployment_that_lacks_the_model_is_passed_over_until_all_do(serve, connect, heard):
+    lacking, other = serve(Error(404, "Not here")), serve("Fine", "Fine", Error(404, "Nor here"))
+    models = connect([deployment(lacking), deployment(other)])
+    assert [(await models.complete(asking(), heard)).text for _ in range(2)] == ["Fine", "Fine"]
+    with pytest.raises(ModelError, match="Nor here"):
+        await models.complete(asking(), heard)
+    assert (len(lacking.calls), len(other.calls)) == (1, 3)
+
+
+async def test_requests_made_together_are_built_one_at_a_time(serve, connect, monkeypatch):
+    models = connect(serve("Hi"))
+    await models.warm_up()
+    import litellm
+
+    real, loop, order = litellm.acompletion, asyncio.get_running_loop(), []
+
+    def build(**arguments):
+        order.append("built")
+        loop.call_soon(order.append, "the loop turned")
+        return real(**arguments)
+
+    await models.describe("smart")
+    monkeypatch.setattr(litellm, "acompletion", build)
+    await asyncio.gather(*(models.complete(asking(), Heard()) for _ in range(3)))
+    assert order == ["built", "the loop turned"] * 3
+
+
 async def test_a_run_survives_a_deployment_that_dies_in_the_middle_of_a_reply(serve, connect, tmp_path):
     died = threading.Event()
     dying = serve(Reply("Half of", cut=Cut.STALLED))

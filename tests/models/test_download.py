@@ -150,3 +150,10 @@ async def test_nothing_is_downloaded_by_a_check_or_without_llama_cpp(hub, folder
     with pytest.raises(NoModel, match="`local` extra"):
         await download("local", folders)
     assert hub.asked == []
+
+
+async def test_a_role_called_local_is_not_the_built_in_model(folders, connect, monkeypatch):
+    monkeypatch.setattr(files, "find_spec", lambda name: True)
+    own = Deployment(model="ollama_chat/qwen3")
+    await connect(Deployment(model="openai/m", fallback="local"), local=own).prepare(lambda *_: None)
+    assert not (folders.cache / "models").exists()

@@ -1,5 +1,7 @@
 """Finding a model when none is set, keeping keys, and the checks behind `dagtui doctor`."""
 
+from base64 import b64encode
+
 import keyring
 import pytest
 from keyring.backend import KeyringBackend
@@ -14,7 +16,15 @@ from dagtui.models.protocol import NoModel
 from dagtui.models.providers import PROVIDERS, ollama_address
 from dagtui.settings.schema import Agent, Deployment, Settings
 from dagtui.settings.secrets import redact
-from tests.support.providers import AnthropicServer, Cut, Error, OllamaServer, Reply
+from tests.support.providers import (
+    AnthropicServer,
+    Cut,
+    Error,
+    GeminiServer,
+    OllamaServer,
+    OpenAIServer,
+    Reply,
+)
 from tests.support.providers.calling import asking, deployment
 
 ANTHROPIC = PROVIDERS[0]
@@ -64,7 +74,7 @@ def ring():
 
 async def test_with_nothing_to_find_the_ways_out_are_named(folders, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", " ")
-    with pytest.raises(NoModel, match="(?s)ANTHROPIC_API_KEY.*Ollama.*--model local"):
+    with pytest.raises(NoModel, match=r"(?s)ANTHROPIC_API_KEY.*Ollama.*--model local"):
         await discover(folders)
 
 
@@ -82,6 +92,34 @@ async def test_a_key_chooses_its_providers_models_which_litellm_knows(provider, 
             and listed["max_input_tokens"]
             and listed["input_cost_per_token"]
         )
+
+
+@pytest.mark.parametrize(
+    ("kind", "variable", "header", "sent"),
+    [
+        (AnthropicServer, "ANTHROPIC_AUTH_TOKEN", "authorization", f"Bearer {KEY}"),
+        (GeminiServer, "GOOGLE_API_KEY", "x-goog-api-key", KEY),
+    ],
+)
+async def test_litellms_second_name_for_a_key_works(
+    kind, variable, header, sent, serve, connect, heard, monkeypatch
+):
+    monkeypatch.setenv(variable, KEY)
+    server = serve(Error(401), kind=kind)
+    with pytest.raises(DagtuiError, match=f"Put a valid key in {variable}"):
+        await connect(server).complete(asking(), heard)
+    assert server.calls[0].headers[header] == sent and "x-api-key" not in server.calls[0].headers
+
+
+@pytest.mark.parametrize("kind", [OpenAIServer, OllamaServer])
+async def test_a_login_in_an_address_is_sent_and_never_shown(kind, serve, connect, folders):
+    server = serve("OK", Error(401), kind=kind, pages={"/v1/models": {"data": [{"id": "m"}]}})
+    address = server.api_base.replace("//", "//me:p%40ss@")
+    note = (await connect(api_base=address).choose()).note
+    findings = [(await check_models(Settings(api_base=address), folders))[0] for _ in range(2)]
+    assert [finding.ok for finding in findings] == [True, False] and "login" in findings[1].cure
+    assert all(f"at {server.api_base}" in text for text in (note, *(one.detail for one in findings)))
+    assert server.calls[0].headers["authorization"] == f"Basic {b64encode(b'me:p@ss').decode()}"
 
 
 async def test_ollamas_model_that_calls_tools_is_chosen_and_answers(connect, ollama, lm_studio, heard):
@@ -156,7 +194,7 @@ async def test_the_keyring_is_not_opened_for_a_key_that_was_never_kept(folders, 
 
 
 async def test_with_no_keyring_a_key_lasts_until_quitting(folders):
-    with pytest.raises(DagtuiError, match="only until dagtui quits.\nTo keep it, set OPENAI_API_KEY"):
+    with pytest.raises(DagtuiError, match=r"only until dagtui quits.\nTo keep it, set OPENAI_API_KEY"):
         await keep_key("OPENAI_API_KEY", KEY, folders)
     assert await find_key("OPENAI_API_KEY", folders) == KEY
 

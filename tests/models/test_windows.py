@@ -97,6 +97,12 @@ async def test_ollama_is_told_the_window_that_is_budgeted_for(pages, fields, win
     assert heard.usages[0].cost == 0
 
 
+async def test_a_wide_window_is_not_asked_for_as_the_length_of_the_reply(serve, connect, heard):
+    server = serve("Hi")
+    await connect(deployment(server, model="mistral/mistral-small-latest")).complete(asking(), heard)
+    assert "max_tokens" not in server.calls[0].body
+
+
 async def test_an_answer_to_a_prompt_that_ollama_cut_is_not_taken(serve, connect, heard):
     server = serve(Reply("The code word is CIPHER", usage=(4096, 9)), kind=OllamaServer, pages=shown(4096))
     with pytest.raises(ContextOverflow, match="kept only the last 4,096 tokens"):

@@ -74,7 +74,9 @@ class _Download:
                         if self._have() <= have:  # a link that keeps breaking still gets there
                             raise
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise NoModel(f"The download of {self._url} failed: {error}", _AGAIN) from error
+            raise NoModel(
+                f"The download of {self._url} failed: {error}", f"Check your network. {_AGAIN}"
+            ) from error
         except OSError as error:
             raise NoModel(f"Cannot write {self._part}: {error.strerror}", _AGAIN) from error
 
