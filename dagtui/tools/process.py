@@ -39,6 +39,13 @@ class _Child(asyncio.SubprocessProtocol):
         self.exited.set_result(None)
 
 
+def _end_unwanted(starting: asyncio.Future[tuple[asyncio.SubprocessTransport, _Child]]) -> None:
+    if not starting.cancelled() and starting.exception() is None:
+        transport, _ = starting.result()
+        posix.end_group(transport.get_pid(), force=True)
+        transport.close()
+
+
 async def run_shell(
     command: str,
     folder: Path,
@@ -46,7 +53,7 @@ async def run_shell(
     timeout: float | None,
     output: Callable[[bytes], None],
 ) -> Ending:
-    transport, child = await asyncio.get_running_loop().subprocess_exec(
+    start = asyncio.get_running_loop().subprocess_exec(
         lambda: _Child(output),
         *posix.tethered_shell(command),
         stdin=subprocess.PIPE,
@@ -55,6 +62,13 @@ async def run_shell(
         env=environment,
         start_new_session=True,
     )
+    # Cancelled before its pipes are connected, asyncio leaves stdin open and waits for ever on the tether.
+    starting = asyncio.ensure_future(start)
+    try:
+        transport, child = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        starting.add_done_callback(_end_unwanted)
+        raise
     group = transport.get_pid()
     try:
         await asyncio.wait([child.exited], timeout=timeout)

@@ -10,6 +10,7 @@ import pytest
 from dagtui.events import ToolOutput
 from dagtui.settings.secrets import remember_secret
 from dagtui.tools.output import HeadAndTail, LiveOutput
+from dagtui.tools.process import run_shell
 from dagtui.tools.room import Room
 from tests.support.workbench import is_running
 
@@ -50,6 +51,27 @@ async def test_output_is_live_and_cancelling_ends_the_whole_group(bench):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert not is_running(int(live(bench)))
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3, 4])
+async def test_a_command_that_is_cancelled_as_it_starts_is_ended(turns, tmp_path, monkeypatch):
+    started = []
+
+    class Watched(subprocess.Popen):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            started.append(self)
+
+    monkeypatch.setattr(subprocess, "Popen", Watched)
+    task = asyncio.create_task(run_shell("sleep 600", tmp_path, os.environ, None, print))
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    task.cancel()
+    async with asyncio.timeout(30):
+        await asyncio.wait([task])
+        while not started or started[0].poll() is None:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    assert task.cancelled() and started[0].stdin.closed
 
 
 async def test_a_background_child_does_not_hang_the_call(bench):
