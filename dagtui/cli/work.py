@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dagtui.engine.session import GOAL_LIMIT, check_message
 from dagtui.errors import UsageError
 from dagtui.plan.model import Plan
-from dagtui.settings.schema import Settings
+from dagtui.settings.schema import FAST, SMART, Settings
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def read_work(
         return Work(goal)
     from dagtui.plan.files import load_plan
 
-    plan = load_plan(plan_file, strict=strict, agents=settings.agents)
+    roles = dict.fromkeys((SMART, FAST, *settings.models))
+    plan = load_plan(plan_file, strict=strict, agents=settings.agents, roles=roles)
     plan = replace(plan, goal=goal or plan.goal)
     return Work(plan.goal or f"Run {plan_file.name}", plan)
 

@@ -45,3 +45,10 @@ def test_the_version_and_shell_completion(dagtui):
     assert re.fullmatch(r"dagtui \d+\.\d+\.\d+\n", dagtui("--version").stdout)
     asked = {"_DAGTUI_COMPLETE": "bash_complete", "COMP_WORDS": "dagtui res", "COMP_CWORD": "1"}
     assert dagtui(env=asked).stdout == "plain,resume\n"
+
+
+def test_output_is_utf_8_in_any_locale(dagtui):
+    dagtui.write("plan.toml", '[[steps]]\nid = "a"\ntask = "요약"\nmodel_hint = "fsat"\n')
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = dagtui("plan", "--plan", "plan.toml", "--format", "json", env=ascii_only)
+    assert "요약" in done.stdout and "UNKNOWN_ROLE" in done.stderr
