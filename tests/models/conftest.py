@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from dagtui.models import keys, retries
+from dagtui.models import keys, probes, retries
 from dagtui.models.client import LiteModels
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
@@ -20,6 +20,7 @@ def pytest_itemcollected(item):
 def fresh(monkeypatch):
     monkeypatch.setattr(keys, "_given", {})
     monkeypatch.setattr(retries, "FIRST_DELAY", 0.001)
+    monkeypatch.setattr(probes, "_SECONDS", 30)  # however busy this machine is
 
 
 @pytest.fixture

@@ -1,0 +1,36 @@
+"""What litellm does when it is left to itself, seen in a fresh process."""
+
+import os
+import subprocess
+import sys
+
+from tests.support.providers import Error
+
+PROGRAM = """
+import asyncio, os, sys
+from dagtui.models.checks import check_models
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import Deployment, Settings
+
+def stay_here(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] != "127.0.0.1":
+        print("looked up", arguments[0])
+        raise OSError("not in a test")
+
+sys.addaudithook(stay_here)
+settings = Settings(models={"smart": (Deployment(model="openai/m", api_base=sys.argv[1]),)})
+print(asyncio.run(check_models(settings, Folders.locate()))[0].ok, os.environ.get("FROM_DOTENV"))
+"""
+
+
+def test_litellm_reads_no_dotenv_downloads_nothing_and_prints_nothing(serve, tmp_path):
+    (tmp_path / ".env").write_text("FROM_DOTENV=loaded\n")
+    server = serve(Error(400))
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM, server.api_base],
+        cwd=tmp_path,
+        env={name: value for name, value in os.environ.items() if not name.startswith("LITELLM_")},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.stdout, done.stderr, len(server.calls)) == ("False None\n", "", 1)
