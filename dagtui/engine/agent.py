@@ -90,9 +90,7 @@ class StepAgent:
         if (wanted := self._agent.tools) is not None:
             specs = tuple(spec for spec in specs if any(fnmatchcase(spec.name, each) for each in wanted))
         # Small models call read_result whenever it is there. It comes last, to keep the shared prefix long.
-        results = (step.result is not None for step in self._round.all_steps())
-        readable = bool(self._step.spec.dependencies) or any(results)
-        offered = (*specs, FAIL_STEP, *[READ_RESULT] * readable)
+        offered = (*specs, FAIL_STEP, *[READ_RESULT] * self._round.has_results)
         while (extra := [s for s in offered if "__" in s.name]) and _size(offered) > budget // TOOL_SHARE:
             needless = min(reversed(extra), key=lambda spec: spec.name == self._step.spec.tool_hint)
             offered = tuple(spec for spec in offered if spec is not needless)

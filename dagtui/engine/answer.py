@@ -7,6 +7,7 @@ from dagtui.engine.calls import Reporter
 from dagtui.engine.context import cut, fitted
 from dagtui.engine.language import KOREAN
 from dagtui.engine.prompts import paragraphs, prompt, section
+from dagtui.engine.reruns import ended_by_itself
 from dagtui.engine.scope import RunScope
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
 from dagtui.models.protocol import AccountError, Message, ModelError, Request
@@ -52,7 +53,7 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
         no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
         why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""
     failed = [
-        s for s in evidence.leaves(steps) if s.status is StepStatus.FAILED and (s.error or "") not in why
+        step for step in evidence.leaves(steps) if ended_by_itself(step) and (step.error or "") not in why
     ]
     failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)

@@ -60,14 +60,14 @@ def left_over(state: RunState) -> list[StepState]:
     again: list[StepState] = []
     standing: set[str] = set()
     for step in sorted(round_.steps.values(), key=lambda each: each.spec.stage):
-        if _stands(step) or step.blocked_by in standing:
+        if ended_by_itself(step) or step.blocked_by in standing:
             standing.add(step.id)
         else:
-            again += [e for e in (step, *step.children) if e.status not in settled and not _stands(e)]
+            again += [e for e in (step, *step.children) if e.status not in settled and not ended_by_itself(e)]
     return again
 
 
-def _stands(step: StepState) -> bool:
+def ended_by_itself(step: StepState) -> bool:
     """A step that failed, or that the user stopped, did not end because the run did."""
     return step.status is StepStatus.FAILED or step.error == STOPPED
 

@@ -43,6 +43,8 @@ class Rounds:
     def __init__(self, scope: RunScope, planner: Planner) -> None:
         self.executor: Executor | None = None
         self.review = Review(scope.journal)
+        # An analysis outlives the move that began it, so the run's end must see to all, dropped ones too.
+        self.analyses: list[asyncio.Task[None]] = []
         self._scope = scope
         self._planner = planner
         self._analyses: dict[int, asyncio.Task[None]] = {}
@@ -69,11 +71,6 @@ class Rounds:
     def drop_analysis(self, round_: RoundState) -> None:
         if task := self._analyses.get(round_.number):
             task.cancel()
-
-    @property
-    def analyses(self) -> list[asyncio.Task[None]]:
-        """An analysis outlives the move that began it, so the run's end must end it."""
-        return list(self._analyses.values())
 
     def _enter(self, phase: Phase, number: int) -> None:
         self._scope.journal.emit(PhaseEntered(number, phase))
@@ -126,6 +123,7 @@ class Rounds:
         task = self._analyses.get(round_.number)
         if task is None or task.done() or task.cancelling():
             task = self._analyses[round_.number] = asyncio.create_task(analyse(self._scope, round_))
+            self.analyses.append(task)
         return task
 
     async def _earlier_analyses(self, number: int) -> None:

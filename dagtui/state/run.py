@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
@@ -26,6 +27,13 @@ class RoundState:
     analysis: ev.Analysed | None = None
     decision: Decision | None = None
     children: dict[str, StepState] = field(default_factory=dict)
+    last_ended: str = ""
+
+    @property
+    def has_results(self) -> bool:
+        # The latest to end is nearly always among them, which spares each step a look at all the others.
+        steps = chain(filter(None, [self.find(self.last_ended)]), self.all_steps())
+        return any(step.result is not None for step in steps)
 
     def find(self, step: str) -> StepState | None:
         return self.steps.get(step) or self.children.get(step)
@@ -199,6 +207,7 @@ class RunState:
             case ev.ApprovalAnswered():
                 self.questions.pop(event.id, None)
             case ev.StepCompleted():
+                self.rounds[event.round - 1].last_ended = event.step
                 for question in step.questions:
                     self.questions.pop(question, None)
             case ev.FileChanged():

@@ -1,7 +1,7 @@
 import pytest
 
 from dagtui import events as ev
-from dagtui.commands import RetryStep, Steer
+from dagtui.commands import RetryStep, Steer, StopStep
 from tests.support.scripted import Gate, command, plan, step, verdict, written
 
 
@@ -45,6 +45,14 @@ async def test_a_command_step_times_out(trial, held_command):
     t = trial(settings={"run.step_timeout": 0.05}, configured=False)
     await t.run(plan=written(command("a", held_command.text)))
     assert t.statuses == {"a": "failed"} and "step_timeout" in t.step("a").error
+
+
+async def test_the_answer_names_a_step_that_the_user_stopped(trial, held_command):
+    t = trial(configured=False)
+    t.start(plan=written(command("a", held_command.text)))
+    await t.until(lambda: t.started)
+    t.send(StopStep("a"))
+    assert "- `a`: Stopped by the user" in (await t.end()).answer
 
 
 async def test_with_a_goal_it_is_analysed_and_answered_but_never_planned(trial):

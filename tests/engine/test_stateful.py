@@ -23,6 +23,7 @@ from tests.engine.referee import Referee
 
 CASES = int(os.environ.get("DAGTUI_TEST_CASES", "100"))
 FIRST_SEED = int(os.environ.get("DAGTUI_TEST_SEED", "0"))
+RARE_SEEDS = (1943,)  # Each once broke a rule that the first hundred cases keep.
 MOST_TICKS = 100_000
 
 
@@ -145,7 +146,7 @@ async def test_the_rules_hold_whatever_happens(tmp_path):
     loop.set_default_executor(NoThreads())
     loop.set_exception_handler(lambda _, context: unheard.append(context))
     with closing(History(Folders.at(tmp_path / "home"))) as history:
-        for seed in range(FIRST_SEED, FIRST_SEED + CASES):
+        for seed in dict.fromkeys([*range(FIRST_SEED, FIRST_SEED + CASES), *RARE_SEEDS]):
             case = Case(seed, tmp_path, history)
             try:
                 await case.play()
