@@ -51,6 +51,7 @@ class DagtuiApp(App[None]):
         self._make_main = make_main
         self._rings = settings.ui.bell
         self.window_title = ""
+        self.after_first_paint: Callable[[], None] = lambda: None
         self.themes, self.faults = load_themes(folders.themes)
         for theme in self.themes.values():
             self.register_theme(theme)
@@ -73,6 +74,13 @@ class DagtuiApp(App[None]):
     def get_line_filters(self) -> Sequence[LineFilter]:
         # Under NO_COLOR Textual would still paint greys.
         return [*super().get_line_filters(), *[_ASCII] * self.ascii, *[_NO_COLOR] * self.no_color]
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Setting the first theme would parse all the CSS for a screen that is not there yet."""
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:
+            self.stylesheet.set_variables(self.get_css_variables())
 
     def on_mount(self) -> None:
         self.set_keymap(self.keymap)

@@ -177,7 +177,10 @@ class Desk:
         async with self._turn:
             if models.needed(_written_plan(self.session.run)) and not await models.make_ready(self.screen):
                 return
+            change = models.changed_since(self.session.run, self.session.settings)
             await self.session.resume(retry=retry, raised_budget=raised_budget)
+            if change and self.models:
+                self.screen.say(change)
         self.screen.chat.following = True
         self.screen.paint()
 

@@ -1,6 +1,7 @@
 """Running the app in a terminal, from start to exit status."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
@@ -10,10 +11,10 @@ from dagtui.plan.model import Plan
 from dagtui.posix import CANCELLING_SIGNALS
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
-from dagtui.ui.app import DagtuiApp
 
 if TYPE_CHECKING:
     from dagtui.engine.session import Session
+    from dagtui.ui.app import DagtuiApp
 
 
 def run_app(
@@ -26,6 +27,8 @@ def run_app(
     trusted: bool = False,
 ) -> int:
     """Give the exit status: 128 + the signal, if one ended the app. Closes the session and its models."""
+    gc.disable()  # until the first paint: all that is made before it lives on
+    from dagtui.ui.app import DagtuiApp
     from dagtui.ui.screens.conversation import ConversationScreen
 
     def make_screen() -> ConversationScreen:
@@ -42,18 +45,24 @@ def run_app(
 
 
 def run_replay(events: Sequence[Event], settings: Settings, folders: Folders, *, label: str) -> int:
+    from dagtui.ui.app import DagtuiApp
     from dagtui.ui.screens.replay import ReplayScreen
 
     return _run(DagtuiApp(lambda: ReplayScreen(events, label), settings, folders))
 
 
-def _run(app: DagtuiApp, close: Callable[[], Awaitable[None]] | None = None) -> int:
+def _run(app: "DagtuiApp", close: Callable[[], Awaitable[None]] | None = None) -> int:
     def on_signal(number: int) -> None:
         # While an editor has the terminal, Ctrl+C is meant for it.
         if not (app.editing and number == signal.SIGINT):
             app.leave(128 + number)
 
+    def collect_garbage_again() -> None:
+        gc.freeze()
+        gc.enable()
+
     async def main() -> int:
+        app.after_first_paint = collect_garbage_again
         for number in CANCELLING_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
         try:

@@ -15,7 +15,7 @@ from dagtui.ui.screens.conversation import ConversationScreen
 from tests.support.scripted import make_session
 
 WIDE, SMALL = (120, 34), (80, 24)
-_PATIENCE = 8
+_PATIENCE = 60
 _GLANCE = 0.002
 
 

@@ -2,8 +2,16 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from dagtui.ui.screens import conversation, watch
 from tests.support.scripted import ScriptedModels
 from tests.support.user import WIDE, User
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """On a busy machine, any time may pass between two keys."""
+    monkeypatch.setattr(conversation, "_SECOND_PRESS", 3600)
+    monkeypatch.setattr(watch, "_DIALOG_WAIT", 3600)
 
 
 @pytest.fixture

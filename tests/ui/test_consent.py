@@ -46,6 +46,41 @@ async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, h
     assert "make" not in saved
 
 
+async def test_every_rule_that_a_lasting_answer_adds_is_shown_whole(app):
+    command = "make all && date && uname -a | sort | head -5 && rm -r build"
+    async with app({"plan": ONE, "step:a": running(command)}, size=(80, 24)) as user:
+        await user.send("Go")
+        await user.see("wants to run")
+        await user.press("ctrl+y")
+        rules = user.main.approval.asked.rules
+        assert len(rules) == 6
+        assert ", ".join(rules) in " ".join(user.screen.replace("│", "").split())
+
+
+async def test_the_chat_tells_steps_that_work_from_those_that_wait(app):
+    slow = Gate()
+    async with app({"plan": plan(step("a"), step("b")), "step:a": running("date"), "step:b": slow}) as user:
+        await user.send("Go")
+        await user.see("Running 1 step, 1 waiting for you")
+        slow.open()
+        await user.see("? Waiting for your approval")
+
+
+async def test_undo_reaches_past_a_run_that_changed_nothing(app, workspace):
+    script = {
+        "plan": [ONE, plan(answer="Welcome.")],
+        "step:a": [tool("write_file", path="a", content=""), "."],
+    }
+    async with app(script, settings={"tools.permissions": "edit"}) as user:
+        await user.ask("Make a file")
+        await user.ask("Thanks")
+        await user.send("/undo")
+        assert "The earlier run “Make a file” changed 1 file" in user.screen
+        assert (workspace / "a").exists()
+        await user.press("enter")
+        assert not (workspace / "a").exists()
+
+
 async def test_a_refusal_carries_its_reason_to_the_step(app, workspace):
     async with app({"plan": ONE, "step:a": running("touch made")}) as user:
         await user.send("Go")

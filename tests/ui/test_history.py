@@ -88,6 +88,16 @@ async def test_an_interrupted_run_is_offered_on_opening_and_pays_for_nothing_twi
         assert user.session.conversation == conversation
 
 
+async def test_a_run_that_goes_on_with_another_model_says_so(app):
+    async with app({"plan": TWO, "step:b": Gate()}, settings={"models.smart": "openai/old"}) as user:
+        await user.send("Go")
+        await user.see("1 of 2 done")
+    conversation = user.session.conversation
+    async with app(conversation=conversation, settings={"models.smart": "openai/new"}) as user:
+        await user.press("ctrl+y")
+        await user.see("The run had openai/old, and goes on with openai/new.")
+
+
 async def test_a_long_conversation_reads_only_the_runs_that_are_scrolled_to(
     app, home, workspace, monkeypatch
 ):

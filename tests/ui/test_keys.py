@@ -36,7 +36,8 @@ def test_keys_are_read_as_people_write_them():
 
 
 async def test_rebound_keys_work_and_are_the_ones_shown(app, home):
-    keys = 'history = "f3"\nsend = "ctrl+s"\nnewline = "enter"\nusage = "f4"\nallow_once = "o"\nzoom = "f"\nnope = "x"'
+    keys = 'history = "f3"\nsend = "ctrl+s"\nnewline = "enter"\nusage = "f4"\n'
+    keys += 'allow_once = "o"\nzoom = "f"\nnope = "x"'
     (home / "config.toml").write_text(f"[keys]\n{keys}")
     async with app(
         {"plan": plan(step("a")), "step:a": [tool("run_command", command="date"), "Done."]}

@@ -1,4 +1,4 @@
-"""A picture of each state. After a change that is meant: pytest tests/ui/test_snapshots.py --snapshot-update"""
+"""A picture of each state. After a change that is meant, run these with --snapshot-update."""
 
 import pytest
 

@@ -144,3 +144,18 @@ async def test_the_header_and_the_usage_sheet_count_as_the_run_goes(app, home):
         rows = " ".join(user.screen.split())
         for row in ("This run 800 120", "smart 400 60", "fast 400 60", "reader 400 60", "First 400 60"):
             assert row in rows
+        slow.open()
+        await user.until(lambda: "This run 2,000 300" in " ".join(user.screen.split()))
+
+
+async def test_the_wait_before_another_try_counts_down(app):
+    class Limited(Gate):
+        async def passed(self, watcher):
+            watcher.retrying("Rate limited (429)", 30)
+            return await super().passed(watcher)
+
+    async with app({"plan": Limited()}) as user:
+        await user.send("Go")
+        await user.see("Trying again in 30 s: Rate limited (429)")
+        user.session.clock.now += 12.5
+        await user.see("Trying again in 18 s")

@@ -138,7 +138,7 @@ class Answer(Entry):
         lines = self.text[self._settled_at : SHOWN_LIMIT].split("\n")
         clean = [printable(line) for line in lines]
         tokens = _BLOCK_PARSER.parse("\n".join(clean), self._references)
-        blocks = [(token, *token.map) for token in tokens if token.level == 0 and token.map]
+        blocks = [(token, token.map[0], token.map[1]) for token in tokens if token.level == 0 and token.map]
         # A block is settled once a later one has a whole first line: a bare "2" may yet become "2. item".
         last = max((start for _, start, _ in blocks if start < len(lines) - 1), default=0)
         self._settled_at += sum(len(line) + 1 for line in lines[:last])

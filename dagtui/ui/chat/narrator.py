@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from dagtui import events as ev
 from dagtui import figures
-from dagtui.events import Choice, Decision, Phase, RunStatus, StepStatus
+from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RunState, StepState
 from dagtui.text import one_line
@@ -15,7 +15,7 @@ from dagtui.ui.chat.entries import Entry, Line, Span
 if TYPE_CHECKING:
     from dagtui.ui.chat.markdown import Answer
 
-LINES_OF_A_KIND = 12
+LINES_OF_A_KIND, _PLAN_WARNINGS = 12, 3
 _MESSAGE_LINES, _MESSAGE_CHARACTERS = 20, 2000
 
 _ENDS: dict[StepStatus, tuple[Span, str]] = {
@@ -97,10 +97,9 @@ class Narrator:
         mark, verdict = _VERDICTS[run.status]
         if run.status is RunStatus.FAILED and run.error and not run.usage.tokens:
             return
-        facts = [verdict, figures.duration(run.elapsed(run.time))]
-        if run.usage.tokens:
-            facts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
-        self._add(Line(" · ".join(facts), "muted", mark, gap=True))
+        took = [(figures.duration(run.elapsed(run.time)), "muted")]
+        spent = f"{figures.tokens(run.usage.tokens)} · {figures.cost(run.usage.cost)}"
+        self._add(Line(verdict, mark[1], mark, took, spent if run.usage.tokens else "", gap=True))
 
     @staticmethod
     def _worth_showing(run: RunState) -> bool:
@@ -119,7 +118,7 @@ class Narrator:
                 planned = f"Planned {counted(len(event.steps) - kept, 'step')}"
                 self._add(Line(f"{planned}, and kept {kept:,}." if kept else f"{planned}."))
                 for fault in event.warnings:
-                    self._limit("warning", "about the plan", warning(fault.message))
+                    self._limit("warning", "about the plan", warning(fault.message), _PLAN_WARNINGS)
             case ev.Replanning():
                 self._add(Line("Re-planning.", detail=self._why_replan(event, run), gap=True))
             case ev.RunResumed():
@@ -205,10 +204,10 @@ class Narrator:
         self._counts.clear()
         self._tallies.clear()
 
-    def _limit(self, noun: str, what: str, line: Line) -> None:
+    def _limit(self, noun: str, what: str, line: Line, most: int = LINES_OF_A_KIND) -> None:
         kind = f"{noun} {what}"
         self._counts[kind] += 1
-        over = self._counts[kind] - LINES_OF_A_KIND
+        over = self._counts[kind] - most
         if over == 1:
             self._tallies[kind] = line = Line("", "muted", line.mark)
         if over <= 1:
@@ -236,27 +235,3 @@ def narrate(events: Sequence[ev.Event], *, over: bool) -> tuple[list[Entry], Run
         run.mark_interrupted()
         narrator.conclude(run)
     return entries, run, narrator
-
-
-def activity(run: RunState, running_steps: int) -> str:
-    """Say what a live run is doing now."""
-    steps = counted(running_steps, "step")
-    if run.retrying:
-        return f"Trying again in {figures.duration(run.retrying.delay)}: {one_line(run.retrying.reason)}"
-    if run.paused:
-        return f"Paused, with {steps} still running" if running_steps else "Paused"
-    if run.follow_up_waiting and running_steps:
-        return f"Got it. Re-planning after {counted(running_steps, 'running step')}."
-    match run.phase:
-        case Phase.REVIEWING:
-            return "Start the plan, edit it, or ask for a change."
-        case Phase.EXECUTING:
-            return (
-                "Waiting for your approval" if len(run.questions) >= running_steps > 0 else f"Running {steps}"
-            )
-        case Phase.ANALYSING:
-            return "Analysing the results"
-        case Phase.ANSWERING:
-            return "Answering"
-        case _:
-            return "Got it. Planning again" if run.follow_up_waiting else "Planning"

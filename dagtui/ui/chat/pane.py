@@ -8,6 +8,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
+from dagtui.ui.chat.activity import Activity
 from dagtui.ui.chat.entries import Entry, Line
 from dagtui.ui.chat.narrator import Narrator
 from dagtui.ui.chat.view import EntryView
@@ -17,6 +18,7 @@ EXAMPLES = (
     "Find the three riskiest parts of this code, and say why.",
     "Run the tests, and fix what fails.",
 )
+_WAITING = ("?", "warning")
 
 
 def _welcome() -> list[Entry]:
@@ -76,16 +78,17 @@ class ChatPane(EntryView):
         self.entries.append(line)
         self.redraw()
 
-    def show_activity(self, text: str | None, spinner: str) -> None:
+    def show_activity(self, doing: Activity | None, spinner: str) -> None:
         """Set the last line, which says what a live run is doing, and redraw."""
-        if text is None:
+        if doing is None:
             self._activity = None
-        elif self._activity is None or self._activity.text != text:
-            self._activity = Line(text, "primary", (spinner, "primary"), gap=True)
+        elif self._activity is None or self._activity.text != doing.text:
+            mark = _WAITING if doing.waiting else (spinner, "primary")
+            self._activity = Line(doing.text, mark[1], mark, gap=True)
         self.redraw()
 
     def spin(self, spinner: str) -> None:
-        if self._activity and self._activity.mark[0] != spinner:
+        if self._activity and self._activity.mark not in (_WAITING, (spinner, "primary")):
             self._activity.mark, self._activity.drawn = (spinner, "primary"), None
             if self._shown[-1:] == [self._activity]:
                 self.redraw_last()

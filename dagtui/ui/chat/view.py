@@ -72,7 +72,8 @@ class EntryView(ScrollView, can_focus=True):
         pieces = self.pieces()
         held, offset = self._reading(pieces)
         first, last = self._to_draw(pieces, held, offset, width)
-        self._shown, self._tops, lines = list(pieces[first:last]), [], []
+        self._shown, self._tops = list(pieces[first:last]), []
+        lines: Lines = []
         self._more_below = last < len(pieces)
         for piece in self._shown:
             self._tops.append(len(lines))
@@ -121,7 +122,8 @@ class EntryView(ScrollView, can_focus=True):
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **options: Any) -> None:
         """Move at once. Even an instant animation lands a frame later, when a redraw may have moved `y`."""
-        super().scroll_to(x, y, **options | {"animate": False})
+        options["animate"] = False
+        super().scroll_to(x, y, **options)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

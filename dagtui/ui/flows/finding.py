@@ -8,12 +8,13 @@ from textual.content import Content
 
 from dagtui import figures
 from dagtui.events import Usage
+from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import ACTIONS
 from dagtui.ui.graph.pane import PlanPane
 from dagtui.ui.key_list import key_groups, named
 from dagtui.ui.keys import key_label
-from dagtui.ui.screens.dialog import Choice, Palette, Sheet
+from dagtui.ui.screens.dialog import Choice, LiveSheet, Palette, Sheet
 from dagtui.ui.screens.watch import WatchScreen
 
 _KEYS_ONLY = {"palette", "interrupt", "step_up", "step_down", "step_left", "step_right", "cancel_connect"}
@@ -71,10 +72,13 @@ def _usage_row(name: str, usage: Usage, style: str = "") -> Content:
 
 
 async def usage(screen: WatchScreen) -> None:
-    run = screen.run
-    if run is None:
+    if run := screen.run:
+        await LiveSheet("Usage", lambda: _usage_table(screen.run or run)).ask()
+    else:
         screen.say("Nothing has been spent: this conversation has no run yet.")
-        return
+
+
+def _usage_table(run: RunState) -> Content:
     steps = [step for round_ in run.rounds for step in round_.steps.values() if not step.spec.kept]
     steps.sort(key=lambda step: -step.usage.tokens)
     sections = {
@@ -95,4 +99,4 @@ async def usage(screen: WatchScreen) -> None:
                 Content.styled(title, "bold $text-accent"),
                 *(_usage_row(*row) for row in rows),
             ]
-    await Sheet("Usage", Content("\n").join(lines)).ask()
+    return Content("\n").join(lines)

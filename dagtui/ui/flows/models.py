@@ -6,33 +6,45 @@ from contextlib import suppress
 from msgspec.structs import asdict, replace
 
 from dagtui.errors import DagtuiError
-from dagtui.models.checks import check_key
+from dagtui.models.checks import check_key, check_models
 from dagtui.models.client import LiteModels
 from dagtui.models.discovery import offers
 from dagtui.models.keys import keep_key
 from dagtui.models.local.download import download
 from dagtui.models.local.files import DEFAULT_DESCRIPTION
 from dagtui.models.protocol import NoModel
-from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider
+from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in
 from dagtui.plan.model import Plan
+from dagtui.settings.record import recorded_models
 from dagtui.settings.saved import save_choice
-from dagtui.settings.schema import FAST, SMART, Deployment
+from dagtui.settings.schema import FAST, SMART, Deployment, Settings
+from dagtui.state import RunState
 from dagtui.ui.chat.narrator import warning
 from dagtui.ui.desk import NO_MODEL
 from dagtui.ui.screens.conversation import ConversationScreen
 from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
-from dagtui.ui.screens.waiting import WaitDialog
+from dagtui.ui.screens.waiting import Progress, WaitDialog
 from dagtui.ui.widgets.header import model_name
 
 _ROLES = {SMART: "plans, analyses and answers", FAST: "runs simple steps"}
 _WELCOME = (
-    "dagtui needs a model. It found no provider's key, and no Ollama or LM Studio running.\n"
+    "dagtui needs a model. It found no provider's key, and no Ollama or LM Studio running. "
+    "For a server of your own, start dagtui with --model and --api-base.\n"
     "What you have typed is kept."
 )
 
 
 def needed(plan: Plan | None) -> bool:
     return plan is None or bool(plan.goal) or any(step.run is None for step in plan.steps)
+
+
+def changed_since(run: RunState | None, settings: Settings) -> str:
+    """Say so if a run is about to go on with another model than it had."""
+    stored = recorded_models((run.resumed or run.start).settings) if run else {}
+    had, has = stored.get(f"models.{SMART}"), settings.models.get(SMART)
+    if had and has and had[0]["model"] != has[0].model:
+        return f"The run had {had[0]['model']}, and goes on with {has[0].model}."
+    return ""
 
 
 async def _name_models(screen: ConversationScreen) -> tuple[list[str], str | None]:
@@ -81,7 +93,7 @@ async def set_up(screen: ConversationScreen) -> bool:
     choices: list[Choice[Provider | str]] = [
         Choice(BUILT_IN, "Built-in model", "no key; runs on this computer"),
         *(
-            Choice(provider, provider.title, f"with a key, for {model_name(provider.smart)}")
+            Choice[Provider | str](provider, provider.title, f"with a key, for {model_name(provider.smart)}")
             for provider in PROVIDERS
         ),
     ]
@@ -96,6 +108,7 @@ async def set_up(screen: ConversationScreen) -> bool:
 
 
 async def _take_key(screen: ConversationScreen, provider: Provider) -> bool:
+    roles = {SMART: Deployment(model=provider.smart), FAST: Deployment(model=provider.fast)}
     folders, fault, key = screen.app.folders, "", ""
     about = f"Paste your key. It is tried first, then kept in the system keyring as {provider.key_variable}."
     while key := await TextDialog(f"Key for {provider.title}", fault or about, secret=True).ask() or "":
@@ -111,39 +124,34 @@ async def _take_key(screen: ConversationScreen, provider: Provider) -> bool:
     except DagtuiError as error:
         # The key ends with this process, so a saved choice of its models would fail the next time.
         screen.say(warning(f"{error.cause} {error.cure}"))
-        await _use(screen, {SMART: provider.smart, FAST: provider.fast}, save=False)
+        await _use(screen, roles, save=False)
     else:
-        await _use(screen, {SMART: provider.smart, FAST: provider.fast})
+        await _use(screen, roles)
     return True
 
 
 async def _take_built_in(screen: ConversationScreen) -> bool:
     about = f"{DEFAULT_DESCRIPTION}. A download that is stopped carries on the next time."
-    if not await confirm("The built-in model", about, "Download and use it", safe=True):
-        return False
-    waiting = WaitDialog("Downloading the model")
-    if not await waiting.during(lambda progress: download(BUILT_IN, screen.app.folders, progress)):
-        return False
-    await _use(screen, {SMART: BUILT_IN})
-    return True
+    agreed = await confirm("The built-in model", about, "Download and use it", safe=True)
+    return agreed and await _switch(screen, SMART, BUILT_IN)
 
 
 async def pick(screen: ConversationScreen, name: str = "") -> None:
     if name:
-        await _use(screen, {SMART: name})
+        await _switch(screen, SMART, name)
         return
     now = ["", ""]
     with suppress(NoModel):
         now, _ = await _name_models(screen)
     roles = [
-        Choice(role, f"{role:<6} {model or 'not set'}", does)
+        Choice(role, f"{role}: {model or 'not set'}", does)
         for (role, does), model in zip(_ROLES.items(), now, strict=True)
     ]
     role = await Picker("Models", [*roles, Choice("", "Set up a key or the built-in model")]).ask()
     if role == "":
         await set_up(screen)
     elif role and (name := await _ask_for_model(screen, role, now[list(_ROLES).index(role)]) or ""):
-        await _use(screen, {role: name})
+        await _switch(screen, role, name)
 
 
 async def _ask_for_model(screen: ConversationScreen, role: str, now: str) -> str | None:
@@ -161,14 +169,41 @@ async def _ask_for_model(screen: ConversationScreen, role: str, now: str) -> str
     ).ask()
 
 
-async def _use(screen: ConversationScreen, names: dict[str, str], *, save: bool = True) -> None:
-    # A model that the settings know keeps its address and the rest of its table.
-    known = {one.model: one for some in screen.session.settings.models.values() for one in some}
-    roles = {role: (known.get(name, Deployment(model=name)),) for role, name in names.items()}
+def deployment_for(name: str, role: str, settings: Settings) -> Deployment:
+    """A model that the settings know keeps its table. A sibling of the role's model keeps its server."""
+    known = {one.model: one for some in settings.models.values() for one in some}
+    if name in known or is_built_in(name):
+        return known.get(name) or Deployment(model=name)
+    present = settings.models.get(role) or settings.models.get(SMART)
+    if not present:
+        return Deployment(model=name, api_base=settings.api_base)
+    if "/" in name and name.partition("/")[0] != present[0].model.partition("/")[0]:
+        return Deployment(model=name)
+    return Deployment(model=name, api_base=present[0].api_base, api_key_env=present[0].api_key_env)
+
+
+async def _switch(screen: ConversationScreen, role: str, name: str) -> bool:
+    """A choice is remembered, so a misspelt one would fail every later start: try it first."""
+    folders, deployment = screen.app.folders, deployment_for(name, role, screen.session.settings)
+
+    async def try_it(progress: Progress) -> None:
+        if is_built_in(name):
+            await download(name, folders, progress)
+        elif not (found := (await check_models(Settings(models={SMART: (deployment,)}), folders))[0]).ok:
+            raise DagtuiError(found.detail, f"{found.cure} The {role} model is as it was.".strip())
+
+    title = "Downloading the model" if is_built_in(name) else "Trying the model"
+    if works := await WaitDialog(title).during(try_it):
+        await _use(screen, {role: deployment})
+    return works
+
+
+async def _use(screen: ConversationScreen, chosen: dict[str, Deployment], *, save: bool = True) -> None:
+    roles = {role: (deployment,) for role, deployment in chosen.items()}
     screen.desk.adjust(lambda settings: replace(settings, models=settings.models | roles))
     await _name_models(screen)
-    said = " and ".join(f"{name} as the {role} model" for role, name in names.items())
+    said = " and ".join(f"{one.model} as the {role} model" for role, one in chosen.items())
     screen.say(f"Using {said}{', from the next call' if screen.live else ''}.")
-    for role, (deployment,) in roles.items() if save else ():
+    for role, deployment in chosen.items() if save else ():
         table = {key: value for key, value in asdict(deployment).items() if value not in (None, {})}
         await asyncio.to_thread(save_choice, screen.app.folders, f"models.{role}", table)

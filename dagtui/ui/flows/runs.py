@@ -8,12 +8,15 @@ from dagtui import figures
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import FileChanged, RunStatus
 from dagtui.history.export import Format, export
+from dagtui.history.store import History
 from dagtui.state import RunState, StepState
+from dagtui.text import one_line
 from dagtui.tools.undo import undo
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.screens.conversation import ConversationScreen
 from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
 
+_UNDO_REACH = 20
 _FORMATS: dict[Format, tuple[str, str]] = {
     "markdown": ("md", "the goal, the steps and the answer, to read"),
     "plan": ("toml", "the plan, to run again with --plan"),
@@ -43,8 +46,19 @@ async def resume(screen: ConversationScreen) -> None:
 
 async def undo_run(screen: ConversationScreen) -> None:
     if screen.live:
-        raise UsageError("The run is still changing files.", "Let it finish or cancel it, then undo.")
-    await _undo(screen, "This run", _latest(screen).changes)
+        raise UsageError("The run may still change files.", "Let it finish or cancel it, then undo.")
+    run, history = _latest(screen), screen.session.history
+    if not run.changes and history and (earlier := await asyncio.to_thread(_last_to_write, history, run)):
+        await _undo(screen, f"The earlier run “{one_line(earlier.goal, 40)}”", earlier.changes)
+    else:
+        await _undo(screen, "This run", run.changes)
+
+
+def _last_to_write(history: History, latest: RunState) -> RunState | None:
+    """A question or a word of thanks after a change does not put that change out of reach."""
+    recent = history.runs(latest.start.conversation)[-_UNDO_REACH:]
+    states = (history.load(summary.run) for summary in reversed(recent))
+    return next((state for state in states if state.changes and not state.running), None)
 
 
 def _changes_of(step: StepState) -> Iterator[FileChanged]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
@@ -18,6 +19,7 @@ from dagtui.ui.detail.diff import render_diff
 from dagtui.ui.screens.dialog import Choice, Picker
 from dagtui.ui.widgets.field import Field
 
+_NOTE_WIDTH = 48  # beside the longest label, at 80 columns
 _KEYS = {
     choice: replace(action.binding(), action=f"answer({choice.value!r})")
     for choice, action in zip(ev.Choice, APPROVING, strict=True)
@@ -38,6 +40,9 @@ class ApprovalDialog(Picker[Approve]):
         lasting = (
             {ev.Choice.RUN: "Allow for this run", ev.Choice.ALWAYS: "Always allow here"} if rules else {}
         )
+        # A row is cut at its end, and nobody should allow a rule that they have not seen.
+        self._rules_above = cell_len(rules) > _NOTE_WIDTH or not rules.isprintable()
+        rules = "all that the rules above cover" if self._rules_above else rules
         choices = [
             Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once"),
             *(Choice(Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
@@ -54,6 +59,9 @@ class ApprovalDialog(Picker[Approve]):
             yield Static(Content(_visible(asked.target)), classes="exact")
             if asked.why:
                 yield Static(Content.styled(printable(asked.why), "$text-warning"))
+            if self._rules_above:
+                rules = _visible(", ".join(asked.rules))
+                yield Static(Content.assemble(("Rules: ", "$text-muted"), rules), id="rules")
             if asked.diff:
                 yield Static(render_diff(asked.diff), classes="exact")
         yield self.options

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.events import Paste
+from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -41,7 +42,6 @@ _SECOND_PRESS = 2.0
 
 
 class ConversationScreen(WatchScreen):
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*CONVERSING, *PROMPTING)]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*CONVERSING, *WatchScreen.ACTIONS)
 
@@ -63,6 +63,7 @@ class ConversationScreen(WatchScreen):
         self.prompt = Prompt(Completions(session.workspace))
         self._opening = partial(self.desk.open_up, goal, plan, trusted=trusted)
         self._pressed_once = ""
+        self._lapse: Timer | None = None
         self._outcome = ""
 
     @property
@@ -84,7 +85,9 @@ class ConversationScreen(WatchScreen):
     def on_mount(self) -> None:
         self.session.listen(self._on_event)
         self.desk.show_setup()
-        self.call_after_refresh(self.attempt, self._opening)
+
+    def begin(self) -> None:
+        self.attempt(self._opening)
 
     # Events
 
@@ -131,7 +134,7 @@ class ConversationScreen(WatchScreen):
             question = f"{step.spec.label if step else asked.step} wants to {asked.action}: {asked.target}"
             self.bar.show(question, self.hint("approve", "answer"), len(questions) - 1)
         else:
-            offer = self.desk.offer
+            offer = None if self.live else self.desk.offer
             self.bar.show(offer.text if offer else "", self.hint("approve", offer.verb if offer else ""))
         self.prompt.placeholder = self._invitation()
         self.app.announce(self._window_state())
@@ -158,7 +161,7 @@ class ConversationScreen(WatchScreen):
         yield self.hint("next_pane", "panes")
         if self.focused is self.prompt:
             yield self.hint("send", "send")
-        if self.live and not self.zoomed:
+        if self.live and not self.zoomed and self.check_action("back", ()):
             yield self.hint("back", "stop")
         yield self.hint("history", "history")
         yield self.hint("palette", "commands")
@@ -253,7 +256,7 @@ class ConversationScreen(WatchScreen):
             self._on_second_press("interrupt", super().interrupt)
 
     def _on_second_press(self, action: str, then: Callable[[], None]) -> None:
-        if self._pressed_once:
+        if self._lapse:
             self._lapse.stop()
         if self._pressed_once == action:
             self._forget_press()
@@ -271,7 +274,7 @@ class ConversationScreen(WatchScreen):
         if self.run and self.live and self.run.questions:
             if self.approval is None:
                 await self.start_flow("consent:approve")
-        elif self.desk.offer and self.is_active:
+        elif self.desk.offer and self.is_active and not self.live:
             await self.action_flow(self.desk.offer.action)
 
     # Messages from the panes

@@ -23,6 +23,7 @@ from dagtui.ui.widgets.hints import Hint, hint_line
 T = TypeVar("T")
 _CHROME = 7  # the border, the padding, the line of keys and a margin
 _LONGEST_LIST = 18
+_REWRITE = 0.5
 
 
 class Dialog(ModalScreen[None], Generic[T]):
@@ -187,7 +188,10 @@ class Picker(Dialog[T]):
 
     def action_page(self, direction: int) -> None:
         if not self.query("#body"):
-            self.options.action_page_down() if direction > 0 else self.options.action_page_up()
+            turn: Callable[[], None] = (
+                self.options.action_page_down if direction > 0 else self.options.action_page_up
+            )
+            turn()
         super().action_page(direction)
 
     def action_accept(self) -> None:
@@ -233,7 +237,22 @@ class Sheet(Dialog[None]):
 
     def __init__(self, title: str, content: VisualType) -> None:
         super().__init__(title)
-        self._content = content
+        self._page = Static(content)
 
     def compose_box(self) -> ComposeResult:
-        yield VerticalScroll(Static(self._content), id="body")
+        yield VerticalScroll(self._page, id="body")
+
+
+class LiveSheet(Sheet):
+    """A sheet that is written again while it is open."""
+
+    def __init__(self, title: str, write: Callable[[], VisualType]) -> None:
+        super().__init__(title, write())
+        self._write = write
+
+    def on_mount(self) -> None:
+        self.set_interval(_REWRITE, self._rewrite)
+
+    def _rewrite(self) -> None:
+        if (content := self._write()) != self._page.content:
+            self._page.update(content)

@@ -1,6 +1,7 @@
 """This workspace's past conversations: filter them, see what one holds, and open, rename or delete it."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -21,6 +22,7 @@ from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
 from dagtui.ui.widgets.hints import Hint
 
 _LISTED, _PREVIEWED = 200, 6
+_MARKDOWN_MARKS = re.compile(r"(?m)^#+ |^```.*|^-{3,}$|\*\*|`")
 
 
 def _age(seconds: float) -> str:
@@ -35,7 +37,8 @@ def _preview(turns: Sequence[Turn]) -> Content:
     for turn in reversed(turns[-_PREVIEWED:]):
         ended = "" if turn.status is RunStatus.ACHIEVED else f"{turn.status.value.replace('_', ' ')}  "
         goal = Content.assemble(("› ", "bold $text-primary"), (one_line(turn.goal, 160), "bold"))
-        parts.append(Content.assemble(goal, "\n", (ended, "$text-warning"), one_line(turn.answer, 320)))
+        answer = one_line(_MARKDOWN_MARKS.sub("", turn.answer[:2000]), 320)
+        parts.append(Content.assemble(goal, "\n", (ended, "$text-warning"), answer))
     return Content("\n\n").join(parts)
 
 
@@ -83,7 +86,7 @@ class HistoryDialog(Picker[ConversationSummary]):
             except DagtuiError as fault:
                 self.app.notify(str(fault), severity="error", timeout=10)
 
-        self.run_worker(reporting, group=group, exclusive=True)
+        self.run_worker(reporting, group=group, exclusive=True)  # type: ignore[arg-type]
 
     def on_input_changed(self) -> None:
         if self.typed != self._fetched_for:

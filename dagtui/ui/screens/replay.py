@@ -61,7 +61,9 @@ class ReplayScreen(WatchScreen):
             model_name(event.model) for event in self.events if isinstance(event, ev.Spent)
         )
         self.header.show_setup(" · ".join(models), [("● recording", "bold $text-accent")])
-        self.call_after_refresh(self.action_restart)
+
+    def begin(self) -> None:
+        self.action_restart()
 
     def own_hints(self) -> Iterable[Hint]:
         yield self.hint("quit", "quit")

@@ -22,8 +22,9 @@ from dagtui.figures import counted
 from dagtui.state import RunState
 from dagtui.ui.actions import ACTIONS, ANYWHERE, BACK, WATCHING, Action
 from dagtui.ui.app import DagtuiApp
+from dagtui.ui.chat.activity import activity
 from dagtui.ui.chat.entries import Line
-from dagtui.ui.chat.narrator import activity, failure, warning
+from dagtui.ui.chat.narrator import failure, warning
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.graph.messages import Copy
 from dagtui.ui.graph.pane import PlanPane
@@ -32,14 +33,15 @@ from dagtui.ui.widgets.header import Header
 from dagtui.ui.widgets.hints import Hint, Hints
 from dagtui.ui.widgets.tabs import Tabs
 
-TABS_BELOW = 100
+TABS_BELOW, TALL_FROM = 100, 30
 FRAME = 0.05
-_DIALOG_WAIT = 0.5
+_DIALOG_WAIT = 2.0
 
 
 class WatchScreen(Screen[None], inherit_bindings=False):
     """Events only mark the screen stale. One timer, stopped when nothing runs, paints them in frames."""
 
+    AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*WATCHING, BACK)]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*WATCHING, *ANYWHERE)
 
@@ -58,6 +60,8 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self._tab: Widget = self.chat
         self._badges: dict[str, str] = {}
         self._ticks = 0
+        self._laid_out = False
+        self._classify()
 
     @property
     def run(self) -> RunState | None:
@@ -78,6 +82,10 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def own_hints(self) -> Iterable[Hint]:
+        raise NotImplementedError
+
+    def begin(self) -> None:
+        """Do what has waited for the first paint."""
         raise NotImplementedError
 
     def urgent_hint(self) -> str:
@@ -109,6 +117,21 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self.show_hints()
         for fault in self.app.faults:
             self.chat.say(warning(fault))
+        self.call_after_refresh(self._first_paint)
+
+    def _compositor_refresh(self) -> None:
+        """Textual would paint the whole screen several times, half empty, while the panes find a size."""
+        if self._laid_out:
+            super()._compositor_refresh()
+        else:
+            self._dirty_widgets.clear()
+
+    def _first_paint(self) -> None:
+        self._laid_out = True
+        self._compositor.update_widgets({self})
+        self._compositor_refresh()
+        self.app.after_first_paint()
+        self.call_after_refresh(self.begin)
 
     # Frames
 
@@ -136,6 +159,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         if self._ticks % 2 == 0:
             self.header.show_run(self.run, self.clock())
             self.chat.spin(glyphs(self.app.ascii).spinner(self.clock()))
+            self.stale = bool(self.run and self.run.retrying)  # it counts down
             self.plan.tick()
         self.keep_ticking(self.live)
 
@@ -145,7 +169,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self.stale = False
         steps = list(run.rounds[-1].steps.values()) if run and run.rounds else []
         running = sum(s.status is StepStatus.RUNNING for step in steps for s in step.children or [step])
-        doing = activity(run, running) if run and run.running else None
+        doing = activity(run, running, now) if run and run.running else None
         self.chat.show_activity(doing, glyphs(self.app.ascii).spinner(now))
         self.header.show_run(run, now)
         self.plan.show(run)
@@ -169,16 +193,21 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         if self.focused in (self.plan, self.chat):
             active = (a.binding for a in self.active_bindings.values() if a.node is self.focused)
             shown = {binding.id: binding for binding in active if binding.show}
-            hints = [(self.app.label(binding), binding.description.lower()) for binding in shown.values()]
+            for binding in shown.values():
+                does = self.plan.hint_for(binding) if self.focused is self.plan else binding.description
+                hints += [(self.app.label(binding), does.lower())] if does else []
         hints += [self.hint("back", "leave zoom")] if self.zoomed else []
         self.hints.show([*hints, *self.own_hints(), self.hint("help", "help")], self.urgent_hint())
 
     # Panes
 
+    def _classify(self) -> None:
+        width, height = self.app.size
+        self.update_classes({"-narrow": width < TABS_BELOW, "-tall": height >= TALL_FROM}, self.is_attached)
+
     def _arrange(self) -> None:
-        narrow = self.app.size.width < TABS_BELOW
-        alone = self.plan if self.zoomed else self._tab if narrow else None
-        self.set_class(narrow, "-narrow")
+        self._classify()
+        alone = self.plan if self.zoomed else self._tab if self.has_class("-narrow") else None
         for pane in (self.chat, self.plan, self.analysis):
             pane.display = alone in (None, pane)
         self._side.display = alone is not self.chat
@@ -258,7 +287,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             finally:
                 self.app.dialog_opened.set()
 
-        self.run_worker(reporting)
+        self.run_worker(reporting)  # type: ignore[arg-type]  # Textual's type takes no `async def`
 
     async def action_flow(self, action: str, *arguments: Any) -> None:
         await self.start_flow(ACTIONS[action].flow, *arguments)

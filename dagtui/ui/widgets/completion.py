@@ -25,9 +25,9 @@ class Completions(Widget):
         display: none;
         overlay: screen;
         position: absolute;
-        width: 72;
-        max-width: 100%;
+        width: 100%;
         border: round $border;
+        border-subtitle-color: $text-muted;
         background: $background;
         text-wrap: nowrap;
         text-overflow: ellipsis;
@@ -69,6 +69,7 @@ class Completions(Widget):
 
     def move(self, direction: int) -> None:
         self._index = (self._index + direction) % len(self._rows)
+        self.border_subtitle = f"{self._index + 1} of {len(self._rows)}" if len(self._rows) > _ROWS else ""
         self.refresh()
 
     async def _list_files(self) -> None:
@@ -103,7 +104,7 @@ class Completions(Widget):
         if rows:
             height = min(len(rows), _ROWS) + 2
             self.styles.height, self.styles.offset = height, (0, -height)
-            self.refresh()
+            self.move(0)
 
     @property
     def _top(self) -> int:

@@ -41,12 +41,9 @@ class Header(Widget):
     def show_run(self, run: RunState | None, now: float) -> None:
         shown = []
         if run is not None:
-            minutes, seconds = divmod(int(run.elapsed(now)), 60)
-            shown = [
-                figures.tokens(run.usage.tokens),
-                figures.cost(run.usage.cost),
-                f"{minutes}:{seconds:02}",
-            ]
+            minutes, seconds = divmod(round(run.elapsed(now)), 60)
+            spent = [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
+            shown = [*(spent if run.usage.tokens else ()), f"{minutes}:{seconds:02}"]
         if shown != self._figures:
             self._figures = shown
             self.refresh()

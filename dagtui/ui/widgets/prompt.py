@@ -14,7 +14,7 @@ class Prompt(Typed, TextArea):
 
     DEFAULT_CSS = """
     Prompt, Prompt:focus { height: auto; max-height: 8; border: none; padding: 0; background: transparent; }
-    Prompt { scrollbar-size-vertical: 1; }
+    Prompt { min-height: 1; scrollbar-size-vertical: 1; }
     Prompt .text-area--placeholder { color: $text-muted; }
     """
 

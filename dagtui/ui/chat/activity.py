@@ -1,0 +1,42 @@
+"""The chat's last line, which says what a live run is doing now."""
+
+from math import ceil
+from typing import NamedTuple
+
+from dagtui.events import Phase
+from dagtui.figures import counted
+from dagtui.state import RunState
+from dagtui.text import one_line
+
+
+class Activity(NamedTuple):
+    """While the run is `waiting` for the user, nothing spins."""
+
+    text: str
+    waiting: bool = False
+
+
+def activity(run: RunState, running_steps: int, now: float) -> Activity:
+    steps = counted(running_steps, "step")
+    if retry := run.retrying:
+        left = ceil(retry.time + retry.delay - now)
+        return Activity(f"Trying again{f' in {left} s' if left > 0 else ''}: {one_line(retry.reason)}")
+    if run.paused:
+        return Activity(f"Paused, with {steps} still running") if running_steps else Activity("Paused", True)
+    if run.follow_up_waiting and running_steps:
+        return Activity(f"Got it. Re-planning after {counted(running_steps, 'running step')}.")
+    match run.phase:
+        case Phase.REVIEWING:
+            return Activity("Start the plan, edit it, or ask for a change.", True)
+        case Phase.EXECUTING:
+            asking = len({question.step for question in run.questions.values()})
+            if asking and asking >= running_steps:
+                return Activity("Waiting for your approval", True)
+            held = f", {asking} waiting for you" if asking else ""
+            return Activity(f"Running {counted(running_steps - asking, 'step')}{held}")
+        case Phase.ANALYSING:
+            return Activity("Analysing the results")
+        case Phase.ANSWERING:
+            return Activity("Answering")
+        case _:
+            return Activity("Got it. Planning again" if run.follow_up_waiting else "Planning")
