@@ -99,7 +99,10 @@ Listener = Callable[[Event], None]
 
 
 class RunStarted(Event, frozen=True, tag="run_started"):
-    """`settings` is what a resume needs. A run `from_file` runs `steps`, and is `judged` if it has a goal."""
+    """`settings` is what a resume needs.
+
+    A run `from_file` runs `steps`, is `judged` if it has a goal, and has the `warnings` of reading the file.
+    """
 
     run: str
     conversation: str
@@ -110,6 +113,7 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     from_file: bool = False
     steps: tuple[Step, ...] = ()
     judged: bool = True
+    warnings: tuple[Fault, ...] = ()
 
 
 class RunResumed(Event, frozen=True, tag="run_resumed"):

@@ -48,7 +48,7 @@ class Planner:
             return Proposal(draft.steps, draft.warnings)  # It was paid for by an earlier attempt.
         if state.last_round is None and state.start.from_file:
             if not state.follow_ups:
-                return as_written(state.start.steps)
+                return as_written(state.start.steps, state.start.warnings)
             held = held or state.start.steps
         if state.last_round is not None or state.follow_ups or planner == "llm":
             return await self._by_model(held_note(held) if held else "")
@@ -124,7 +124,7 @@ class Planner:
         self._scope.journal.emit(PlanDrafted(number, placed(drawable(merged.steps), merged.kept)))
 
 
-def as_written(steps: Sequence[Step]) -> Proposal:
+def as_written(steps: Sequence[Step], warnings: Sequence[Fault] = ()) -> Proposal:
     """Take steps that no model wrote. Nothing is mended: a fault is an error."""
     steps = [
         replace(step, dependencies=(*step.dependencies, step.for_each))
@@ -135,7 +135,7 @@ def as_written(steps: Sequence[Step]) -> Proposal:
     faults = find_faults(steps)
     if errors := [f"{fault.code}: {fault.message}" for fault in faults if fault.code != DISCONNECTED_NODE]:
         raise UsageError("The plan cannot start.", "\n".join(errors))
-    return Proposal(placed(steps), tuple(faults))
+    return Proposal(placed(steps), tuple(dict.fromkeys([*warnings, *faults])))
 
 
 def _by_rules(goal: str) -> Plan:

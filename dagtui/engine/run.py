@@ -204,8 +204,8 @@ class Run:
         """End what is left. With nothing left this does not yield, so no follow-up finds the run ending."""
         self.send(cmd.Cancel())
         beside = [*self._rounds.analyses, *filter(None, [self._looking_for_model])]
-        for task in beside:
-            task.cancel()
+        for each in beside:
+            each.cancel()
         tasks = [*beside, *filter(None, [self._move])]
         if unfinished := [task for task in tasks if not task.done()]:
             await asyncio.wait(unfinished)

@@ -217,6 +217,7 @@ class Session:
             from_file=plan is not None,
             steps=plan.steps if plan else (),
             judged=plan is None or bool(plan.goal),
+            warnings=plan.warnings if plan else (),
         )
         return first_state(start, self.clock)
 

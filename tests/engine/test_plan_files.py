@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from dagtui import events as ev
 from dagtui.commands import RetryStep, Steer, StopStep
+from dagtui.plan.files import load_plan
 from tests.support.scripted import Gate, command, plan, step, verdict, written
 
 
@@ -73,6 +76,14 @@ async def test_it_does_not_replan_on_its_own(trial):
     t = trial({"analysis": verdict(False, 0.1)})
     end = await t.run(plan=written(step("a"), goal="A goal"))
     assert (end.status, t.decisions) == ("not_achieved", ["stop_fixed_plan"])
+
+
+async def test_the_files_own_warnings_come_once_with_its_plan(trial, workspace):
+    steps = [command("a", "echo x"), command("b", "echo {item}", for_each="a"), command("alone", "true")]
+    (path := workspace / "plan.json").write_text(json.dumps({"steps": steps}))
+    t = trial(configured=False)
+    await t.run(plan=load_plan(path))
+    assert t.warnings == ["ITEM_IN_COMMAND", "DISCONNECTED_NODE"]
 
 
 async def test_a_goal_with_no_model_to_judge_it_warns(trial):
