@@ -111,7 +111,11 @@ def _idle_cpu(terminal: Terminal) -> float:
 
 
 def _megabytes(terminal: Terminal) -> float:
-    return int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+    return (
+        int(Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1])
+        * os.sysconf("SC_PAGESIZE")
+        / 1e6
+    )
 
 
 def _model(call):
@@ -119,6 +123,8 @@ def _model(call):
         while not call.closing.wait(0.02):
             yield "word "
 
+    if call.purpose == "compact":
+        return "A summary."
     return Reply(words()) if call.purpose.startswith("step:") else {"steps": [], "answer": "Hello."}
 
 
@@ -188,20 +194,33 @@ def long_conversation(folder: Path, server: OpenAIServer) -> list[Row]:
             _wait(terminal, 0.3)
             return opened, median(_answered_in(terminal, _PAGE_UP, "Findings") for _ in range(2))
 
-    stores = [Installed(folder / f"runs{runs}", folder / f"home{runs}") for runs in (500, 5)]
-    for dagtui, runs in zip(stores, (500, 5), strict=True):
+    def memory_after_a_goal(dagtui: Installed) -> float:
+        with _open(dagtui, [COMMAND, "-c", "Hi"], server) as terminal:
+            terminal.see("Hello.")
+            return _megabytes(terminal)
+
+    stores = {runs: Installed(folder / f"runs{runs}", folder / f"home{runs}") for runs in (500, 50, 5)}
+    for runs, dagtui in stores.items():
         asyncio.run(_store_conversation(dagtui, runs))
-    turns = [[open_and_scroll(dagtui) for dagtui in stores] for _ in range(5)]
-    return [
-        Row(f"a conversation of 500 runs: {what}", long, "ms", "one of 5", short, 1.1)
-        for index, what in enumerate(("open", "page up"))
-        for long, short in [[median(turn[store][index] for turn in turns) for store in (0, 1)]]
-    ]
+    turns = [{runs: open_and_scroll(dagtui) for runs, dagtui in stores.items()} for _ in range(LAUNCHES)]
+    rows = []
+    for index, what in enumerate(("open", "page up")):
+        took = {runs: median(turn[runs][index] for turn in turns) for runs in stores}
+        name = f"a conversation of 500 runs: {what}"
+        rows += [Row(name, took[500], "ms", "one of 50", took[50], 12)]
+        rows += [Row(name, took[500], "ms", "one of 5", took[5], 1.1)]
+    if sys.platform == "linux":
+        long, short = memory_after_a_goal(stores[500]), memory_after_a_goal(stores[50])
+        name = "a conversation of 500 runs: memory with litellm"
+        rows += [Row(name, long, "MB", "one of 50", short, 12), Row(name, long, "MB", "450 MB", 450, 1)]
+    return rows
 
 
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as name, OpenAIServer(_model) as server:
         folder = Path(name).resolve()
         dagtui = Installed(folder / "workspace", folder / "home")
-        rows = [row for part in (launch, loading_and_idle, first_goal, streaming) for row in part(dagtui, server)]
+        rows = [
+            row for part in (launch, loading_and_idle, first_goal, streaming) for row in part(dagtui, server)
+        ]
         return rows + long_conversation(folder, server)
