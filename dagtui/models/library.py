@@ -129,7 +129,7 @@ class Library:
         if isinstance(chain[-1], KeyError):  # Ollama's error in mid-stream, where there is no status
             statuses = []
         told = next((told for cause in chain if (told := _error_in(str(cause)))), {})
-        headers = next(
+        headers: dict[str, str] = next(
             (found for cause in chain if (found := getattr(cause, "litellm_response_headers", None))), {}
         )
         return Failure(

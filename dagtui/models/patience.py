@@ -64,6 +64,7 @@ class Line:
         """Raise `TimeoutError` when the request stalls. Time spent behind another request does not count."""
         loop = asyncio.get_running_loop()
         sent = turn.heard = loop.time()
+        timer: asyncio.TimerHandle
 
         def mark(queued: bool) -> None:
             if queued != turn.queued:

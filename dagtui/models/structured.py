@@ -30,6 +30,7 @@ async def ask_structured(
     """Ask for the shape of the request's only tool: as a tool call, then in JSON mode, then as text."""
     (shape,) = request.tools
     text = setback = ""
+    candidates: list[object]
     for form in Form:
         if setback:
             watcher.retrying(f"{setback}; asking for {form.value}", 0)
