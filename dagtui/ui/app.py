@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+import textual.screen
 from rich.text import Text
 from textual import events
 from textual.app import App
@@ -28,6 +29,9 @@ from dagtui.ui.widgets.typed import Typed
 
 if TYPE_CHECKING:
     from dagtui.ui.screens.watch import WatchScreen
+
+# A change waits for the next of these periods to be painted. A run paints at its own, slower, pace.
+textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
 _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
 

@@ -42,6 +42,8 @@ def load_themes(own: Path) -> tuple[dict[str, Theme], list[str]]:
         for path in sorted(folder.glob("*.[tT][oO][mM][lL]")):
             try:
                 themes[path.stem] = _read(path)
+            except tomllib.TOMLDecodeError as fault:
+                faults.append(f"The theme {path} was skipped: it is not valid TOML. {fault}")
             except (OSError, ValueError, msgspec.ValidationError) as fault:
                 faults.append(f"The theme {path} was skipped: {fault}")
     return themes, faults

@@ -108,7 +108,7 @@ class User:
 
     @property
     def typed(self):
-        return self.main.prompt.text
+        return self.main.prompt.message
 
     @property
     def screen(self):

@@ -24,6 +24,30 @@ async def test_many_lines_typed_or_pasted_are_one_message(app):
         assert [run.goal for run in user.session.runs] == ["a\nb\nc\nd\ne"]
 
 
+async def test_a_long_paste_is_folded_to_a_label_and_sent_whole(app):
+    log = "a line of the log\n" * 1000
+    async with app({"plan": plan(answer="Read.")}) as user:
+        await user.paste("Why? ")
+        await user.paste(log)
+        assert "Why? [text 1: 18,000 characters]" in user.screen
+        await user.press("backspace")
+        assert user.typed == "Why? "
+        await user.press("ctrl+z", *"End")
+        await user.ask("")
+        assert user.run.goal == f"Why? {log}End"
+        await user.press("up")
+        assert user.typed == user.run.goal
+        await user.press("down")
+        assert user.typed == ""
+
+
+async def test_the_invitation_is_back_after_a_prompt_of_many_lines_is_cleared(app):
+    async with app() as user:
+        await user.paste("line\n" * 40)
+        await user.press("ctrl+c")
+        assert "Type a goal" in user.screen
+
+
 async def test_up_and_down_recall_messages_but_never_replace_a_draft(app):
     async with app(CHAT) as user:
         await user.press("up")

@@ -108,5 +108,5 @@ async def trust_workspace(screen: ConversationScreen) -> None:
     held = desk.held_goal
     if models.needed(held[1] if held else None):
         await models.introduce(screen)
-    if held and screen.prompt.text == held[0]:
+    if held and screen.prompt.message == held[0]:
         await desk.send_message(screen.prompt.take())

@@ -16,7 +16,7 @@ async def write(screen: ConversationScreen) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="dagtui-") as folder:
         file = Path(folder, "message.md")
-        await asyncio.to_thread(file.write_text, screen.prompt.text, encoding="utf-8")
+        await asyncio.to_thread(file.write_text, screen.prompt.message, encoding="utf-8")
         app.editing = True
         try:
             with app.suspend():

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 LONG_RUN = 20.0
 _SECOND_PRESS = 2.0
+_INVITATION = "Type a goal, / for a command or @ for a file"
 
 
 class ConversationScreen(WatchScreen):
@@ -60,7 +61,7 @@ class ConversationScreen(WatchScreen):
         self.desk = Desk(self, reload_settings)
         self.bar = QuestionBar()
         self.approval: ApprovalDialog | None = None
-        self.prompt = Prompt(Completions(session.workspace))
+        self.prompt = Prompt(Completions(session.workspace), _INVITATION)
         self._opening = partial(self.desk.open_up, goal, plan, trusted=trusted)
         self._pressed_once = ""
         self._lapse: Timer | None = None
@@ -141,7 +142,7 @@ class ConversationScreen(WatchScreen):
 
     def _invitation(self) -> str:
         if not (self.run and self.live):
-            return "Type a goal, / for a command or @ for a file"
+            return _INVITATION
         if self._follow_up_is_held_up():
             return f"Type more, or press {self.hint('send', '')[0]} to stop those steps and re-plan now"
         return "Ask for a change to the plan" if self.plan.reviewing else "Type to steer this run"
@@ -196,7 +197,7 @@ class ConversationScreen(WatchScreen):
             self.action_replan_now()
             return
         try:
-            command = read_command(self.prompt.text)
+            command = read_command(self.prompt.message)
         except DagtuiError as fault:
             self.say(failure(str(fault)))
             return

@@ -2,6 +2,7 @@
 
 import asyncio
 import pkgutil
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -35,6 +36,7 @@ from dagtui.ui.widgets.tabs import Tabs
 
 TABS_BELOW, TALL_FROM = 100, 30
 FRAME = 0.05
+_REST = 4
 _DIALOG_WAIT = 2.0
 
 
@@ -60,6 +62,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self._tab: Widget = self.chat
         self._badges: dict[str, str] = {}
         self._ticks = 0
+        self._rests_until = 0.0
         self._laid_out = False
         self._classify()
 
@@ -154,14 +157,16 @@ class WatchScreen(Screen[None], inherit_bindings=False):
 
     def tick(self) -> None:
         self._ticks += 1
-        if self.stale:
+        if self.stale and (began := time.monotonic()) >= self._rests_until:
             self.paint()
+            # A costly frame, such as a long table that is still streaming, must leave time for the keys.
+            self._rests_until = began + _REST * (time.monotonic() - began)
         if self._ticks % 2 == 0:
             self.header.show_run(self.run, self.clock())
             self.chat.spin(glyphs(self.app.ascii).spinner(self.clock()))
-            self.stale = bool(self.run and self.run.retrying)  # it counts down
+            self.stale |= bool(self.live and self.run and self.run.retrying)  # it counts down
             self.plan.tick()
-        self.keep_ticking(self.live)
+        self.keep_ticking(self.live or self.stale)
 
     def paint(self) -> None:
         """Bring every pane up to date with the run."""

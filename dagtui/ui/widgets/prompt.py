@@ -1,12 +1,18 @@
 """Where the user types."""
 
+import re
 from collections.abc import Iterable
 
 from textual.widgets import TextArea
 
+from dagtui.figures import counted
 from dagtui.text import printable
 from dagtui.ui.widgets.completion import Completions
 from dagtui.ui.widgets.typed import Typed
+
+# A text area takes seconds to wrap a megabyte, and again at each key. Longer text is folded to a label.
+FOLDED_FROM = 10_000
+_LABEL = re.compile(r"\[text \d+: [\d,]+ characters\]")
 
 
 class Prompt(Typed, TextArea):
@@ -18,30 +24,53 @@ class Prompt(Typed, TextArea):
     Prompt .text-area--placeholder { color: $text-muted; }
     """
 
-    def __init__(self, completions: Completions) -> None:
-        super().__init__(highlight_cursor_line=False)
+    def __init__(self, completions: Completions, placeholder: str) -> None:
+        super().__init__(highlight_cursor_line=False, placeholder=placeholder)
         self.cursor_blink = self.match_cursor_bracket = False
         self.completions = completions
         self._earlier: list[str] = []
         self._recalled = 0
+        self._folded: dict[str, str] = {}
+
+    @property
+    def message(self) -> str:
+        """The text, with what is folded written out."""
+        return _LABEL.sub(lambda label: self._folded.get(label[0], label[0]), self.text)
+
+    def _fold(self, text: str) -> str:
+        if len(text) < FOLDED_FROM:
+            return text
+        label = f"[text {len(self._folded) + 1}: {counted(len(text), 'character')}]"
+        self._folded[label] = text
+        return label
+
+    def action_delete_left(self) -> None:
+        """A label goes whole: half of one would stand for nothing."""
+        row, column = self.cursor_location
+        before = self.document.get_line(row)[:column]
+        label = next((label for label in self._folded if before.endswith(label)), "")
+        if label and self.selection.is_empty:
+            self.delete((row, column - len(label)), (row, column))
+        else:
+            super().action_delete_left()
 
     def type_text(self, text: str) -> None:
         text = printable(text.replace("\r\n", "\n").replace("\r", "\n"))
-        self.replace(text, *self.selection, maintain_selection_offset=False)
+        self.replace(self._fold(text), *self.selection, maintain_selection_offset=False)
 
     def put(self, text: str) -> None:
         """Replace the text, in a way that Ctrl+Z takes back."""
-        self.replace(printable(text), (0, 0), self.document.end, maintain_selection_offset=False)
+        self.replace(self._fold(printable(text)), (0, 0), self.document.end, maintain_selection_offset=False)
         self.move_cursor(self.document.end)
 
     def give_back(self, text: str) -> None:
         """Return text that could not be sent, ahead of whatever has been typed since."""
-        if text not in self.text:
-            self.put(f"{text}\n{self.text}" if self.text else text)
+        if text not in self.message:
+            self.put(f"{text}\n{self.message}" if self.text else text)
 
     def take(self) -> str:
         """Empty the prompt, and keep its text for recall."""
-        text = self.text
+        text = self.message
         if text.strip() and self._earlier[-1:] != [text]:
             self._earlier.append(text)
         self.put("")
@@ -54,7 +83,7 @@ class Prompt(Typed, TextArea):
         """Bring the completions up to date, and say whether there are any."""
         row, column = self.cursor_location
         before = self.document.get_line(row)[max(0, column - 300) : column]
-        recalled = 0 < self._recalled <= len(self._earlier) and self.text == self._earlier[-self._recalled]
+        recalled = 0 < self._recalled <= len(self._earlier) and self.message == self._earlier[-self._recalled]
         return self.completions.update_for(
             before if self.has_focus and not recalled else "", first_line=row == 0
         )
@@ -90,7 +119,7 @@ class Prompt(Typed, TextArea):
         shown = ["", *reversed(self._earlier)]
         if not self.text:
             self._recalled = 0
-        elif self._recalled >= len(shown) or self.text != shown[self._recalled]:
+        elif self._recalled >= len(shown) or self.message != shown[self._recalled]:
             return False
         self._recalled = max(0, min(self._recalled - direction, len(shown) - 1))
         self.put(shown[self._recalled])
