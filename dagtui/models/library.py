@@ -16,6 +16,7 @@ from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 from dagtui.events import Usage
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.faults import Failure
+from dagtui.models.headway import Headway
 from dagtui.models.jsontext import find_values
 from dagtui.models.providers import OLLAMA
 from dagtui.models.reply import Ending
@@ -26,7 +27,6 @@ from dagtui.text import one_line
 _CONNECT_SECONDS = 10.0
 _NEVER = 86_400.0  # stalls are for `patience` to judge
 _LITELLM_PREFIX = re.compile(r"(?:litellm\.\w+: |\w+(?:Error|Exception)\w*(?::| -) |Error code: \d+ - )+")
-_HEADWAY_SECONDS = 0.001
 _MESSAGE_LIMIT = 600
 _UNFINISHED = "Stream ended before a finish_reason"
 
@@ -36,7 +36,7 @@ class Library:
 
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
-        self._turnstile = asyncio.Lock()
+        self._headway = Headway()
 
     async def aclose(self) -> None:
         if self._session:
@@ -65,7 +65,7 @@ class Library:
 
     async def stream(self, arguments: dict[str, Any], take: Callable[[Any], None], ending: Ending) -> None:
         """Make one request, with no retry, and hand each delta to `take`."""
-        await self._keep_headway()
+        await self._headway.wait()
         if self._session is None or self._session.closed:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=60)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
@@ -81,15 +81,6 @@ class Library:
         else:
             ending.usage, ending.reason = getattr(response, "usage", None), response.choices[0].finish_reason
             take(response.choices[0].message)
-
-    async def _keep_headway(self) -> None:
-        """Let one request be sent before the next is built.
-
-        Built in one turn of the event loop, requests leave together and their replies come together, so
-        that each waits for litellm's work on all the others, and the screen waits too.
-        """
-        await self._turnstile.acquire()
-        asyncio.get_running_loop().call_later(_HEADWAY_SECONDS, self._turnstile.release)
 
     def price(self, endpoint: Endpoint, reported: Any, prompt_tokens: int, output_tokens: int) -> Usage:
         """Give what a request cost. The counts are estimates, for a server that reports none."""
