@@ -58,9 +58,11 @@ class Places:
         )
 
     def find_existing(self, given: str, tool: str, access: Access) -> Place:
-        """Small models invent a root, as in `/workspace/a.py`. That is no matter to ask the user about."""
+        """Small models write `/a.py` for `a.py`, or invent a root. The user is not asked about those."""
         place = self.find(given, tool, access)
         if Guard.OUTSIDE in place.need.guards and not os.path.lexists(place.path):
+            if given.startswith("/") and os.path.lexists(self.workspace / given.lstrip("/")):
+                return self.find(given.lstrip("/"), tool, access)
             parts = place.path.parts
             for tail in ("/".join(parts[start:]) for start in range(1, len(parts))):
                 if os.path.lexists(self.workspace / tail):

@@ -115,6 +115,12 @@ async def test_a_glob_in_place_of_a_path_narrows_a_search(project):
     assert await project.says("search_files", pattern="needle", path="src/*.py") == "src/c.py:1:a needle"
 
 
+async def test_a_leading_slash_means_the_workspace_if_nothing_is_there(project):
+    assert await project.says("search_files", pattern="a needle", path="/src/c.py") == "src/c.py:1:a needle"
+    project.put(".env", "hidden")
+    assert "hidden" not in await project.refuses("read_file", path="/.env")
+
+
 async def test_a_wrong_path_suggests_the_right_one(project):
     for wrong in ("d.ts", "lib/d.ts", "/workspace/src/deep/d.ts"):
         assert (await project.refuses("read_file", path=wrong)).endswith("Nearest: src/deep/d.ts")
