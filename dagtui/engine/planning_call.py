@@ -23,6 +23,7 @@ from dagtui.text import one_line
 from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 500
+TOOLS_ENUMERATED = 16
 STEPS_DRAFTED = 50  # Each draft reads and draws the whole reply again.
 
 
@@ -33,8 +34,10 @@ async def ask_for_plan(
     before = scope.state.last_round
     number = before.number + 1 if before else 1
     kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []
-    system = await _system_prompt(scope)
-    shape = _shape(team=bool(scope.settings.agents), replanning=before is not None)
+    tools = [spec.name for spec in await scope.tools.specs()]
+    roles = list(dict.fromkeys([SMART, FAST, *scope.settings.models]))
+    system = _system_prompt(scope, tools, roles)
+    shape = _shape(tools, roles, list(scope.settings.agents), replanning=before is not None)
 
     def read(data: object) -> Plan | None:
         plan = read_plan(data, kept)
@@ -78,15 +81,15 @@ def _work(step: Step) -> str:
     return step.task if step.run is None else f"Run `{step.run}`"
 
 
-async def _system_prompt(scope: RunScope) -> str:
+def _system_prompt(scope: RunScope, tools: list[str], roles: list[str]) -> str:
     settings = scope.settings
     roster = "\n".join(f"- {name}: {one_line(agent.prompt, 300)}" for name, agent in settings.agents.items())
     rules = prompt(
         "plan",
         max_steps=settings.run.max_steps,
         language=scope.language,
-        tools=", ".join(spec.name for spec in await scope.tools.specs()),
-        roles=", ".join(dict.fromkeys([SMART, FAST, *settings.models])),
+        tools=", ".join(tools),
+        roles=", ".join(roles),
     )
     return paragraphs(rules, roster and prompt("plan_team", roster=roster))
 
@@ -106,11 +109,18 @@ def _entry(step: StepState) -> tuple[str, str]:
     return heading, (step.result or step.error or "")[:RESULT_SHOWN]
 
 
-def _shape(*, team: bool, replanning: bool) -> ToolSpec:
-    text = {"type": "string"}
+def _shape(tools: list[str], roles: list[str], team: list[str], *, replanning: bool) -> ToolSpec:
+    """Hints are enums, or small models write whole sentences into them."""
+    text: dict[str, Any] = {"type": "string"}
     texts = {"type": "array", "items": text}
     required = {"id": text, "title": text, "task": text, "dependencies": texts}
-    optional = dict.fromkeys(["tool_hint", "model_hint", "for_each", *["assignee"] * team], text)
+    optional = {
+        "tool_hint": text | {"enum": tools} if 0 < len(tools) <= TOOLS_ENUMERATED else text,
+        "model_hint": text | {"enum": roles},
+        "for_each": text,
+    }
+    if team:
+        optional["assignee"] = text | {"enum": team}
     step = {"type": "object", "properties": required | optional, "required": list(required)}
     properties: dict[str, Any] = {"steps": {"type": "array", "items": step}, "answer": text}
     if replanning:

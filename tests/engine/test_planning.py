@@ -156,3 +156,19 @@ async def test_the_rules_planner_makes_no_planning_call(trial):
     await t.run("Find the bug, then fix it")
     assert t.calls == ["step:t1", "step:t2", "analysis", "answer"]
     assert t.step("t2").spec.dependencies == ("t1",)
+
+
+@pytest.mark.parametrize(("most_tools", "listed"), [(16, True), (2, False)])
+async def test_the_plans_shape_lists_the_roles_the_team_and_a_few_tools(
+    trial, monkeypatch, most_tools, listed
+):
+    monkeypatch.setattr("dagtui.engine.planning_call.TOOLS_ENUMERATED", most_tools)
+    settings = {"models.vision": "some/model", "agents.writer": {"prompt": "You write."}}
+    t = trial({"plan": plan(step("a", model_hint="Whichever is best."))}, settings)
+    assert (await t.run()).status == "achieved"
+    fields = t.models.calls("plan")[0].tools[0].parameters["properties"]["steps"]["items"]["properties"]
+    assert (fields["model_hint"]["enum"], fields["assignee"]["enum"]) == (
+        ["smart", "fast", "vision"],
+        ["writer"],
+    )
+    assert ("read_file" in fields["tool_hint"].get("enum", ())) == listed
