@@ -182,6 +182,8 @@ class Run:
         check_retry(self._state, retry)
         round_ = self._state.last_round
         assert round_
+        if self._move and self._move.done() and not self._move.cancelled() and self._move.exception():
+            raise DagtuiError("The run is ending.", "Retry the step once it has ended.")
         if self._rounds.executor:
             self._rounds.executor.retry(retry)
             return
