@@ -161,6 +161,26 @@ async def test_hostile_text_is_only_text_wherever_it_is_shown(app, workspace):
         assert user.app.return_code is None
 
 
+async def test_the_plan_s_tab_opens_on_the_step_that_failed_while_it_was_hidden(app):
+    slow = Gate()
+    script = {
+        "plan": plan(step("a"), step("b")),
+        "step:a": slow,
+        "step:b": tool("fail_step", reason="No."),
+        "analysis": verdict(False),
+    }
+    async with app(script, size=SMALL) as user:
+        await user.send("Go")
+        await user.see("1 failed")
+        assert user.main.plan.selected.id == "a"
+        await user.press("pageup")
+        slow.open()
+        await user.see("Not achieved")
+        user.main.plan.has_focus = True  # as when the focus comes before the pane has a size
+        await user.press("tab")
+        assert user.main.plan.selected.id == "b"
+
+
 async def test_80x24_has_tabs_that_follow_the_run_and_no_size_breaks_it(app):
     slow = Gate()
     async with app(
