@@ -93,6 +93,8 @@ def _read(path: Path) -> Theme:
             **{f"scrollbar-background{state}": colors.background for state in ("", "-hover", "-active")},
             **{f"block-cursor{state}-background": selection for state in ("", "-blurred")},
             **{f"block-cursor{state}-foreground": colors.foreground for state in ("", "-blurred")},
+            "input-cursor-background": colors.foreground,
+            "input-cursor-foreground": colors.background,
             "input-selection-background": selection,
             "screen-selection-background": selection,
         },

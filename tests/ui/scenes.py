@@ -218,7 +218,7 @@ async def step_detail(director):
 
 async def timeline(director):
     await answered(director)
-    await director.user.press("tab", "t")
+    await director.user.press("tab", "t", "[")
 
 
 async def review(director):

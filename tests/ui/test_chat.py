@@ -176,8 +176,7 @@ async def test_the_plan_s_tab_opens_on_the_step_that_failed_while_it_was_hidden(
         await user.press("pageup")
         slow.open()
         await user.see("Not achieved")
-        user.main.plan.has_focus = True  # as when the focus comes before the pane has a size
-        await user.press("tab")
+        user.main.go_to(user.main.plan)
         assert user.main.plan.selected.id == "b"
 
 

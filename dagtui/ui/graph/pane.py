@@ -149,8 +149,6 @@ class PlanPane(WalkableGraph):
             present = run if round_.number == len(run.rounds) else None
             self.draw(round_, present, shown_steps(round_, self._opened), reviewer.foot() if reviewer else [])
             self.place_cursor()
-        elif self.following:
-            self.follow()  # Behind another tab, its selection would fall behind the work.
         self._write_border(run, round_)
         keys = [self.check_action(name, given) and self.hint_for(key) for key, (_, name, given) in _OFFERED]
         if keys != self._shown_keys and self.is_attached:

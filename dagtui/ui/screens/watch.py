@@ -232,6 +232,10 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             self.zoomed &= stop is self.plan
             self._tab = stop
             self._arrange()
+        if stop is self.plan and not stop.size.width:
+            # Behind another tab the graph falls behind, and the next key must find it up to date.
+            self._refresh_layout()
+            self.plan.update_view()
         self.set_focus(stop)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
