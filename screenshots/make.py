@@ -43,7 +43,7 @@ async def film(scene, size, theme, *, every_frame=False):
         frames.append((svg_of(director.user.app), seconds))
 
     with tempfile.TemporaryDirectory() as home:
-        os.environ["HOME"] = str(Path(home).resolve())
+        os.environ["HOME"] = home
         director = scenes.Director(Path.home(), theme=f"dagtui-{theme}")
         director.on_frame = take if every_frame else director.on_frame
         async with director.user.at_screen(size):
@@ -62,13 +62,16 @@ async def _typed_and_answered(director):
 
 def write_animation(path):
     frames = asyncio.run(film(_typed_and_answered, WIDE, "dark", every_frame=True))
-    pictures = [Image.open(io.BytesIO(png_of(svg, 1))).convert("RGB") for svg, _ in frames]
+    # Square corners, as a GIF has no half-transparent edge.
+    pictures = [
+        Image.open(io.BytesIO(png_of(svg.replace(' rx="10"', ""), 1))).convert("RGB") for svg, _ in frames
+    ]
     # With one palette for all, a frame need hold only what changed.
     samples = pictures[:: len(pictures) // 5] + pictures[-1:]
     sheet = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for number, sample in enumerate(samples):
         sheet.paste(sample, (0, number * sample.height))
-    palette = sheet.quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     durations = [round(seconds * 1000) for _, seconds in frames]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
@@ -77,7 +80,7 @@ def write_animation(path):
 def write_picture(path, scene, size, theme):
     [(svg, _)] = asyncio.run(film(scene, size, theme))
     picture = Image.open(io.BytesIO(png_of(svg, 2)))
-    picture.save(path, optimize=True)
+    picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(path, optimize=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The app's screen as a PNG.
 
 Rich's own SVG export spaces Korean wrongly and leaves gaps in boxes. Here each character is set in its own
-cell and lines are drawn, as a terminal does it. Needs rsvg-convert, Fira Code and Noto Sans CJK.
+cell and lines are drawn, as a terminal does it. Needs rsvg-convert, Fira Code, DejaVu and Noto Sans CJK.
 """
 
 import re
@@ -30,14 +30,24 @@ def _arms(character):
     return arms
 
 
+def _arm(way, weight, x, y):
+    """Give a path from the cell's edge through its middle, on whole pixels so that the joins do not show."""
+    right, bottom = x + WIDTH // 2 + 1, y + HEIGHT // 2 + 1
+    across, down = right - weight / 2, bottom - weight / 2
+    return {
+        "LEFT": f"M{x} {down}H{right}",
+        "RIGHT": f"M{x + WIDTH} {down}H{right - weight}",
+        "UP": f"M{across} {y}V{bottom}",
+        "DOWN": f"M{across} {y + HEIGHT}V{bottom - weight}",
+    }[way]
+
+
 def _glyph(character, x, y, color, bold):
     middle, level = x + WIDTH / 2, y + HEIGHT / 2 + 0.5
     if arms := _arms(character):
-        ends = {"LEFT": f"H{x}", "RIGHT": f"H{x + WIDTH}", "UP": f"V{y}", "DOWN": f"V{y + HEIGHT}"}
-        dashed = "DASH" in unicodedata.name(character)
-        pen = f'stroke="{color}" ' + ('stroke-dasharray="2.5"' if dashed else 'stroke-linecap="square"')
+        dashes = ' stroke-dasharray="3 2"' * ("DASH" in unicodedata.name(character))
         return "".join(
-            f'<path d="M{middle} {level}{ends[way]}" stroke-width="{weight}" {pen}/>'
+            f'<path d="{_arm(way, weight, x, y)}" stroke="{color}" stroke-width="{weight}"{dashes}/>'
             for way, weight in arms.items()
         )
     if corner := _CORNERS.get(character):
@@ -50,7 +60,8 @@ def _glyph(character, x, y, color, bold):
         return f'<rect x="{x}" y="{y + HEIGHT - tall}" width="{WIDTH}" height="{tall}" fill="{color}"/>'
     centre, weight = x + WIDTH * cell_len(character) / 2, ' font-weight="bold"' * bold
     size = ' font-size="17"' * (cell_len(character) == 2)
-    return f'<text x="{centre}" y="{y + 15}" fill="{color}"{weight}{size}>{escape(character)}</text>'
+    font = ' font-family="DejaVu Sans Mono"' * (character in "✓✗")  # Fira Code's tick looks like a root sign
+    return f'<text x="{centre}" y="{y + 15}" fill="{color}"{weight}{size}{font}>{escape(character)}</text>'
 
 
 def svg_of(app):

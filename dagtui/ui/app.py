@@ -123,7 +123,11 @@ class DagtuiApp(App[None]):
         self._exit_renderables[:] = [Text(f"{report}\ndagtui crashed. `dagtui -c` opens what was saved.")]
 
     def label(self, binding: Binding) -> str:
-        return key_label(binding, self.keymap)
+        return self.spelled(key_label(binding, self.keymap))
+
+    def spelled(self, key: str) -> str:
+        """No one ASCII character says Enter."""
+        return key.replace("⏎", "enter") if self.ascii else key
 
     def notify(
         self,

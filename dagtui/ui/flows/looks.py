@@ -30,6 +30,7 @@ async def ascii_mode(screen: WatchScreen) -> None:
     app = screen.app
     app.ascii = not app.ascii
     screen.plan.set_ascii(app.ascii)
+    screen.paint()
     for widget in screen.query("*"):
         widget.refresh()
     await asyncio.to_thread(save_choice, app.folders, "ui.ascii", app.ascii)

@@ -54,7 +54,8 @@ class Dialog(ModalScreen[None], Generic[T]):
         with Container(id="box") as box:
             box.border_title = Content(self._title)
             yield from self.compose_box()
-            yield Static(hint_line(self.key_hints()), id="keys")
+            hints = [(self.app.spelled(key), does) for key, does in self.key_hints()]
+            yield Static(hint_line(hints), id="keys")
 
     def key_hints(self) -> Sequence[Hint]:
         return self.HINTS
