@@ -16,6 +16,7 @@ from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 10_000
 MANY_STEPS = 20
+CHANGES_TOKENS = 4000
 
 # Reasoning comes first, so that the verdict follows from it and not the other way round.
 _FIELDS = {"reasoning": "string", "achieved": "boolean", "confidence": "number", "final_answer": "string"}
@@ -37,6 +38,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     if len(steps) > MANY_STEPS:  # Some may have to be left out, and those must not be the failures.
         steps.sort(key=lambda step: step.status is not StepStatus.FAILED)
     entries = [_entry(step) for step in steps]
+    changes = scope.state.changes
 
     def request(*parts: str) -> Request:
         return Request("analysis", SMART, (system, Message("user", paragraphs(goal, *parts))), (_SHAPE,))
@@ -44,7 +46,8 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     async def call(budget: int) -> Verdict:
         room = budget - estimate_request(request()) - 128
         attached = scope.attachments(room // 4)
-        whole = request(attached, fitted(entries, room - estimate(attached)))
+        changed = evidence.changed_lines(changes, min(room // 4, CHANGES_TOKENS))
+        whole = request(attached, fitted(entries, room - estimate(attached + changed)), changed)
         watcher = Reporter(scope.journal, round_.number, "analysis", SMART)
         reply = await ask_structured(scope.calls, whole, read_verdict, watcher)
         return reply.value or pick_verdict(reply.text)

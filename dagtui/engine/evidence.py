@@ -1,8 +1,9 @@
 """What steps gave and what their tools recorded, written out for a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from dagtui.events import StepStatus
+from dagtui.engine.context import fitted
+from dagtui.events import FileChanged, StepStatus
 from dagtui.state import StepState, ToolUse
 from dagtui.text import one_line
 
@@ -36,6 +37,19 @@ def tool_record(step: StepState) -> list[str]:
     changed = list(dict.fromkeys(change.path for change in step.changes))
     calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))[:CALLS_LISTED]
     return [*(f"changed {path}" for path in changed), *reversed(calls)]
+
+
+def changed_lines(changes: Sequence[FileChanged], tokens: int) -> str:
+    """Show what was really written, since a step may claim a change that it got wrong or never made."""
+    if not changes:
+        return "The file tools changed no file."
+    entries = []
+    for change in changes:
+        lines = change.diff.partition("\n@@")[2].split("\n")[1:]
+        entries.append(
+            (f"Changed in {change.path}:", "\n".join(x for x in lines if x.startswith(("+", "-"))))
+        )
+    return fitted(entries, tokens)
 
 
 def sources(steps: Iterable[StepState]) -> list[str]:

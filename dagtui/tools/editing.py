@@ -89,6 +89,8 @@ def _nearest(text: str, old: str) -> str:
         for start, passage in sorted(passages.items())
     }
     best = max(scores, key=scores.__getitem__)
+    if scores[best] < 0.4 and len(whole := "\n".join(lines)) <= _NEAREST_SHOWN:
+        return f"Nothing is like it. Try again, quoting exactly from the file's text:\n{whole}"
     if scores[best] < 0.4:
         return "Nothing is like it. Read the file again, and quote it exactly."
     return f"The nearest text is at line {best + 1}. Quote it exactly:\n{passages[best]}"

@@ -23,6 +23,16 @@ async def test_a_step_sees_the_goal_its_task_and_direct_dependencies_and_nothing
     assert t.step("me").given.split() == given.split()
 
 
+async def test_a_file_is_not_overwritten_on_the_turn_that_first_reads_it(trial, workspace):
+    (workspace / "a.txt").write_text("precious")
+    read, write = tool("read_file", path="a.txt"), tool("write_file", path="./a.txt", content="new")
+    t = trial({**ONE_STEP, "step:a": [(read, write), (read, write), "Done."]}, {"tools.permissions": "edit"})
+    await t.run()
+    uses = t.step("a").tool_uses
+    assert [use.failed for use in uses] == [False, True, False, False] and uses[2].output == "precious"
+    assert (workspace / "a.txt").read_text() == "new"
+
+
 async def test_too_much_from_dependencies_is_cut_evenly_and_marked(trial):
     results = {"step:a": "apple " * 9000, "step:b": "berry " * 3000, "step:c": "One cherry."}
     t = trial({"plan": plan(*map(step, "abc"), step("z", *"abc")), **results}, window=8192)
@@ -132,7 +142,7 @@ async def test_calls_that_only_read_run_together_and_a_write_runs_alone(trial, w
     for name in "ab":
         (workspace / name).write_text(f"old {name}")
     reads = [tool("read_file", path=name) for name in "abab"]
-    calls = (*reads[:2], tool("write_file", path="a", content="new a"), *reads[2:])
+    calls = (*reads[:2], tool("edit_file", path="a", old="old", new="new"), *reads[2:])
     t = trial(ONE_STEP | {"step:a": [calls, "Done."]}, {"tools.permissions": "edit"})
     await t.run()
     begun = [isinstance(event, ev.ToolStarted) for event in t.of(ev.ToolStarted | ev.StepIterated)]

@@ -51,6 +51,13 @@ async def test_the_analysis_sees_what_the_tools_recorded(trial):
     t = trial({"plan": plan(step("a")), "step:a": [calls, "All tests pass."]}, {"tools.permissions": "auto"})
     await t.run()
     assert "changed made.txt" in t.prompt("analysis") and "exit 3 (exit code 3)" in t.prompt("analysis")
+    assert "Changed in made.txt:\n+x" in t.prompt("analysis")
+
+
+async def test_the_analysis_is_told_when_nothing_was_written(trial):
+    t = trial({"plan": plan(step("a")), "step:a": "I fixed it."})
+    await t.run()
+    assert "changed no file" in t.prompt("analysis")
 
 
 async def test_achieved_answers_however_unsure(trial):

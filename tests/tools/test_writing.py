@@ -158,3 +158,10 @@ async def test_rewriting_a_file_that_was_cut_short_is_questioned_once(make):
     assert path.read_text() == "line\n" * 60
     await bench.says("write_file", path="long", content="meant\n")
     assert path.read_text() == "meant\n"
+
+
+async def test_an_edit_that_matches_nothing_shows_a_short_file_whole(bench):
+    bench.put("short", "one\ntwo\n")
+    bench.put("long", "one\ntwo\n" * 1000)
+    short, long = [await bench.refuses("edit_file", path=p, old="zzz", new="y") for p in ("short", "long")]
+    assert "one\ntwo" in short and "one" not in long
