@@ -51,6 +51,7 @@ class Desk:
     def __init__(self, screen: "ConversationScreen", reload_settings: Callable[[], Settings]) -> None:
         self.screen, self.session = screen, screen.session
         self.models = ""
+        self.models_picked = False  # since the run in the graph began or was opened
         self.held_goal: tuple[str, Plan | None] | None = None
         self.left_off: str | None = None
         self.opened = asyncio.Event()
@@ -175,12 +176,11 @@ class Desk:
         from dagtui.ui.flows import models
 
         async with self._turn:
-            if models.needed(_written_plan(self.session.run)) and not await models.make_ready(self.screen):
-                return
-            change = models.changed_since(self.session.run, self.session.settings)
+            if (run := self.session.run) and models.needed(_written_plan(run)):
+                agreed = await models.agree_on_models(self.screen, run)
+                if not (agreed and await models.make_ready(self.screen)):
+                    return
             await self.session.resume(retry=retry, raised_budget=raised_budget)
-            if change and self.models:
-                self.screen.say(change)
         self.screen.chat.following = True
         self.screen.paint()
 
@@ -219,7 +219,7 @@ class Desk:
     def withdraw_offers(self) -> None:
         """Drop those that were about the run before."""
         self._offers.pop("resume", None)
-        self.left_off = None
+        self.left_off, self.models_picked = None, False
 
     async def _offer_last_run(self) -> None:
         """A new conversation offers the workspace's last run, if a crash or a closed lid cut that off."""

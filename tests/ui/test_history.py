@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from dagtui import events as ev
 from dagtui.history.store import History
 from dagtui.plan.files import load_plan
@@ -7,6 +9,7 @@ from dagtui.settings.folders import Folders
 from tests.support.scripted import Gate, plan, prompt_of, step, verdict
 
 TWO = plan(step("a", title="First"), step("b", "a", title="Second"))
+NEW_MODELS = {"smart": "openai/new", "fast": "openai/small"}
 
 
 async def test_a_conversation_comes_back_with_its_chat_graph_and_analysis(app):
@@ -88,14 +91,20 @@ async def test_an_interrupted_run_is_offered_on_opening_and_pays_for_nothing_twi
         assert user.session.conversation == conversation
 
 
-async def test_a_run_that_goes_on_with_another_model_says_so(app):
+@pytest.mark.parametrize(("keys", "used"), [([], {"smart": "openai/old"}), (["down"], NEW_MODELS)])
+async def test_a_run_goes_to_other_models_than_its_own_only_after_a_question(app, keys, used):
     async with app({"plan": TWO, "step:b": Gate()}, settings={"models.smart": "openai/old"}) as user:
         await user.send("Go")
         await user.see("1 of 2 done")
-    conversation = user.session.conversation
-    async with app(conversation=conversation, settings={"models.smart": "openai/new"}) as user:
+    present = {f"models.{role}": name for role, name in NEW_MODELS.items()}
+    async with app(conversation=user.session.conversation, settings=present) as user:
         await user.press("ctrl+y")
-        await user.see("The run had openai/old, and goes on with openai/new.")
+        assert "This run had openai/old." in user.screen
+        await user.press("escape")
+        assert user.models.requests == []
+        await user.press("ctrl+y", *keys, "enter")
+        await user.see("Achieved")
+        assert {role: one.model for role, (one,) in user.session.settings.models.items()} == used
 
 
 async def test_a_long_conversation_reads_only_the_runs_that_are_scrolled_to(

@@ -5,9 +5,10 @@ import pytest
 from tests.support.user import SMALL, WIDE
 from tests.ui import scenes
 
+# A step's detail quotes the prompts, so its snapshots, in graph/, are made from events of their own.
 STATES = (
     *("empty", "planning", "running", "approval", "follow_up_waiting", "replanned", "answered"),
-    *("failed_with_cascade", "cancelled", "step_detail", "timeline", "review", "korean"),
+    *("failed_with_cascade", "cancelled", "timeline", "review", "korean"),
     *("completion", "palette", "keys", "history", "usage", "set_up"),
 )
 

@@ -2,7 +2,9 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
+from msgspec import convert
 from msgspec.structs import asdict, replace
 
 from dagtui.errors import DagtuiError
@@ -15,7 +17,7 @@ from dagtui.models.local.files import DEFAULT_DESCRIPTION
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in
 from dagtui.plan.model import Plan
-from dagtui.settings.record import recorded_models
+from dagtui.settings.record import record, recorded_models
 from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 from dagtui.state import RunState
@@ -38,13 +40,43 @@ def needed(plan: Plan | None) -> bool:
     return plan is None or bool(plan.goal) or any(step.run is None for step in plan.steps)
 
 
-def changed_since(run: RunState | None, settings: Settings) -> str:
-    """Say so if a run is about to go on with another model than it had."""
-    stored = recorded_models((run.resumed or run.start).settings) if run else {}
-    had, has = stored.get(f"models.{SMART}"), settings.models.get(SMART)
-    if had and has and had[0]["model"] != has[0].model:
-        return f"The run had {had[0]['model']}, and goes on with {has[0].model}."
-    return ""
+Roles = dict[str, tuple[Deployment, ...]]
+
+
+def _recorded(stored: dict[str, Any]) -> Roles:
+    return convert(
+        {key.removeprefix("models."): each for key, each in recorded_models(stored).items()}, Roles
+    )
+
+
+def _places(roles: Roles) -> dict[str, list[str]]:
+    return {
+        role: [f"{one.model} at {one.api_base}" if one.api_base else one.model for one in each]
+        for role, each in roles.items()
+    }
+
+
+def _listed(roles: Roles) -> str:
+    return ", ".join(dict.fromkeys(place for each in _places(roles).values() for place in each))
+
+
+async def agree_on_models(screen: ConversationScreen, run: RunState) -> bool:
+    """Ask before a run's work goes to other models than its own. False if the user backed out."""
+    present = screen.session.settings
+    had, has = _recorded((run.resumed or run.start).settings), _recorded(record(present))
+    if screen.desk.models_picked or not had or _places(had) == _places(has):
+        return True
+    about = (
+        f"This run had {_listed(had)}.\nNow dagtui has {_listed(has) or screen.desk.models or 'no model'}."
+    )
+    choices = [Choice("own", "Go on with the run's own"), Choice("present", "Use the present ones")]
+    choice = await Picker("Which models?", choices, about=about).ask()
+    if choice == "own":
+        # What the history does not hold, such as `params`, stays as the settings have it.
+        changed = {role: each for role, each in had.items() if _places(had)[role] != _places(has).get(role)}
+        kept = {role: each for role, each in present.models.items() if role in had or role not in has}
+        screen.desk.adjust(lambda settings: replace(settings, models=kept | changed))
+    return choice is not None
 
 
 async def _name_models(screen: ConversationScreen) -> tuple[list[str], str | None]:
@@ -200,6 +232,7 @@ async def _switch(screen: ConversationScreen, role: str, name: str) -> bool:
 
 async def _use(screen: ConversationScreen, chosen: dict[str, Deployment], *, save: bool = True) -> None:
     roles = {role: (deployment,) for role, deployment in chosen.items()}
+    screen.desk.models_picked = True
     screen.desk.adjust(lambda settings: replace(settings, models=settings.models | roles))
     await _name_models(screen)
     said = " and ".join(f"{one.model} as the {role} model" for role, one in chosen.items())
