@@ -1,10 +1,11 @@
 """All of dagtui's use of litellm. Slow to import: reach it through `loading.library()`."""
 
 import asyncio
+import json
 import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, suppress
 from importlib import import_module
 from typing import Any
 
@@ -79,8 +80,7 @@ class Library:
         if arguments.get("stream"):
             await _read_stream(response, take, ending)
         else:
-            ending.usage, ending.reason = getattr(response, "usage", None), response.choices[0].finish_reason
-            take(response.choices[0].message)
+            _read_document(response, take, ending)
 
     def price(self, endpoint: Endpoint, reported: Any, prompt_tokens: int, output_tokens: int) -> Usage:
         """Give what a request cost. The counts are estimates, for a server that reports none."""
@@ -136,6 +136,7 @@ async def _read_stream(stream: Any, take: Callable[[Any], None], ending: Ending)
     skip_rebuilding(stream)
     headers = stream.hidden_params.get("additional_headers") or {}
     ending.unstreamed = headers.get("llm_provider-content-type", "").startswith("application/json")
+    body = _overheard(stream) if ending.unstreamed else bytearray()
     try:
         async for chunk in stream:
             if chunk.choices:
@@ -149,6 +150,34 @@ async def _read_stream(stream: Any, take: Callable[[Any], None], ending: Ending)
     finally:
         await stream.aclose()
         ending.usage = stream.final_usage()
+    try:
+        document = json.loads(body)
+    except ValueError:  # It was a stream after all, or it broke off.
+        return
+    match document:
+        case {"choices": [{"message": dict()}, *_]}:
+            _read_document(litellm.ModelResponse(**document), take, ending)
+
+
+def _overheard(stream: Any) -> bytearray:
+    """Keep the bytes of a reply that may be one document: it is paid for, and the SDK would drop it."""
+    body = bytearray()
+    if response := getattr(stream.completion_stream, "response", None):
+        pieces = response.aiter_bytes
+
+        async def kept() -> AsyncIterator[bytes]:
+            async with aclosing(pieces()) as each:
+                async for piece in each:
+                    body.extend(piece)
+                    yield piece
+
+        response.aiter_bytes = kept
+    return body
+
+
+def _read_document(response: Any, take: Callable[[Any], None], ending: Ending) -> None:
+    ending.usage, ending.reason = getattr(response, "usage", None), response.choices[0].finish_reason
+    take(response.choices[0].message)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

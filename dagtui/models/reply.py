@@ -7,7 +7,7 @@ from dagtui.models.calls import Draft, add_fragment, finish_calls, written_calls
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Message, Request, Watcher
 from dagtui.models.tokens import estimate
-from dagtui.models.visible import CallGate, Thoughts
+from dagtui.models.visible import CallGate, KeyGate, Thoughts
 from dagtui.models.wire import sent_name
 
 # litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It gives it apart, too.
@@ -31,9 +31,8 @@ class Reply:
         self._endpoint = endpoint
         self._watcher = watcher
         self._tools = {} if request.form is Form.JSON else {sent_name(t.name): t for t in request.tools}
-        self._gate = CallGate(watcher.text)
-        show = (lambda text: self._gate.feed(text)) if self._tools else watcher.text
-        self._thoughts = Thoughts(show, self._withdraw, presumed=Quirk.THINKS_FIRST in endpoint.quirks)
+        self._open_gates()
+        self._thoughts = Thoughts(self._show, self._withdraw, presumed=Quirk.THINKS_FIRST in endpoint.quirks)
         self._drafts: list[Draft] = []
         self._reasoning: dict[str, Any] = {}
         self._written: list[str] = []
@@ -86,8 +85,15 @@ class Reply:
             self._watcher.arguments(fragment.arguments)
         add_fragment(self._drafts, fragment)
 
+    def _open_gates(self) -> None:
+        self._shown = KeyGate(self._watcher.text)
+        self._gate = CallGate(self._shown.feed)
+
+    def _show(self, text: str) -> None:
+        (self._gate if self._tools else self._shown).feed(text)
+
     def _withdraw(self) -> None:
-        self._gate = CallGate(self._watcher.text)
+        self._open_gates()
         self._watcher.retrying("That was the model's reasoning; its reply follows", 0)
 
     def as_sent(self) -> str:
@@ -106,7 +112,8 @@ class Reply:
             text, written = written_calls(text, self._tools)
             drafts = drafts or written  # a server that reads a call out of the text may leave it there too
             if (held := text[self._gate.passed :]).strip():
-                self._watcher.text(held)
+                self._shown.feed(held)
+        self._shown.finish()
         calls = finish_calls(drafts, self._tools)
         reasoning = dict(self._reasoning)
         if of_calls := {draft.id: draft.provider_fields for draft in drafts if draft.provider_fields}:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from dagtui.settings.secrets import redact, unfinished_key
+
 _OPENERS = ("<think>", "<thinking>")
 _CLOSERS = ("</think>", "</thinking>")
 _TAG = re.compile("|".join(_OPENERS + _CLOSERS))
@@ -99,6 +101,25 @@ def without_thoughts(text: str) -> str:
     thoughts.feed(text)
     thoughts.finish()
     return thoughts.text
+
+
+class KeyGate:
+    """Hides keys in text that comes in pieces, by holding back what may be the start of one."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._pending = ""
+
+    def feed(self, delta: str) -> None:
+        text = redact(self._pending + delta)
+        cut = unfinished_key(text)
+        self._pending = text[cut:]
+        if cut:
+            self._show(text[:cut])
+
+    def finish(self) -> None:
+        if self._pending:
+            self._show(self._pending)
 
 
 class CallGate:

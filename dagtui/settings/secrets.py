@@ -49,3 +49,14 @@ def redact(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, HIDDEN)
     return text
+
+
+def unfinished_key(text: str) -> int:
+    """Give the place from which the end of `text` may be the start of a key, or else its length."""
+    earliest = len(text)
+    for secret in _known:
+        at = text.find(secret[0], max(0, len(text) - len(secret)))
+        while at >= 0 and not secret.startswith(text[at:]):
+            at = text.find(secret[0], at + 1)
+        earliest = earliest if at < 0 else min(earliest, at)
+    return earliest

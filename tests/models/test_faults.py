@@ -121,13 +121,29 @@ async def test_a_refusal_that_adapting_does_not_cure_is_reported(serve, connect,
     assert len(server.calls) == 2
 
 
-async def test_a_server_that_cannot_stream_is_asked_for_whole_replies(serve, connect, heard):
+async def test_a_whole_reply_in_place_of_a_stream_is_not_paid_for_twice(serve, connect, heard):
     server = serve(Reply("Reading.", [Tool("read_file", {"path": name}) for name in "ab"], usage=(9, 4)))
     server.can_stream = False
     reply = await connect(server).complete(asking(tools=[READ_FILE]), heard)
     assert [call.arguments["path"] for call in reply.tool_calls] == ["a", "b"]
     assert reply.text == heard.shown == "Reading."
     assert [(usage.input_tokens, usage.output_tokens) for usage in heard.usages] == [(9, 4)]
+    assert len(server.calls) == 1
+
+
+async def test_a_stream_that_is_labelled_json_is_still_a_stream(serve, connect, heard):
+    server = serve(Reply(["One ", "two."]))
+    server.content_type = "application/json"
+    assert (await connect(server).complete(asking(), heard)).text == heard.shown == "One two."
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("tools", [[], [READ_FILE]])
+async def test_a_key_that_streams_in_pieces_is_never_shown(tools, serve, connect, heard, monkeypatch):
+    monkeypatch.setattr("dagtui.settings.secrets._known", ("sk-0123456789",))
+    server = serve(Reply([*"It is sk-0123456789, and not sk-0"]))
+    await connect(server).complete(asking(tools=tools), heard)
+    assert heard.shown == "It is [key hidden], and not sk-0"
 
 
 async def test_a_model_without_tools_gets_them_as_text(serve, connect, heard):
