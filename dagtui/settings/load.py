@@ -25,6 +25,7 @@ ENVIRONMENT = {
 }
 _ADDED_UP = ("tools.allow", "tools.deny")
 _OPTION_ROLES = ("models.smart", "models.fast")
+_Role = list[dict[str, Any]]
 
 
 def load_settings(
@@ -46,11 +47,18 @@ def load_settings(
     merged: Layer = {}
     for layer in files:
         merged |= layer | {key: [*merged.get(key, ()), *layer.get(key, ())] for key in _ADDED_UP}
-    for layer in (resumed or {}, _environment(), from_keys(overrides or {}, "Option")):
+    described = [each for key, each in merged.items() if key.startswith("models.")]
+    for key, own in (resumed or {}).items():
+        # The run keeps its models and their servers. A window or a key's variable may have been corrected.
+        bare = [{name: each[name] for name in ("model", "api_base") if name in each} for each in own]
+        merged[key] = _as_described(bare, merged.get(key, []), *described) or own
+    for layer in (_environment(), from_keys(overrides or {}, "Option")):
         for key, value in layer.items():
             if key in _ADDED_UP:
                 merged[key] += value
-            elif not (key.startswith("models.") and _names_the_same(value, merged.get(key, []))):
+            elif key.startswith("models."):
+                merged[key] = _as_described(value, merged.get(key, []), *described) or value
+            else:
                 merged[key] = value
     if base := merged.get("api_base"):
         if not base.startswith(("http://", "https://")):
@@ -66,9 +74,12 @@ def named_keys(overrides: Mapping[str, object]) -> frozenset[str]:
     return frozenset(overrides) | frozenset(_environment())
 
 
-def _names_the_same(named: list[dict[str, Any]], known: list[dict[str, Any]]) -> bool:
-    """Naming a model that a file already describes keeps what the file says of it."""
-    return bool(known) and all(any(new.items() <= old.items() for old in known) for new in named)
+def _as_described(named: _Role, *roles: _Role) -> _Role:
+    """Naming a model that some role already describes keeps what is said of it, its server above all."""
+    for role in roles:
+        if all(any(new.items() <= old.items() for old in role) for new in named):
+            return [old for old in role if any(new.items() <= old.items() for new in named)]
+    return []
 
 
 def _environment() -> Layer:

@@ -176,6 +176,32 @@ def test_naming_a_described_model_keeps_its_description(place):
     assert place.load({"models.fast": "openai/x"}).models["fast"] == (Deployment(model="openai/x"),)
 
 
+OWN_SERVER = """
+[models]
+smart = { model = "openai/big", api_base = "http://127.0.0.1:1/v1", context_window = 8192 }
+fast = [{ model = "openai/small", api_base = "http://127.0.0.1:2/v1" }, "openai/other"]
+"""
+
+
+def test_a_described_model_is_never_sent_to_its_providers_server(place, monkeypatch):
+    place.config(OWN_SERVER)
+    described = place.load().models
+    assert place.load({"models.smart": "openai/small"}).models["smart"] == described["fast"][:1]
+    assert place.load({"models.fast": "openai/small"}).models["fast"] == described["fast"][:1]
+    elsewhere = {"models.smart": [{"model": "openai/x"}]}
+    assert place.load({"models.smart": "openai/big"}, resumed=elsewhere).models == described
+    monkeypatch.setenv("DAGTUI_MODEL", "openai/x")
+    assert place.load({"models.smart": "openai/big"}).models == described
+
+
+def test_a_resume_keeps_its_server_and_takes_a_corrected_window(place):
+    place.config(OWN_SERVER)
+    for port, window in ((1, 8192), (3, 99_999)):
+        own = {"model": "openai/big", "api_base": f"http://127.0.0.1:{port}/v1", "context_window": 99_999}
+        [smart] = place.load(resumed={"models.smart": [own]}).models["smart"]
+        assert (smart.api_base, smart.context_window) == (own["api_base"], window)
+
+
 @pytest.mark.parametrize(
     ("config", "told"),
     [
