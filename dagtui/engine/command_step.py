@@ -3,7 +3,7 @@
 from dagtui.engine.agent import StepFailed
 from dagtui.engine.deadline import Deadline
 from dagtui.engine.scope import RunScope
-from dagtui.events import StepIterated, StepStarted, ToolStarted
+from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, StepScope
@@ -23,13 +23,11 @@ class CommandStep:
     async def work(self) -> str:
         number, step, emit = self._round.number, self._step, self._scope.journal.emit
         limits = StepScope(number, step.id, self._deadline.held, OUTPUT_LIMIT, 4 * OUTPUT_LIMIT)
-        dependencies = [self._round.steps[name] for name in step.spec.dependencies]
-        results = {each.id: each.result or "" for d in dependencies for each in (d, *d.children)}
         arguments = {"command": self._command}
         emit(ToolStarted(number, step.id, "1", "run_command", arguments))
         await self._scope.journal.saved()
         ran = await self._scope.tools.for_step(limits).run_step(
-            "1", self._command, item=step.item, results=results
+            "1", self._command, item=step.item, results=self._results()
         )
         shown = ran.output[-RESULT_LIMIT:]
         emit(StepIterated(number, step.id, "run_command", arguments, shown, "1", ran.failed, ran.exit_code))
@@ -39,4 +37,21 @@ class CommandStep:
             raise StepFailed(reason, ran.output)
         if ran.failed:
             raise StepFailed(ran.output)
+        if ran.cut:
+            self._report_cut(ran.output)
         return ran.output
+
+    def _results(self) -> dict[str, str]:
+        """A child gets another fan-out's results only together: singly, they would be n times n files."""
+        given = [self._round.steps[name] for name in self._step.spec.dependencies]
+        if not self._step.parent:
+            given += [child for dependency in given for child in dependency.children]
+        return {each.id: each.result or "" for each in given}
+
+    def _report_cut(self, output: str) -> None:
+        step = self._step
+        over = f"The output of step {step.id} is over the limit of {OUTPUT_LIMIT:,} characters"
+        if any(other.spec.for_each == (step.parent or step.id) for other in self._round.steps.values()):
+            raise StepFailed(f"{over}, so some of its items would be lost. List shorter ones.", output)
+        message = f"{over}, so its result lacks the middle. Write it to a file if all of it is needed."
+        self._scope.journal.emit(Warned("OUTPUT_CUT", message))

@@ -58,7 +58,8 @@ class Commands:
             ending = await self._run(command, None, kept)
         finally:
             await to_the_end(cleanup.close)
-        return ToolResult(kept.text(), ending.exit_code != 0, ending.exit_code)
+        output = kept.text()
+        return ToolResult(output, ending.exit_code != 0, ending.exit_code, cut=kept.cut)
 
     async def _run(self, command: str, timeout: float | None, kept: HeadAndTail) -> Ending:
         attempt, scope = self._attempt, self._attempt.scope

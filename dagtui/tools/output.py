@@ -24,6 +24,7 @@ class HeadAndTail:
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
+        self.cut = False
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
@@ -40,6 +41,7 @@ class HeadAndTail:
         else:  # a key may have been split where bytes were dropped
             head = redact(self._head.decode(errors="replace"))[:-_EDGE]
             tail = redact(self._tail.decode(errors="replace"))[_EDGE:]
+        self.cut = True
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
         half = self._room.less(gap).halved()
         return half.head(head) + gap + half.tail(tail)

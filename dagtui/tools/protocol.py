@@ -26,12 +26,16 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class ToolResult:
-    """What goes back to the model. `sources` are the addresses that the output came from."""
+    """What goes back to the model. `sources` are the addresses that the output came from.
+
+    `cut` says that the middle of a command step's output is missing.
+    """
 
     output: str
     failed: bool = False
     exit_code: int | None = None
     sources: tuple[str, ...] = ()
+    cut: bool = False
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,30 @@ async def test_a_command_gets_its_item_in_the_environment_and_never_in_its_text(
     assert end.answer.split("\n") == items and not (workspace / "made").exists()
 
 
+async def test_a_fan_out_over_another_gets_its_results_in_one_file(trial):
+    steps = [
+        command("list", "seq 3"),
+        command("each", 'echo "x$ITEM"', for_each="list"),
+        command("again", 'cd "$DAGTUI_RESULTS"; echo * $(grep -c ^x each)', for_each="each"),
+    ]
+    t = trial(configured=False)
+    await t.run(plan=written(*steps))
+    assert [child.result for child in t.step("again").children] == ["each 3\n"] * 3
+
+
+@pytest.mark.parametrize("fanned", [True, False])
+async def test_output_past_the_limit_is_never_cut_in_silence(trial, fanned):
+    long = command("list", "for n in 1 2 3; do printf '%0400000d\\n' $n; done")
+    after = command("next", "true", for_each="list") if fanned else command("next", "true", "list")
+    t = trial(configured=False)
+    await t.run(plan=written(long, after))
+    if fanned:
+        assert "limit of 1,000,000" in t.step("list").error and t.statuses["next"] == "skipped"
+    else:
+        assert [warning.code for warning in t.session.run.warnings] == ["OUTPUT_CUT"]
+        assert t.statuses["next"] == "completed"
+
+
 async def test_no_items_is_no_failure(trial):
     t = trial(script([]))
     await t.run()
