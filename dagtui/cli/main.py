@@ -1,6 +1,5 @@
 """The `dagtui` command. Each command imports what it needs when it runs, so that all start quickly."""
 
-import io
 import os
 import signal
 import sys
@@ -13,7 +12,7 @@ import click
 
 from dagtui import __version__
 from dagtui.cli import options
-from dagtui.cli.console import complain
+from dagtui.cli.console import OutputLost, complain, set_up_streams
 from dagtui.cli.group import AppOrCommand
 from dagtui.cli.options import Invocation
 from dagtui.errors import DagtuiError, UsageError
@@ -161,6 +160,8 @@ def invoke(arguments: Sequence[str]) -> int:
         error.show()
         return error.exit_code
     except DagtuiError as error:
+        if isinstance(error, OutputLost) and error.unread:
+            return 128 + signal.SIGPIPE
         complain(str(error))
         return 2 if isinstance(error, UsageError) else 1
     except (click.Abort, KeyboardInterrupt):
@@ -168,8 +169,7 @@ def invoke(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    set_up_streams()
     status = invoke(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

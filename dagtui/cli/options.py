@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from dagtui.errors import DagtuiError
+from dagtui.errors import DagtuiError, UsageError
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import CHOICES, from_keys
 
@@ -45,13 +45,20 @@ _SETTINGS = (
 )
 
 
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise UsageError("The current folder no longer exists.", "Change to one that does.") from None
+
+
 @dataclass(frozen=True)
 class Invocation:
     """Where a command runs, and the settings that its options override, by dotted key."""
 
     overrides: Mapping[str, object] = field(default_factory=dict)
     trust: bool = False
-    workspace: Path = field(default_factory=Path.cwd)
+    workspace: Path = field(default_factory=current_folder)
     folders: Folders = field(default_factory=Folders.locate)
 
     @classmethod

@@ -26,7 +26,7 @@ class Progress:
         self._saved = True
 
     def hear(self, event: ev.Event) -> None:
-        """Raises OSError if stdout is closed."""
+        """Raises `OutputLost` if stdout cannot be written."""
         run = self._session.run
         if self._json and event.seq:
             if isinstance(event, ev.StepCompleted | ev.RunFinished) and self._session.history:

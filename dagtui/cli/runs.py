@@ -1,7 +1,6 @@
 """`dagtui run` and `dagtui resume`."""
 
 import asyncio
-import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
@@ -9,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dagtui.cli.console import say, tell, warn
+from dagtui.cli.console import OutputLost, say, tell, warn
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
 from dagtui.cli.progress import Progress
@@ -93,14 +92,14 @@ def resume_run(invocation: Invocation, reference: str, *, json: bool, steer: boo
 def _follow(wired: Wired, work: Work, begin: Begin, *, json: bool, steer: bool) -> int:
     session = wired.session
     progress = Progress(session, json=json)
-    unread = False
+    lost: OutputLost | None = None
 
     def hear(event: Event) -> None:
-        nonlocal unread
+        nonlocal lost
         try:
             progress.hear(event)
-        except OSError:  # Nobody reads the output any more, so nothing more should be paid for.
-            unread = True
+        except OutputLost as fault:  # Nobody would see the answer, so nothing more should be paid for.
+            lost = fault
             asyncio.get_running_loop().call_soon(session.send, Cancel())
 
     async def main() -> int:
@@ -113,11 +112,11 @@ def _follow(wired: Wired, work: Work, begin: Begin, *, json: bool, steer: bool) 
         if steer:
             _steer_from_stdin(session)
         finished = await asyncio.shield(task)
-        if unread:
-            return 128 + signal.SIGPIPE
+        if lost:
+            raise lost
         if finished.status is RunStatus.ACHIEVED:
             return 0
-        return 2 if no_model and work.needs_model else 1
+        return 2 if (no_model and work.needs_model) or isinstance(session.fault, UsageError) else 1
 
     return until_signal(main, wired.aclose)
 

@@ -1,11 +1,13 @@
 """The commands that read the history: `history`, `export` and `undo`."""
 
+import sys
 import time
 from pathlib import Path
 
 import msgspec
 
 from dagtui.cli.console import say, tell
+from dagtui.cli.options import current_folder
 from dagtui.errors import UsageError
 from dagtui.events import FileChanged, RunStatus
 from dagtui.figures import counted
@@ -19,7 +21,7 @@ _JSON_FIELDS = ("run", "conversation", "goal", "status", "time")
 
 
 def list_runs(query: str, limit: int | None, *, json: bool) -> int:
-    runs = History(Folders.locate()).search(query, limit=limit)
+    runs = History(Folders.locate()).search(query, limit=limit and min(limit, sys.maxsize))
     if json:
         rows = [{name: getattr(run, name) for name in _JSON_FIELDS} for run in runs]
         say(msgspec.json.encode(rows).decode() + "\n")
@@ -37,7 +39,7 @@ def _row(run: RunSummary) -> str:
 
 def delete_conversation(reference: str) -> int:
     history = History(Folders.locate())
-    conversation = history.find(reference, Path.cwd()).conversation
+    conversation = history.find(reference, current_folder()).conversation
     count = len(history.runs(conversation))
     history.delete(conversation)
     tell(f"Deleted conversation {conversation}, with its {counted(count, 'run')}.")
@@ -46,7 +48,7 @@ def delete_conversation(reference: str) -> int:
 
 def export_run(reference: str, format: Format) -> int:
     history = History(Folders.locate())
-    summary = history.find(reference, Path.cwd())
+    summary = history.find(reference, current_folder())
     say(export(history.events(summary.run), format, interrupted=summary.status is RunStatus.INTERRUPTED))
     return 0
 
@@ -56,7 +58,7 @@ def undo_changes(reference: str, step: str | None) -> int:
 
     folders = Folders.locate()
     history = History(folders)
-    summary = history.find(reference, Path.cwd())
+    summary = history.find(reference, current_folder())
     history.claim(summary.run)
     try:
         run = history.load(summary.run)

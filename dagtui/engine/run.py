@@ -47,6 +47,7 @@ class Run:
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None
         self._overtaken = self.ending = False
+        self.fault: Exception | None = None
         self._can_replan = not self._state.start.from_file or SMART in settings.models
         self._looking_for_model: asyncio.Task[None] | None = None
 
@@ -60,7 +61,7 @@ class Run:
         try:
             ending = await self._moves()
         except Exception as error:
-            ending = self._ending_of(error)
+            self.fault, ending = error, self._ending_of(error)
         finally:
             await self._wind_down()
         self.conclude(ending)

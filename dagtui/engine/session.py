@@ -53,7 +53,7 @@ def check_message(text: str, what: str = "goal") -> None:
 
 class Session:
     """`runs` are the loaded runs, oldest first. `named` are the settings that the user gave by option,
-    which a resumed run takes in place of its own."""
+    which a resumed run takes in place of its own. `fault` is what ended the latest attempt, if one did."""
 
     def __init__(
         self,
@@ -73,6 +73,7 @@ class Session:
         self.conversation = conversation or new_id()
         self.clock = clock
         self.runs: list[RunState] = []
+        self.fault: Exception | None = None
         self._named = set(named)
         self._new_id = new_id
         self._listeners: list[Listener] = []
@@ -260,6 +261,7 @@ class Session:
 
         async def finish() -> RunFinished:
             await run.finish()
+            self.fault = run.fault
             assert self._finished
             return self._finished
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal, Protocol
 
-from dagtui.errors import DagtuiError
+from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
 from dagtui.tools.protocol import ToolSpec
 
@@ -86,6 +86,10 @@ class ModelError(DagtuiError):
 
 class AccountError(ModelError):
     """A wrong key or an empty account: no later call can succeed, so the run ends at once."""
+
+
+class Misconfigured(AccountError, UsageError):
+    """A model's settings are wrong in a way that shows only when it is first used."""
 
 
 class ContextOverflow(ModelError):

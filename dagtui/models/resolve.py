@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.keys import find_key
 from dagtui.models.probes import Served, ask_ollama, ask_server, login_header, root_of, without_login
-from dagtui.models.protocol import AccountError, Form
+from dagtui.models.protocol import AccountError, Form, Misconfigured
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
@@ -85,7 +85,7 @@ def check_params(deployment: Deployment) -> None:
             wanted = "text"
         else:
             continue
-        raise AccountError(f"In the params of {deployment.model}, {name} is not {wanted}.", "Correct it.")
+        raise Misconfigured(f"In the params of {deployment.model}, {name} is not {wanted}.", "Correct it.")
 
 
 def _split(deployment: Deployment, library: "Library") -> tuple[str, str]:
@@ -95,7 +95,7 @@ def _split(deployment: Deployment, library: "Library") -> tuple[str, str]:
         return OLLAMA if provider == "ollama" else provider, bare
     if deployment.api_base:
         return "openai", deployment.model
-    raise AccountError(
+    raise Misconfigured(
         f"There is no model or provider called {deployment.model!r}.",
         "Name it as PROVIDER/MODEL, such as openai/gpt-5.5 or ollama_chat/qwen3, or use --model local.",
     )
@@ -111,7 +111,7 @@ def _address(deployment: Deployment, provider: str) -> str | None:
     elif provider == LM_STUDIO:
         address = address or lm_studio_address()
     if address and not _is_web_address(address):
-        raise AccountError(
+        raise Misconfigured(
             f"The api_base of {deployment.model} is not a web address: {without_login(address)}",
             "Write it in full, such as http://localhost:8000/v1.",
         )

@@ -82,7 +82,10 @@ def _checked(key: str, value: Any) -> tuple[str, Any]:
         if value not in CHOICES[key]:
             raise _Fault(f"{key} cannot be {value!r}.", f"Use one of: {', '.join(CHOICES[key])}.")
     try:
+        msgspec.json.encode(value, enc_hook=str)
         to_settings({key: value})
+    except UnicodeEncodeError:
+        raise _Fault(f"{key} is not UTF-8 text.", "Convert it to UTF-8, as iconv does.") from None
     except msgspec.ValidationError as error:
         problem = re.sub(r" - at `\$.*?(\.\w+)?`$", r" (at \1)", str(error)).replace("(at .", "(at ")
         problem = problem.removesuffix(" (at )").removesuffix(f" (at {key.rpartition('.')[2]})")

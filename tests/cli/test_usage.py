@@ -37,6 +37,8 @@ def command(tmp_path, monkeypatch, capsys):
         (["run", " \n"], "The goal is empty."),
         (["run", "가" * 340_000], "limit of 1 MB"),
         (["run", "caf\udce9"], "not UTF-8"),
+        (["run", "Go", "--language", "caf\udce9"], "not UTF-8"),
+        (["run", "Go", "--model", "local:missing.gguf"], "no model file"),
         (["run", "-", "--steer"], "both the goal and its follow-ups"),
         (["run", "Go", "--review-plan"], "needs the app"),
         (["run", "Go", "--max-concurrency", "0"], "--max-concurrency"),
@@ -109,6 +111,16 @@ def test_with_no_model_the_goal_is_kept(command):
     [run] = json.loads(command("history", "--json")[1])
     assert (run["goal"], run["status"]) == ("요약해 줘", "failed")
     assert list(run) == ["run", "conversation", "goal", "status", "time"]
+
+
+def test_a_folder_that_was_deleted_is_named(command, tmp_path, monkeypatch):
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    for arguments in (["run", "Go"], ["export", "last"]):
+        status, _, stderr = command(*arguments)
+        assert status == 2 and "no longer exists" in stderr
+    assert command("history", "-n", "9" * 30)[0] == 0
 
 
 def test_version_and_help(command):

@@ -128,6 +128,30 @@ def test_a_wrong_key_is_named_and_never_shown(dagtui):
     assert key not in done.stdout + done.stderr and key.encode() not in stored
 
 
+def test_a_model_that_no_provider_knows_is_a_bad_setting(dagtui):
+    done = dagtui("run", "Go", "--model", "no-such-model", "--json")
+    assert done.status == 2 and "no-such-model" in done.of("run_finished", status="failed")[0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "told"),
+    [
+        ("run --plan plan.toml --steer <&- >&- 2>&-", 0, ""),
+        pytest.param(
+            "run --plan plan.toml >/dev/full",
+            1,
+            "No space left",
+            marks=pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full"),
+        ),
+    ],
+)
+def test_closed_and_full_streams(dagtui, line, status, told):
+    dagtui.write("plan.toml", '[[steps]]\nid = "a"\nrun = "echo hi"')
+    shell = ["sh", "-c", f'"$0" {line}', COMMAND]
+    done = subprocess.run(shell, cwd=dagtui.workspace, capture_output=True, text=True)
+    assert done.returncode == status and told in done.stderr and "Traceback" not in done.stderr
+
+
 def test_a_run_that_nobody_reads_is_cancelled(dagtui):
     dagtui.write("plan.toml", '[[steps]]\nid = "a"\nrun = "sleep 600"')
     read, write = os.pipe()

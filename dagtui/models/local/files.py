@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
+from dagtui.errors import UsageError
 from dagtui.models.protocol import NoModel
 from dagtui.settings.folders import Folders
 
@@ -14,6 +15,10 @@ DEFAULT_FILE = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_
 DEFAULT_DESCRIPTION = "Qwen3 4B Instruct, a download of 2.5 GB from Hugging Face"
 
 _ON_THE_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)", re.IGNORECASE)
+
+
+class _NoSuchFile(NoModel, UsageError):
+    """The name stands for no file."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ def locate(name: str, folders: Folders) -> ModelFile:
     if given and path.is_file():
         return ModelFile(path.resolve())
     if not (parts := _ON_THE_HUB.fullmatch(given or DEFAULT_FILE)):
-        raise NoModel(
+        raise _NoSuchFile(
             f"There is no model file at {path}.",
             "Name a GGUF file as local:PATH, or one on Hugging Face as local:OWNER/REPO/FILE.gguf.",
         )
