@@ -8,8 +8,9 @@ from contextlib import suppress
 from io import TextIOWrapper
 from typing import Any
 
-from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
+
+from dagtui.ui.input import InputParser
 
 # How long after input the parser may still be waiting to tell Esc from the start of a sequence.
 _ESCAPE_WAIT = 0.03
@@ -58,7 +59,7 @@ class TerminalDriver(LinuxDriver):
 
     def run_input_thread(self) -> None:
         """Sleep until there is input. Textual's own loop polls, and spins once the input has ended."""
-        parser = XTermParser(self._debug)
+        parser = InputParser(self._debug)
         decode = getincrementaldecoder("utf-8")("replace").decode
         looks = 0
         while True:
