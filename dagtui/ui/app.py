@@ -63,9 +63,10 @@ class DagtuiApp(App[None]):
             self.faults.append(f"There is no theme {settings.ui.theme}. There are: {', '.join(self.themes)}.")
         self.theme = settings.ui.theme if settings.ui.theme in self.themes else DEFAULT_THEME
         if settings.keys:
-            from dagtui.ui.key_list import action_names
+            from dagtui.ui.key_list import action_names, without_clashes
 
-            self.keymap, faults = read_keymap(settings.keys, action_names())
+            keymap, faults = read_keymap(settings.keys, action_names())
+            self.keymap = without_clashes(keymap)
             self.faults += faults
 
     def get_default_screen(self) -> "WatchScreen":

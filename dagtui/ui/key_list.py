@@ -1,6 +1,6 @@
 """Every key of every pane, in the groups that the help shows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from textual.binding import Binding, BindingType
 
@@ -8,6 +8,10 @@ from dagtui.ui import actions
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.detail.screen import StepScreen
 from dagtui.ui.graph.pane import PlanPane
+
+# These keys work across the main screen, so they compete with those of each of its panes.
+_SCREEN_WIDE = {"Everywhere", "Conversation"}
+_MAIN_SCREEN = {*_SCREEN_WIDE, "Prompt", "Graph", "Chat", "Replay"}
 
 
 def named(bindings: Iterable[BindingType]) -> list[Binding]:
@@ -29,6 +33,30 @@ def key_groups() -> dict[str, list[Binding]]:
         "History": [action.binding() for action in actions.BROWSING],
         "Replay": [action.binding() for action in actions.REPLAYING],
     }
+
+
+def without_clashes(keymap: Mapping[str, str]) -> dict[str, str]:
+    """Add to the user's keymap, so that an action gives up a key that they gave to another."""
+    bindings = [
+        (group, str(one.id), one.key.split(",")) for group, some in key_groups().items() for one in some
+    ]
+    taken = [
+        (group, key)
+        for group, name, usual in bindings
+        for key in (keymap[name].split(",") if name in keymap else ())
+        if key not in usual
+    ]
+    settled = dict(keymap)
+    for group, name, usual in bindings:
+        lost = {key for other, key in taken if key in usual and _compete(group, other)}
+        if lost and name not in keymap:
+            settled[name] = ",".join(key for key in usual if key not in lost) or actions.UNBOUND + name
+    return settled
+
+
+def _compete(*groups: str) -> bool:
+    both = set(groups)
+    return len(both) == 1 or bool(both <= _MAIN_SCREEN and both & _SCREEN_WIDE)
 
 
 def action_names() -> set[str]:

@@ -83,3 +83,17 @@ async def test_escape_or_a_paste_returns_to_the_prompt(app):
         await user.press("tab")
         await user.paste(" there")
         assert (user.typed, user.app.focused) == ("hi there", user.main.prompt)
+
+
+async def test_an_action_gives_up_a_key_that_the_user_gave_to_another(app, home):
+    (home / "config.toml").write_text('[keys]\nhistory = "ctrl+y"\nzoom = "ctrl+n"\nrename = "ctrl+p"')
+    async with app() as user:
+        await user.press("ctrl+y")
+        assert "─ History ─" in user.screen
+        await user.press("escape")
+        await user.press("tab")
+        await user.press("ctrl+n")
+        assert user.main.zoomed
+        await user.press("ctrl+p")
+        assert "/new" in user.screen
+        assert "^n or /new" not in user.screen
