@@ -2,6 +2,7 @@ import pytest
 
 from dagtui.models.protocol import AccountError
 from tests.support.scripted import Gate, plan, prompt_of, step, verdict
+from tests.support.user import SMALL
 
 TWO = plan(step("a"), step("b", "a"))
 
@@ -34,6 +35,7 @@ async def test_enter_on_an_empty_prompt_replans_now_only_while_a_follow_up_waits
         await user.press("enter")
         await user.see("Dropped it.")
         assert slow.dropped.is_set()
+        assert "0 steps done, 1 stopped, 1 skipped." in user.chat
 
 
 async def test_escape_twice_cancels_and_the_run_can_be_resumed(app):
@@ -159,3 +161,44 @@ async def test_the_wait_before_another_try_counts_down(app):
         await user.see("Trying again in 30 s: Rate limited (429)")
         user.session.clock.now += 12.5
         await user.see("Trying again in 18 s")
+
+
+async def test_a_small_screen_says_what_the_run_is_doing_while_the_chat_is_hidden(app):
+    judging = Gate(verdict())
+    async with app({"plan": TWO, "analysis": [judging, verdict()]}, size=SMALL) as user:
+        await user.send("Go")
+        await user.until(judging.reached.is_set)
+        assert "2 of 2 done" in user.screen
+        assert "Analysing the results" in user.screen
+        judging.open()
+        await user.see("Achieved")
+        await user.press("tab")
+        assert "Analysing" not in user.screen
+
+
+async def test_a_small_screen_shows_the_graph_of_a_resumed_run(app):
+    first, second = Gate(), Gate()
+    async with app({"plan": TWO, "step:a": [first, second]}, size=SMALL) as user:
+        await user.send("Go")
+        await user.until(first.reached.is_set)
+        await user.press("ctrl+c")
+        await user.see("This run was cancelled")
+        await user.press("ctrl+y")
+        await user.until(second.reached.is_set)
+        assert "0 of 2 done" in user.screen
+
+
+@pytest.mark.parametrize("opened", [[], ["enter"]], ids=["graph", "detail"])
+async def test_a_key_that_does_not_apply_to_a_step_says_why_and_leaves_the_prompt_in_sight(app, opened):
+    slow = Gate()
+    async with app({"plan": TWO, "step:a": slow}, size=SMALL) as user:
+        await user.send("Go")
+        await user.until(slow.reached.is_set)
+        await user.press("tab", *opened)
+        for key, why in (("r", "has not finished"), ("y", "no result to copy"), ("u", "changed no file")):
+            await user.press(key)
+            assert why in user.screen
+            assert "▌" not in "".join(user.screen.split("\n")[-3:])
+        await user.press("x")
+        await user.until(slow.dropped.is_set)
+        assert "is over" not in user.screen

@@ -23,6 +23,7 @@ _ENDS: dict[StepStatus, tuple[Span, str]] = {
     StepStatus.FAILED: (("✗", "error"), "failed"),
     StepStatus.CANCELLED: (("■", "warning"), "stopped"),
 }
+_UNDONE = {StepStatus.FAILED: "failed", StepStatus.CANCELLED: "stopped", StepStatus.SKIPPED: "skipped"}
 _CHOICES = {
     Choice.ONCE: "Allowed once",
     Choice.RUN: "Allowed for this run",
@@ -138,7 +139,8 @@ class Narrator:
         if last is None or last.decision is not Decision.REPLAN_FOR_USER:
             return one_line(event.reason, 300)
         ends = Counter(step.status for step in last.steps.values())
-        return f"{counted(ends[StepStatus.COMPLETED], 'step')} done, {ends[StepStatus.SKIPPED]:,} skipped."
+        others = "".join(f", {ends[status]:,} {word}" for status, word in _UNDONE.items() if ends[status])
+        return f"{counted(ends[StepStatus.COMPLETED], 'step')} done{others}."
 
     def _tell_of_step(self, event: ev.StepEvent, step: StepState, run: RunState) -> None:
         match event:

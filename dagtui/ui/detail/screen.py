@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import getters
+from textual import events, getters
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
@@ -167,6 +167,11 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
 
     def _attempt_number(self, step: StepState) -> int:
         return len(step.earlier) if self._earlier is None else self._earlier
+
+    def on_key(self, event: events.Key) -> None:
+        """Only a key that no binding took comes this far."""
+        if self.focused is not self._field and (controls := self._pane.controls(self.round_, self.step)):
+            controls.explain(self.app, event.key)
 
     async def action_control(self, control: str) -> None:
         if controls := self._pane.controls(self.round_, self.attempt):

@@ -12,12 +12,14 @@ from textual.widget import Widget
 from dagtui.commands import MessageStep, RetryStep, StopStep
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.ui.graph.keys import ON_A_STEP
 from dagtui.ui.graph.messages import Copy, Send, Undo
 
 if TYPE_CHECKING:
     from dagtui.ui.app import DagtuiApp
 
 _DIALOG_WAIT = 0.5
+CONTROLS = {str(binding.id).removesuffix("_step"): binding for binding in ON_A_STEP}
 
 
 @dataclass(frozen=True)
@@ -59,24 +61,43 @@ class StepControls:
     post: Callable[[Message], object]
 
     def allows(self, control: str) -> bool:
+        return control in CONTROLS and not self.refusal(control)
+
+    def refusal(self, control: str) -> str:
+        """Say why a control cannot be used on this step just now, or nothing if it can."""
         step = self.step
         if control == "copy":
-            return bool(step.result or step.error)
-        if self.read_only or self.round_.draft:
-            return False
+            return "" if step.result or step.error else "This step has no result to copy."
+        if self.read_only:
+            return "A replay changes nothing."
+        if self.round_.draft:
+            return "This plan has not started."
         if control == "undo":
-            return step.finished and changed_files(step)
+            if not changed_files(step):
+                return "This step changed no file. What commands did is not covered by undo."
+            return "" if step.finished else "Let this step finish, or stop it, before you undo it."
         if self.round_ is not self.run.rounds[-1]:
-            return False
+            return "Only a step of the latest round can be changed."
         at_work = self.run.running and not step.finished
         match control:
-            case "retry":
-                return step.finished or not self.run.running
-            case "message":
-                return at_work and step.spec.run is None and step.spec.for_each is None
-            case "stop":
-                return at_work
-        return control == "edit"
+            case "retry" if at_work:
+                return "This step has not finished."
+            case "message" | "stop" if not at_work:
+                return "This step is over."
+            case "message" if step.spec.run is not None:
+                return "A command takes no message."
+            case "message" if step.spec.for_each is not None:
+                return "A fan-out takes no message. Its items do."
+        return ""
+
+    def explain(self, app: "DagtuiApp", key: str) -> None:
+        """Answer a step's key that did nothing."""
+        for control, binding in CONTROLS.items():
+            if key in app.keymap.get(binding.id or "", binding.key).split(",") and (
+                why := self.refusal(control)
+            ):
+                app.clear_notifications()
+                app.notify(why)
 
     async def use(self, control: str) -> None:
         step = self.step

@@ -203,6 +203,11 @@ class PlanPane(WalkableGraph):
                 return reviewer is not None or not round_.draft or round_.held
         return True
 
+    def on_key(self, event: events.Key) -> None:
+        """Only a key that no binding took comes this far."""
+        if not self._reviewer and (controls := self.controls(self.round_, self.selected)):
+            controls.explain(self.app, event.key)
+
     async def on_click(self, event: events.Click) -> None:
         clicked_a_step = self.node_at(event.get_content_offset(self)) is not None
         if clicked_a_step and (event.chain == 2 or self.connecting):

@@ -23,7 +23,7 @@ from dagtui.figures import counted
 from dagtui.state import RunState
 from dagtui.ui.actions import ACTIONS, ANYWHERE, BACK, WATCHING, Action
 from dagtui.ui.app import DagtuiApp
-from dagtui.ui.chat.activity import activity
+from dagtui.ui.chat.activity import Activity, activity
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.chat.narrator import failure, warning
 from dagtui.ui.chat.pane import ChatPane
@@ -61,6 +61,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self._side = Container(self.plan, self.analysis, id="side")
         self._tab: Widget = self.chat
         self._badges: dict[str, str] = {}
+        self._doing: Activity | None = None
         self._ticks = 0
         self._rests_until = 0.0
         self._laid_out = False
@@ -147,6 +148,8 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         match event:
             case ev.PlanMade() | ev.PlanDrafted() if event.steps:
                 self.bring_forward(self.plan)
+            case ev.RunResumed() if run.rounds:
+                self.bring_forward(self.plan)
             case ev.RunStarted() | ev.FollowUp() | ev.AnswerDelta() | ev.RunFinished():
                 self.bring_forward(self.chat)
 
@@ -163,10 +166,17 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             self._rests_until = began + _REST * (time.monotonic() - began)
         if self._ticks % 2 == 0:
             self.header.show_run(self.run, self.clock())
-            self.chat.spin(glyphs(self.app.ascii).spinner(self.clock()))
+            self._spin(glyphs(self.app.ascii).spinner(self.clock()))
             self.stale |= bool(self.live and self.run and self.run.retrying)  # it counts down
             self.plan.tick()
         self.keep_ticking(self.live or self.stale)
+
+    def _spin(self, spinner: str) -> None:
+        self.chat.spin(spinner)
+        doing = self._doing
+        self.tabs.show_activity(
+            "" if not doing else doing.text if doing.waiting else f"{spinner} {doing.text}"
+        )
 
     def paint(self) -> None:
         """Bring every pane up to date with the run."""
@@ -174,8 +184,10 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self.stale = False
         steps = list(run.rounds[-1].steps.values()) if run and run.rounds else []
         running = sum(s.status is StepStatus.RUNNING for step in steps for s in step.children or [step])
-        doing = activity(run, running, now) if run and run.running else None
-        self.chat.show_activity(doing, glyphs(self.app.ascii).spinner(now))
+        self._doing = activity(run, running, now) if run and run.running else None
+        spinner = glyphs(self.app.ascii).spinner(now)
+        self.chat.show_activity(self._doing, spinner)
+        self._spin(spinner)
         self.header.show_run(run, now)
         self.plan.show(run)
         self.analysis.show(run)

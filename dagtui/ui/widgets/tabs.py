@@ -1,4 +1,4 @@
-"""The names of the panes, on a screen that has room for one at a time."""
+"""The names of the panes, on a screen that has room for one at a time, and what the run is doing."""
 
 from textual.content import Content
 from textual.style import Style
@@ -8,21 +8,31 @@ PANES = ("chat", "plan", "analysis")
 
 
 class Tabs(Widget):
-    DEFAULT_CSS = "Tabs { height: 1; padding: 0 1; text-wrap: nowrap; }"
+    DEFAULT_CSS = "Tabs { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
     ALLOW_SELECT = False
 
     def __init__(self) -> None:
         super().__init__()
         self.auto_links = False
         self._shown: tuple[str, dict[str, str]] = PANES[0], {}
+        self._doing = ""
 
     def show(self, pane: str, badges: dict[str, str]) -> None:
         if (pane, badges) != self._shown:
             self._shown = pane, badges
             self.refresh()
 
+    def show_activity(self, doing: str) -> None:
+        if doing != self._doing:
+            self._doing = doing
+            if self._shown[0] != "chat":
+                self.refresh()
+
     def render(self) -> Content:
-        return Content(" ").join(map(self._tab, PANES))
+        tabs = Content(" ").join(map(self._tab, PANES))
+        doing = Content.styled("" if self._shown[0] == "chat" else self._doing, "$text-primary")
+        gap = max(2, self.size.width - tabs.cell_length - doing.cell_length)
+        return Content.assemble(tabs, " " * gap, doing) if doing else tabs
 
     def _tab(self, pane: str) -> Content:
         shown, badges = self._shown
