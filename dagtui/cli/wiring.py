@@ -1,18 +1,38 @@
 """The engine put together with the real models, tools and history."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from dagtui.engine.session import Session
 from dagtui.history.store import History
-from dagtui.models.client import LiteModels
 from dagtui.settings.folders import Folders
 from dagtui.settings.load import load_settings, named_keys
 from dagtui.settings.schema import Settings
-from dagtui.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from dagtui.models.client import LiteModels
+    from dagtui.tools.toolbox import Toolbox
+
+T = TypeVar("T")
+
+
+def _on_first_use(make: Callable[[], T]) -> T:
+    """Stand in for what `make` gives, even to `isinstance`, so that the first paint waits for no import."""
+    made = cache(make)
+
+    class StandIn:
+        def __getattribute__(self, name: str) -> object:
+            return getattr(made(), name)
+
+        def __setattr__(self, name: str, value: object) -> None:
+            setattr(made(), name, value)
+
+    return cast(T, StandIn())
 
 
 class Wired:
@@ -27,13 +47,23 @@ class Wired:
         *,
         interactive: bool = False,
     ) -> None:
-        self.models = LiteModels(settings, folders)
+        def models() -> "LiteModels":
+            from dagtui.models.client import LiteModels
+
+            return LiteModels(settings, folders)
+
+        def tools() -> "Toolbox":
+            from dagtui.tools.toolbox import Toolbox
+
+            return Toolbox(workspace, folders, settings, interactive=interactive)
+
+        self.models = _on_first_use(models)
         self.history = History(folders)
         self.session = Session(
             workspace=workspace,
             settings=settings,
             models=self.models,
-            tools=Toolbox(workspace, folders, settings, interactive=interactive),
+            tools=_on_first_use(tools),
             history=self.history,
             named=named_keys(overrides),
         )

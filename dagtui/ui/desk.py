@@ -279,6 +279,7 @@ def _did_something(run: RunState) -> bool:
 def _load_what_comes_next(look: Look) -> None:
     for name in _SOON_NEEDED:
         import_module(f"dagtui.ui.{name}")
+    import_module("dagtui.tools.toolbox")
     from dagtui.ui.chat import markdown
 
     markdown.warm_up(look)
