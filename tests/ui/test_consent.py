@@ -101,6 +101,19 @@ async def test_a_question_shows_hidden_characters_and_closes_when_its_step_ends(
         await user.until(lambda: user.app.screen is user.main)
 
 
+async def test_a_diff_to_approve_and_a_result_hide_nothing(app):
+    write = tool("write_file", path="a.sh", content="second \x1b]2;third\x07\r\nend\r\n")
+    async with app({"plan": ONE, "step:a": [write, "Wrote it, \rand more."]}) as user:
+        await user.send("Go")
+        await user.see("wants to write")
+        await user.press("ctrl+y")
+        assert r"+second \x1b]2;third\x07 " in user.screen
+        await user.press("y")
+        await user.see("Achieved")
+        await user.press("tab", "enter")
+        assert "Wrote it, and more." in user.screen
+
+
 async def test_a_long_diff_scrolls_at_80x24_and_the_change_is_listed_and_undone(app, workspace):
     content = "".join(f"line {number}\n" for number in range(60))
     script = {"plan": ONE, "step:a": [tool("write_file", path="new.txt", content=content), "Done."]}

@@ -30,6 +30,7 @@ class Block:
     quoted: bool = False
     fold: Fold = None
     section: str = ""
+    from_terminal: bool = False
 
 
 def toned(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
@@ -47,7 +48,7 @@ class Wrapped:
 
     def __init__(self, block: Block, width: int) -> None:
         self.block = block
-        self.text = block.text if block.marks else _as_shown(block.text)
+        self.text = block.text if block.marks else _as_shown(block)
         self.rows = list(_rows(self.text, max(2, width - 2 * block.quoted)))
 
     @cached_property
@@ -68,9 +69,10 @@ class Wrapped:
             yield self.marks[index]
 
 
-def _as_shown(text: str) -> str:
+def _as_shown(block: Block) -> str:
     """A progress bar redraws its line after a carriage return: only the last drawing counts."""
-    if "\r" in text:
+    text = block.text
+    if block.from_terminal and "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return steady(printable(text)).expandtabs(4).strip("\n")
 

@@ -95,7 +95,7 @@ def _outcome(step: StepState) -> Iterator[Block]:
         if step.result:
             yield Block(step.result, language="markdown")
     elif (output := step.result or "".join(use.output for use in step.tool_uses)).strip():
-        yield Block(output, language=_told_by_its_start(output) if step.finished else "")
+        yield Block(output, language=_told_by_its_start(output) if step.finished else "", from_terminal=True)
 
 
 def _tally(items: list[StepState], glyphs: Glyphs) -> str:
@@ -177,8 +177,9 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
         if use.failed and not use.exit_code:
             yield Block(use.output, "error", quoted=True, fold="head")
         else:
-            fold: Fold = None if not use.done else "tail" if use.tool == "run_command" else "head"
-            yield Block(use.output, language=_language(use, language), quoted=True, fold=fold)
+            command, language = use.tool == "run_command", _language(use, language)
+            fold: Fold = None if not use.done else "tail" if command else "head"
+            yield Block(use.output, language=language, quoted=True, fold=fold, from_terminal=command)
     for source in use.sources:
         yield toned(("  source: ", "muted"), (one_line(source, 2000), ""))
 

@@ -63,7 +63,7 @@ class ApprovalDialog(Picker[Approve]):
                 rules = _visible(", ".join(asked.rules))
                 yield Static(Content.assemble(("Rules: ", "$text-muted"), rules), id="rules")
             if asked.diff:
-                yield Static(render_diff(asked.diff), classes="exact")
+                yield Static(render_diff(_visible(asked.diff)), classes="exact")
         yield self.options
         yield self._reason
 
