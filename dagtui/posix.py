@@ -2,14 +2,19 @@
 
 import fcntl
 import os
+import select
 import shutil
 import signal
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TIME_TO_READ = 2.0
 
 _TETHER = """
 exec 3<&0 </dev/null 2>/dev/null
@@ -20,6 +25,34 @@ status=$?
 kill -9 $watcher; wait $watcher
 exit $status
 """
+
+
+@contextmanager
+def cancelling_signals(loop: "AbstractEventLoop", cancel: Callable[[int], None]) -> Iterator[None]:
+    """Call `cancel` on the loop at each signal, even if the loop is stuck writing to a full pipe."""
+
+    def start_timer(*_: object) -> None:
+        if not signal.getitimer(signal.ITIMER_REAL)[0]:
+            signal.signal(signal.SIGALRM, _drop_unread_output)
+            signal.setitimer(signal.ITIMER_REAL, _TIME_TO_READ, _TIME_TO_READ)
+
+    for number in CANCELLING_SIGNALS:
+        if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:  # under nohup
+            continue
+        loop.add_signal_handler(number, cancel, number)
+        # The loop still hears of it, through its wake-up socket. This handler runs inside a blocked write.
+        signal.signal(number, start_timer)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGALRM) is _drop_unread_output:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _drop_unread_output(*_: object) -> None:
+    for stream in {1, 2} - set(select.select([], [1, 2], [], 0)[1]):
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream)
 
 
 def try_lock(path: Path) -> BinaryIO | None:

@@ -10,7 +10,7 @@ from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.models.client import LiteModels
 from dagtui.models.protocol import NoModel
-from dagtui.posix import CANCELLING_SIGNALS
+from dagtui.posix import cancelling_signals
 from dagtui.settings.layer import Layer
 from dagtui.settings.load import load_settings
 from dagtui.settings.schema import Settings
@@ -51,11 +51,10 @@ def until_signal(
             signals.append(number)
             task.cancel()
 
-        for number in CANCELLING_SIGNALS:
-            loop.add_signal_handler(number, cancel, number)
-        await asyncio.wait([task])
-        if close:
-            await close()
+        with cancelling_signals(loop, cancel):
+            await asyncio.wait([task])
+            if close:
+                await close()
         return 128 + signals[0] if task.cancelled() and signals else task.result()
 
     # Not asyncio.run, which would wait for threads that are only importing.

@@ -65,7 +65,8 @@ class Progress:
             case ev.PlanMade():
                 self._plan(event)
             case ev.Retrying():
-                self._line(f"  {event.reason}; trying again in {figures.duration(event.delay)}", "yellow")
+                when = f"; trying again in {figures.duration(event.delay)}" if event.delay else ""
+                self._line(f"  {event.reason}{when}", "yellow")
             case ev.FollowUp():
                 self._line(f"Follow-up: {one_line(event.text)}")
             case ev.FollowUpRefused():

@@ -117,6 +117,24 @@ def test_sigterm_leaves_no_request_open_and_no_process(dagtui):
     assert state.strip()[:1] in ("", "Z")
 
 
+def test_sigterm_ends_a_run_whose_output_is_not_being_read(dagtui):
+    dagtui.write(
+        "plan.toml", '[[steps]]\nid = "a"\nrun = "seq 100000"\n[[steps]]\nid = "b"\nrun = "sleep 600"'
+    )
+    live = dagtui.start("run", "--plan", "plan.toml", "--json")
+    live.until(type="step", event="iteration")  # The next event is larger than a pipe.
+    live.process.stdout.read(10_000)
+    live.process.terminate()
+    assert live.process.wait() == 128 + signal.SIGTERM
+    assert json.loads(dagtui("history", "--json").stdout)[0]["status"] == "cancelled"
+
+
+def test_under_nohup_a_run_outlives_its_terminal(dagtui):
+    dagtui.write("plan.toml", '[[steps]]\nid = "a"\nrun = "kill -HUP $RUNNER"')
+    shell = ["sh", "-c", 'RUNNER=$$ exec nohup "$0" run --plan plan.toml', COMMAND]
+    assert subprocess.run(shell, cwd=dagtui.workspace, capture_output=True).returncode == 0
+
+
 def test_a_wrong_key_is_named_and_never_shown(dagtui):
     key = "sk-wrong-0123456789"
     with OpenAIServer(lambda call: Error(401, f"Incorrect API key provided: {key}")) as server:
