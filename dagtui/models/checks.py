@@ -11,12 +11,11 @@ from dagtui.models.background import in_background
 from dagtui.models.client import LiteModels
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
-from dagtui.models.probes import without_login
 from dagtui.models.protocol import Message, ModelInfo, Request, Watcher
 from dagtui.models.providers import Provider, is_built_in
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
-from dagtui.settings.secrets import remember_secret
+from dagtui.settings.secrets import remember_secret, without_login
 
 _GREETING = Request("check", SMART, (Message("user", "Say OK."),))
 _REPLY_TOKENS = 16

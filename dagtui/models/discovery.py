@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagtui.models.keys import find_key
-from dagtui.models.probes import entries, fetch, root_of, without_login
+from dagtui.models.probes import entries, fetch, root_of
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
+from dagtui.settings.secrets import without_login
 
 _OLLAMA_MODELS_ASKED = 20
 

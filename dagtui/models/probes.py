@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 
 from dagtui.models.background import in_background
 from dagtui.models.endpoint import Quirk
+from dagtui.settings.secrets import LOGIN, without_login
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-_LOGIN = re.compile(r"(?<=://)([^/:]*):?([^/]*)@")
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
 # Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
@@ -55,14 +55,9 @@ def _fetch(url: str, key: str | None, body: object) -> Any:
         return None
 
 
-def without_login(url: str) -> str:
-    """Give an address that may be shown: without its `user:password@`."""
-    return _LOGIN.sub("", url, count=1)
-
-
 def login_header(url: str) -> str | None:
     """Give the Authorization header that an address's `user:password@` stands for."""
-    login = _LOGIN.search(url)
+    login = LOGIN.search(url)
     return login and "Basic " + b64encode(unquote(f"{login[1]}:{login[2]}").encode()).decode()
 
 

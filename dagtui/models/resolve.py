@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.keys import find_key
-from dagtui.models.probes import Served, ask_ollama, ask_server, login_header, root_of, without_login
+from dagtui.models.probes import Served, ask_ollama, ask_server, login_header, root_of
 from dagtui.models.protocol import AccountError, Form, Misconfigured
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
+from dagtui.settings.secrets import without_login
 
 if TYPE_CHECKING:
     from dagtui.models.library import Library

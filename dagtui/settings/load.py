@@ -12,7 +12,7 @@ from dagtui.settings.layer import Layer, from_keys, from_tables, to_settings
 from dagtui.settings.mcp_file import read_servers
 from dagtui.settings.saved import config_layer, remembered, saved_layer
 from dagtui.settings.schema import Settings
-from dagtui.settings.secrets import remember_keys
+from dagtui.settings.secrets import remember_keys, without_login
 from dagtui.settings.trust import WORKSPACE_MCP, WORKSPACE_SETTINGS, untrusted_files
 
 ENVIRONMENT = {
@@ -77,9 +77,15 @@ def named_keys(overrides: Mapping[str, object]) -> frozenset[str]:
 def _as_described(named: _Role, *roles: _Role) -> _Role:
     """Naming a model that some role already describes keeps what is said of it, its server above all."""
     for role in roles:
-        if all(any(new.items() <= old.items() for old in role) for new in named):
-            return [old for old in role if any(new.items() <= old.items() for new in named)]
+        if all(any(_names(new, old) for old in role) for new in named):
+            return [old for old in role if any(_names(new, old) for new in named)]
     return []
+
+
+def _names(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    """A run's record has its server's address without the login."""
+    recorded = old | {"api_base": without_login(old.get("api_base") or "")}
+    return new.items() <= old.items() or new.items() <= recorded.items()
 
 
 def _environment() -> Layer:

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from dagtui.settings.layer import Layer
 from dagtui.settings.schema import Agent, Deployment, Permissions, RunSettings, Settings, Table, ToolSettings
+from dagtui.settings.secrets import without_login
 
 
 def record(settings: Settings) -> dict[str, Any]:
     """Give what to store. What may hold secrets is left out: `params`, MCP servers, a password in a URL."""
     roles = {
-        role: [replace(deployment, params={}) for deployment in deployments]
+        role: [
+            replace(each, params={}, api_base=each.api_base and without_login(each.api_base))
+            for each in deployments
+        ]
         for role, deployments in settings.models.items()
-        if not any("@" in (deployment.api_base or "") for deployment in deployments)
     }
     stored: dict[str, Any] = msgspec.to_builtins(
         {

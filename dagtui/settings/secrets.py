@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from dagtui.settings.schema import Settings
 
@@ -13,7 +14,8 @@ _PROVIDER_KEY = re.compile(
     r"|REPLICATE_API_TOKEN|DATABRICKS_TOKEN|WATSONX_(APIKEY|TOKEN)|VERTEXAI_CREDENTIALS"
 )
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-_PASSWORD_IN_URL = re.compile(r"\w+://[^/:]*:([^/]+)@")
+_NAME_OF_A_KEY = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
+LOGIN = re.compile(r"(?<=://)([^/:]*):?([^/]*)@")
 _known: tuple[str, ...] = ()
 
 
@@ -33,9 +35,23 @@ def remember_keys(settings: Settings) -> None:
         remember_secret(os.environ.get(name, ""))
     for role in settings.models.values():
         for deployment in role:
-            remember_secret(str(deployment.params.get("api_key", "")))
-            if login := _PASSWORD_IN_URL.match(deployment.api_base or ""):
-                remember_secret(login[1])
+            remember_named(deployment.params)
+            if login := LOGIN.search(deployment.api_base or ""):
+                remember_secret(login[2])
+
+
+def remember_named(table: Mapping[str, object]) -> None:
+    """Learn the values, at any depth, whose names say that they are keys."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            remember_named(value)
+        elif isinstance(value, str) and _NAME_OF_A_KEY.search(name):
+            remember_secret(value.removeprefix("Bearer "))
+
+
+def without_login(url: str) -> str:
+    """Give an address that may be shown: without its `user:password@`."""
+    return LOGIN.sub("", url, count=1)
 
 
 def remember_secret(value: str) -> None:

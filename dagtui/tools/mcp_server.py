@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import os
-import re
 import shutil
 import threading
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ import msgspec
 from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.settings.schema import McpServer
-from dagtui.settings.secrets import redact, remember_secret
+from dagtui.settings.secrets import redact, remember_named
 from dagtui.text import one_line
 from dagtui.tools.protocol import ToolResult
 from dagtui.tools.threads import abandonable, to_the_end
@@ -32,7 +31,6 @@ CALL_TIMEOUT = 300.0
 _TIME_TO_LEAVE = 0.07
 _MOST_PAGES = 100
 _LONGEST_LOG_LINE = 100_000
-_NAME_OF_A_KEY = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 
 
 class ServerFault(DagtuiError):
@@ -53,9 +51,7 @@ class Connection:
         self._client: Client | None = None
         self._pid_file: Path | None = None
         self._settled = asyncio.Event()
-        for key, value in (*settings.env.items(), *settings.headers.items()):
-            if _NAME_OF_A_KEY.search(key):
-                remember_secret(value.removeprefix("Bearer "))
+        remember_named({"env": settings.env, "headers": settings.headers})
         self._task = asyncio.create_task(self._hold(), name=f"mcp:{name}")
 
     async def settled(self) -> None:

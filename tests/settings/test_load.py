@@ -194,6 +194,12 @@ def test_a_described_model_is_never_sent_to_its_providers_server(place, monkeypa
     assert place.load({"models.smart": "openai/big"}).models == described
 
 
+def test_a_resume_takes_its_servers_login_from_the_settings(place):
+    place.config(OWN_SERVER.replace("//", "//me:word@"))
+    own = {"models.smart": [{"model": "openai/big", "api_base": "http://127.0.0.1:1/v1"}]}
+    assert place.load(resumed=own).models["smart"][0].api_base == "http://me:word@127.0.0.1:1/v1"
+
+
 def test_a_resume_keeps_its_server_and_takes_a_corrected_window(place):
     place.config(OWN_SERVER)
     for port, window in ((1, 8192), (3, 99_999)):

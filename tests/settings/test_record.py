@@ -53,7 +53,10 @@ def test_secrets_are_neither_recorded_nor_shown(monkeypatch):
             "models.smart": {
                 "model": "m",
                 "api_key_env": "GATEWAY_PASS",
-                "params": {"api_key": "from-the-params"},
+                "params": {
+                    "api_key": "from-the-params",
+                    "extra_headers": {"Authorization": "Bearer from-the-header"},
+                },
             },
             "models.fast": {"model": "m", "api_base": "https://me:from-the-address@gateway/v1"},
             "mcp.notes": {"command": "notes", "env": {"TOKEN": "from-the-server"}},
@@ -62,3 +65,7 @@ def test_secrets_are_neither_recorded_nor_shown(monkeypatch):
     assert "from-the" not in json.dumps(record(secret))
     remember_keys(secret)
     assert redact("from-the-variable from-the-params from-the-address") == " ".join(["[key hidden]"] * 3)
+    assert redact("from-the-header") == "[key hidden]"
+    assert recorded_models(record(secret))["models.fast"] == [
+        {"model": "m", "api_base": "https://gateway/v1"}
+    ]
