@@ -44,6 +44,10 @@ async def attempt(
         reply.take(delta)
         if reply.begun:
             line.hear(turn)
+        # A small model can loop until its window is full, which takes a CPU half an hour.
+        if (endpoint.free or endpoint.slots) and reply.is_looping():
+            cause = f"{endpoint.label} kept repeating one passage."
+            raise Passing("The model repeats itself", cause, "Try again, or use a larger model.", tries=3)
 
     try:
         async with line.watch(turn, watcher):
@@ -52,6 +56,8 @@ async def attempt(
         cause = f"{endpoint.label} sent nothing for {figures.duration(line.allowance(turn))}."
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."
         raise Passing("The reply stalled", cause, cure, tries=2) from None
+    except Passing:
+        raise
     except Exception as error:
         failure = library.failure(error)
         log.info(

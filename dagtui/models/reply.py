@@ -12,6 +12,8 @@ from dagtui.models.wire import sent_name
 
 # litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It gives it apart, too.
 _SIGNATURE_IN_ID = "__thought__"
+_LOOP = 1500  # characters that are one passage, three times or more
+_PIECES_BETWEEN_CHECKS = 32
 
 
 @dataclass
@@ -44,6 +46,13 @@ class Reply:
     @property
     def estimated_tokens(self) -> int:
         return estimate("".join(self._written))
+
+    def is_looping(self) -> bool:
+        """Say whether the model is writing one passage over and over. It looks only now and then."""
+        if len(self._written) % _PIECES_BETWEEN_CHECKS:
+            return False
+        tail = "".join(self._written[-_LOOP:])[-_LOOP:]
+        return len(tail) == _LOOP and any(tail[period:] == tail[:-period] for period in range(1, _LOOP // 3))
 
     def take(self, delta: Any) -> None:
         """Add one of litellm's deltas, or a message that came whole."""

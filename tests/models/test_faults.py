@@ -10,7 +10,7 @@ from dagtui.models import patience
 from dagtui.models.protocol import AccountError, Message, ModelError, ToolCall
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
-from tests.support.providers import Cut, Error, Reply, Tool
+from tests.support.providers import Cut, Error, OllamaServer, Reply, Tool
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
 
 READ = ToolCall("c1", "read_file", {"path": "가.md"})
@@ -245,3 +245,12 @@ async def test_an_unknown_price_is_unknown_and_missing_counts_are_estimated(serv
     await connect(serve(Reply("A few words in reply.", usage=None))).complete(asking(), heard)
     (usage,) = heard.usages
     assert usage.cost is None and usage.input_tokens > 0 and 4 <= usage.output_tokens <= 10
+
+
+async def test_a_local_model_that_repeats_itself_is_asked_again(serve, connect, heard):
+    looping = ["The ", "test ", "passes. ", "테스트 통과. "] * 100
+    varied = [f"Test {number} passes. " for number in range(200)]
+    server = serve(Reply(looping), Reply(varied), kind=OllamaServer)
+    assert (await connect(server).complete(asking(), heard)).text == "".join(varied).strip()
+    assert heard.reasons == ["The model repeats itself"]
+    assert (await connect(serve(Reply(looping))).complete(asking(), heard)).text == "".join(looping).strip()
