@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from dagtui.settings.layer import Layer
 from dagtui.settings.schema import Agent, Deployment, Permissions, RunSettings, Settings, Table, ToolSettings
-from dagtui.settings.secrets import without_login
+from dagtui.settings.secrets import redact, without_login
 
 
 def record(settings: Settings) -> dict[str, Any]:
-    """Give what to store. What may hold secrets is left out: `params`, MCP servers, a password in a URL."""
+    """Give what to store. What may hold secrets is left out: `params`, MCP servers, a key in a URL."""
     roles = {
         role: [
-            replace(each, params={}, api_base=each.api_base and without_login(each.api_base))
+            replace(each, params={}, api_base=each.api_base and redact(without_login(each.api_base)))
             for each in deployments
         ]
         for role, deployments in settings.models.items()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from urllib.parse import parse_qsl
 
 from dagtui.settings.schema import Settings
 
@@ -36,6 +37,7 @@ def remember_keys(settings: Settings) -> None:
     for role in settings.models.values():
         for deployment in role:
             remember_named(deployment.params)
+            remember_named(dict(parse_qsl((deployment.api_base or "").partition("?")[2])))
             if login := LOGIN.search(deployment.api_base or ""):
                 remember_secret(login[2])
 

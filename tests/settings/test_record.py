@@ -69,3 +69,9 @@ def test_secrets_are_neither_recorded_nor_shown(monkeypatch):
     assert recorded_models(record(secret))["models.fast"] == [
         {"model": "m", "api_base": "https://gateway/v1"}
     ]
+
+
+def test_a_key_in_an_address_is_not_stored():
+    given = settings({"models.smart": {"model": "openai/a", "api_base": "http://h/v1?api-key=0123456789ab"}})
+    remember_keys(given)
+    assert "0123456789ab" not in json.dumps(record(given))
