@@ -15,6 +15,8 @@ from dagtui.text import one_line
 _COLOURS = {StepStatus.COMPLETED: "green", StepStatus.FAILED: "red"}
 _PHASES = {Phase.PLANNING: "Planning", Phase.ANALYSING: "Judging the results"}
 
+_STORED_FIRST = (ev.RunStarted, ev.PlanMade, ev.StepCompleted, ev.FollowUp, ev.RunFinished)
+
 
 class Progress:
     def __init__(self, session: Session, *, json: bool) -> None:
@@ -29,7 +31,7 @@ class Progress:
         """Raises `OutputLost` if stdout cannot be written."""
         run = self._session.run
         if self._json and event.seq:
-            if isinstance(event, ev.StepCompleted | ev.RunFinished) and self._session.history:
+            if isinstance(event, _STORED_FIRST) and self._session.history:
                 self._session.history.catch_up()  # A script may act on this line, even by killing us.
             say(ev.to_json(event) + "\n")
         match event:

@@ -36,8 +36,8 @@ async def download(name: str, folders: Folders, progress: Progress = lambda done
             loop.call_soon_threadsafe(progress, done, total)
 
     def work() -> Path:
-        require_extra()
         file = locate(name, folders)
+        require_extra()
         if not file.path.is_file():
             _Download(file, report, stop).run()
         return file.path

@@ -17,8 +17,8 @@ DEFAULT_DESCRIPTION = "Qwen3 4B Instruct, a download of 2.5 GB from Hugging Face
 _ON_THE_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)", re.IGNORECASE)
 
 
-class _NoSuchFile(NoModel, UsageError):
-    """The name stands for no file."""
+class _Unusable(NoModel, UsageError):
+    """The model that was named cannot be run here."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def locate(name: str, folders: Folders) -> ModelFile:
     if given and path.is_file():
         return ModelFile(path.resolve())
     if not (parts := _ON_THE_HUB.fullmatch(given or DEFAULT_FILE)):
-        raise _NoSuchFile(
+        raise _Unusable(
             f"There is no model file at {path}.",
             "Name a GGUF file as local:PATH, or one on Hugging Face as local:OWNER/REPO/FILE.gguf.",
         )
@@ -46,7 +46,7 @@ def locate(name: str, folders: Folders) -> ModelFile:
 
 def require_extra() -> None:
     if find_spec("xllamacpp") is None:
-        raise NoModel(
+        raise _Unusable(
             "The built-in model needs llama.cpp, which is not installed.",
             "Install dagtui with its `local` extra (in its folder: pip install '.[local]').",
         )
