@@ -11,7 +11,8 @@ from dagtui.models.protocol import ToolCall
 from dagtui.tools.protocol import ToolSpec
 
 _TAGGED = re.compile(
-    r"(?<!`)(?:<tool_call>(?P<body>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
+    r'(?<!`)(?:(?:<tool_call>|(?<=</tool_call>)(?=\s*\{\s*"name"))'  # a later call may lack its opening tag
+    r"(?P<body>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
     r"|(?P<bare><function=.*?</function>))",
     re.DOTALL,
 )

@@ -97,6 +97,7 @@ TWO_CALLS = {
     "a prefix on the name": [Tool("functions.read_file", one) for one in (A, B)],
     "tags": f"<tool_call>\n{CALL_A}\n</tool_call>\n<tool_call>{CALL_B}</tool_call>",
     "tags in pieces": Reply(list(f"<tool_call>{CALL_A}</tool_call><tool_call>{CALL_B}</tool_call>")),
+    "an unopened tag": f"<tool_call>{CALL_A}</tool_call>\n{CALL_B}\n</tool_call>",
     "unclosed tags": f"<tool_call>{CALL_A}\n<tool_call>{CALL_B}",
     "bare JSON": f"{CALL_A}\n{CALL_B}",
     "a fenced list": f"```json\n[{CALL_A}, {CALL_B}]\n```",
