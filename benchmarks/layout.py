@@ -67,7 +67,7 @@ async def _longest_stall(stage: Stage) -> float:
 
 
 async def _in_the_pane(home: Path, size: int) -> tuple[float, float, int]:
-    """Give the longest stall on opening, what a status change costs the pane, and the layouts made for those."""
+    """Give the longest stall on opening, the cost of a status change, and the layouts made for those."""
     stage, nodes = Stage(home), scattered(size)
     async with stage.showing((WIDTH, HEIGHT)):
         stage.plan([step(node.id, *node.dependencies, title=node.title) for node in nodes])

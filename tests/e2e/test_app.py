@@ -105,7 +105,7 @@ def test_every_way_out_cancels_the_run_and_leaves_no_process(dagtui, app, ending
     dagtui.write("plan.toml", f'[[steps]]\nid = "wait"\nrun = "{command}"\n')
     with (
         app("--plan", "plan.toml") as terminal,
-        open(os.open(alive, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe,
+        os.fdopen(os.open(alive, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe,
     ):
         terminal.until(lambda: pipe.read(3) == b"up\n")
         if ending == "quit":

@@ -1,4 +1,4 @@
-"""Someone at the app, in process: they press keys, read the screen, and wait for a condition, never a time."""
+"""Someone at the app, in process: they press keys, read the screen, and wait for a state, never a time."""
 
 import asyncio
 import itertools
