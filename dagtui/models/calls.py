@@ -64,9 +64,9 @@ def _begins_another(draft: Draft, fragment: Draft) -> bool:
 
 def as_call(value: object) -> Draft | None:
     """Read `{"name": …, "arguments": …}` and its variants."""
+    while isinstance(value, dict) and isinstance(inner := value.get("function"), dict):
+        value = inner
     match value:
-        case {"function": dict(inner)}:
-            return as_call(inner)
         case {"name": str(name), **rest} | {"tool": str(name), **rest} | {"function": str(name), **rest}:
             for key in ("arguments", "parameters", "args", "input"):
                 if key in rest:
