@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks.rows import Row
 from dagtui.drawing.face import Face
@@ -23,6 +24,9 @@ WIDTH, HEIGHT = 120, 40
 ENDLESS = 10_000
 NOTICEABLE_MS = 100
 CHANGES = 100
+TURNS = 15
+
+Placing = Callable[[Shape], Layout | None]
 
 
 def chain(size: int) -> list[Node]:
@@ -41,18 +45,26 @@ def scattered(size: int) -> list[Node]:
     return [Node(str(n), tuple(map(str, own)), f"결제 step {n}") for n, own in enumerate(parents)]
 
 
-def _milliseconds(nodes: Sequence[Node], place: Callable[[Shape], Layout | None], paint: bool) -> float:
-    times = []
-    for _ in range(5):
-        started = time.process_time()
+def _milliseconds(nodes: Sequence[Node], place: Placing, paint: bool = False, times: int = 1) -> float:
+    started = time.process_time()
+    for _ in range(times):
         shape = Shape.of(nodes)
         layout = place(shape)
         assert layout is not None
         painter = Painter(shape, layout, lambda n: Face("○", nodes[n].title, "waits for a slot"), glyphs())
         for y in range(min(HEIGHT, layout.height) if paint else 0):
             painter.line(y)
-        times.append(time.process_time() - started)
-    return min(times) * 1000
+    return (time.process_time() - started) / times * 1000
+
+
+def _growth(what: str, make: Callable[[int], list[Node]], paint: bool = False) -> Row:
+    """The sizes take turns of equal length, so that a busy moment or a collection is as likely in each."""
+    place, large, small = partial(lay_out, width=WIDTH, height=HEIGHT), make(5000), make(500)
+    turns = [
+        (_milliseconds(large, place, paint), _milliseconds(small, place, paint, 10)) for _ in range(TURNS)
+    ]
+    whole, tenth = map(median, zip(*turns, strict=True))
+    return Row(f"lay out 5,000 steps {what}", whole, "ms", "500 steps", tenth, 12)
 
 
 async def _longest_stall(stage: Stage) -> float:
@@ -96,11 +108,10 @@ def _pane_rows() -> list[Row]:
 
 def measure() -> list[Row]:
     in_boxes = partial(layered, build=BOXES, width=ENDLESS)
-    in_a_pane = partial(lay_out, width=WIDTH, height=HEIGHT)
     rows = [
         Row(
             f"lay out {size} steps as boxes",
-            _milliseconds(scattered(size), in_boxes, False),
+            _milliseconds(scattered(size), in_boxes, times=TURNS),
             "ms",
             "the limit",
             limit,
@@ -108,9 +119,5 @@ def measure() -> list[Row]:
         )
         for size, limit in ((30, 20), (200, 150))
     ]
-    for name, make in (("in a chain", chain), ("in a fan", fan), ("at random", scattered)):
-        large, small = (_milliseconds(make(size), in_a_pane, False) for size in (5000, 500))
-        rows.append(Row(f"lay out 5,000 steps {name}", large, "ms", "500 steps", small, 12))
-    large, small = (_milliseconds(scattered(size), in_a_pane, True) for size in (5000, 500))
-    rows.append(Row("lay out 5,000 steps and paint a screenful", large, "ms", "500 steps", small, 12))
-    return rows + _pane_rows()
+    rows += [_growth("in a chain", chain), _growth("in a fan", fan), _growth("at random", scattered)]
+    return [*rows, _growth("and paint a screenful", scattered, paint=True), *_pane_rows()]

@@ -21,7 +21,7 @@ from tests.support.scripted import ScriptedModels, make_session, plan, step, ver
 
 STEPS = 5000
 RUNS = 500
-REPEATS = 3
+TURNS = 5
 GROWTH = 12
 MEGABYTES = 450
 RESULT = "Sales in the north rose by a tenth, and costs were flat. " * 8
@@ -107,10 +107,11 @@ def measure() -> list[Row]:
         ]
     # litellm's work on a call would hide a cost of the engine's that grows with the square of the steps.
     for what, work in (("a chain", _chain), ("a fan", _fan)):
-        whole, tenth = (
-            median(in_new_process(_engine_alone, work, each)[0] for _ in range(REPEATS))
-            for each in (STEPS, STEPS // 10)
-        )
+        turns = [
+            [in_new_process(_engine_alone, work, each)[0] for each in (STEPS, STEPS // 10)]
+            for _ in range(TURNS)
+        ]
+        whole, tenth = map(median, zip(*turns, strict=True))
         rows.append(
             Row(f"{what} of {STEPS:,} steps, scripted model: time", whole, "s", "a tenth", tenth, GROWTH)
         )

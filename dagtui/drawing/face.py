@@ -1,8 +1,9 @@
 """What a node says: its status, its title, and what it is doing or why it waits."""
 
 import math
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
@@ -38,8 +39,7 @@ INKS = {
 }
 
 
-@dataclass(frozen=True)
-class Face:
+class Face(Struct, frozen=True):
     """`time` is a running step's. A `draft` is part of a plan that is still streaming."""
 
     glyph: str
@@ -50,8 +50,7 @@ class Face:
     draft: bool = False
 
 
-@dataclass(frozen=True)
-class Faces:
+class Faces(Struct, frozen=True):
     """The faces of a round's steps. With no `run`, the round is taken to be over."""
 
     round_: RoundState

@@ -1,9 +1,10 @@
 """Where the nodes and lines of a drawing lie, in cells."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 
 class Form(Enum):
@@ -26,27 +27,29 @@ class Place(NamedTuple):
     height: int
 
 
-class Stroke(NamedTuple):
+class Stroke(Struct, frozen=True, gc=False):
     """A straight piece of line, from its top or left end, or an arrowhead of one cell that `points`.
 
-    `nodes` has a bit set for each node that one of the edges along it starts or ends at. An upright stroke
-    joins only what lies at its ends: whatever it passes, it crosses.
+    `nodes` are those that the edges along it start or end at. An upright stroke joins only what lies at
+    its ends: whatever it passes, it crosses.
     """
 
     x0: int
     y0: int
     x1: int
     y1: int
-    nodes: int
+    nodes: Container[int]
     points: Way | None = None
 
 
-@dataclass(slots=True)
-class Cell:
-    """A cell of line. `arms` has, for each way, the nodes whose edges leave the cell that way."""
+class Cell(Struct):
+    """A cell of line. `arms` has, for each way, the weight of the line: 0 for none, 1, or 2 if lit."""
 
     arms: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
     points: Way | None = None
+
+    def reach(self, way: Way, weight: int) -> None:
+        self.arms[way] = max(self.arms[way], weight)
 
 
 class Layout:
@@ -79,21 +82,22 @@ class Layout:
         for parent, child in left_out:
             self.left_out.setdefault(child, []).append(parent)
 
-    def cells(self, y: int) -> dict[int, Cell]:
+    def cells(self, y: int, lit: int | None = None) -> dict[int, Cell]:
         """The cells of line `y` that edges run through. At a crossing only the upright line shows."""
         cells: dict[int, Cell] = {}
         over: dict[int, Cell] = {}
-        for x0, y0, x1, y1, nodes, points in self._strokes_on[y]:
-            if points is not None:
-                over[x0] = Cell([nodes] * 4, points)
-            elif y0 < y < y1:
-                over[x0] = Cell([nodes, 0, nodes, 0])
-            elif y0 < y1:
-                cells.setdefault(x0, Cell()).arms[Way.DOWN if y == y0 else Way.UP] |= nodes
+        for stroke in self._strokes_on[y]:
+            weight = 2 if lit is not None and lit in stroke.nodes else 1
+            if stroke.points is not None:
+                over[stroke.x0] = Cell([weight] * 4, stroke.points)
+            elif stroke.y0 < y < stroke.y1:
+                over[stroke.x0] = Cell([weight, 0, weight, 0])
+            elif stroke.y0 < stroke.y1:
+                cells.setdefault(stroke.x0, Cell()).reach(Way.DOWN if y == stroke.y0 else Way.UP, weight)
             else:
-                for x in range(x0, x1):
-                    cells.setdefault(x, Cell()).arms[Way.RIGHT] |= nodes
-                    cells.setdefault(x + 1, Cell()).arms[Way.LEFT] |= nodes
+                for x in range(stroke.x0, stroke.x1):
+                    cells.setdefault(x, Cell()).reach(Way.RIGHT, weight)
+                    cells.setdefault(x + 1, Cell()).reach(Way.LEFT, weight)
         return cells | over
 
     def node_at(self, x: int, y: int) -> int | None:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from rich.cells import cell_len, set_cell_size
 
 from dagtui.events import StepStatus
@@ -26,8 +26,7 @@ def steady(text: str) -> str:
     return _DISPUTED.sub("", text)
 
 
-@dataclass(frozen=True)
-class Glyphs:
+class Glyphs(Struct, frozen=True):
     """`arrows` point up, right, down and left. A box is its four corners, then its top and its side."""
 
     ascii: bool

@@ -5,20 +5,45 @@ with an arrowhead comes into a step; one without leaves it.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Container
+from typing import Any
+
+from msgspec import Struct
 
 from dagtui.drawing.geometry import Form, Layout, Place, Stroke, Way
-from dagtui.drawing.shape import Shape, bits
+from dagtui.drawing.shape import Shape
 
 STAIRS = 6  # so many columns are spent on keeping a step to the right of its parents
 
 
-@dataclass(eq=False, slots=True)
-class _Lane:
+class _Lane(Struct, eq=False, gc=False):
+    """`sources` and `targets` give each node's line. The sources are all above the targets."""
+
     column: int
     y: int
-    sources: int
-    targets: int
+    sources: dict[int, int]
+    targets: dict[int, int]
+    last: int
+
+
+class _Along(Struct, frozen=True, gc=False):
+    """The ends of the edges in the piece of a lane that comes down to line `y`."""
+
+    lane: _Lane
+    y: int
+
+    def __contains__(self, node: Any) -> bool:
+        return self.lane.sources.get(node, self.y) < self.y or self.lane.targets.get(node, -1) >= self.y
+
+
+class _Between(Struct, frozen=True, gc=False):
+    """A node, and the other ends of its edges. Sets would take room by the square of the steps."""
+
+    node: int
+    others: tuple[dict[int, int], ...]
+
+    def __contains__(self, node: object) -> bool:
+        return node == self.node or any(node in each for each in self.others)
 
 
 def gutter(shape: Shape, width: int) -> Layout:
@@ -38,6 +63,7 @@ class _Lanes:
         self.left_out: list[tuple[int, int]] = []
         self.used = 1
         self._shape = shape
+        self._line = {node: y for y, node in enumerate(shape.order)}
         self._free = set(range(limit))
         self._onward = [tuple(children) for children in shape.children]
         self._to_come = Counter(self._onward)
@@ -59,13 +85,13 @@ class _Lanes:
             self._extend(lane, y)
         else:
             column = self._column(free, taken)
-            ending = sum(other.targets == 1 << node for other in arriving)
+            ending = sum(other.last == y for other in arriving)
             # One column always stays free, for the next glyph.
             lane = self._open(node, y, column, free, taken) if onward and len(free) + ending > 1 else None
         if lane:
             self._lane_of[node] = lane
-            lane.sources |= 1 << node
-            self._across(column, lane.column, y, 1 << node | lane.targets)
+            lane.sources[node] = y
+            self._across(column, lane.column, y, _Between(node, (lane.targets,)))
         self._arrive(node, y, column, arriving)
         self.used = max(self.used, column + 1, lane.column + 1 if lane else 0)
         return column
@@ -80,28 +106,28 @@ class _Lanes:
         if self._to_come[onward] and column > max(taken, default=-1):
             column = next((other for other in free if other > column), column)
         self._free.remove(column)
-        lane = self._shared[onward] = _Lane(column, y, 0, bits(onward))
+        targets = {child: self._line[child] for child in onward}
+        lane = self._shared[onward] = _Lane(column, y, {}, targets, max(targets.values()))
         return lane
 
     def _arrive(self, node: int, y: int, column: int, arriving: list[_Lane]) -> None:
-        heads: dict[Way, int] = {}
+        heads: dict[Way, list[dict[int, int]]] = {}
         for lane in arriving:
             self._extend(lane, y)
-            self._across(lane.column, column, y, lane.sources | 1 << node)
+            self._across(lane.column, column, y, _Between(node, (lane.sources,)))
             way = Way.RIGHT if lane.column < column else Way.LEFT
-            heads[way] = heads.get(way, 1 << node) | lane.sources
-            lane.targets ^= 1 << node
-            if not lane.targets:
+            heads.setdefault(way, []).append(lane.sources)
+            if lane.last == y:
                 self._free.add(lane.column)
-        for way, nodes in heads.items():
+        for way, sources in heads.items():
             x = 2 * column + (-1 if way is Way.RIGHT else 1)
-            self.strokes.append(Stroke(x, y, x, y, nodes, way))
+            self.strokes.append(Stroke(x, y, x, y, _Between(node, tuple(sources)), way))
 
     def _extend(self, lane: _Lane, y: int) -> None:
-        self.strokes.append(Stroke(2 * lane.column, lane.y, 2 * lane.column, y, lane.sources | lane.targets))
+        self.strokes.append(Stroke(2 * lane.column, lane.y, 2 * lane.column, y, _Along(lane, y)))
         lane.y = y
 
-    def _across(self, one: int, other: int, y: int, nodes: int) -> None:
+    def _across(self, one: int, other: int, y: int, nodes: Container[int]) -> None:
         if one != other:
             self.strokes.append(Stroke(2 * min(one, other), y, 2 * max(one, other), y, nodes))
 

@@ -1,15 +1,15 @@
 """A graph in rows, a stage to a row, as boxes or as nodes of two rows or one."""
 
-from dataclasses import dataclass
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.drawing.geometry import Form, Layout, Place, Stroke
 from dagtui.drawing.routing import route
-from dagtui.drawing.shape import Shape
+from dagtui.drawing.shape import Bits, Shape
 from dagtui.drawing.tiers import Item, Tier, bounds, offsets, settle, tiers_of, untangle
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True):
     """A kind of node. Widths are whole nodes': `frame` of that goes on borders, padding and the glyph."""
 
     form: Form
@@ -70,7 +70,7 @@ def _connect(shape: Shape, tiers: list[Tier], build: Build) -> Layout:
         for item in tier.items:
             if item.node is None:
                 x = 2 * item.column
-                strokes.append(Stroke(x, arrived, x, bottom, item.sources | item.onward))
+                strokes.append(Stroke(x, arrived, x, bottom, Bits(item.sources | item.onward)))
         between, arrived = route(tier.buses, bottom, least=int(boxed))
         strokes += between
         # A box takes arrowheads in its border; a node with none has them on the line above.
@@ -79,6 +79,6 @@ def _connect(shape: Shape, tiers: list[Tier], build: Build) -> Layout:
     return Layout(
         build.form,
         [places[node]._replace(x=places[node].x - left) for node in range(len(shape))],
-        (Stroke(x0 - left, y0, x1 - left, y1, own, points) for x0, y0, x1, y1, own, points in strokes),
+        (replace(stroke, x0=stroke.x0 - left, x1=stroke.x1 - left) for stroke in strokes),
         shape.backward,
     )

@@ -1,10 +1,11 @@
 """A layout and its faces as lines of inked text, one line at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
 from rich.cells import cell_len, chop_cells
 
 from dagtui.drawing.face import Face, Ink
@@ -51,8 +52,7 @@ class Line:
         return [Span("".join(cell.text for cell in cells), *look) for look, cells in runs]
 
 
-@dataclass
-class Painter:
+class Painter(Struct, dict=True):
     shape: Shape
     layout: Layout
     face: Callable[[int], Face]
@@ -67,7 +67,6 @@ class Painter:
     def line(self, y: int, selected: int | None = None) -> list[Span]:
         """Paint line `y`, with the edges of the `selected` node lit and heavy."""
         line, nodes = Line(self.layout.width), self.layout.nodes_on[y]
-        lit = 0 if selected is None else 1 << selected
         exits: dict[int, int] = {}
         if self.layout.form is Form.BOXES:
             for node in nodes:
@@ -75,8 +74,8 @@ class Painter:
                 self._box(line, place, y - place.y, self.face(node), node == selected)
                 if y == place.y + place.height - 1:
                     exits[place.x + place.width // 2] = node
-        for x, cell in self.layout.cells(y).items():
-            weights = [2 if arm & lit else 1 if arm else 0 for arm in cell.arms]
+        for x, cell in self.layout.cells(y, selected).items():
+            weights = cell.arms
             if x in exits:
                 weights[Way.LEFT] = weights[Way.RIGHT] = 2 if exits[x] == selected else 1
             glyph = self.glyphs.joint(*weights) if cell.points is None else self.glyphs.arrows[cell.points]

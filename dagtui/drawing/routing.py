@@ -1,10 +1,12 @@
 """The lines between two rows: where each enters its nodes, and the track that it runs along."""
 
-from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from dagtui.drawing.geometry import Stroke, Way
+from dagtui.drawing.shape import Bits
 from dagtui.drawing.tiers import Bus, Item, spread
 
 _STRAIGHT_WEIGHT = 100
@@ -22,8 +24,7 @@ class _Bottom(NamedTuple):
     arrow: bool = False
 
 
-@dataclass(eq=False)
-class _Net:
+class _Net(Struct, eq=False):
     tops: list[_Top]
     bottoms: list[_Bottom]
 
@@ -52,9 +53,9 @@ def route(buses: list[Bus], top: int, least: int) -> tuple[list[Stroke], int]:
         if net in tracks:
             strokes += _gather(net, track)
         for x, targets, arrow in net.bottoms:
-            strokes.append(Stroke(x, track, x, end, sources | targets))
+            strokes.append(Stroke(x, track, x, end, Bits(sources | targets)))
             if arrow:
-                strokes.append(Stroke(x, end, x, end, sources | targets, Way.DOWN))
+                strokes.append(Stroke(x, end, x, end, Bits(sources | targets), Way.DOWN))
     return strokes, end
 
 
@@ -131,7 +132,7 @@ def _gather(net: _Net, track: int) -> list[Stroke]:
     """The lines down to a track and along it. Each pin owns the stretch that its own edges use."""
     tops, bottoms = [top.x for top in net.tops], [bottom.x for bottom in net.bottoms]
     targets = net.targets
-    strokes = [Stroke(x, y, x, track, sources | targets) for x, y, sources in net.tops]
-    strokes += [Stroke(min(x, *bottoms), track, max(x, *bottoms), track, own) for x, _, own in net.tops]
-    strokes += [Stroke(min(x, *tops), track, max(x, *tops), track, own) for x, own, _ in net.bottoms]
+    strokes = [Stroke(x, y, x, track, Bits(sources | targets)) for x, y, sources in net.tops]
+    strokes += [Stroke(min(x, *bottoms), track, max(x, *bottoms), track, Bits(own)) for x, _, own in net.tops]
+    strokes += [Stroke(min(x, *tops), track, max(x, *tops), track, Bits(own)) for x, own, _ in net.bottoms]
     return strokes

@@ -1,23 +1,21 @@
 """The structure of a plan, which with the room is all that its layout depends on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from rich.cells import cell_len
 
 from dagtui.drawing.glyphs import steady
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True):
     id: str
     dependencies: tuple[str, ...]
     title: str
     is_item: bool = False
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Struct, frozen=True):
     """A graph whose nodes are known by their place in the plan.
 
     `order` puts each node after its parents, and as soon after them as it can. `backward` holds the
@@ -56,8 +54,14 @@ class Shape:
         return rows
 
 
+class Bits(int):
+    """A set of nodes as an integer, which is quick to unite and to compare while the graph is small."""
+
+    def __contains__(self, node: object) -> bool:
+        return isinstance(node, int) and bool(self >> node & 1)
+
+
 def bits(nodes: Iterable[int]) -> int:
-    """A set of nodes as an integer, which is quick to unite and to compare."""
     mask = 0
     for node in nodes:
         mask |= 1 << node

@@ -5,8 +5,9 @@ Columns are two cells apart, so that upright lines never touch.
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
+
+from msgspec import Struct
 
 from dagtui.drawing.shape import Shape, bits
 
@@ -14,15 +15,14 @@ SWEEPS = 4
 TRUNK_WEIGHT = 4
 
 
-@dataclass(eq=False, slots=True)
-class Item:
+class Item(Struct, eq=False):
     """A node, or a trunk that carries edges past a row. Edges leave it from `sources` for `onward`."""
 
     node: int | None
     sources: int
     onward: int
-    above: list["Item"] = field(default_factory=list)
-    below: list["Item"] = field(default_factory=list)
+    above: list["Item"] = []
+    below: list["Item"] = []
     arrivals: int = 0
     rank: int = 0
     column: int = 0
@@ -34,20 +34,18 @@ class Item:
         return self.onward if self.node is None else self.sources
 
 
-@dataclass(eq=False, slots=True)
-class Bus:
+class Bus(Struct, eq=False):
     """One line between two rows. Every one of `tops` leads to every one of `bottoms`."""
 
     tops: list[Item]
     bottoms: list[Item]
 
 
-@dataclass
-class Tier:
+class Tier(Struct):
     """A row, and the buses that lead from it to the next."""
 
     items: list[Item]
-    buses: list[Bus] = field(default_factory=list)
+    buses: list[Bus] = []
 
 
 def tiers_of(shape: Shape, stages: list[list[int]]) -> list[Tier]:

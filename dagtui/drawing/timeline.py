@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui import figures
 from dagtui.drawing.face import Face, Ink
@@ -70,8 +71,7 @@ def timeline_layout(shape: Shape, width: int, items: Container[int] = ()) -> Lay
     return Layout(Form.LINES, [Place(0, lines[node], width, 1) for node in range(len(shape))], title_x=1)
 
 
-@dataclass
-class TimelinePainter:
+class TimelinePainter(Struct, dict=True):
     shape: Shape
     layout: Layout
     face: Callable[[int], Face]

@@ -125,8 +125,8 @@ def test_selection_lights_a_node_s_own_edges_and_no_others(build):
         heads = {
             (x + (0, 1, 0, -1)[cell.points], y + bool(build))
             for y in range(layout.height)
-            for x, cell in layout.cells(y).items()
-            if cell.points is not None and cell.arms[0] >> node & 1
+            for x, cell in layout.cells(y, node).items()
+            if cell.points is not None and cell.arms[0] == 2
         }
         expected = {*shape.children[node], *([node] if shape.parents[node] else [])}
         assert {layout.node_at(x, y) for x, y in heads} == expected, seed
