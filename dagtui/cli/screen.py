@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
 from dagtui.cli.log import start_log
@@ -57,7 +56,7 @@ def replay_demo() -> int:
 
 
 def demo_events() -> list[Event]:
-    return [from_json(line) for line in (files(__package__) / "demo.jsonl").read_bytes().splitlines()]
+    return [from_json(line) for line in Path(__file__).with_name("demo.jsonl").read_bytes().splitlines()]
 
 
 def _replay(here: Invocation, events: Sequence[Event], label: str) -> int:

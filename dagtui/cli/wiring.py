@@ -1,12 +1,12 @@
 """The engine put together with the real models, tools and history."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING
 
 from dagtui.engine.session import Session
 from dagtui.history.store import History
@@ -17,22 +17,6 @@ from dagtui.settings.schema import Settings
 if TYPE_CHECKING:
     from dagtui.models.client import LiteModels
     from dagtui.tools.toolbox import Toolbox
-
-T = TypeVar("T")
-
-
-def _on_first_use(make: Callable[[], T]) -> T:
-    """Stand in for what `make` gives, even to `isinstance`, so that the first paint waits for no import."""
-    made = cache(make)
-
-    class StandIn:
-        def __getattribute__(self, name: str) -> object:
-            return getattr(made(), name)
-
-        def __setattr__(self, name: str, value: object) -> None:
-            setattr(made(), name, value)
-
-    return cast(T, StandIn())
 
 
 class Wired:
@@ -47,26 +31,27 @@ class Wired:
         *,
         interactive: bool = False,
     ) -> None:
-        def models() -> "LiteModels":
-            from dagtui.models.client import LiteModels
-
-            return LiteModels(settings, folders)
-
         def tools() -> "Toolbox":
             from dagtui.tools.toolbox import Toolbox
 
             return Toolbox(workspace, folders, settings, interactive=interactive)
 
-        self.models = _on_first_use(models)
+        self._folders = folders
         self.history = History(folders)
         self.session = Session(
             workspace=workspace,
             settings=settings,
-            models=self.models,
-            tools=_on_first_use(tools),
+            make_models=lambda: self.models,
+            make_tools=tools,
             history=self.history,
             named=named_keys(overrides),
         )
+
+    @cached_property
+    def models(self) -> "LiteModels":
+        from dagtui.models.client import LiteModels
+
+        return LiteModels(self.session.settings, self._folders)
 
     def latest_conversation(self) -> str | None:
         latest = self.history.conversations(workspace=self.session.workspace, limit=1)

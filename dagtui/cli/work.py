@@ -3,9 +3,9 @@
 import io
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.engine.session import GOAL_LIMIT, check_message
@@ -14,8 +14,7 @@ from dagtui.plan.model import Plan
 from dagtui.settings.schema import FAST, SMART, Settings
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     goal: str
     plan: Plan | None = None
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import secrets
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,16 +22,16 @@ from dagtui.engine.transcript import Transcript
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned
 from dagtui.history.store import History
-from dagtui.models.protocol import Models
 from dagtui.plan.model import Plan
 from dagtui.settings.record import changed_keys, for_resume, record
 from dagtui.settings.schema import Settings
 from dagtui.settings.secrets import remember_keys
 from dagtui.state import RunState
-from dagtui.tools.protocol import RunTools, Tools
 
 if TYPE_CHECKING:
     from dagtui.engine.run import Run
+    from dagtui.models.protocol import Models
+    from dagtui.tools.protocol import RunTools, Tools
 
 GOAL_LIMIT = 1_000_000
 
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 def random_id() -> str:
-    return secrets.token_hex(6)
+    return os.urandom(6).hex()
 
 
 def check_message(text: str, what: str = "goal") -> None:
@@ -60,8 +60,8 @@ class Session:
         *,
         workspace: Path,
         settings: Settings,
-        models: Models,
-        tools: Tools,
+        make_models: Callable[[], "Models"],
+        make_tools: Callable[[], "Tools"],
         history: History | None = None,
         conversation: str | None = None,
         named: Collection[str] = (),
@@ -69,11 +69,12 @@ class Session:
         new_id: Callable[[], str] = random_id,
     ) -> None:
         self.workspace, self.settings = workspace, settings
-        self.models, self.tools, self.history = models, tools, history
+        self.history = history
         self.conversation = conversation or new_id()
         self.clock = clock
         self.runs: list[RunState] = []
         self.fault: Exception | None = None
+        self._make_models, self._make_tools = make_models, make_tools
         self._named = set(named)
         self._new_id = new_id
         self._listeners: list[Listener] = []
@@ -84,6 +85,15 @@ class Session:
         self._task: asyncio.Task[RunFinished] | None = None
         self._finished: RunFinished | None = None
         remember_keys(settings)
+
+    @cached_property
+    def models(self) -> "Models":
+        """Made on first use, like the tools, so that the app's first paint waits for neither's import."""
+        return self._make_models()
+
+    @cached_property
+    def tools(self) -> "Tools":
+        return self._make_tools()
 
     @property
     def run(self) -> RunState | None:
@@ -238,7 +248,7 @@ class Session:
             raise DagtuiError("There is no run to resume.")
         return known
 
-    def _new_run(self, journal: Journal, settings: Settings) -> tuple["Run", RunTools]:
+    def _new_run(self, journal: Journal, settings: Settings) -> tuple["Run", "RunTools"]:
         from dagtui.engine.run import Run
 
         if self._transcript.conversation != self.conversation:

@@ -1,12 +1,12 @@
 """Where dagtui keeps its files."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Folders:
+
+class Folders(Struct, frozen=True):
     config: Path
     data: Path
     cache: Path

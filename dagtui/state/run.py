@@ -1,8 +1,9 @@
 """What is known of a run and its rounds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
+
+from msgspec import Struct
 
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
@@ -10,8 +11,7 @@ from dagtui.plan.model import Fault, PlannedStep
 from dagtui.state.step import StepState
 
 
-@dataclass
-class RoundState:
+class RoundState(Struct):
     """A round. It is a `draft` until its plan is final, and `held` while that draft waits for review.
 
     `steps` holds the plan's own steps, by id; `find` and `all_steps` also reach the children of fan-outs.
@@ -19,14 +19,14 @@ class RoundState:
     """
 
     number: int
-    steps: dict[str, StepState] = field(default_factory=dict)
+    steps: dict[str, StepState] = {}
     warnings: tuple[Fault, ...] = ()
     draft: bool = False
     held: bool = False
     follow_ups_heard: int = 0
     analysis: ev.Analysed | None = None
     decision: Decision | None = None
-    children: dict[str, StepState] = field(default_factory=dict)
+    children: dict[str, StepState] = {}
     last_ended: str = ""
 
     @property
@@ -44,8 +44,7 @@ class RoundState:
             yield from step.children
 
 
-@dataclass
-class RunState:
+class RunState(Struct):
     """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made.
 
     `unreviewed` is the plan last held for review and never started. It outlasts its attempt.
@@ -55,19 +54,19 @@ class RunState:
     status: RunStatus = RunStatus.RUNNING
     phase: Phase | None = None
     paused: bool = False
-    rounds: list[RoundState] = field(default_factory=list)
+    rounds: list[RoundState] = []
     unreviewed: ev.PlanDrafted | None = None
-    follow_ups: list[ev.FollowUp] = field(default_factory=list)
-    questions: dict[str, ev.ApprovalAsked] = field(default_factory=dict)
-    changes: list[ev.FileChanged] = field(default_factory=list)
-    warnings: list[ev.Warned] = field(default_factory=list)
+    follow_ups: list[ev.FollowUp] = []
+    questions: dict[str, ev.ApprovalAsked] = {}
+    changes: list[ev.FileChanged] = []
+    warnings: list[ev.Warned] = []
     retrying: ev.Retrying | None = None
     answer: str = ""
     error: str | None = None
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage = Usage()
     known_cost: float = 0.0
-    usage_by_role: dict[str, Usage] = field(default_factory=dict)
-    usage_by_agent: dict[str, Usage] = field(default_factory=dict)
+    usage_by_role: dict[str, Usage] = {}
+    usage_by_agent: dict[str, Usage] = {}
     resumed: ev.RunResumed | None = None
     seq: int = 1
     time: float = 0.0

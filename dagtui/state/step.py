@@ -1,9 +1,9 @@
 """What is known of one step."""
 
-from dataclasses import dataclass, field, replace
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
@@ -12,22 +12,19 @@ from dagtui.plan.model import PlannedStep
 LIVE_OUTPUT_LIMIT = 30_000
 
 
-@dataclass
-class Said:
+class Said(Struct):
     """What the step's model wrote in one turn."""
 
     text: str
 
 
-@dataclass
-class Heard:
+class Heard(Struct):
     """A message from the user to this step."""
 
     text: str
 
 
-@dataclass
-class ToolUse:
+class ToolUse(Struct):
     """A tool call. Until it is `done`, `output` is the tail of its live output."""
 
     call: str
@@ -46,8 +43,7 @@ class ToolUse:
         return next((str(self.arguments[name]) for name in names if self.arguments.get(name)), "")
 
 
-@dataclass
-class StepState:
+class StepState(Struct):
     """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`."""
 
     spec: PlannedStep
@@ -58,16 +54,16 @@ class StepState:
     chosen_model: str | None = None
     assignee: str | None = None
     given: str = ""
-    log: list[Said | Heard | ToolUse] = field(default_factory=list)
-    changes: list[ev.FileChanged] = field(default_factory=list)
-    questions: dict[str, ev.ApprovalAsked] = field(default_factory=dict)
+    log: list[Said | Heard | ToolUse] = []
+    changes: list[ev.FileChanged] = []
+    questions: dict[str, ev.ApprovalAsked] = {}
     retrying: ev.Retrying | None = None
     result: str | None = None
     error: str | None = None
     blocked_by: str | None = None
-    usage: Usage = field(default_factory=Usage)
-    earlier: list["StepState"] = field(default_factory=list)
-    children: list["StepState"] = field(default_factory=list)
+    usage: Usage = Usage()
+    earlier: list["StepState"] = []
+    children: list["StepState"] = []
     parent: str | None = None
     item: str | None = None
 
@@ -136,9 +132,9 @@ class StepState:
 
         The user's messages to the step still hold, unless its task changes.
         """
-        spec = structs.replace(self.spec, kept=False, kept_from=None)
+        spec = replace(self.spec, kept=False, kept_from=None)
         if task is not None:
-            spec = structs.replace(spec, **{"task" if spec.run is None else "run": task})
+            spec = replace(spec, **{"task" if spec.run is None else "run": task})
         past = [] if self.started is None else [replace(self, earlier=[], children=[])]
         fresh = StepState(
             spec,
@@ -149,7 +145,8 @@ class StepState:
             parent=self.parent,
             item=self.item,
         )
-        vars(self).update(vars(fresh))
+        for name, value in asdict(fresh).items():
+            setattr(self, name, value)
         for number, child in enumerate(self.children, 1):
             child.chosen_model = model or child.chosen_model
             if task is not None:
@@ -174,7 +171,7 @@ class StepState:
             self.children.append(child)
 
     def _kept_child(self, number: int, child: "StepState") -> "StepState":
-        spec = structs.replace(self._child_spec(number, child.item or ""), kept=True, kept_from=child.id)
+        spec = replace(self._child_spec(number, child.item or ""), kept=True, kept_from=child.id)
         return replace(child, spec=spec, parent=self.id)
 
     def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
@@ -201,4 +198,4 @@ class StepState:
 
     def _child_spec(self, number: int, item: str) -> PlannedStep:
         task = self.spec.task.replace("{item}", item)
-        return structs.replace(self.spec, id=f"{self.id}[{number}]", title=item, task=task, for_each=None)
+        return replace(self.spec, id=f"{self.id}[{number}]", title=item, task=task, for_each=None)

@@ -1,14 +1,12 @@
 """Every action of the app, once. The keys, the palette, the `/` commands and the help all read this."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from textual.binding import Binding
 
 UNBOUND = "unbound:"
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     """`id` is its name under `[keys]`. It runs `flow`, as "module:function", or else the screen's action.
 
     `command` is its name after a `/`, and `argument` says what may follow that.

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from dagtui.commands import Command, RetryStep, Steer
 from dagtui.errors import DagtuiError
@@ -27,8 +28,7 @@ _RUNS_AT_A_TIME = 4
 _SOON_NEEDED = ("flows.models", "flows.consent", "flows.finding", "flows.conversations", "flows.runs")
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """Something that dagtui could do, shown where approvals are. Ctrl+Y runs the `action`."""
 
     text: str

@@ -62,8 +62,8 @@ class Case:
         session = Session(
             workspace=self.workspace,
             settings=self.settings,
-            models=self.models,
-            tools=RandomTools(self.rng),
+            make_models=lambda: self.models,
+            make_tools=lambda: RandomTools(self.rng),
             history=history,
         )
         session.listen(self._hear)

@@ -136,8 +136,8 @@ def make_session(
     session = Session(
         workspace=workspace,
         settings=loaded,
-        models=models,
-        tools=Toolbox(workspace, folders, loaded, interactive=interactive),
+        make_models=lambda: models,
+        make_tools=lambda: Toolbox(workspace, folders, loaded, interactive=interactive),
         history=History(folders) if stored else None,
         **session_options,
     )

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from textual.message import Message
 from textual.widget import Widget
 
@@ -22,8 +22,7 @@ _DIALOG_WAIT = 0.5
 CONTROLS = {str(binding.id).removesuffix("_step"): binding for binding in ON_A_STEP}
 
 
-@dataclass(frozen=True)
-class Roster:
+class Roster(Struct, frozen=True):
     """The roles and the agents that a step can be given to."""
 
     models: tuple[str, ...] = ()
@@ -49,8 +48,7 @@ def changed_files(step: StepState) -> bool:
     return bool(step.changes) or any(map(changed_files, (*step.earlier, *step.children)))
 
 
-@dataclass(frozen=True)
-class StepControls:
+class StepControls(Struct, frozen=True):
     """Controls are named `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
 
     run: RunState

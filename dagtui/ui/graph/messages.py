@@ -1,28 +1,29 @@
 """What the graph asks of the screen that holds it."""
 
-from dataclasses import dataclass
-
 from textual.message import Message
 
 from dagtui.commands import Command
 from dagtui.state import StepState
 
 
-@dataclass
 class Send(Message):
-    command: Command
+    def __init__(self, command: Command) -> None:
+        super().__init__()
+        self.command = command
 
 
-@dataclass
 class Undo(Message):
     """Take back the file changes of a step."""
 
-    step: StepState
+    def __init__(self, step: StepState) -> None:
+        super().__init__()
+        self.step = step
 
 
-@dataclass
 class Copy(Message):
-    text: str
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
 
 
 class Zoom(Message):

@@ -1,8 +1,9 @@
 """The steps that are on show and where each lies, and the ways to walk among them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dagtui.drawing.geometry import Form, Layout, Way
 from dagtui.drawing.layout import lay_out
@@ -41,8 +42,7 @@ def nodes_of(steps: Sequence[StepState]) -> list[Node]:
     return [Node(step.id, parents(step), step.spec.label, step.parent is not None) for step in steps]
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(Struct, frozen=True):
     """It depends on the plan's structure and the room alone, so no change of status makes a new one."""
 
     nodes: list[Node]

@@ -1,9 +1,9 @@
 """A held plan as the user is changing it."""
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from dagtui.commands import EditPlan, StartPlan
