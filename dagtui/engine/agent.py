@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from fnmatch import fnmatchcase
 from itertools import groupby
-from pathlib import PurePath
 
 from dagtui.engine.brief import brief
 from dagtui.engine.calls import OVERFLOW_RETRIES, Reporter
@@ -53,8 +52,7 @@ class StepAgent:
         self._agent = scope.settings.agents[assignee] if assignee else Agent()
         self._role = role_of(step, self._agent, scope.settings)
         self._seen: Counter[tuple[str, str, str]] = Counter()
-        self._read_on_turn: dict[PurePath, int] = {}
-        self._turn = self._calls_made = self._changes_seen = self._messages_heard = 0
+        self._calls_made = self._changes_seen = self._messages_heard = 0
 
     async def prepare(self) -> StepStarted:
         scope = self._scope
@@ -76,8 +74,8 @@ class StepAgent:
         return StepStarted(self._round.number, self._step.id, model.name, self._assignee, given)
 
     async def work(self) -> str:
-        while self._turn < MAX_TURNS:
-            self._turn += 1
+        for _ in range(MAX_TURNS):
+            self._tools.begin_turn()
             self._hear_user()
             reply = await self._ask()
             if not reply.tool_calls and not self._unheard_messages():
@@ -167,16 +165,9 @@ class StepAgent:
         offered = [spec.name for spec in self._specs]
         if self._agent.tools is not None and call.name not in offered:
             return ToolResult(f"You have no tool {call.name}. Yours are: {', '.join(offered)}.", failed=True)
-        path = PurePath(str(call.arguments.get("path")))
-        if call.name == "write_file" and self._read_on_turn.get(path) == self._turn:
-            return ToolResult(prompt("step_unseen", path=str(path)), failed=True)
         if call.name not in self._reading:
             await self._scope.journal.saved()
-        result = await self._tools.call(name, call.name, call.arguments)
-        if not result.failed and call.name in ("read_file", "write_file"):
-            # A model knows what it wrote at once, but what it read only on its next turn.
-            self._read_on_turn.setdefault(path, self._turn if call.name == "read_file" else 0)
-        return result
+        return await self._tools.call(name, call.name, call.arguments)
 
     def _checked(self, call: ToolCall, output: str) -> Message:
         """End the step if it gave up or is going round in circles. A file changed since is progress."""

@@ -28,7 +28,15 @@ class Files:
         self._attempt = attempt
         self._backups = backups
         self._seen: dict[Path, str | None] = {}
-        self._cut_short: set[Path] = set()
+        self._cut_short: dict[Path, bool] = {}
+        # The same for this turn's reads, whose text the model has yet to see.
+        self._just_read: dict[Path, str | None] = {}
+        self._just_cut_short: dict[Path, bool] = {}
+
+    def begin_turn(self) -> None:
+        self._seen |= self._just_read
+        self._cut_short |= self._just_cut_short
+        self._just_read, self._just_cut_short = {}, {}
 
     async def read_file(self, path: str, offset: int = 1, limit: int = 0) -> ToolResult:
         place = await self._find_existing(path, "read_file", Access.READ)
@@ -40,11 +48,9 @@ class Files:
             return read_excerpt(place.path, place.name, self._attempt.room, offset, limit)
 
         excerpt = await abandonable(read)
-        self._seen[place.path] = excerpt.digest
-        if not excerpt.next_line:
-            self._cut_short.discard(place.path)
-        elif not limit:
-            self._cut_short.add(place.path)
+        self._just_read[place.path] = excerpt.digest
+        if not excerpt.next_line or not limit:
+            self._just_cut_short[place.path] = bool(excerpt.next_line)
         notes = list(excerpt.notes)
         if excerpt.next_line:
             notes.append(f"More follows: read on with offset={excerpt.next_line}.")
@@ -56,19 +62,17 @@ class Files:
         if path.endswith("/"):
             raise DagtuiError(f"{path} names a folder.", "Write a file in it, and the folder is made.")
         place = await abandonable(lambda: self._attempt.places.find(path, "write_file", Access.WRITE))
-        if place.path in self._cut_short:
+        if self._cut_short.get(place.path):
             self._attempt.approvals.unmet([place.need])  # raises if forbidden
-            self._cut_short.remove(place.path)
+            del self._cut_short[place.path]
             raise DagtuiError(
                 f"You have read only part of {place.name}, and the rest would be lost.",
                 "Use edit_file. Repeat this call only if you mean to replace all of it.",
             )
 
         def revise(before: bytes | None) -> bytes:
-            if before is not None and place.path not in self._seen:
-                raise DagtuiError(f"{place.name} exists, and you have not read it.", "Read it first.")
-            if before is not None and self._seen[place.path] != digest(before):
-                raise _changed(place)
+            if before is not None:
+                self._require_seen(place, digest(before))
             return rewritten(before, content, place.name)
 
         return await self._change(place, "write", revise)
@@ -86,6 +90,18 @@ class Files:
             return edited(before, old, new, place.name)
 
         return await self._change(place, "edit", revise)
+
+    def _require_seen(self, place: Place, contents: str | None) -> None:
+        if self._seen.get(place.path) == contents:
+            return
+        if self._just_read.get(place.path) == contents:
+            raise DagtuiError(
+                f"Not written: you made this call before you had seen what {place.name} holds.",
+                "Call again now that you have.",
+            )
+        if place.path in self._seen or place.path in self._just_read:
+            raise _changed(place)
+        raise DagtuiError(f"{place.name} exists, and you have not read it.", "Read it first.")
 
     async def _find_existing(self, path: str, tool: str, access: Access) -> Place:
         return await abandonable(lambda: self._attempt.places.find_existing(path, tool, access))
@@ -136,8 +152,9 @@ class Files:
             except OSError:
                 self._backups.remove_folders_of(place.path)
                 raise
-            if before is None or self._seen.get(place.path) == digest(before):
-                self._seen[place.path] = digest(after)
+            for known in (self._seen, self._just_read):
+                if before is None or known.get(place.path) == digest(before):
+                    known[place.path] = digest(after)
         shown, scope = diff(place.name, before, after), self._attempt.scope
         return FileChanged(
             round=scope.round,

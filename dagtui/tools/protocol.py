@@ -56,6 +56,9 @@ class StepScope:
 class StepTools(Protocol):
     """The tools in the hands of one attempt. They give out its live output, changes and questions."""
 
+    def begin_turn(self) -> None:
+        """Note that the model is shown the results so far: only now does it know what it has read."""
+
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Check, ask if need be, and run. Every fault comes back as a failed result."""
 

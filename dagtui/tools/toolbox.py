@@ -113,6 +113,9 @@ class _Step:
         self._attempt = attempt
         self._files = Files(attempt, run.backups)
 
+    def begin_turn(self) -> None:
+        self._files.begin_turn()
+
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         if tool in BUILT_IN:
             return await _outcome(self._call_built_in(call, tool, arguments))

@@ -127,6 +127,9 @@ class RandomTools:
     async def confirm(self, tool, action, target):
         return await self.approvals.confirm(self.scope, Request(tool, action, target))
 
+    def begin_turn(self):
+        pass
+
     async def call(self, call, tool, arguments):
         await (self.confirm(tool, "ask", "you") if tool == "ask" else ticks(self.rng, 6))
         return ToolResult("Done.")

@@ -23,13 +23,38 @@ async def test_a_step_sees_the_goal_its_task_and_direct_dependencies_and_nothing
     assert t.step("me").given.split() == given.split()
 
 
-async def test_a_file_is_not_overwritten_on_the_turn_that_first_reads_it(trial, workspace):
+@pytest.mark.parametrize("spelling", ["./a.txt", "link", "{workspace}/a.txt", "../workspace/a.txt"])
+async def test_a_file_is_not_overwritten_on_the_turn_that_first_reads_it(trial, workspace, spelling):
     (workspace / "a.txt").write_text("precious")
-    read, write = tool("read_file", path="a.txt"), tool("write_file", path="./a.txt", content="new")
+    (workspace / "link").symlink_to("a.txt")
+    read = tool("read_file", path="a.txt")
+    write = tool("write_file", path=spelling.format(workspace=workspace), content="new")
     t = trial({**ONE_STEP, "step:a": [(read, write), (read, write), "Done."]}, {"tools.permissions": "edit"})
     await t.run()
     uses = t.step("a").tool_uses
     assert [use.failed for use in uses] == [False, True, False, False] and uses[2].output == "precious"
+    assert "before you had seen what a.txt holds" in uses[1].output
+    assert (workspace / "a.txt").read_text() == "new"
+
+
+async def test_a_change_is_not_overwritten_on_the_turn_that_reads_it(trial, workspace):
+    (workspace / "a.txt").write_text("old")
+    read, write = tool("read_file", path="a.txt"), tool("write_file", path="a.txt", content="new")
+
+    def after_the_users_edit(request):
+        (workspace / "a.txt").write_text("precious")
+        return read, write
+
+    t = trial({**ONE_STEP, "step:a": [read, after_the_users_edit, "Done."]}, {"tools.permissions": "edit"})
+    await t.run()
+    assert (workspace / "a.txt").read_text() == "precious"
+
+
+async def test_a_file_read_and_edited_in_one_turn_is_known_in_the_next(trial, workspace):
+    (workspace / "a.txt").write_text("old")
+    first = (tool("read_file", path="a.txt"), tool("edit_file", path="a.txt", old="old", new="edited"))
+    turns = [first, tool("write_file", path="a.txt", content="new"), "Done."]
+    await trial({**ONE_STEP, "step:a": turns}, {"tools.permissions": "edit"}).run()
     assert (workspace / "a.txt").read_text() == "new"
 
 

@@ -45,6 +45,7 @@ class Workbench:
         return self._steps[name]
 
     async def call(self, tool, step="a", **arguments):
+        self.step(step).begin_turn()
         return await self.step(step).call("call", tool, arguments)
 
     async def says(self, tool, **arguments):
