@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
+from dagtui.errors import DagtuiError
 from dagtui.events import ToolOutput
 from dagtui.text import printable
 from dagtui.tools.approvals import Request
@@ -22,6 +24,8 @@ from dagtui.tools.threads import abandonable, to_the_end
 DEFAULT_TIMEOUT = 120.0
 # A command step's result feeds other commands and fan-outs, so a model's limit is no measure for it.
 STEP_OUTPUT_LIMIT = 1_000_000
+_LONGEST_NAME = 255  # bytes
+_NAME_KEPT = 200
 
 
 class Commands:
@@ -77,6 +81,19 @@ def _lay_out(results: Mapping[str, str], cleanup: ExitStack) -> str:
     """Write each result to a file named after its step, and give their folder."""
     folder = cleanup.enter_context(TemporaryDirectory(prefix="dagtui-", ignore_cleanup_errors=True))
     for step, result in results.items():
-        name = re.sub(r"[/\0]|^\.(?=\.?$)", lambda unfit: quote(unfit[0], safe="").replace(".", "%2E"), step)
-        Path(folder, name).write_bytes(result.encode(errors="replace"))
+        try:
+            with Path(folder, _file_name(step)).open("xb") as file:
+                file.write(result.encode(errors="replace"))
+        except FileExistsError:
+            raise DagtuiError(
+                f'In $DAGTUI_RESULTS, the result of step "{step}" would take the file of another step.',
+                "Give it an id that differs by more than letter case or percent-encoding.",
+            ) from None
     return folder
+
+
+def _file_name(step: str) -> str:
+    name = re.sub(r"[/\0]|^\.(?=\.?$)", lambda unfit: quote(unfit[0], safe="").replace(".", "%2E"), step)
+    if len(whole := name.encode()) <= _LONGEST_NAME:
+        return name
+    return f"{whole[:_NAME_KEPT].decode(errors='ignore')}~{sha256(whole).hexdigest()[:16]}"

@@ -140,6 +140,19 @@ async def test_a_command_step_gets_its_item_and_results_as_data(make):
     assert not os.access((bench.workspace / "where").read_text().strip(), os.F_OK)
 
 
+async def test_an_id_too_long_for_a_file_name_is_found_by_its_beginning(bench):
+    fits = "가" * 85
+    results = {fits: "fits\n", fits + "[1]": "one\n", fits + "[2]": "two\n", "/" * 100: "slashes\n"}
+    command = f'cd "$DAGTUI_RESULTS"; cat {fits} %2F*; cat {fits[:66]}~* | sort'
+    result = await bench.step("a").run_step("call", command, item=None, results=results)
+    assert result.output == "fits\nslashes\none\ntwo\n"
+
+
+async def test_two_results_never_share_a_file(bench):
+    result = await bench.step("a").run_step("call", "true", item=None, results={"a/b": "1", "a%2Fb": "2"})
+    assert result.failed and 'step "a%2Fb" would take the file of another' in result.output
+
+
 async def test_a_command_step_keeps_long_output_and_obeys_only_refusals(make):
     async def run(bench, command):
         return await bench.step("a").run_step("call", command, item=None, results={})
