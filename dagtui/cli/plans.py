@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from dagtui.cli.console import say, warn
+from dagtui.cli.console import say, tell, warn
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
 from dagtui.cli.runs import continue_conversation
@@ -47,10 +47,10 @@ def show_plan(
 def _show(plan: Plan, format: str, *, ascii: bool) -> int:
     for warning in plan.warnings:
         warn(f"{warning.code}: {warning.message}")
-    if format == "json":
-        say(dump_plan(plan, "json", annotated=True))
-    elif format == "toml":
-        say(dump_plan(plan, "toml", annotated=False))
+    if format in ("json", "toml"):
+        if not plan.steps:
+            tell(f"No steps are needed, so one step holds the goal. The reply was: {plan.answer}", "dim")
+        say(dump_plan(plan, "json" if format == "json" else "toml", annotated=format == "json"))
     elif format == "mermaid":
         from dagtui.drawing.mermaid import to_mermaid
 

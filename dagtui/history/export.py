@@ -1,7 +1,7 @@
 """A run in the forms in which it leaves dagtui."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from msgspec import structs
 
@@ -44,31 +44,32 @@ def export(events: Sequence[Event], format: Format, *, interrupted: bool = False
     return text.rstrip("\n") + "\n"
 
 
+def _last_plan(run: RunState) -> RoundState:
+    """A follow-up that got a direct reply leaves a last round with no steps, which is passed over."""
+    if not run.planned_rounds:
+        raise DagtuiError(
+            f"Run {run.id} has no steps: it ended before it had a plan.", "Export it as markdown or json."
+        )
+    return next((round_ for round_ in reversed(run.planned_rounds) if round_.steps), run.planned_rounds[-1])
+
+
 def _last_graph(run: RunState) -> RoundState:
-    """A follow-up that got a direct reply leaves a last round with no steps."""
-    for round_ in reversed(run.planned_rounds):
-        if round_.steps:
-            return round_
-    raise DagtuiError(
-        f"Run {run.id} has no steps: it was answered directly, or ended before it had a plan.",
-        "Export it as markdown or json.",
-    )
+    if not (round_ := _last_plan(run)).steps:
+        raise DagtuiError(
+            f"Run {run.id} has no steps: it was answered directly.", "Export it as markdown, json or plan."
+        )
+    return round_
 
 
 def _freeze(run: RunState) -> Plan:
     """The goal takes in the follow-ups that the plan was made for, as its steps saw it."""
-    round_ = _last_graph(run)
+    round_ = _last_plan(run)
     heard = run.follow_ups[: round_.follow_ups_heard]
     goal = run.goal + "".join(f"\n\n[User follow-up]: {follow_up.text}" for follow_up in heard)
     steps = tuple(map(_as_written, round_.steps.values()))
-    return Plan(steps=steps, goal=_without_nul(goal) if run.start.judged else None)
+    return Plan(steps=steps, goal=goal if run.start.judged or not steps else None)
 
 
 def _as_written(step: StepState) -> Step:
-    plain = Step(**{name: _without_nul(getattr(step.spec, name)) for name in Step.__struct_fields__})
+    plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
     return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint)
-
-
-def _without_nul(value: Any) -> Any:
-    """A plan file that held one would be refused."""
-    return value.replace("\0", "") if isinstance(value, str) else value

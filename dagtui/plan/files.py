@@ -41,10 +41,14 @@ def load_plan(
 
 
 def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -> str:
-    """Write a plan file. An `annotated` one adds each step's `stage`, and the plan's `warnings`."""
-    stage = stages(plan.steps) if annotated else {}
-    steps = [_fields(step) | ({"stage": stage[step.id]} if annotated else {}) for step in plan.steps]
-    head = {key: text for key, text in (("goal", plan.goal), ("answer", plan.answer)) if text}
+    """Write a plan file. An `annotated` one adds each step's `stage`, and the plan's `warnings`.
+
+    A file cannot hold a direct reply, so a plan with no steps is written as one step that holds the goal.
+    """
+    written = plan.steps or (Step(id="1", task=plan.goal or ""),)
+    stage = stages(written) if annotated else {}
+    steps = [_fields(step) | ({"stage": stage[step.id]} if annotated else {}) for step in written]
+    head = {"goal": _without_nul(plan.goal)} if plan.goal else {}
     warnings: list[dict[str, str]] = msgspec.to_builtins(list[Fault](plan.warnings))
     if format == "json":
         document = head | {"steps": steps} | ({"warnings": warnings} if annotated else {})
@@ -57,8 +61,13 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
 
 
 def _fields(step: Step) -> dict[str, Any]:
-    fields = {name: getattr(step, name) for name in Step.__struct_fields__}
+    fields = {name: _without_nul(getattr(step, name)) for name in Step.__struct_fields__}
     return {name: value for name, value in fields.items() if value or name == "dependencies"}
+
+
+def _without_nul(value: Any) -> Any:
+    """A plan file that held one would be refused."""
+    return value.replace("\0", "") if isinstance(value, str) else value
 
 
 def _toml(table: dict[str, Any]) -> str:

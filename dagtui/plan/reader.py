@@ -207,7 +207,7 @@ def _references(value: object) -> Iterator[str]:
             fields = _fields(value, {"step": "id", **_STEP_SPELLINGS})
             named = fields.get("id") or fields.get("title") or fields.get("task")
             waiting.append(named[0] if named else list(value))
-        elif name := printable(scalar_text(value) or "").strip():
+        elif name := printable(scalar_text(value) or "").strip().replace("\n", " "):
             yield name
 
 

@@ -171,7 +171,15 @@ def test_an_interrupted_run_is_not_shown_as_running():
     )
 
 
-@pytest.mark.parametrize("format", ["plan", "mermaid", "svg"])
+def test_a_direct_reply_is_frozen_as_one_step_and_a_run_with_no_plan_is_not(tmp_path):
+    events = numbered([started("r", "Hello"), ev.PlanMade(1, ()), finished("Hi")])
+    (path := tmp_path / "plan.toml").write_text(export(events, "plan"))
+    assert (load_plan(path).goal, load_plan(path).steps) == ("Hello", (Step(id="1", task="Hello"),))
+    with pytest.raises(DagtuiError, match="ended before it had a plan"):
+        export(events[:1], "plan")
+
+
+@pytest.mark.parametrize("format", ["mermaid", "svg"])
 def test_a_direct_reply_has_no_graph_to_export(format):
     events = numbered([started("r", "Hello"), ev.PlanMade(1, ()), finished("Hi")])
     assert export(events, "markdown").endswith("## Answer\n\nHi\n")

@@ -12,6 +12,7 @@ from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan, load_plan
 from dagtui.plan.graph import placed
 from dagtui.plan.model import Fault, Plan, PlannedStep, Step
+from dagtui.plan.reader import read_plan
 from dagtui.plan.rules import plan_by_rules
 
 ROOT = Path(__file__).parents[2]
@@ -270,3 +271,15 @@ def test_the_plan_in_the_docs_loads(load):
 def test_an_example_fits_the_schema_and_has_no_warning(path):
     jsonschema.validate(tomllib.loads(path.read_text()), SCHEMA)
     assert load_plan(path, strict=True, agents=AGENTS).steps
+
+
+@pytest.mark.parametrize("format", ["json", "toml"])
+def test_a_direct_reply_is_written_as_one_step_that_holds_the_goal(load, format):
+    text = dump_plan(Plan(goal="안녕?\0", answer="Hello."), format, annotated=format == "json")
+    assert load(text, f"plan.{format}") == Plan(goal="안녕?", steps=(Step(id="1", task="안녕?"),))
+
+
+def test_a_models_id_of_two_lines_is_read_back(load):
+    plan = read_plan([{"id": "a\nb", "task": "One"}, {"id": "c", "task": "Two", "dependencies": ["a\nb"]}])
+    loaded = load(dump_plan(plan, "json", annotated=True))
+    assert [(step.id, step.dependencies) for step in loaded.steps] == [("a b", ()), ("c", ("a b",))]
