@@ -2,11 +2,11 @@
 
 import fcntl
 import os
-import select
 import shutil
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 CANCELLING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_TIME_TO_READ = 2.0
 
 _TETHER = """
 exec 3<&0 </dev/null 2>/dev/null
@@ -25,34 +24,20 @@ status=$?
 kill -9 $watcher; wait $watcher
 exit $status
 """
+# Opening the pipe to write as well keeps the shell from waiting for a writer that has already died.
+_SERVER_TETHER = """
+echo $$ >"$0/group"
+exec 4<>"$0/tether" 3<"$0/tether" 4>&-
+( (trap '' TERM; read -r _; rm -r "$0"; sleep 0.2; kill -9 -$$) <&3 >/dev/null 2>&1 & )
+exec "$@" 3<&-
+"""
 
 
-@contextmanager
-def cancelling_signals(loop: "AbstractEventLoop", cancel: Callable[[int], None]) -> Iterator[None]:
-    """Call `cancel` on the loop at each signal, even if the loop is stuck writing to a full pipe."""
-
-    def start_timer(*_: object) -> None:
-        if not signal.getitimer(signal.ITIMER_REAL)[0]:
-            signal.signal(signal.SIGALRM, _drop_unread_output)
-            signal.setitimer(signal.ITIMER_REAL, _TIME_TO_READ, _TIME_TO_READ)
-
+def on_cancelling_signals(loop: "AbstractEventLoop", cancel: Callable[[int], None]) -> None:
+    """Call `cancel` on the loop at each signal, until the loop closes."""
     for number in CANCELLING_SIGNALS:
-        if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:  # under nohup
-            continue
-        loop.add_signal_handler(number, cancel, number)
-        # The loop still hears of it, through its wake-up socket. This handler runs inside a blocked write.
-        signal.signal(number, start_timer)
-    try:
-        yield
-    finally:
-        if signal.getsignal(signal.SIGALRM) is _drop_unread_output:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def _drop_unread_output(*_: object) -> None:
-    for stream in {1, 2} - set(select.select([], [1, 2], [], 0)[1]):
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), stream)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores it
+            loop.add_signal_handler(number, cancel, number)
 
 
 def try_lock(path: Path) -> BinaryIO | None:
@@ -78,9 +63,31 @@ def tethered_shell(command: str) -> list[str]:
     return ["/bin/sh", "-c", _TETHER, "dagtui", shutil.which("bash") or "/bin/sh", "-c", command]
 
 
-def recording_pid(file: Path, arguments: Sequence[str]) -> list[str]:
-    """Give arguments that write their process's id to `file`, and then become `arguments`."""
-    return ["/bin/sh", "-c", 'echo $$ >"$0"; exec "$@"', str(file), *arguments]
+class ServerTether:
+    """Ties a program that needs its standard input to this process, by a named pipe.
+
+    When the pipe closes, as it does however this process dies, the program has a moment to leave, and then
+    its whole group is killed.
+    """
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="dagtui-"))
+        os.mkfifo(self._folder / "tether")
+        self._pipe = os.open(self._folder / "tether", os.O_RDWR)
+
+    def around(self, arguments: Sequence[str]) -> list[str]:
+        """Give the arguments that become `arguments`, tethered. Start them in a new session."""
+        return ["/bin/sh", "-c", _SERVER_TETHER, str(self._folder), *arguments]
+
+    def group(self) -> int | None:
+        """Give the program's process group, once it has started."""
+        with suppress(OSError, ValueError):
+            return int((self._folder / "group").read_text())
+        return None
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        os.close(self._pipe)
 
 
 def end_group(leader: int, *, force: bool) -> bool:

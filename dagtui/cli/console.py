@@ -4,12 +4,18 @@ import errno
 import io
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
 import click
 
+from dagtui.cli.spool import Spool
 from dagtui.errors import DagtuiError
 from dagtui.text import printable
+
+_spools: dict[int, Spool] = {}
 
 
 class OutputLost(DagtuiError):
@@ -32,11 +38,41 @@ def set_up_streams() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
 
 
+@contextmanager
+def spooled(lost: Callable[[OutputLost], None]) -> Iterator[list[Future[None]]]:
+    """Inside, `say` and `tell` never wait for a reader, and a fault of stdout goes to `lost`, in a thread.
+
+    On leaving, the list gets the futures that are done once everything is written.
+    """
+    out, err = sys.stdout.fileno(), sys.stderr.fileno()
+
+    def failed(descriptor: int, error: OSError) -> None:
+        if descriptor == out:
+            lost(OutputLost(error))
+
+    # What goes to one place keeps its order. Otherwise a stalled stream does not hold up the other.
+    _spools[out] = Spool(failed)
+    _spools[err] = _spools[out] if os.path.sameopenfile(out, err) else Spool(failed)
+    written: list[Future[None]] = []
+    try:
+        yield written
+    finally:
+        written += [spool.close() for spool in set(_spools.values())]
+        _spools.clear()
+
+
+def _write(stream: TextIO, text: str) -> None:
+    if _spools:
+        _spools[stream.fileno()].add(stream.fileno(), text.encode(stream.encoding, stream.errors or "strict"))
+    else:
+        stream.write(text)
+        stream.flush()
+
+
 def say(text: str) -> None:
     """Write a command's result. A pipe gets it exactly as it is."""
     try:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-        sys.stdout.flush()
+        _write(sys.stdout, printable(text) if sys.stdout.isatty() else text)
     except OSError as error:
         raise OutputLost(error) from None
 
@@ -44,10 +80,10 @@ def say(text: str) -> None:
 def tell(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. If nobody reads that any more, the work still goes on."""
     line = printable(text)
-    if colour and not os.environ.get("NO_COLOR"):
+    if colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
         line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)
     with suppress(OSError):
-        click.echo(line, err=True)
+        _write(sys.stderr, line + "\n")
 
 
 def warn(text: str) -> None:

@@ -2,19 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 
-from dagtui.cli.console import tell, warn
+from dagtui.cli.console import OutputLost, spooled, tell, warn
 from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.models.client import LiteModels
 from dagtui.models.protocol import NoModel
-from dagtui.posix import cancelling_signals
+from dagtui.posix import on_cancelling_signals
 from dagtui.settings.layer import Layer
 from dagtui.settings.load import load_settings
 from dagtui.settings.schema import Settings
 from dagtui.settings.trust import untrusted_files
+
+_TIME_TO_READ = 2.0
 
 
 def without_review(invocation: Invocation) -> Invocation:
@@ -41,21 +44,40 @@ def settings_of(invocation: Invocation, resumed: Layer | None = None) -> Setting
 def until_signal(
     work: Callable[[], Awaitable[int]], close: Callable[[], Awaitable[None]] | None = None
 ) -> int:
-    """Give the status of `work`, or 128 + the signal that cancelled it. `close` runs either way."""
-    signals: list[int] = []
+    """Give the status of `work`, or 128 + the signal that cancelled it. `close` runs either way.
+
+    Output waits for its reader while the work goes on, but after a signal only briefly. If stdout cannot be
+    written, the work is cancelled, since nobody would see what it pays for, and `OutputLost` is raised.
+    """
+    faults: list[OutputLost] = []
 
     async def main() -> int:
         task = asyncio.ensure_future(work())
+        signalled: asyncio.Future[int] = loop.create_future()
 
         def cancel(number: int) -> None:
-            signals.append(number)
+            if not signalled.done():
+                signalled.set_result(number)
             task.cancel()
 
-        with cancelling_signals(loop, cancel):
+        def lost(fault: OutputLost) -> None:
+            faults.append(fault)
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(task.cancel)
+
+        on_cancelling_signals(loop, cancel)
+        with spooled(lost) as spools:
             await asyncio.wait([task])
             if close:
                 await close()
-        return 128 + signals[0] if task.cancelled() and signals else task.result()
+        written = asyncio.gather(*map(asyncio.wrap_future, spools))
+        await asyncio.wait([written, signalled], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([written], timeout=_TIME_TO_READ)
+        if signalled.done() and (task.cancelled() or not written.done()):
+            return 128 + signalled.result()
+        if faults:
+            raise faults[0]
+        return task.result()
 
     # Not asyncio.run, which would wait for threads that are only importing.
     loop = asyncio.new_event_loop()

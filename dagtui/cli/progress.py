@@ -28,7 +28,6 @@ class Progress:
         self._saved = True
 
     def hear(self, event: ev.Event) -> None:
-        """Raises `OutputLost` if stdout cannot be written."""
         run = self._session.run
         if self._json and event.seq:
             if isinstance(event, _STORED_FIRST) and self._session.history:

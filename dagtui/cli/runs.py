@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dagtui.cli.console import OutputLost, say, tell, warn
+from dagtui.cli.console import say, tell, warn
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
 from dagtui.cli.progress import Progress
 from dagtui.cli.wiring import Wired
 from dagtui.cli.work import Work, read_work
-from dagtui.commands import Cancel, Steer
+from dagtui.commands import Steer
 from dagtui.engine.reruns import can_resume
 from dagtui.engine.session import Session
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import Event, RunFinished, RunStatus, to_json
+from dagtui.events import RunFinished, RunStatus, to_json
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
 from dagtui.settings.record import recorded_models
@@ -91,29 +91,17 @@ def resume_run(invocation: Invocation, reference: str, *, json: bool, steer: boo
 
 def _follow(wired: Wired, work: Work, begin: Begin, *, json: bool, steer: bool) -> int:
     session = wired.session
-    progress = Progress(session, json=json)
-    lost: OutputLost | None = None
-
-    def hear(event: Event) -> None:
-        nonlocal lost
-        try:
-            progress.hear(event)
-        except OutputLost as fault:  # Nobody would see the answer, so nothing more should be paid for.
-            lost = fault
-            asyncio.get_running_loop().call_soon(session.send, Cancel())
 
     async def main() -> int:
         # With no model the run is still begun: it fails at once, and keeps the goal for `dagtui resume`.
         no_model = (
             await ready_models(wired.models) if work.needs_model or (work.plan and work.plan.goal) else None
         )
-        session.listen(hear)
+        session.listen(Progress(session, json=json).hear)
         task = await begin()
         if steer:
             _steer_from_stdin(session)
         finished = await asyncio.shield(task)
-        if lost:
-            raise lost
         if finished.status is RunStatus.ACHIEVED:
             return 0
         return 2 if (no_model and work.needs_model) or isinstance(session.fault, UsageError) else 1

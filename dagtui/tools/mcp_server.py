@@ -6,9 +6,8 @@ import os
 import shutil
 import threading
 from collections.abc import Mapping
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
@@ -49,7 +48,7 @@ class Connection:
         self._workspace = workspace
         self._log_file = log_file
         self._client: Client | None = None
-        self._pid_file: Path | None = None
+        self._tether: posix.ServerTether | None = None
         self._settled = asyncio.Event()
         remember_named({"env": settings.env, "headers": settings.headers})
         self._task = asyncio.create_task(self._hold(), name=f"mcp:{name}")
@@ -75,7 +74,7 @@ class Connection:
 
     async def aclose(self) -> None:
         """The SDK would give a server seconds to leave, and quitting cannot wait so long."""
-        group = await abandonable(self._process_group)
+        group = await abandonable(self._tether.group) if self._tether else None
         if not self._task.cancelling():
             self._task.cancel()
         for force in (False, True):
@@ -104,7 +103,7 @@ class Connection:
         except Exception as error:
             self._fail(f"{'has stopped' if self.was_up else 'could not start'}: {_cause(error)}")
         finally:
-            self._client = self._pid_file = None
+            self._client = self._tether = None
             self._settled.set()
 
     async def _transport(self, stack: AsyncExitStack) -> "Transport":
@@ -126,18 +125,12 @@ class Connection:
         if not shutil.which(located, path=self.settings.env.get("PATH")):
             raise DagtuiError(f"the command {command!r} was not found")
         log = files.enter_context(_pipe_to(self._log_file))
-        self._pid_file = Path(files.enter_context(NamedTemporaryFile(prefix="dagtui-")).name)  # noqa: SIM115
-        program, *arguments = posix.recording_pid(self._pid_file, [located, *self.settings.args])
+        self._tether = files.enter_context(closing(posix.ServerTether()))
+        program, *arguments = self._tether.around([located, *self.settings.args])
         parameters = StdioServerParameters(
             command=program, args=arguments, env=self.settings.env, cwd=self._workspace
         )
         return stdio_client(parameters, log)
-
-    def _process_group(self) -> int | None:
-        with suppress(OSError, ValueError):
-            if file := self._pid_file:
-                return int(file.read_text())
-        return None
 
     def _fail(self, what: str) -> ServerFault:
         cure = f"Check mcp.{self.name} in the settings or in .mcp.json"

@@ -14,13 +14,13 @@ from dagtui.state import fold
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+def command(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(logging, "raiseExceptions", True)
 
     def run(*arguments, stdin=b""):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        return invoke(arguments), *capsys.readouterr()
+        return invoke(arguments), *capfd.readouterr()
 
     yield run
     logging.captureWarnings(False)

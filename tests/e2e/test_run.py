@@ -117,15 +117,29 @@ def test_sigterm_leaves_no_request_open_and_no_process(dagtui):
     assert state.strip()[:1] in ("", "Z")
 
 
+def stalled(dagtui):
+    """Start a run whose last step holds a pipe open, once more than a pipe of output is waiting."""
+    os.mkfifo(gate := dagtui.workspace / "gate")
+    steps = [{"id": "a", "run": "seq 100000"}, {"id": "b", "run": "cat gate", "dependencies": ["a"]}]
+    live = dagtui.start("run", "--plan", dagtui.write("plan.json", json.dumps(steps)), "--json")
+    return live, gate.open("w")
+
+
+def test_a_run_goes_on_while_its_output_is_not_being_read_and_loses_none(dagtui):
+    live, gate = stalled(dagtui)
+    with gate:
+        gate.write("Through")
+    done = live.finish()
+    assert (done.status, done.events[-1]["answer"]) == (0, "Through")
+    assert [event["seq"] for event in done.events] == list(range(1, len(done.events) + 1))
+
+
 def test_sigterm_ends_a_run_whose_output_is_not_being_read(dagtui):
-    dagtui.write(
-        "plan.toml", '[[steps]]\nid = "a"\nrun = "seq 100000"\n[[steps]]\nid = "b"\nrun = "sleep 600"'
-    )
-    live = dagtui.start("run", "--plan", "plan.toml", "--json")
-    live.until(type="step", event="iteration")  # The next event is larger than a pipe.
-    live.process.stdout.read(10_000)
-    live.process.terminate()
-    assert live.process.wait() == 128 + signal.SIGTERM
+    live, gate = stalled(dagtui)
+    with gate:
+        live.process.terminate()
+        assert live.process.wait() == 128 + signal.SIGTERM
+    assert "dagtui resume" in live.finish().stderr
     assert json.loads(dagtui("history", "--json").stdout)[0]["status"] == "cancelled"
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import re
 import sys
 
@@ -69,6 +70,19 @@ async def test_servers_that_fail_or_hang_are_reported_and_ended(make, monkeypatc
     for report, said in zip(reports, ["was not found", "could not start", "did not start in"], strict=True):
         assert said in report.fault.cause
     assert not is_running(int((bench.workspace / "pid").read_text()))
+
+
+def test_a_server_that_ignores_the_end_of_its_input_does_not_outlive_kill_9(dagtui, tmp_path):
+    os.mkfifo(held := dagtui.workspace / "held")
+    (temporary := tmp_path / "temporary").mkdir()
+    script = "trap '' TERM; exec >held; sleep 30 & echo up; wait; echo late"
+    dagtui.configure(f'[mcp.deaf]\ncommand = "sh"\nargs = ["-c", "{script}"]')
+    live = dagtui.start("doctor", env={"TMPDIR": str(temporary)})
+    with held.open() as pipe:
+        assert pipe.readline() == "up\n"
+        live.process.kill()
+        assert pipe.read() == ""
+    assert list(temporary.iterdir()) == []
 
 
 async def test_the_run_goes_on_without_a_server(make):
