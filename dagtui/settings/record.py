@@ -43,6 +43,7 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
     """Give a run's own settings, less the keys that the user has `named` since.
 
     Its permissions are never wider than the present ones, and what it was denied stays denied.
+    An agent is as the settings now have it, since no option could correct one.
     """
     run = {key: value for key, value in stored.get("run", {}).items() if key in RunSettings.__struct_fields__}
     agents = {name: _known(agent, Agent) for name, agent in stored.get("agents", {}).items()}
@@ -57,7 +58,7 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
         present,
         run=replace(present.run, **kept),
         tools=replace(present.tools, permissions=mode, deny=deny),
-        agents=present.agents | own.agents,
+        agents=own.agents | present.agents,
     )
 
 

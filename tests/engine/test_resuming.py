@@ -146,3 +146,16 @@ async def test_a_live_run_and_an_achieved_one_cannot_be_resumed(trial):
     await first.end()
     with pytest.raises(DagtuiError, match="no step left"):
         await first.session.resume()
+
+
+async def test_a_resume_takes_an_agent_as_the_settings_now_have_it(trial):
+    def reply(request):
+        return "Done." if request.role == "right" else AccountError("There is no such model.")
+
+    script = {"plan": plan(step("a", assignee="writer"), step("b", "a", assignee="gone")), "step:a": reply}
+    first = trial(script, {"agents.writer": {"model": "rihgt"}, "agents.gone": {"prompt": "You check."}})
+    assert (await first.run()).status == "failed"
+    second = trial(script, {"agents.writer": {"model": "right"}})
+    second.session.runs = [fold(first.events)]
+    assert (await second.resume()).status == "achieved"
+    assert "You check." in second.prompt("step:b")
