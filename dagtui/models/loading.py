@@ -2,11 +2,14 @@
 
 import asyncio
 import gc
+import json
 import os
 import sys
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from dagtui.models.background import begin
 from dagtui.models.probes import THIS_MACHINE
@@ -36,8 +39,8 @@ def _load() -> "type[Library]":
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     try:
         _keep_loopback_from_proxies()
-        from dagtui.models.library import Library, rehearse
-
+        with _tokenizer_left_as_text():
+            from dagtui.models.library import Library, rehearse
         rehearse()
         gc.freeze()
         return Library
@@ -45,6 +48,27 @@ def _load() -> "type[Library]":
         sys.setswitchinterval(interval)
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def _tokenizer_left_as_text() -> Iterator[None]:
+    """litellm's import parses a large tokenizer only to turn it back into text, and each of those two calls
+    holds the interpreter for longer than a key may wait. This hands it the file's own text."""
+    parse, texts = json.load, []
+
+    def load(fp: IO[Any], **options: Any) -> Any:
+        if str(getattr(fp, "name", "")).endswith("/tokenizers/anthropic_tokenizer.json"):
+            texts.append(fp.read())
+            return None
+        return parse(fp, **options)
+
+    json.load = load  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        json.load = parse
+    for text in texts:
+        vars(sys.modules["litellm.utils"])["claude_json_str"] = text
 
 
 def _keep_loopback_from_proxies() -> None:

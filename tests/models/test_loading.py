@@ -1,9 +1,11 @@
 """What litellm does when it is left to itself, seen in a fresh process."""
 
+import json
 import os
 import subprocess
 import sys
 
+from dagtui.models.loading import library
 from tests.support.providers import Error
 
 PROGRAM = """
@@ -34,3 +36,9 @@ def test_litellm_reads_no_dotenv_downloads_nothing_and_prints_nothing(serve, tmp
         text=True,
     )
     assert (done.stdout, done.stderr, len(server.calls)) == ("False None\n", "", 1)
+
+
+async def test_a_program_that_uses_litellm_too_finds_its_tokenizer_and_json_whole():
+    await library()
+    assert json.loads(sys.modules["litellm.utils"].claude_json_str)["model"]["vocab"]
+    assert json.load.__module__ == "json"
