@@ -6,10 +6,7 @@ from dagtui.engine.scope import RunScope
 from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
-from dagtui.tools.protocol import RESULT_LIMIT, StepScope
-
-# Far above a tool result's limit: this output feeds fan-outs and other commands, not a model.
-OUTPUT_LIMIT = 1_000_000
+from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
 
 
 class CommandStep:
@@ -22,7 +19,7 @@ class CommandStep:
 
     async def work(self) -> str:
         number, step, emit = self._round.number, self._step, self._scope.journal.emit
-        limits = StepScope(number, step.id, self._deadline.held, OUTPUT_LIMIT, 4 * OUTPUT_LIMIT)
+        limits = StepScope(number, step.id, self._deadline.held)
         arguments = {"command": self._command}
         emit(ToolStarted(number, step.id, "1", "run_command", arguments))
         await self._scope.journal.saved()
@@ -50,7 +47,7 @@ class CommandStep:
 
     def _report_cut(self, output: str) -> None:
         step = self._step
-        over = f"The output of step {step.id} is over the limit of {OUTPUT_LIMIT:,} characters"
+        over = f"The output of step {step.id} is over the limit of {STEP_OUTPUT_LIMIT:,} characters"
         if any(other.spec.for_each == (step.parent or step.id) for other in self._round.steps.values()):
             raise StepFailed(f"{over}, so some of its items would be lost. List shorter ones.", output)
         message = f"{over}, so its result lacks the middle. Write it to a file if all of it is needed."

@@ -1,7 +1,7 @@
 """A run in the forms in which it leaves dagtui."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import structs
 
@@ -12,7 +12,6 @@ from dagtui.plan.model import Plan, Step
 from dagtui.state import RoundState, RunState, StepState, fold
 
 Format = Literal["markdown", "json", "plan", "mermaid", "svg"]
-FORMATS: tuple[Format, ...] = get_args(Format)
 
 
 def export(events: Sequence[Event], format: Format, *, interrupted: bool = False) -> str:

@@ -17,13 +17,11 @@ from dagtui.tools.attempt import Attempt
 from dagtui.tools.command_needs import command_needs
 from dagtui.tools.output import HeadAndTail, LiveOutput
 from dagtui.tools.process import Ending, run_shell
-from dagtui.tools.protocol import ToolResult
+from dagtui.tools.protocol import STEP_OUTPUT_LIMIT, ToolResult
 from dagtui.tools.room import Room
 from dagtui.tools.threads import abandonable, to_the_end
 
 DEFAULT_TIMEOUT = 120.0
-# A command step's result feeds other commands and fan-outs, so a model's limit is no measure for it.
-STEP_OUTPUT_LIMIT = 1_000_000
 _LONGEST_NAME = 255  # bytes
 _NAME_KEPT = 200
 

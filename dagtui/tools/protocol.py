@@ -10,6 +10,8 @@ from dagtui.events import Listener
 from dagtui.settings.schema import Settings, ToolSettings
 
 RESULT_LIMIT = 30_000
+# Far above a tool result's limit: a command step's output feeds fan-outs and other commands, not a model.
+STEP_OUTPUT_LIMIT = 1_000_000
 # Every step has these too. They act on the run, so the engine answers them.
 ENGINE_TOOLS = ("read_result", "fail_step")
 

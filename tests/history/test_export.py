@@ -1,5 +1,6 @@
 import json
 import re
+from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
@@ -9,7 +10,7 @@ from msgspec import structs
 from dagtui import events as ev
 from dagtui.errors import DagtuiError
 from dagtui.events import StepStatus
-from dagtui.history.export import FORMATS, export
+from dagtui.history.export import Format, export
 from dagtui.plan.files import load_plan
 from dagtui.plan.model import PlannedStep, Step
 from dagtui.text import one_line
@@ -66,7 +67,7 @@ def read_back(events, folder):
 @pytest.mark.parametrize("text", AWKWARD)
 def test_any_text_stays_text(text, tmp_path):
     events = run_with(text)
-    exported = {format: export(events, format) for format in FORMATS}
+    exported = {format: export(events, format) for format in get_args(Format)}
     for format, output in exported.items():
         assert output.endswith("\n")
         assert not re.search("[\0\x07\x1b\r]", output), format

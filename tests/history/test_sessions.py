@@ -3,13 +3,14 @@
 import asyncio
 import json
 import zlib
+from typing import get_args
 
 import pytest
 
 from dagtui import events as ev
 from dagtui.commands import Cancel
 from dagtui.events import RunStatus
-from dagtui.history.export import FORMATS, export
+from dagtui.history.export import Format, export
 from tests.support.scripted import Gate, ScriptedModels, make_session, plan, step, tool
 from tests.support.stored import SPOILS, files_in, sql, store
 
@@ -73,7 +74,7 @@ async def test_keys_are_never_stored(new_session, history, folders, tmp_path, mo
     await session.aclose()
     events = history.events(session.run.id)
     packs = [zlib.decompress(lines) for (lines,) in sql(folders.history_file, "SELECT lines FROM events")]
-    exports = [export(events, format).encode() for format in FORMATS]
+    exports = [export(events, format).encode() for format in get_args(Format)]
     everything = b"".join([*files_in(folders.data).values(), *packs, *exports])
     assert "[key hidden] [key hidden]" in next(e.output for e in events if isinstance(e, ev.StepIterated))
     assert in_environment.encode() not in everything

@@ -16,15 +16,7 @@ from dagtui.models.protocol import NoModel
 from dagtui.models.providers import PROVIDERS, ollama_address
 from dagtui.settings.schema import Agent, Deployment, Settings
 from dagtui.settings.secrets import redact
-from tests.support.providers import (
-    AnthropicServer,
-    Cut,
-    Error,
-    GeminiServer,
-    OllamaServer,
-    OpenAIServer,
-    Reply,
-)
+from tests.support.providers import AnthropicServer, Cut, Error, OllamaServer, OpenAIServer, Reply, gemini
 from tests.support.providers.calling import asking, deployment
 
 ANTHROPIC = PROVIDERS[0]
@@ -98,7 +90,7 @@ async def test_a_key_chooses_its_providers_models_which_litellm_knows(provider, 
     ("kind", "variable", "header", "sent"),
     [
         (AnthropicServer, "ANTHROPIC_AUTH_TOKEN", "authorization", f"Bearer {KEY}"),
-        (GeminiServer, "GOOGLE_API_KEY", "x-goog-api-key", KEY),
+        (gemini.GeminiServer, "GOOGLE_API_KEY", "x-goog-api-key", KEY),
     ],
 )
 async def test_litellms_second_name_for_a_key_works(
