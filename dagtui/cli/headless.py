@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from dagtui.cli.console import OutputLost, spooled, tell, warn
 from dagtui.cli.log import start_log
@@ -71,7 +72,8 @@ def until_signal(
             if close:
                 await close()
         written = asyncio.gather(*map(asyncio.wrap_future, spools))
-        await asyncio.wait([written, signalled], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [written, signalled]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.wait([written], timeout=_TIME_TO_READ)
         if signalled.done() and (task.cancelled() or not written.done()):
             return 128 + signalled.result()
