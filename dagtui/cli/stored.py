@@ -74,8 +74,7 @@ def _changes_of(run: RunState, name: str) -> list[FileChanged]:
     """An id that several rounds used means the latest of them."""
     for round_ in reversed(run.rounds):
         if step := round_.find(name):
-            attempts = [attempt for each in (step, *step.children) for attempt in (*each.earlier, each)]
-            return sorted((change for each in attempts for change in each.changes), key=lambda c: c.seq)
+            return step.all_changes()
     changed = ", ".join(dict.fromkeys(change.step for change in run.changes))
     cure = f"These steps changed files: {changed}." if changed else "None of its steps changed a file."
     raise UsageError(f"Run {run.id} has no step {name!r}.", cure)

@@ -11,7 +11,7 @@ from dagtui.engine.calls import OVERFLOW_RETRIES, Reporter
 from dagtui.engine.deadline import Deadline
 from dagtui.engine.own_tools import FAIL_STEP, READ_RESULT, read_result
 from dagtui.engine.prompts import paragraphs, prompt
-from dagtui.engine.scope import RunScope, follow_up
+from dagtui.engine.scope import RunScope
 from dagtui.engine.summary import summarise
 from dagtui.engine.turns import Turns
 from dagtui.events import StepIterated, StepStarted, StepText, ToolStarted
@@ -20,6 +20,7 @@ from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import FAST, SMART, Agent, Settings
 from dagtui.settings.secrets import redact
 from dagtui.state import Heard, RoundState, StepState
+from dagtui.state.run import follow_up
 from dagtui.tools.protocol import StepScope, ToolResult, ToolSpec
 
 MAX_TURNS = 50

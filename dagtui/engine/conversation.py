@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from dagtui.engine.calls import Reporter
 from dagtui.engine.context import tail
-from dagtui.engine.scope import RunScope, follow_up
+from dagtui.engine.scope import RunScope
 from dagtui.engine.summary import summarise
 from dagtui.engine.transcript import Transcript
 from dagtui.history.store import Turn
 from dagtui.models.tokens import estimate
 from dagtui.settings.schema import FAST
+from dagtui.state.run import follow_up
 
 SUMMARISE_PAST = 16_000
 CHARACTERS_KEPT = 20_000

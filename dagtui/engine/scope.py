@@ -32,13 +32,9 @@ class RunScope:
     @property
     def request(self) -> str:
         """The goal with its follow-ups, which is never shortened."""
-        return self.state.goal + "".join(f"\n\n{follow_up(each.text)}" for each in self.state.follow_ups)
+        return self.state.request()
 
     def attachments(self, tokens: int) -> str:
         later = (file for message in self.state.follow_ups for file in message.attachments)
         files = {file.path: file.content for file in (*self.state.start.attachments, *later)}
         return fitted([(f"Attached file {path}:", content) for path, content in files.items()], tokens)
-
-
-def follow_up(text: str) -> str:
-    return f"[User follow-up]: {text}"

@@ -63,8 +63,7 @@ def _last_graph(run: RunState) -> RoundState:
 def _freeze(run: RunState) -> Plan:
     """The goal takes in the follow-ups that the plan was made for, as its steps saw it."""
     round_ = _last_plan(run)
-    heard = run.follow_ups[: round_.follow_ups_heard]
-    goal = run.goal + "".join(f"\n\n[User follow-up]: {follow_up.text}" for follow_up in heard)
+    goal = run.request(round_.follow_ups_heard)
     steps = tuple(map(_as_written, round_.steps.values()))
     return Plan(steps=steps, goal=goal if run.start.judged or not steps else None)
 

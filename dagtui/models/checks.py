@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
-from dagtui.models.background import in_background
 from dagtui.models.client import LiteModels
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
@@ -16,6 +15,7 @@ from dagtui.models.providers import Provider, is_built_in
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 from dagtui.settings.secrets import remember_secret, without_login
+from dagtui.threads import abandonable
 
 _GREETING = Request("check", SMART, (Message("user", "Say OK."),))
 _REPLY_TOKENS = 16
@@ -59,7 +59,7 @@ async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
 
 async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, str]:
     try:
-        if is_built_in(deployment.model) and not await in_background(lambda: _is_here(deployment, folders)):
+        if is_built_in(deployment.model) and not await abandonable(lambda: _is_here(deployment, folders)):
             return True, f"{deployment.model} will be downloaded when it is first used.", ""
         info = await _greet(deployment, folders)
     except DagtuiError as error:

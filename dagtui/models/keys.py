@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
-from dagtui.models.background import in_background
 from dagtui.settings.folders import Folders
 from dagtui.settings.secrets import remember_secret
+from dagtui.threads import abandonable
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ async def find_key(variable: str, folders: Folders) -> str | None:
         return key
     try:
         async with asyncio.timeout(_UNLOCK_SECONDS):
-            return await in_background(lambda: _from_keyring(variable, folders))
+            return await abandonable(lambda: _from_keyring(variable, folders))
     except Exception:  # each backend has errors of its own
         log.warning("Could not read %s from the keyring", variable, exc_info=True)
         return None
@@ -57,7 +57,7 @@ async def keep_key(variable: str, key: str, folders: Folders) -> None:
     remember_secret(key)
     _given[variable] = key
     try:
-        await in_background(lambda: _to_keyring(variable, key, folders))
+        await abandonable(lambda: _to_keyring(variable, key, folders))
     except Exception as error:
         log.warning("Could not write %s to the keyring", variable, exc_info=True)
         raise DagtuiError(

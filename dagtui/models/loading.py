@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO, TYPE_CHECKING, Any
 
-from dagtui.models.background import begin
 from dagtui.models.probes import THIS_MACHINE
+from dagtui.threads import begin
 
 if TYPE_CHECKING:
     from dagtui.models.library import Library

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from dagtui.models.background import in_background
 from dagtui.models.endpoint import Quirk
 from dagtui.settings.secrets import LOGIN, without_login
+from dagtui.threads import abandonable
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SECONDS = 2.0
@@ -36,7 +36,7 @@ class Served:
 
 async def fetch(url: str, key: str | None = None, body: object = None) -> Any:
     """Give the JSON at `url`, or None: a server that will not say is no fault."""
-    return await in_background(lambda: _fetch(url, key, body))
+    return await abandonable(lambda: _fetch(url, key, body))
 
 
 def _fetch(url: str, key: str | None, body: object) -> Any:

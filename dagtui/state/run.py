@@ -44,6 +44,10 @@ class RoundState(Struct):
             yield from step.children
 
 
+def follow_up(text: str) -> str:
+    return f"[User follow-up]: {text}"
+
+
 class RunState(Struct):
     """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made.
 
@@ -101,6 +105,10 @@ class RunState(Struct):
     def follow_up_waiting(self) -> bool:
         last = self.last_round
         return len(self.follow_ups) > (last.follow_ups_heard if last else 0)
+
+    def request(self, heard: int | None = None) -> str:
+        """Give the goal with its follow-ups, or with only so many of them as were `heard`."""
+        return "\n\n".join([self.goal, *(follow_up(each.text) for each in self.follow_ups[:heard])])
 
     def elapsed(self, now: float) -> float:
         """Seconds spent in all attempts, without the gaps between them."""

@@ -94,6 +94,11 @@ class StepState(Struct):
         children = self.children if self.status is StepStatus.RUNNING else []
         return sum((child.usage for child in children), self.usage)
 
+    def all_changes(self) -> list[ev.FileChanged]:
+        """Give the file changes of every attempt at the step and at its children, in the order made."""
+        others = (change for step in (*self.earlier, *self.children) for change in step.all_changes())
+        return sorted([*self.changes, *others], key=lambda change: change.seq)
+
     def apply(self, event: ev.StepEvent) -> None:
         self.retrying = None
         match event:

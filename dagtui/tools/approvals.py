@@ -11,10 +11,10 @@ from dagtui.errors import DagtuiError
 from dagtui.events import ApprovalAnswered, ApprovalAsked, Choice, Listener, Warned
 from dagtui.settings.schema import Permissions, ToolSettings
 from dagtui.text import one_line
+from dagtui.threads import to_the_end
 from dagtui.tools.guards import Guard
 from dagtui.tools.permissions import Access, Need, Policy, Verdict
 from dagtui.tools.protocol import StepScope
-from dagtui.tools.threads import to_the_end
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from dagtui.errors import DagtuiError
 from dagtui.events import ToolOutput
 from dagtui.text import printable
+from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.approvals import Request
 from dagtui.tools.attempt import Attempt
 from dagtui.tools.command_needs import command_needs
@@ -19,7 +20,6 @@ from dagtui.tools.output import HeadAndTail, LiveOutput
 from dagtui.tools.process import Ending, run_shell
 from dagtui.tools.protocol import STEP_OUTPUT_LIMIT, ToolResult
 from dagtui.tools.room import Room
-from dagtui.tools.threads import abandonable, to_the_end
 
 DEFAULT_TIMEOUT = 120.0
 _LONGEST_NAME = 255  # bytes

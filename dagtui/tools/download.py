@@ -9,8 +9,8 @@ from importlib.metadata import version
 import httpx
 
 from dagtui.errors import DagtuiError
+from dagtui.threads import abandonable
 from dagtui.tools.guards import is_private
-from dagtui.tools.threads import abandonable
 
 LARGEST_RESPONSE = 20_000_000
 TIMEOUT = 60.0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.events import FileChanged
+from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.approvals import Request
 from dagtui.tools.attempt import Attempt
 from dagtui.tools.diffs import diff
@@ -15,7 +16,6 @@ from dagtui.tools.places import Place, real
 from dagtui.tools.protocol import ToolResult
 from dagtui.tools.reading import LARGEST_EDITABLE, Excerpt, read_excerpt, require_file, require_text
 from dagtui.tools.store import WRITING, Backups, digest, replace_file
-from dagtui.tools.threads import abandonable, to_the_end
 
 # From a file's present contents, or None if there is no file, to its next.
 Revision = Callable[[bytes | None], bytes]

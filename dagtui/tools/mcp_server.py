@@ -17,8 +17,8 @@ from dagtui.errors import DagtuiError
 from dagtui.settings.schema import McpServer
 from dagtui.settings.secrets import redact, remember_named
 from dagtui.text import one_line
+from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.protocol import ToolResult
-from dagtui.tools.threads import abandonable, to_the_end
 
 if TYPE_CHECKING:
     from mcp import Client

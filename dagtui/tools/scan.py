@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dagtui.tools.threads import abandonable
+from dagtui.threads import abandonable
 
 TIMEOUT = 60.0
 _TIME_FOR_HINTS = 3.0

@@ -11,6 +11,7 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.settings.secrets import redact
 from dagtui.text import one_line
+from dagtui.threads import abandonable
 from dagtui.tools.approvals import Request
 from dagtui.tools.attempt import Attempt
 from dagtui.tools.globs import Glob, unusable
@@ -19,7 +20,6 @@ from dagtui.tools.permissions import Access, Need
 from dagtui.tools.places import Place
 from dagtui.tools.protocol import ToolResult
 from dagtui.tools.scan import Found, Scan, run_scan
-from dagtui.tools.threads import abandonable
 
 _LISTED_IN_FULL = 200
 _MOST_LISTING = 64_000_000

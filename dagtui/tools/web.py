@@ -10,13 +10,13 @@ import msgspec
 from dagtui.errors import DagtuiError
 from dagtui.settings.secrets import redact
 from dagtui.text import one_line
+from dagtui.threads import abandonable
 from dagtui.tools.approvals import Request
 from dagtui.tools.attempt import Attempt
 from dagtui.tools.guards import Guard, is_private
 from dagtui.tools.pages import page_text
 from dagtui.tools.permissions import Access, Need, exact_rule
 from dagtui.tools.protocol import ToolResult
-from dagtui.tools.threads import abandonable
 
 if TYPE_CHECKING:
     from dagtui.tools.download import Download

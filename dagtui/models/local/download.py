@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dagtui.models.background import in_background
 from dagtui.models.local.files import ModelFile, locate, require_extra
 from dagtui.models.protocol import NoModel
 from dagtui.posix import try_lock
 from dagtui.settings.folders import Folders
+from dagtui.threads import abandonable
 
 if TYPE_CHECKING:
     import httpx
@@ -43,7 +43,7 @@ async def download(name: str, folders: Folders, progress: Progress = lambda done
         return file.path
 
     try:
-        return await in_background(work)
+        return await abandonable(work)
     finally:
         stop.set()
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dagtui.models.background import in_background
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.local.download import download
 from dagtui.models.probes import ask_server
@@ -16,6 +15,7 @@ from dagtui.models.resolve import check_params
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import remember_secret
+from dagtui.threads import abandonable
 
 _WINDOW = 16_384
 _PARAMS = {
@@ -68,11 +68,11 @@ class BuiltInServer:
             self._address.cancel()
         if self._process:
             self._process.kill()
-            await in_background(self._process.wait)
+            await abandonable(self._process.wait)
 
     async def _launch(self) -> str:
         path = await download(self._deployment.model, self._folders)
-        return await in_background(lambda: self._spawn(path))
+        return await abandonable(lambda: self._spawn(path))
 
     def _spawn(self, path: Path) -> str:
         log_file = self._folders.data / "local-model.log"

@@ -1,7 +1,7 @@
 """What can be done with a run once it has stopped: resume it, undo it, export it."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from dagtui import figures
@@ -61,14 +61,8 @@ def _last_to_write(history: History, latest: RunState) -> RunState | None:
     return next((state for state in states if state.changes and not state.running), None)
 
 
-def _changes_of(step: StepState) -> Iterator[FileChanged]:
-    yield from step.changes
-    for other in (*step.earlier, *step.children):
-        yield from _changes_of(other)
-
-
 async def undo_step(screen: ConversationScreen, step: StepState) -> None:
-    await _undo(screen, step.spec.label, sorted(_changes_of(step), key=lambda change: change.seq))
+    await _undo(screen, step.spec.label, step.all_changes())
 
 
 async def _undo(screen: ConversationScreen, who: str, changes: Sequence[FileChanged]) -> None:

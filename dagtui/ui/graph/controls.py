@@ -44,10 +44,6 @@ async def converse(app: "DagtuiApp", owner: Widget, flow: Awaitable[None]) -> No
         await asyncio.wait_for(app.dialog_opened.wait(), _DIALOG_WAIT)
 
 
-def changed_files(step: StepState) -> bool:
-    return bool(step.changes) or any(map(changed_files, (*step.earlier, *step.children)))
-
-
 class StepControls(Struct, frozen=True):
     """Controls are named `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
 
@@ -71,7 +67,7 @@ class StepControls(Struct, frozen=True):
         if self.round_.draft:
             return "This plan has not started."
         if control == "undo":
-            if not changed_files(step):
+            if not step.all_changes():
                 return "This step changed no file. What commands did is not covered by undo."
             return "" if step.finished else "Let this step finish, or stop it, before you undo it."
         if self.round_ is not self.run.rounds[-1]:

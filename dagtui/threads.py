@@ -12,12 +12,12 @@ T = TypeVar("T")
 
 async def abandonable(work: Callable[[], T]) -> T:
     """Do work that changes nothing. Unlike a pool's thread, this one does not hold up quitting."""
-    return await _start(work)
+    return await asyncio.wrap_future(begin(work))
 
 
 async def to_the_end(work: Callable[[], T], record: Callable[[T], None] = lambda _: None) -> T:
     """Do work that changes something. A cancellation waits until it is done and recorded."""
-    outcome = _start(work)
+    outcome = asyncio.wrap_future(begin(work))
     try:
         return await asyncio.shield(outcome)
     finally:
@@ -28,9 +28,10 @@ async def to_the_end(work: Callable[[], T], record: Callable[[T], None] = lambda
             record(outcome.result())
 
 
-def _start(work: Callable[[], T]) -> asyncio.Future[T]:
+def begin(work: Callable[[], T]) -> Future[T]:
+    """Start work in a daemon thread. asyncio's own threads are joined when its loop closes."""
     outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
+    outcome.set_running_or_notify_cancel()  # from now on, a waiter that is cancelled cannot cancel it
 
     def run() -> None:
         try:
@@ -38,5 +39,5 @@ def _start(work: Callable[[], T]) -> asyncio.Future[T]:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, name="dagtui-tool", daemon=True).start()
-    return asyncio.wrap_future(outcome)
+    threading.Thread(target=run, name="dagtui", daemon=True).start()
+    return outcome
