@@ -71,9 +71,9 @@ class Desk:
             await self.open(self.session.conversation)
         except DagtuiError as fault:
             self.screen.say(failure(str(fault)))
+        await asyncio.to_thread(_load_what_comes_next, Look(self.screen.app.theme_variables))
         self._loaded.set()
-        await asyncio.to_thread(import_module, "dagtui.ui.flows.consent")
-        from dagtui.ui.flows import consent
+        from dagtui.ui.flows import consent, models
 
         untrusted = not trusted and await consent.offer_trust(self.screen)
         if untrusted and (goal or plan):
@@ -84,9 +84,6 @@ class Desk:
             self.screen.attempt(lambda: self.send_message(goal or "", plan))
         else:
             self.screen.attempt(self._offer_last_run)
-        await asyncio.to_thread(_load_what_comes_next, Look(self.screen.app.theme_variables))
-        from dagtui.ui.flows import models
-
         try:
             if models.needed(plan):
                 await models.introduce(self.screen)
@@ -116,7 +113,8 @@ class Desk:
                 screen.chat.replace([])
             self._earlier = runs[:-1]
             screen.chat.prepend([], more=bool(self._earlier))
-            screen.prompt.recall_from([run.goal for run in runs] or reversed(EXAMPLES))
+            follow_ups = [each.text for each in screen.run.follow_ups] if screen.run else []
+            screen.prompt.recall_from([*(run.goal for run in runs), *follow_ups] or reversed(EXAMPLES))
             if screen.run:
                 self._offer_to_resume(screen.run)
             screen.paint()
@@ -280,6 +278,7 @@ def _load_what_comes_next(look: Look) -> None:
     for name in _SOON_NEEDED:
         import_module(f"dagtui.ui.{name}")
     import_module("dagtui.tools.toolbox")
+    import_module("dagtui.engine.run")
     from dagtui.ui.chat import markdown
 
     markdown.warm_up(look)

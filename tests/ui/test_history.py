@@ -26,6 +26,19 @@ async def test_a_conversation_comes_back_with_its_chat_graph_and_analysis(app):
         assert "The answer." in prompt_of(user.models.calls("plan")[0])
 
 
+async def test_a_reopened_conversation_recalls_its_goal_and_follow_ups(app):
+    slow = Gate()
+    async with app({"plan": TWO, "step:a": slow}) as user:
+        await user.send("Go")
+        await user.see("First")
+        await user.send("And this")
+        await user.see("And this")
+    async with app(conversation=user.session.conversation) as user:
+        for message in ("And this", "Go"):
+            await user.press("up")
+            assert user.app.main.prompt.text == message
+
+
 async def test_history_is_searched_previewed_opened_renamed_and_deleted(app):
     async with app({"plan": [plan(answer="Seoul."), plan(answer="사과입니다.")]}) as user:
         for goal in ("Capital of [Korea?", "좋아하는 과일은?"):

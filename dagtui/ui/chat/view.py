@@ -6,7 +6,8 @@ from typing import Any
 
 from rich.cells import cell_len
 from rich.segment import Segment
-from textual.geometry import Size
+from rich.style import Style
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -46,6 +47,7 @@ class EntryView(ScrollView, can_focus=True):
         self._lines: Lines = []
         self._drawn_for: tuple[Look, int] | None = None
         self._hidden = 0
+        self._ground = Style()
         self._placing = self._more_below = False
 
     def pieces(self) -> Sequence[Entry]:
@@ -162,14 +164,18 @@ class EntryView(ScrollView, can_focus=True):
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         return selection.extract(self.text + "\n\n"), "\n"
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style  # which Textual works out anew each time
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         y += round(self.scroll_y)
         if y >= len(self._lines):
-            return Strip.blank(self.size.width, self.rich_style)
-        strip = Strip(self._lines[y]).apply_style(self.rich_style)
+            return Strip.blank(self.size.width, self._ground)
+        strip = Strip(self._lines[y]).apply_style(self._ground)
         if self.text_selection and (span := self.text_selection.get_span(y)):
             strip = self._highlight(strip, *span)
-        return strip.adjust_cell_length(self.size.width, self.rich_style).apply_offsets(0, y)
+        return strip.adjust_cell_length(self.size.width, self._ground).apply_offsets(0, y)
 
     def _highlight(self, strip: Strip, start: int, end: int) -> Strip:
         left, right = cell_len(strip.text[:start]), cell_len(strip.text if end == -1 else strip.text[:end])

@@ -75,6 +75,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         self._lit: int | None = None
         self._foot: list[list[Span]] = []
         self._notice: list[list[Span]] = []
+        self._ground = Style()
 
     def update_view(self) -> None:
         """Call `draw` again: the room has changed, or a layout is ready."""
@@ -236,6 +237,10 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             return None
         return self.scene.layout.node_at(*(offset - self._origin))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.rich_style  # which Textual works out anew each time
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         width = self.size.width
         left, spans = 1, []
@@ -248,7 +253,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         elif 0 <= y - self._origin.y < self.scene.layout.height:
             left, spans = self._origin.x, self._painter.line(y - self._origin.y, self._lit)
         segments = [Segment(span.text, self._style(span)) for span in [Span(" " * left), *spans]]
-        return Strip(segments).adjust_cell_length(width, self.rich_style)
+        return Strip(segments).adjust_cell_length(width, self._ground)
 
     def _style(self, span: Span) -> Style:
         style = self.get_component_rich_style(f"ink--{span.ink}")

@@ -123,6 +123,10 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             self.chat.say(warning(fault))
         self.call_after_refresh(self._first_paint)
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        """Textual would style every widget a second time before the first paint."""
+        event.refresh_styles &= self._laid_out
+
     def _compositor_refresh(self) -> None:
         """Textual would paint the whole screen several times, half empty, while the panes find a size."""
         if self._laid_out:
