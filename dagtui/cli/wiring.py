@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -73,11 +73,15 @@ async def open_session(
 
     `settings` override the user's own, by dotted key, as in `{"models.smart": "local"}`.
     """
+    from dagtui.models.protocol import NoModel
+
     overrides = {"run.review_plan": False, **(settings or {})}
     folder, folders = await asyncio.to_thread(Path(workspace).resolve, strict=True), Folders.locate()
     loaded = await asyncio.to_thread(load_settings, folder, folders, overrides, trust=trust)
     wired = Wired(folder, folders, loaded, overrides)
     try:
+        with suppress(NoModel):  # a plan of commands needs none
+            await wired.models.choose()
         await wired.models.prepare(lambda done, total: None)
         yield wired.session
     finally:

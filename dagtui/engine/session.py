@@ -24,13 +24,13 @@ from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, 
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
 from dagtui.settings.record import changed_keys, for_resume, record
-from dagtui.settings.schema import Settings
+from dagtui.settings.schema import SMART, Settings
 from dagtui.settings.secrets import remember_keys
 from dagtui.state import RunState
 
 if TYPE_CHECKING:
     from dagtui.engine.run import Run
-    from dagtui.models.protocol import Models
+    from dagtui.models.protocol import SessionModels
     from dagtui.tools.protocol import RunTools, Tools
 
 GOAL_LIMIT = 1_000_000
@@ -60,7 +60,7 @@ class Session:
         *,
         workspace: Path,
         settings: Settings,
-        make_models: Callable[[], "Models"],
+        make_models: Callable[[], "SessionModels"],
         make_tools: Callable[[], "Tools"],
         history: History | None = None,
         conversation: str | None = None,
@@ -87,7 +87,7 @@ class Session:
         remember_keys(settings)
 
     @cached_property
-    def models(self) -> "Models":
+    def models(self) -> "SessionModels":
         """Made on first use, like the tools, so that the app's first paint waits for neither's import."""
         return self._make_models()
 
@@ -171,7 +171,7 @@ class Session:
             settings = replace(settings, run=doubled(state, settings.run))
         self.runs = [*(other for other in self.runs if other.id != state.id), state]
         journal = self._begin(state, settings)
-        reopen(journal, settings, retry)
+        reopen(journal, self.with_found(settings), retry)
         return self._launch()
 
     def send(self, command: Command) -> None:
@@ -202,6 +202,14 @@ class Session:
         self.settings = settings
         remember_keys(settings)
 
+    def with_found(self, settings: Settings) -> Settings:
+        """Name a model that was found by itself, so that a resume does not send the work elsewhere.
+
+        A found `fast` is left out: it would outlast the `--model` that replaces its provider.
+        """
+        found = self.models.found()
+        return replace(settings, models={SMART: found[SMART]} | settings.models) if found else settings
+
     async def aclose(self) -> None:
         """Cancel the live run, end the tools' processes and see the history written."""
         self.send(Cancel())
@@ -224,7 +232,7 @@ class Session:
             goal,
             workspace=str(self.workspace),
             attachments=tuple(attachments),
-            settings=record(self.settings),
+            settings=record(self.with_found(self.settings)),
             from_file=plan is not None,
             steps=plan.steps if plan else (),
             judged=plan is None or bool(plan.goal),

@@ -140,6 +140,10 @@ class LiteModels:
             watcher.retrying(retry.reason, retry.delay)
             await asyncio.sleep(retry.delay)
 
+    def found(self) -> dict[str, tuple[Deployment, ...]]:
+        names = {SMART: self._found.smart, FAST: self._found.fast} if self._found else {}
+        return {role: (Deployment(model=n, api_base=self._settings.api_base),) for role, n in names.items()}
+
     async def deployments(self, role: str) -> tuple[Deployment, ...]:
         """Give what fills a role, finding a model if none is set. Raises `NoModel`."""
         roles, api_base = self._settings.models, self._settings.api_base
@@ -148,8 +152,8 @@ class LiteModels:
         if role == FAST and SMART in roles:
             return roles[SMART]
         if role in (SMART, FAST):
-            found = self._found = self._found or await discover(self._folders, api_base)
-            return (Deployment(model=found.smart if role == SMART else found.fast, api_base=api_base),)
+            self._found = self._found or await discover(self._folders, api_base)
+            return self.found()[role]
         # A model that is named outright is the one in the settings, address and all, if it is there.
         named = (one for deployments in roles.values() for one in deployments if one.model == role)
         return (next(named, Deployment(model=role)),)

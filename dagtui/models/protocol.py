@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
+from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
 
 
@@ -110,3 +111,8 @@ class Models(Protocol):
 
     async def complete(self, request: Request, watcher: Watcher) -> Message:
         """Give the model's whole reply, which has text or tool calls, or raise a `ModelError`."""
+
+
+class SessionModels(Models, Protocol):
+    def found(self) -> dict[str, tuple[Deployment, ...]]:
+        """Give the roles that no setting fills, with the models that have been found for them so far."""

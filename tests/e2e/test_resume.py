@@ -152,3 +152,18 @@ def test_one_run_outlives_its_budget_its_account_and_a_kill(dagtui, monkeypatch)
     assert not (dagtui.workspace / "out.txt").exists(), "`auto` was not given again"
     assert done.usage.input_tokens == 100 * (len(server.calls) - 2)
     assert key not in dagtui("export", "last", "--format", "json").stdout
+
+
+def test_a_run_on_a_model_that_was_found_is_resumed_on_that_one(dagtui):
+    def found_at(handler):
+        return OpenAIServer(handler, pages={"/v1/models": {"data": [{"id": "found"}]}})
+
+    async def fail_at(server):
+        async with open_session(dagtui.workspace, {"api_base": server.api_base}) as session:
+            return await session.start("Hello")
+
+    replies = iter([Error(401), {"steps": [], "answer": "Hi."}])
+    with found_at(lambda call: next(replies)) as own, found_at(lambda call: "Other") as other:
+        assert asyncio.run(fail_at(own)).status is RunStatus.FAILED
+        done = dagtui("resume", "last", env={"LM_STUDIO_API_BASE": other.api_base})
+    assert (done.stdout, other.calls) == ("Hi.\n", [])

@@ -66,6 +66,9 @@ class RandomModels:
         self.rng, self.on_call, self.configured = rng, on_call, configured
         self.last_plan_request = ""
 
+    def found(self):
+        return {}
+
     async def describe(self, role):
         await ticks(self.rng, 2)
         if not self.configured:

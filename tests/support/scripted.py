@@ -95,6 +95,9 @@ class ScriptedModels:
     def calls(self, purpose):
         return [request for request in self.requests if request.call == purpose]
 
+    def found(self):
+        return {}
+
     async def describe(self, role):
         if not self.configured:
             raise NoModel("No model is set.", "Name one with --model.")

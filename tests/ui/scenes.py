@@ -65,6 +65,9 @@ class HeldModels:
     def __init__(self):
         self.held = {}
 
+    def found(self):
+        return {}
+
     async def describe(self, role):
         return ModelInfo(_MODELS[role][0], 128_000)
 

@@ -62,13 +62,13 @@ def _listed(roles: Roles) -> str:
 
 async def agree_on_models(screen: ConversationScreen, run: RunState) -> bool:
     """Ask before a run's work goes to other models than its own. False if the user backed out."""
-    present = screen.session.settings
+    with suppress(NoModel):
+        await _name_models(screen)
+    present = screen.session.with_found(screen.session.settings)
     had, has = _recorded((run.resumed or run.start).settings), _recorded(record(present))
     if screen.desk.models_picked or not had or _places(had) == _places(has):
         return True
-    about = (
-        f"This run had {_listed(had)}.\nNow dagtui has {_listed(has) or screen.desk.models or 'no model'}."
-    )
+    about = f"This run had {_listed(had)}.\nNow dagtui has {_listed(has) or 'no model'}."
     choices = [Choice("own", "Go on with the run's own"), Choice("present", "Use the present ones")]
     choice = await Picker("Which models?", choices, about=about).ask()
     if choice == "own":
