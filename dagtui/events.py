@@ -233,6 +233,7 @@ class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):
     id: str
     choice: Choice
     reason: str = ""
+    withdrawn: bool = False
 
 
 class StepsReset(Event, frozen=True, tag="steps_reset"):

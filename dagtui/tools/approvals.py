@@ -124,7 +124,7 @@ class Approvals:
                 self._emit(asked)
                 answer = await asyncio.shield(question.answer)
         finally:
-            self._settle(Approve(asked.id, Choice.REFUSE, "The step ended."))
+            self._settle(Approve(asked.id, Choice.REFUSE, "The step ended."), withdrawn=True)
         if answer.choice is Choice.ALWAYS and asked.rules:
             try:
                 await to_the_end(lambda: self._save(asked.rules))
@@ -133,11 +133,13 @@ class Approvals:
                 self._emit(Warned("RULE_NOT_SAVED", message))
         return answer
 
-    def _settle(self, answer: Approve) -> None:
+    def _settle(self, answer: Approve, *, withdrawn: bool = False) -> None:
         if question := self._waiting.pop(answer.id, None):
             question.answer.set_result(answer)
             asked = question.asked
-            self._emit(ApprovalAnswered(asked.round, asked.step, asked.id, answer.choice, answer.reason))
+            self._emit(
+                ApprovalAnswered(asked.round, asked.step, asked.id, answer.choice, answer.reason, withdrawn)
+            )
 
     def _settle_covered(self, yes: Choice) -> None:
         policy = self.policy

@@ -29,6 +29,16 @@ async def test_a_question_never_takes_a_key_from_someone_typing(app, workspace):
         assert user.typed == "any ray"
 
 
+async def test_a_question_whose_step_is_stopped_is_not_shown_as_refused(app):
+    async with app({"plan": ONE, "step:a": running("touch made")}) as user:
+        await user.send("Go")
+        await user.see("Build wants to run")
+        await user.press("ctrl+c")
+        await user.see("Cancelled")
+        assert "Refused" not in user.chat
+        assert "wants to run" not in user.screen
+
+
 async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, home):
     steps = plan(step("a"), step("b"), step("c"))
     script = {"step:a": running("make -v"), "step:b": running("make -v"), "step:c": running("date")}

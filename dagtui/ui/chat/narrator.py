@@ -164,7 +164,9 @@ class Narrator:
                 self._quote(f"To {step.spec.label}: {event.text}", ())
             case ev.ApprovalAsked():
                 self._questions[event.id] = event
-            case ev.ApprovalAnswered() if asked := self._questions.pop(event.id, None):
+            case ev.ApprovalAnswered() if (
+                asked := self._questions.pop(event.id, None)
+            ) and not event.withdrawn:
                 text = f"{_CHOICES[event.choice]}: {one_line(asked.target, 120)}"
                 self._limit("question", "answered", Line(text, "muted", ("?", "muted"), detail=event.reason))
 

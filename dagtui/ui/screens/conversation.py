@@ -144,7 +144,7 @@ class ConversationScreen(WatchScreen):
         if not (self.run and self.live):
             return _INVITATION
         if self._follow_up_is_held_up():
-            return f"Type more, or press {self.hint('send', '')[0]} to stop those steps and re-plan now"
+            return f"Type more, or press {self.hint('send', '')[0]} to stop what runs and re-plan now"
         return "Ask for a change to the plan" if self.plan.reviewing else "Type to steer this run"
 
     def _window_state(self) -> str:
