@@ -12,7 +12,8 @@ from dagtui.models.wire import sent_name
 
 # litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It gives it apart, too.
 _SIGNATURE_IN_ID = "__thought__"
-_LOOP = 1500  # characters that are one passage, three times or more
+_LOOP = 1500  # the fewest characters that are a loop, if they are one passage three times or more
+_LONGEST_PASSAGE = 2000
 _PIECES_BETWEEN_CHECKS = 32
 
 
@@ -51,8 +52,9 @@ class Reply:
         """Say whether the model is writing one passage over and over. It looks only now and then."""
         if len(self._written) % _PIECES_BETWEEN_CHECKS:
             return False
-        tail = "".join(self._written[-_LOOP:])[-_LOOP:]
-        return len(tail) == _LOOP and any(tail[period:] == tail[:-period] for period in range(1, _LOOP // 3))
+        tail = "".join(self._written[-3 * _LONGEST_PASSAGE :])[-3 * _LONGEST_PASSAGE :]
+        loops = ((period, max(_LOOP, 3 * period)) for period in range(1, _LONGEST_PASSAGE + 1))
+        return any(len(tail) >= size and tail.endswith(tail[-size:-period]) for period, size in loops)
 
     def take(self, delta: Any) -> None:
         """Add one of litellm's deltas, or a message that came whole."""

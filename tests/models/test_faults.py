@@ -247,8 +247,15 @@ async def test_an_unknown_price_is_unknown_and_missing_counts_are_estimated(serv
     assert usage.cost is None and usage.input_tokens > 0 and 4 <= usage.output_tokens <= 10
 
 
-async def test_a_local_model_that_repeats_itself_is_asked_again(serve, connect, heard):
-    looping = ["The ", "test ", "passes. ", "테스트 통과. "] * 100
+@pytest.mark.parametrize(
+    "looping",
+    [
+        ["The ", "test ", "passes. ", "테스트 통과. "] * 100,
+        [f"Line {n} of a long passage. " for n in range(50)] * 4,
+    ],
+    ids=["short", "long"],
+)
+async def test_a_local_model_that_repeats_itself_is_asked_again(looping, serve, connect, heard):
     varied = [f"Test {number} passes. " for number in range(200)]
     server = serve(Reply(looping), Reply(varied), kind=OllamaServer)
     assert (await connect(server).complete(asking(), heard)).text == "".join(varied).strip()
