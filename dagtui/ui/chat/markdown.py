@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from pygments.token import Comment, Generic, Keyword, Name, Number, String
 from rich import box, markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.rule import Rule
@@ -17,24 +16,11 @@ from rich.table import Table
 
 from dagtui.text import printable
 from dagtui.ui.chat.entries import Entry, Line, Lines, Look, raise_line
+from dagtui.ui.tones import TONES
 
 SHOWN_LIMIT = 100_000
 _CODE_CHUNK = 40
 _INDENT = 2
-_CODE_TONES = {
-    Comment: "muted",
-    Keyword: "accent",
-    String: "success",
-    Number: "warning",
-    Name.Builtin: "primary",
-    Name.Function: "primary",
-    Name.Class: "primary",
-    Name.Decorator: "primary",
-    Name.Tag: "primary",
-    Generic.Inserted: "success",
-    Generic.Deleted: "error",
-    Generic.Subheading: "muted",
-}
 
 # HTML is off, so that `List<T>` stays on the screen.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
@@ -42,7 +28,7 @@ _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disabl
 
 
 def _syntax(console: Console, code: str, language: str) -> Syntax:
-    styles: dict[Any, Style] = {token: console.get_style(tone) for token, tone in _CODE_TONES.items()}
+    styles: dict[Any, Style] = {token: console.get_style(tone) for token, tone in TONES.items()}
     return Syntax(code, language or "text", theme=ANSISyntaxTheme(styles), word_wrap=True)
 
 

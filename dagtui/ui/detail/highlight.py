@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Generic, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
 from dagtui.ui.detail.diff import diff_marks
+from dagtui.ui.tones import TONES
 
 Mark = tuple[int, int, str]
 """Where a stretch of text starts and ends, and its tone."""
@@ -17,22 +17,6 @@ Mark = tuple[int, int, str]
 MOST_HIGHLIGHTED = 40_000  # lexing is slow, so what lies beyond stays plain
 _LONGEST_LINE = 1000  # some lexers take quadratic time within a line
 _MOST_SECONDS = 0.2  # and some across lines
-_TONES = {
-    Comment: "muted",
-    Keyword: "accent",
-    String.Backtick: "accent",
-    String: "success",
-    Number: "warning",
-    Name.Builtin: "primary",
-    Name.Function: "primary",
-    Name.Class: "primary",
-    Name.Decorator: "primary",
-    Name.Tag: "primary",
-    Generic.Heading: "mark",
-    Generic.Subheading: "mark",
-    Generic.Strong: "bold",
-    Generic.Emph: "italic",
-}
 
 
 def language_of(path: object) -> str:
@@ -60,6 +44,6 @@ def highlight(text: str, language: str) -> list[Mark]:
     for start, token, piece in lexer.get_tokens_unprocessed(text + "\n"):
         if time.thread_time() > deadline:
             break
-        if tone := next((_TONES[kind] for kind in reversed(token.split()) if kind in _TONES), None):
+        if tone := next((TONES[kind] for kind in reversed(token.split()) if kind in TONES), None):
             marks.append((start, start + len(piece), tone))
     return marks
