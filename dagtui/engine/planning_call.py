@@ -8,6 +8,7 @@ from dagtui.engine import evidence
 from dagtui.engine.calls import Reporter
 from dagtui.engine.context import cut, fitted
 from dagtui.engine.conversation import Conversation
+from dagtui.engine.language import KOREAN
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.scope import RunScope
 from dagtui.events import StepStatus
@@ -39,6 +40,9 @@ async def ask_for_plan(
     system = _system_prompt(scope, tools, roles)
     shape = _shape(tools, roles, list(scope.settings.agents), replanning=before is not None)
 
+    # Told only in English, a small model plans in English, and translates the names of files too.
+    last_word = prompt("plan_korean") if scope.language == KOREAN else ""
+
     def read(data: object) -> Plan | None:
         plan = read_plan(data, kept)
         nothing_more_needed = bool(kept) and isinstance(data, dict) and data.get("steps") == []
@@ -50,7 +54,7 @@ async def ask_for_plan(
 
     async def call(budget: int) -> Plan | None:
         asked = f"Goal: {scope.request}"
-        room = budget - estimate_request(request(asked)) - 128
+        room = budget - estimate_request(request(asked, last_word)) - 128
         noted = cut(note, room // 2)
         room -= estimate(noted)
         files = cut(f"Files in the folder: {scope.overview.files}", room // 8)
@@ -60,7 +64,7 @@ async def ask_for_plan(
         room -= sum(map(estimate, (files, instructions, progress, attached)))
         earlier = await conversation.so_far(room, number)
         today = f"Today is {date.fromtimestamp(scope.journal.clock())}."
-        whole = request(earlier, f"{today} {files}", instructions, attached, asked, progress, noted)
+        whole = request(earlier, f"{today} {files}", instructions, attached, asked, progress, noted, last_word)
         watcher = _Drafter(scope, number, lambda steps: show_draft(read_plan(steps, kept)))
         return (await ask_structured(scope.calls, whole, read, watcher)).value
 

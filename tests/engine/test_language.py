@@ -30,3 +30,4 @@ async def test_every_call_names_the_language(trial, goal, setting, named):
     t = trial({"plan": plan(step("a"), step("b"))}, {"run.language": setting} if setting else {})
     await t.run(goal)
     assert [call for call in ("plan", "step:a", "analysis", "answer") if named not in t.prompt(call)] == []
+    assert ("한국어로" in t.prompt("plan")) == (named == "Korean")
