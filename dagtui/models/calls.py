@@ -119,7 +119,8 @@ def finish_calls(drafts: Iterable[Draft], tools: Mapping[str, ToolSpec]) -> tupl
         tool = tools.get(draft.name) or tools.get(draft.name.removeprefix("functions."))
         name = tool.name if tool else draft.name or "unnamed"
         arguments = read_arguments(draft.arguments, tool.parameters if tool else {})
-        fault = f"The arguments are not a whole JSON object: {str(draft.arguments)[:_QUOTED_LIMIT]}"
+        sent = str(draft.arguments)[:_QUOTED_LIMIT]
+        fault = f"The arguments are not a whole JSON object. Mend the quotes and brackets in: {sent}"
         calls[draft.id] = ToolCall(draft.id, name, arguments or {}, fault if arguments is None else None)
     return tuple(calls.values())
 

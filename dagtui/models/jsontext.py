@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ _TOKEN = re.compile(
     r""""(?:[^"\\]++|\\.)*+"?|(?<![\w"])'(?:[^'\\\n]++|\\.)*+'|(?<!:)//[^\n]*|[][{}]""", re.DOTALL
 )
 _STEPS = re.compile(r"""["']steps["']\s*:\s*\[|\[(?=\s*\{)""")
+_COMMENT = re.compile(r"""("(?:[^"\\]++|\\.)*+")|(?<!:)//[^\n]*|/\*.*?\*/""", re.DOTALL)
+_SYNTAX = re.compile(r"""\\u\w{4}|\\.|\b(?:true|false|null|none)\b|0+\b|[][{}:,"'“”\s]""", re.IGNORECASE)
 _REPAIR_LIMIT = 200_000  # json-repair is pure Python, and would hold up the event loop
 
 
@@ -78,9 +81,19 @@ def _parse(closed: str) -> object:
 
 
 def _repair(closed: str) -> object:
+    """Mend the syntax alone. json-repair drops what it cannot place, which may be part of an edit."""
     import json_repair
 
+    tokens = Counter(_TOKEN.findall(closed))
+    if tokens["["] != tokens["]"]:
+        return None
     try:
-        return json_repair.loads(closed, skip_json_loads=True)
+        value = json_repair.loads(closed, skip_json_loads=True)
+        kept = _content(json.dumps(value, ensure_ascii=False))
     except (ValueError, RecursionError):
         return None
+    return value if _content(_COMMENT.sub(r"\1", closed)) <= kept else None
+
+
+def _content(text: str) -> Counter[str]:
+    return Counter(_SYNTAX.sub("", text))

@@ -120,6 +120,31 @@ async def test_two_calls_come_out_as_two_calls(form, serve, connect, heard):
     assert (reply.text, heard.shown.strip(), len(server.calls)) == ("", "", 1)
 
 
+def edit_with(new, *, as_text):
+    arguments = f'{{"path": "a.py", "new": {new}}}'
+    written = f'<tool_call>{{"name": "read_file", "arguments": {arguments}}}</tool_call>'
+    return written if as_text else Tool("read_file", arguments)
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("new", ['"sum(lines")', '"lines[0"]', '"a = 1";', '"return" total, "n": 1'])
+async def test_a_repair_that_would_lose_part_of_an_argument_is_a_fault(new, as_text, serve, connect, heard):
+    server = serve(edit_with(new, as_text=as_text))
+    (call,) = (await connect(server).complete(asking(tools=[READ_FILE]), heard)).tool_calls
+    assert call.arguments == {}
+    assert new in call.fault
+
+
+@pytest.mark.parametrize(
+    ("new", "meant"),
+    [('"print("x")"', 'print("x")'), ("0.90,", 0.9), ("True /* yes */", True), ("'한'", "한")],
+)
+async def test_a_slip_of_syntax_alone_is_repaired(new, meant, serve, connect, heard):
+    server = serve(edit_with(new, as_text=True))
+    (call,) = (await connect(server).complete(asking(tools=[READ_FILE]), heard)).tool_calls
+    assert call.arguments == {"path": "a.py", "new": meant}
+
+
 @pytest.mark.parametrize(
     "half",
     [Tool("read_file", '{"path": "a.m'), '<tool_call>{"name": "read_file", "arguments": {"path": "a.m'],
