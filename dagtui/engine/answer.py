@@ -66,12 +66,14 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
     analysis, steps = round_.analysis, list(round_.steps.values())
     system, goal = prompt("answer", language=scope.language), f"Goal: {scope.request}"
     entries = [(evidence.heading(step), evidence.outcome(step)) for step in evidence.leaves(steps)]
+    # With no request at the end, a small model carries the record on, headings and all.
+    now = prompt("answer_now", language=scope.language)
 
     async def call(budget: int) -> Message:
-        room = budget - estimate(system + goal) - 64
+        room = budget - estimate(system + goal + now) - 64
         judged = section("Review of the results", cut(analysis.reasoning, room // 8))
         sources = section("Sources", cut("\n".join(evidence.sources(steps)), room // 8))
-        given = paragraphs(goal, fitted(entries, room - estimate(judged + sources)), sources, judged)
+        given = paragraphs(goal, fitted(entries, room - estimate(judged + sources)), sources, judged, now)
         request = Request("answer", SMART, (Message("system", system), Message("user", given)))
         return await scope.calls.complete(request, _Streamer(scope.journal, round_.number, "answer", SMART))
 

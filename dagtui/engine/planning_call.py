@@ -64,7 +64,9 @@ async def ask_for_plan(
         room -= sum(map(estimate, (files, instructions, progress, attached)))
         earlier = await conversation.so_far(room, number)
         today = f"Today is {date.fromtimestamp(scope.journal.clock())}."
-        whole = request(earlier, f"{today} {files}", instructions, attached, asked, progress, noted, last_word)
+        whole = request(
+            earlier, f"{today} {files}", instructions, attached, asked, progress, noted, last_word
+        )
         watcher = _Drafter(scope, number, lambda steps: show_draft(read_plan(steps, kept)))
         return (await ask_structured(scope.calls, whole, read, watcher)).value
 
