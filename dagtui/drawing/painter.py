@@ -112,7 +112,7 @@ class Painter(Struct, dict=True):
         if row == 1 or (row == 2 and titles[1]):
             line.put(place.x + 4, titles[row - 1], _title(face))
         elif place.height == 4 or titles[1]:
-            line.put(place.x + 2, glyphs.clip(face.note, inner), _note(face))
+            line.put(place.x + 2, _shortened(face, inner, glyphs), _note(face))
         else:
             # A neighbour's long title left a line to spare, which goes to the note.
             line.put(place.x + 2, title_lines(face.note, inner, 2, glyphs)[row - 2], _note(face))
@@ -127,7 +127,7 @@ class Painter(Struct, dict=True):
             pieces = [(1, face.glyph, face.ink), (3, glyphs.clip(face.title, room), _title(face))]
         else:
             time = face.time if cell_len(face.note) + len(face.time) < room else ""
-            note = glyphs.clip(face.note, room)
+            note = _shortened(face, room, glyphs)
             pieces = [(3, note, _note(face)), (3 + room - len(time), time, Ink.MUTED)]
         line.repeat(place.x + 1, " " * (place.width - 2), Ink.SELECTED if selected else Ink.TEXT)
         for x, text, ink in pieces:
@@ -171,7 +171,7 @@ class Painter(Struct, dict=True):
         if face.time and min(cell_len(face.note), 2 * SHORTEST_TITLE) + len(face.time) < width:
             line.put(x + width - len(face.time), face.time, Ink.MUTED)
             width -= len(face.time) + 1
-        line.put(x, self.glyphs.clip(face.note, width), _note(face))
+        line.put(x, _shortened(face, width, self.glyphs), _note(face))
 
 
 def paint_title(line: Line, x: int, title: str, ink: Ink, glyphs: Glyphs) -> None:
@@ -191,6 +191,14 @@ def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]
     if not title[len(first) :].startswith(" ") and first.rfind(" ") > len(first) // 4:
         first = first[: first.rfind(" ")]
     return [glyphs.clip(first, width), glyphs.clip(title[len(first) :].lstrip(), width)]
+
+
+def _shortened(face: Face, width: int, glyphs: Glyphs) -> str:
+    """Give a note that fits. A completed step's is a list of figures, and half of one says nothing."""
+    note = face.note
+    while face.ink is Ink.COMPLETED and cell_len(note) > width and glyphs.dot in note:
+        note = note.rpartition(glyphs.dot)[0]
+    return glyphs.clip(note, width)
 
 
 def _border(face: Face, selected: bool = False) -> Ink:

@@ -152,3 +152,12 @@ def test_each_joint_has_the_arms_that_unicode_names():
             for side in (side for word in part.split() for side in sides.get(word, [])):
                 named[side] = weight
         assert tuple(named) == weights
+
+
+@pytest.mark.parametrize(
+    ("ink", "shown"), [(Ink.COMPLETED, "1 min 47 s"), (Ink.FAILED, "1 min 47 s · 1.9k toke…")]
+)
+def test_a_completed_step_shows_whole_figures_only(ink, shown):
+    shape, face = shape_of([step("n0")]), Face("✓", "n0", "1 min 47 s · 1.9k tokens", ink)
+    painter = Painter(shape, layered(shape, BOXES, 80), lambda _: face, glyphs())
+    assert "".join(span.text for span in painter.line(2)).strip("│ ") == shown
