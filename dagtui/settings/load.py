@@ -57,7 +57,9 @@ def load_settings(
             if key in _ADDED_UP:
                 merged[key] += value
             elif key.startswith("models."):
-                merged[key] = _as_described(value, merged.get(key, []), *described) or value
+                now = merged.get(key) or merged.get("models.smart", [])
+                known = _as_described(value, merged.get(key, []), *described)
+                merged[key] = known or (_at_the_same_server(value, now) if resumed else value)
             else:
                 merged[key] = value
     if base := merged.get("api_base"):
@@ -80,6 +82,21 @@ def _as_described(named: _Role, *roles: _Role) -> _Role:
         if all(any(_names(new, old) for old in role) for new in named):
             return [old for old in role if any(_names(new, old) for new in named)]
     return []
+
+
+def _at_the_same_server(named: _Role, own: _Role) -> _Role:
+    """Correcting a run's model must not send its work from a private server to the provider's."""
+
+    def provider(deployment: dict[str, Any]) -> str:
+        return str(deployment["model"]).partition("/")[0]
+
+    places = [
+        {key: old[key] for key in ("api_base", "api_key_env") if key in old} | new
+        for new in named
+        for old in own
+        if provider(old) == provider(new)
+    ]
+    return places or named
 
 
 def _names(new: dict[str, Any], old: dict[str, Any]) -> bool:

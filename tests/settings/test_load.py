@@ -200,6 +200,21 @@ def test_a_resume_takes_its_servers_login_from_the_settings(place):
     assert place.load(resumed=own).models["smart"][0].api_base == "http://me:word@127.0.0.1:1/v1"
 
 
+@pytest.mark.parametrize(
+    ("role", "options", "server"),
+    [
+        ("smart", {"models.smart": "openai/mended"}, "http://127.0.0.1:1/v1"),
+        ("fast", {"models.fast": "openai/small"}, "http://127.0.0.1:1/v1"),
+        ("smart", {"models.smart": "openai/mended", "api_base": "http://127.0.0.1:2"}, "http://127.0.0.1:2"),
+        ("smart", {"models.smart": "anthropic/other"}, None),
+    ],
+)
+def test_another_model_of_a_resumed_runs_provider_stays_at_its_server(place, role, options, server):
+    own = {"models.smart": [{"model": "openai/misspelt", "api_base": "http://127.0.0.1:1/v1"}]}
+    [model] = place.load(options, resumed=own).models[role]
+    assert (model.model, model.api_base) == (options[f"models.{role}"], server)
+
+
 def test_a_resume_keeps_its_server_and_takes_a_corrected_window(place):
     place.config(OWN_SERVER)
     for port, window in ((1, 8192), (3, 99_999)):
