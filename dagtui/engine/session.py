@@ -22,7 +22,7 @@ from dagtui.engine.transcript import Transcript
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned
 from dagtui.history.store import History
-from dagtui.plan.model import Plan
+from dagtui.plan.model import Plan, Step
 from dagtui.settings.record import changed_keys, for_resume, record
 from dagtui.settings.schema import SMART, Settings
 from dagtui.settings.secrets import remember_keys
@@ -234,7 +234,7 @@ class Session:
             attachments=tuple(attachments),
             settings=record(self.with_found(self.settings)),
             from_file=plan is not None,
-            steps=plan.steps if plan else (),
+            steps=tuple(_on_the_team(step, self.settings.agents) for step in plan.steps) if plan else (),
             judged=plan is None or bool(plan.goal),
             warnings=plan.warnings if plan else (),
         )
@@ -319,6 +319,19 @@ class Session:
         """With no run live the warning belongs to none, and its `seq` is 0."""
         warning = Warned("NOT_SAVED", f"This conversation is not being saved. {fault}")
         (self._live[1].emit if self._live else self._tell)(warning)
+
+
+def _on_the_team(step: Step, agents: Collection[str]) -> Step:
+    """A program loads a plan file without the settings, so its assignees are checked here."""
+    if step.assignee is None or step.assignee in agents:
+        return step
+    for name in agents:
+        if name.casefold() == step.assignee.strip().casefold():
+            return replace(step, assignee=name)
+    raise UsageError(
+        f"UNKNOWN_AGENT: Step {step.id!r} is assigned to {step.assignee!r}, which is not an agent.",
+        "Add an [agents.NAME] table for it to your settings.",
+    )
 
 
 def _from_thread(

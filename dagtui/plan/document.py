@@ -21,7 +21,7 @@ _LIKE_A_TYPO = 0.6
 
 
 def read_document(
-    document: object, agents: Collection[str], roles: Collection[str] | None
+    document: object, agents: Collection[str] | None, roles: Collection[str] | None
 ) -> tuple[Plan, list[Fault]]:
     """Give the plan as far as it can be read, and the faults in its keys and values."""
     reader = _Reader(agents, roles)
@@ -29,7 +29,7 @@ def read_document(
 
 
 class _Reader:
-    def __init__(self, agents: Collection[str], roles: Collection[str] | None) -> None:
+    def __init__(self, agents: Collection[str] | None, roles: Collection[str] | None) -> None:
         self.faults: list[Fault] = []
         self._warnings: list[Fault] = []
         self._agents = agents
@@ -107,7 +107,7 @@ class _Reader:
             self._warnings.append(Fault("UNKNOWN_ROLE", message))
 
     def _agent(self, name: str | None, owner: str) -> str | None:
-        if name is None or name in self._agents:
+        if name is None or self._agents is None or name in self._agents:
             return name
         near = nearest(name, self._agents, _LIKE_A_TYPO)
         if near and near.casefold() == name.strip().casefold():

@@ -19,11 +19,15 @@ MAX_FILE_BYTES = 5 * 1024 * 1024
 
 
 def load_plan(
-    path: Path, *, strict: bool = False, agents: Collection[str] = (), roles: Collection[str] | None = None
+    path: Path,
+    *,
+    strict: bool = False,
+    agents: Collection[str] | None = None,
+    roles: Collection[str] | None = None,
 ) -> Plan:
     """Load and validate a plan file, or raise a UsageError that lists every fault.
 
-    `agents` are the names that an `assignee` may have, and `roles`, if given, those for a `model_hint`.
+    If given, `agents` are the names that an `assignee` may have, and `roles` those for a `model_hint`.
     With `strict`, a warning is a fault too.
     """
     plan, faults = read_document(_parse(path), agents, roles)

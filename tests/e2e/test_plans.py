@@ -54,7 +54,7 @@ def run_here(dagtui, name, server, settings):
     async def run():
         smart = {"model": server.model, "api_base": server.api_base}
         async with open_session(dagtui.workspace, {"models.smart": smart, **settings}, trust=True) as session:
-            return await session.start("", plan=load_plan(EXAMPLES / name, agents=session.settings.agents))
+            return await session.start("", plan=load_plan(EXAMPLES / name))
 
     return asyncio.run(run())
 

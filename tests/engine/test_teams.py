@@ -1,8 +1,9 @@
 import pytest
 
 from dagtui.engine.team import best_match
+from dagtui.errors import UsageError
 from dagtui.settings.schema import SCHEDULERS, Agent
-from tests.support.scripted import Gate, plan, step, tool
+from tests.support.scripted import Gate, plan, step, tool, written
 
 PROMPTS = {"writer": "You draft articles. 글을 작성합니다.", "reviewer": "You find bugs. 코드를 검토합니다."}
 TEAM = {f"agents.{name}": {"prompt": prompt} for name, prompt in PROMPTS.items()}
@@ -114,3 +115,11 @@ async def test_usage_is_totalled_by_step_agent_and_role(trial):
     assert calls({"a": t.step("a").usage, "run": end.usage}) == {"a": 2, "run": 6}
     assert calls(end.usage_by_agent) == {"writer": 2, "reviewer": 1}
     assert calls(end.usage_by_role) == {"fast": 2, "smart": 4}
+
+
+async def test_a_programs_plan_is_checked_against_the_team_when_it_starts(trial):
+    t = trial({}, TEAM)
+    with pytest.raises(UsageError, match="assigned to 'nobody'"):
+        t.session.start("Go", plan=written(step("a", assignee="nobody")))
+    await t.run(plan=written(step("a", assignee="Reviewer")))
+    assert assignees(t) == {"a": "reviewer"}
