@@ -105,6 +105,16 @@ async def test_a_budget_warns_and_then_offers_to_be_raised(app):
         assert len(user.models.calls("step:b")) == 1
 
 
+async def test_a_small_screen_shows_the_answer_of_a_reviewed_run(app):
+    async with app({"plan": TWO}, size=SMALL, settings={"run.review_plan": True}) as user:
+        await user.send("Go")
+        await user.until(lambda: user.app.focused is user.main.plan)
+        await user.press("s")
+        await user.until(lambda: not user.session.running)
+        assert "The answer." in user.screen
+        assert user.app.focused is user.main.prompt
+
+
 async def test_review_is_remembered_and_takes_a_change_in_words(app, home):
     async with app({"plan": [TWO, plan(step("only", title="The only step"))]}) as user:
         await user.send("/review")

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from dagtui import events as ev
-from dagtui.commands import Cancel, ReplanNow
+from dagtui.commands import Cancel, ReplanNow, StartPlan
 from dagtui.engine.session import Session
 from dagtui.errors import DagtuiError
 from dagtui.plan.model import Plan
@@ -281,6 +281,8 @@ class ConversationScreen(WatchScreen):
     # Messages from the panes
 
     def on_send(self, message: Send) -> None:
+        if isinstance(message.command, StartPlan) and not self.zoomed:
+            self.go_to(self.prompt)  # the review had the focus, and among tabs that would hide the answer
         self.attempt(partial(self.desk.send, message.command))
 
     async def on_undo(self, message: Undo) -> None:
