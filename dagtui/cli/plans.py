@@ -54,6 +54,8 @@ def _show(plan: Plan, format: str, *, ascii: bool) -> int:
     elif format == "mermaid":
         from dagtui.drawing.mermaid import to_mermaid
 
+        if not plan.steps:
+            tell(f"No steps are needed. The reply was: {plan.answer}", "dim")
         say(to_mermaid(plan.steps))
     else:
         say((_drawn(plan, ascii=ascii) if plan.steps else f"No steps are needed. {plan.answer or ''}") + "\n")

@@ -33,7 +33,8 @@ def find_faults(steps: Sequence[Step]) -> list[Fault]:
 def mend(steps: Sequence[Step], kept: Collection[str] = ()) -> tuple[tuple[Step, ...], list[Fault]]:
     """Drop a model's edges to unknown steps, with a warning. A fault whose code is in FATAL remains.
 
-    A `kept` step is finished work that the new steps are free to leave alone, so it is never disconnected.
+    A `kept` step is finished work that the new steps are free to leave alone, so neither it nor its
+    edges make a step disconnected.
     """
     ids = {step.id for step in steps}
     dropped = [
@@ -163,7 +164,8 @@ def _cycles(steps: Sequence[Step]) -> Iterator[Fault]:
 
 
 def _disconnected(steps: Sequence[Step], kept: Collection[str] = ()) -> Iterator[Fault]:
-    joined = {id for step in steps if step.dependencies for id in (step.id, *step.dependencies)}
+    new = (step for step in steps if step.dependencies and step.id not in kept)
+    joined = {id for step in new for id in (step.id, *step.dependencies)}
     for id in dict.fromkeys(step.id for step in steps):
         if joined and id not in joined and id not in kept:
             yield Fault(

@@ -125,3 +125,9 @@ def test_drawing_keeps_an_edge_to_a_later_step():
 )
 def test_items_of_a_result(result, items):
     assert items_of(result) == items
+
+
+def test_edges_among_kept_steps_do_not_make_a_new_step_disconnected():
+    steps = [Step(id="a", task="A"), Step(id="b", task="B", dependencies=("a",)), Step(id="extra", task="C")]
+    assert codes(mend(steps)[1]) == ["DISCONNECTED_NODE"]
+    assert mend(steps, kept={"a", "b"})[1] == []

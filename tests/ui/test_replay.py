@@ -1,5 +1,6 @@
 import pytest
 
+from dagtui.cli.screen import demo_events
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 from dagtui.ui.app import DagtuiApp
@@ -58,3 +59,10 @@ async def test_a_recording_that_was_cut_off_ends_as_interrupted(recording, home)
         assert "Interrupted" in user.screen
         await user.press("ctrl+c")
         assert user.app.return_code == 0
+
+
+async def test_the_demo_offers_no_undo(home):
+    async with watching(demo_events(), home, Clock()).at_screen() as user:
+        await user.press("$")
+        assert "Changed 1 file" in user.chat
+        assert "/undo" not in user.chat

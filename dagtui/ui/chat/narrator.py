@@ -53,8 +53,9 @@ def failure(message: str) -> Line:
 class Narrator:
     """Appends to `entries`. Past a dozen lines of one kind in a round, one line counts the rest."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[Entry], *, replay: bool = False) -> None:
         self._entries = entries
+        self._undo_hint = [] if replay else [("/undo", "muted")]
         self._counts: Counter[str] = Counter()
         self._tallies: dict[str, Line] = {}
         self._questions: dict[str, ev.ApprovalAsked] = {}
@@ -185,7 +186,7 @@ class Narrator:
             added, removed = lines.get(change.path, (0, 0))
             lines[change.path] = added + change.added, removed + change.removed
         if lines:
-            self._add(Line(f"Changed {counted(len(lines), 'file')}", aside=[("/undo", "muted")], gap=True))
+            self._add(Line(f"Changed {counted(len(lines), 'file')}", aside=self._undo_hint, gap=True))
         self._start_counting()
         for path, (added, removed) in lines.items():
             aside = [(f"+{added}", "success"), (f" −{removed}", "error")]
@@ -225,12 +226,14 @@ class Narrator:
         self._entries.append(entry)
 
 
-def narrate(events: Sequence[ev.Event], *, over: bool) -> tuple[list[Entry], RunState, Narrator]:
+def narrate(
+    events: Sequence[ev.Event], *, over: bool, replay: bool = False
+) -> tuple[list[Entry], RunState, Narrator]:
     """Tell a stored run. One that is `over`, yet has no end, was interrupted."""
     start = events[0]
     assert isinstance(start, ev.RunStarted)
     entries: list[Entry] = []
-    run, narrator = RunState.begin(start), Narrator(entries)
+    run, narrator = RunState.begin(start), Narrator(entries, replay=replay)
     narrator.hear(start, run)
     for event in events[1:]:
         run.apply(event)

@@ -113,7 +113,7 @@ class ReplayScreen(WatchScreen):
 
     def _seek(self, position: int) -> None:
         over = position == len(self.events)
-        entries, self._run, narrator = narrate(self.events[:position], over=over)
+        entries, self._run, narrator = narrate(self.events[:position], over=over, replay=True)
         self.position, self.now = position, self.events[position - 1].time
         self.playing &= not over
         self.chat.replace(entries, narrator)
