@@ -128,6 +128,6 @@ def test_items_of_a_result(result, items):
 
 
 def test_edges_among_kept_steps_do_not_make_a_new_step_disconnected():
-    steps = [Step(id="a", task="A"), Step(id="b", task="B", dependencies=("a",)), Step(id="extra", task="C")]
+    steps = graph(a="", b="a", extra="")
     assert codes(mend(steps)[1]) == ["DISCONNECTED_NODE"]
     assert mend(steps, kept={"a", "b"})[1] == []
