@@ -1,6 +1,7 @@
 """Laying a graph out and painting a screenful of it, and keeping a large one live in its pane."""
 
 import asyncio
+import gc
 import random
 import tempfile
 import time
@@ -107,6 +108,7 @@ def _pane_rows() -> list[Row]:
 
 
 def measure() -> list[Row]:
+    gc.freeze()  # as the app does, or each collection would go through all that other benchmarks loaded
     in_boxes = partial(layered, build=BOXES, width=ENDLESS)
     rows = [
         Row(
