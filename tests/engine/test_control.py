@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 
 import pytest
 
@@ -10,6 +9,7 @@ from dagtui import events as ev
 from dagtui.commands import Cancel, MessageStep, Pause, RetryStep, Steer, StopStep
 from dagtui.errors import DagtuiError
 from tests.support.scripted import Gate, plan, step, tool, verdict
+from tests.support.workbench import is_running
 
 DIAMOND = {"plan": plan(step("a"), step("b", "a"), step("c", "a"), step("d", "b", "c"))}
 GIVE_UP = tool("fail_step", reason="No luck.")
@@ -56,8 +56,8 @@ async def test_cancelling_ends_a_steps_process(trial):
     with pytest.raises(DagtuiError, match="ending"):
         t.send(Steer("Too late."))
     await t.end()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(t.of(ev.ToolOutput)[0].text), 0)
+    # The command is not dagtui's own child, so it may linger as a zombie until init reaps it.
+    assert not is_running(int(t.of(ev.ToolOutput)[0].text))
 
 
 async def test_while_paused_no_step_and_no_model_call_starts(trial):
