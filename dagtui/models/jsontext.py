@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     r""""(?:[^"\\]++|\\.)*+"?|(?<![\w"])'(?:[^'\\\n]++|\\.)*+'|(?<!:)//[^\n]*|[][{}]""", re.DOTALL
 )
 _STEPS = re.compile(r"""["']steps["']\s*:\s*\[|\[(?=\s*\{)""")
-_COMMENT = re.compile(r"""("(?:[^"\\]++|\\.)*+")|(?<!:)//[^\n]*|/\*.*?\*/""", re.DOTALL)
+_COMMENT = re.compile(r"""("(?:[^"\\]++|\\.)*+")|(?<!:)//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 _SYNTAX = re.compile(r"""\\u\w{4}|\\.|\b(?:true|false|null|none)\b|0+\b|[][{}:,"'“”\s]""", re.IGNORECASE)
 _REPAIR_LIMIT = 200_000  # json-repair is pure Python, and would hold up the event loop
 
