@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.rows import Row
 from benchmarks.scheduler import Graph, chain, fan, tangle
 from benchmarks.waits import in_new_process, session_on
-from dagtui.engine.session import Session
 from dagtui.events import RunStatus, StepStatus
+from dagtui.session.session import Session
 from tests.support.providers import Call, OpenAIServer
 from tests.support.scripted import ScriptedModels, make_session, plan, step, verdict, written
 

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dagtui import commands, events
     from dagtui.cli.wiring import open_session
-    from dagtui.engine.session import Session
     from dagtui.errors import DagtuiError
     from dagtui.plan.files import load_plan
+    from dagtui.session.session import Session
 
 __version__ = "0.1.0"
 __all__ = ["DagtuiError", "Session", "commands", "events", "load_plan", "open_session"]
 
 _HOMES = {
     "DagtuiError": "errors",
-    "Session": "engine.session",
+    "Session": "session.session",
     "load_plan": "plan.files",
     "open_session": "cli.wiring",
 }

@@ -7,8 +7,8 @@ from dagtui import figures
 from dagtui.cli.console import complain, say, tell, warn
 from dagtui.drawing.glyphs import glyphs
 from dagtui.engine.reruns import can_resume
-from dagtui.engine.session import Session
 from dagtui.events import Phase, RunStatus, StepStatus
+from dagtui.session.session import Session
 from dagtui.state import RunState, StepState
 from dagtui.text import one_line
 

@@ -16,11 +16,11 @@ from dagtui.cli.wiring import Wired
 from dagtui.cli.work import Work, read_work
 from dagtui.commands import Steer
 from dagtui.engine.reruns import can_resume
-from dagtui.engine.session import Session
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import RunFinished, RunStatus, to_json
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
+from dagtui.session.session import Session
 from dagtui.settings.record import recorded_models
 from dagtui.text import one_line
 

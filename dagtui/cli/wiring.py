@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dagtui.engine.session import Session
 from dagtui.history.store import History
+from dagtui.session.session import Session
 from dagtui.settings.folders import Folders
 from dagtui.settings.load import load_settings, named_keys
 from dagtui.settings.schema import Settings

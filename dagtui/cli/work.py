@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagtui.engine.session import GOAL_LIMIT, check_message
 from dagtui.errors import UsageError
 from dagtui.plan.model import Plan
+from dagtui.session.session import GOAL_LIMIT, check_message
 from dagtui.settings.schema import FAST, SMART, Settings
 
 

@@ -7,14 +7,14 @@ a crash, and the next look at the state finds what is left to do.
 import asyncio
 from dataclasses import dataclass
 
-from dagtui.engine.analyzer import analyse
-from dagtui.engine.answer import achieved_answer, unachieved_answer
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.decide import decide
-from dagtui.engine.executor import Executor
-from dagtui.engine.planner import Planner, Proposal
-from dagtui.engine.review import Review
+from dagtui.engine.judging.analyzer import analyse
+from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
+from dagtui.engine.planning.planner import Planner, Proposal
+from dagtui.engine.planning.review import Review
 from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.executor import Executor
 from dagtui.events import (
     AnswerReset,
     Decided,

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from dagtui import commands as cmd
 from dagtui import events as ev
-from dagtui.engine.answer import unachieved_answer
 from dagtui.engine.budget import OverBudget
-from dagtui.engine.calls import Calls
-from dagtui.engine.conversation import Conversation
-from dagtui.engine.executor import Executor
+from dagtui.engine.context.conversation import Conversation
+from dagtui.engine.context.transcript import Transcript
 from dagtui.engine.journal import Journal
-from dagtui.engine.planner import Planner, Proposal
+from dagtui.engine.judging.answer import unachieved_answer
+from dagtui.engine.model_calls import Calls
+from dagtui.engine.overview import Overview, look_around
+from dagtui.engine.planning.planner import Planner, Proposal
 from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
 from dagtui.engine.rounds import Ending, Rounds
 from dagtui.engine.scope import RunScope
-from dagtui.engine.transcript import Transcript
-from dagtui.engine.workspace import Overview, look_around
+from dagtui.engine.steps.executor import Executor
 from dagtui.errors import DagtuiError
 from dagtui.events import Decision, RunStatus, StepStatus
 from dagtui.models.protocol import Models

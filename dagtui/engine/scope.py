@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from dagtui.engine.calls import Calls
-from dagtui.engine.context import fitted
 from dagtui.engine.journal import Journal
-from dagtui.engine.language import language_of
-from dagtui.engine.workspace import Overview
+from dagtui.engine.model_calls import Calls
+from dagtui.engine.overview import Overview
+from dagtui.engine.prompts.language import language_of
+from dagtui.engine.prompts.truncation import fitted
 from dagtui.settings.schema import Settings
 from dagtui.state import RunState
 from dagtui.tools.protocol import RunTools

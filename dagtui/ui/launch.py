@@ -13,7 +13,7 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 
 if TYPE_CHECKING:
-    from dagtui.engine.session import Session
+    from dagtui.session.session import Session
     from dagtui.ui.app import DagtuiApp
 
 

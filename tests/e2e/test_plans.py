@@ -72,7 +72,7 @@ def test_the_release_check_needs_no_model_and_its_frozen_plan_names_what_is_wron
     )
     assert (ready.status, ready.stdout.splitlines()[1:]) == (0, ["", "- Add the tax"])
     imported = {line.rpartition("|")[2].strip() for line in ready.stderr.splitlines()}
-    assert "dagtui.engine.executor" in imported
+    assert "dagtui.engine.steps.executor" in imported
     assert "litellm" not in imported
 
     frozen = dagtui.write("frozen.toml", dagtui("export", "last", "--format", "plan").stdout)

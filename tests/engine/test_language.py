@@ -1,6 +1,6 @@
 import pytest
 
-from dagtui.engine.language import language_of
+from dagtui.engine.prompts.language import language_of
 from tests.support.scripted import plan, step
 
 

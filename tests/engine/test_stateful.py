@@ -11,10 +11,10 @@ from collections import Counter
 from contextlib import closing, suppress
 
 from dagtui import events as ev
-from dagtui.engine.session import Session
 from dagtui.errors import DagtuiError
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
+from dagtui.session.session import Session
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import SCHEDULERS, Agent, RunSettings, Settings
 from dagtui.state import fold

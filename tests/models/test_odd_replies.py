@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dagtui.engine.verdict import read_verdict
+from dagtui.engine.judging.verdict import read_verdict
 from dagtui.models.structured import ask_structured
 from dagtui.plan.reader import read_plan
 from dagtui.tools.protocol import ToolSpec

@@ -13,11 +13,11 @@ from collections import Counter
 
 import msgspec
 
-from dagtui.engine.session import Session
 from dagtui.events import Usage
 from dagtui.history.store import History
 from dagtui.models.protocol import Message, ModelInfo, NoModel, ToolCall
 from dagtui.plan.model import Plan, Step
+from dagtui.session.session import Session
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings
 from dagtui.tools.toolbox import Toolbox

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dagtui.engine.own_tools import FAIL_STEP, READ_RESULT
 from dagtui.engine.prompts import prompt
+from dagtui.engine.steps.own_tools import FAIL_STEP, READ_RESULT
 from tests.support.site import serving
 
 READING = ["read_file", "list_files", "search_files"]

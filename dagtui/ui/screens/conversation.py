@@ -15,9 +15,9 @@ from textual.widgets import Static
 
 from dagtui import events as ev
 from dagtui.commands import Cancel, ReplanNow, StartPlan
-from dagtui.engine.session import Session
 from dagtui.errors import DagtuiError
 from dagtui.plan.model import Plan
+from dagtui.session.session import Session
 from dagtui.settings.schema import Settings
 from dagtui.state import RunState
 from dagtui.text import one_line

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from dagtui.engine.conversation import Conversation
-from dagtui.engine.own_tools import READ_RESULT
-from dagtui.engine.planning_call import ask_for_plan, held_note
+from dagtui.engine.context.conversation import Conversation
+from dagtui.engine.planning.plan_request import ask_for_plan, held_note
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
-from dagtui.engine.team import best_match
+from dagtui.engine.steps.own_tools import READ_RESULT
+from dagtui.engine.steps.team import best_match
 from dagtui.errors import UsageError
 from dagtui.events import PlanDrafted, StepStatus
 from dagtui.plan.graph import placed

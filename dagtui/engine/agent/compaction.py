@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from dagtui.engine.context import cut, cut_evenly, fitted
+from dagtui.engine.prompts.truncation import cut, cut_evenly, fitted
 from dagtui.models.protocol import Message
 from dagtui.models.tokens import estimate, estimate_message
 

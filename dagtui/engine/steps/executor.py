@@ -11,15 +11,15 @@ from functools import partial
 
 from dagtui import figures
 from dagtui.commands import RetryStep
-from dagtui.engine.agent import StepAgent, StepFailed
 from dagtui.engine.budget import OverBudget, require_budget
-from dagtui.engine.command_step import CommandStep
-from dagtui.engine.deadline import Deadline
-from dagtui.engine.fan_out import FanOut, gathered
-from dagtui.engine.ready import ReadySteps
 from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
 from dagtui.engine.scope import RunScope
-from dagtui.engine.team import Team
+from dagtui.engine.steps.agent_step import StepAgent, StepFailed
+from dagtui.engine.steps.command_step import CommandStep
+from dagtui.engine.steps.fan_out import FanOut, gathered
+from dagtui.engine.steps.ready_queue import ReadySteps
+from dagtui.engine.steps.team import Team
+from dagtui.engine.steps.timeouts import Deadline
 from dagtui.errors import DagtuiError
 from dagtui.events import StepCompleted, StepStatus
 from dagtui.models.protocol import AccountError, NoModel

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from dagtui.commands import Cancel, Command, MessageStep, RetryStep, Steer
 from dagtui.engine.budget import doubled
+from dagtui.engine.context.transcript import Transcript
 from dagtui.engine.journal import Clock, Journal, first_state
 from dagtui.engine.reruns import can_resume, check_retry, reopen
-from dagtui.engine.transcript import Transcript
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned
 from dagtui.history.store import History

@@ -1,8 +1,8 @@
 """Shortening text with the `fast` model."""
 
-from dagtui.engine.calls import Calls
-from dagtui.engine.context import cut, fitted
+from dagtui.engine.model_calls import Calls
 from dagtui.engine.prompts import prompt
+from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.models.protocol import AccountError, Message, ModelError, Request, Watcher
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import FAST

@@ -1,11 +1,11 @@
 """Judging a round: claims are weighed against what the tools recorded."""
 
-from dagtui.engine import evidence
-from dagtui.engine.calls import Reporter
-from dagtui.engine.context import TRUNCATED, fitted
+from dagtui.engine.context import evidence
+from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
+from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt
+from dagtui.engine.prompts.truncation import TRUNCATED, fitted
 from dagtui.engine.scope import RunScope
-from dagtui.engine.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.events import Analysed, StepStatus
 from dagtui.models.protocol import Message, Request
 from dagtui.models.structured import ask_structured

@@ -2,11 +2,11 @@
 
 import re
 
-from dagtui.engine import evidence
-from dagtui.engine.calls import Reporter
-from dagtui.engine.context import cut, fitted
-from dagtui.engine.language import KOREAN
+from dagtui.engine.context import evidence
+from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
+from dagtui.engine.prompts.language import KOREAN
+from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.reruns import ended_by_itself
 from dagtui.engine.scope import RunScope
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from dagtui.engine.journal import Journal
-from dagtui.engine.planner import Proposal, as_written
+from dagtui.engine.planning.planner import Proposal, as_written
 from dagtui.errors import DagtuiError
 from dagtui.events import PlanDrafted
 from dagtui.plan.graph import placed

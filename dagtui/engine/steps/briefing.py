@@ -1,8 +1,8 @@
 """What a step's agent is told when it starts, and nothing else."""
 
-from dagtui.engine import evidence
-from dagtui.engine.context import cut, fitted
+from dagtui.engine.context import evidence
 from dagtui.engine.prompts import paragraphs, prompt, section
+from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.models.protocol import Message
 from dagtui.models.tokens import estimate

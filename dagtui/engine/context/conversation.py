@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from dagtui.engine.calls import Reporter
-from dagtui.engine.context import tail
+from dagtui.engine.context.summary import summarise
+from dagtui.engine.context.transcript import Transcript
+from dagtui.engine.model_calls import Reporter
+from dagtui.engine.prompts.truncation import tail
 from dagtui.engine.scope import RunScope
-from dagtui.engine.summary import summarise
-from dagtui.engine.transcript import Transcript
 from dagtui.history.store import Turn
 from dagtui.models.tokens import estimate
 from dagtui.settings.schema import FAST

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dagtui import events as ev
 from dagtui.commands import MessageStep
-from dagtui.engine.context import cut, fitted, tail
+from dagtui.engine.prompts.truncation import cut, fitted, tail
 from dagtui.models.protocol import ContextOverflow, ModelError, ModelInfo
 from dagtui.models.tokens import estimate, estimate_request
 from tests.support.scripted import Gate, ScriptedModels, plan, prompt_of, step, tool, verdict

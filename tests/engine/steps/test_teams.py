@@ -1,6 +1,6 @@
 import pytest
 
-from dagtui.engine.team import best_match
+from dagtui.engine.steps.team import best_match
 from dagtui.errors import UsageError
 from dagtui.settings.schema import SCHEDULERS, Agent
 from tests.support.scripted import Gate, plan, step, tool, written

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
-from dagtui.engine import evidence
-from dagtui.engine.calls import Reporter
-from dagtui.engine.context import cut, fitted
-from dagtui.engine.conversation import Conversation
-from dagtui.engine.language import KOREAN
+from dagtui.engine.context import evidence
+from dagtui.engine.context.conversation import Conversation
+from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
+from dagtui.engine.prompts.language import KOREAN
+from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import StepStatus
 from dagtui.models.jsontext import whole_objects

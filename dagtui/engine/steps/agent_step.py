@@ -6,14 +6,14 @@ from collections import Counter
 from fnmatch import fnmatchcase
 from itertools import groupby
 
-from dagtui.engine.brief import brief
-from dagtui.engine.calls import OVERFLOW_RETRIES, Reporter
-from dagtui.engine.deadline import Deadline
-from dagtui.engine.own_tools import FAIL_STEP, READ_RESULT, read_result
+from dagtui.engine.agent.compaction import Turns
+from dagtui.engine.context.summary import summarise
+from dagtui.engine.model_calls import OVERFLOW_RETRIES, Reporter
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
-from dagtui.engine.summary import summarise
-from dagtui.engine.turns import Turns
+from dagtui.engine.steps.briefing import brief
+from dagtui.engine.steps.own_tools import FAIL_STEP, READ_RESULT, read_result
+from dagtui.engine.steps.timeouts import Deadline
 from dagtui.events import StepIterated, StepStarted, StepText, ToolStarted
 from dagtui.models.protocol import ContextOverflow, Message, Request, ToolCall
 from dagtui.models.tokens import estimate_request

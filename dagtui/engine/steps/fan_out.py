@@ -1,9 +1,9 @@
 """A step that becomes one child for each item of another step's result."""
 
 from dagtui import figures
-from dagtui.engine.agent import StepFailed
-from dagtui.engine.deadline import Deadline
 from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.agent_step import StepFailed
+from dagtui.engine.steps.timeouts import Deadline
 from dagtui.events import FannedOut, StepStarted, StepStatus
 from dagtui.plan.fanout import items_of
 from dagtui.plan.model import MAX_FAN_OUT

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from dagtui.engine.context import fitted
+from dagtui.engine.prompts.truncation import fitted
 from dagtui.events import FileChanged, StepStatus
 from dagtui.state import StepState, ToolUse
 from dagtui.text import one_line

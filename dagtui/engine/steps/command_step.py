@@ -1,8 +1,8 @@
 """A step that runs a command, with no model."""
 
-from dagtui.engine.agent import StepFailed
-from dagtui.engine.deadline import Deadline
 from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.agent_step import StepFailed
+from dagtui.engine.steps.timeouts import Deadline
 from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line

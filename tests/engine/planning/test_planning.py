@@ -162,7 +162,7 @@ async def test_the_rules_planner_makes_no_planning_call(trial):
 async def test_the_plans_shape_lists_the_roles_the_team_and_a_few_tools(
     trial, monkeypatch, most_tools, listed
 ):
-    monkeypatch.setattr("dagtui.engine.planning_call.TOOLS_ENUMERATED", most_tools)
+    monkeypatch.setattr("dagtui.engine.planning.plan_request.TOOLS_ENUMERATED", most_tools)
     settings = {"models.vision": "some/model", "agents.writer": {"prompt": "You write."}}
     t = trial({"plan": plan(step("a", model_hint="Whichever is best."))}, settings)
     assert (await t.run()).status == "achieved"

@@ -1,0 +1,1 @@
+"""Judging a round, and writing the answer."""

@@ -1,0 +1,1 @@
+"""Making the plan of a round, and holding it for review."""

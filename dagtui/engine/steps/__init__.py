@@ -1,0 +1,1 @@
+"""Running the steps of a round: their order, their kinds and their limits."""

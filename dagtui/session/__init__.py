@@ -1,0 +1,1 @@
+"""What a front end holds: a conversation that takes commands and gives events."""
