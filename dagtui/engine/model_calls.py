@@ -7,7 +7,8 @@ from typing import TypeVar
 from dagtui.engine.budget import budget_warning, require_budget
 from dagtui.engine.journal import Journal
 from dagtui.events import Retrying, Spent, Usage, Warned
-from dagtui.models.protocol import ContextOverflow, Message, ModelInfo, Models, Request, Watcher
+from dagtui.messages import Message
+from dagtui.models.protocol import ContextOverflow, ModelInfo, Models, Request, Watcher
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import RunSettings
 

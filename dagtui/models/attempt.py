@@ -4,11 +4,12 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from dagtui import figures
+from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.faults import Adapted, Passing, dropped, interpret, overflow
 from dagtui.models.patience import Line, Turn
-from dagtui.models.protocol import Message, ModelError, Request, Watcher
+from dagtui.models.protocol import ModelError, Request, Watcher
 from dagtui.models.reply import Ending, Reply
 from dagtui.models.tokens import estimate_request
 from dagtui.models.wire import arguments_for, optional_params

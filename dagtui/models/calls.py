@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dagtui.messages import ToolCall
 from dagtui.models.jsontext import find_values, read_value
-from dagtui.models.protocol import ToolCall
 from dagtui.tools.protocol import ToolSpec
 
 _TAGGED = re.compile(

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
+from dagtui.messages import Message
 from dagtui.models.client import LiteModels
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
-from dagtui.models.protocol import Message, ModelInfo, Request, Watcher
+from dagtui.models.protocol import ModelInfo, Request, Watcher
 from dagtui.models.providers import Provider, is_built_in
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 from dagtui.settings.secrets import remember_secret, without_login
 from dagtui.threads import abandonable
 
-_GREETING = Request("check", SMART, (Message("user", "Say OK."),))
+_GREETING = Request("check", SMART, (Message.of("user", "Say OK."),))
 _REPLY_TOKENS = 16
 _SECONDS = 120
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from dagtui.messages import Message
 from dagtui.models.attempt import attempt
 from dagtui.models.discovery import Chosen, discover
 from dagtui.models.endpoint import Endpoint
@@ -19,7 +20,6 @@ from dagtui.models.protocol import (
     AccountError,
     ContextOverflow,
     FormRefused,
-    Message,
     ModelError,
     ModelInfo,
     Request,

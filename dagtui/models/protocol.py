@@ -1,34 +1,14 @@
 """The small protocol between the engine and any model, real or scripted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal, Protocol
+from typing import Protocol
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
+from dagtui.messages import Message
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """A call with an id unique in its reply. `fault` says why its arguments could not be read."""
-
-    id: str
-    name: str
-    arguments: dict[str, Any]
-    fault: str | None = None
-
-
-@dataclass(frozen=True)
-class Message:
-    """A turn of a chat. `reasoning` is what the provider needs sent back, and means nothing elsewhere."""
-
-    role: Literal["system", "user", "assistant", "tool"]
-    text: str
-    tool_calls: tuple[ToolCall, ...] = ()
-    answers: ToolCall | None = None
-    reasoning: dict[str, Any] = field(default_factory=dict)
 
 
 class Form(Enum):

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dagtui.messages import Message, Reasoning
 from dagtui.models.calls import Draft, add_fragment, finish_calls, written_calls
 from dagtui.models.endpoint import Endpoint, Quirk
-from dagtui.models.protocol import Form, Message, Request, Watcher
+from dagtui.models.protocol import Form, Request, Watcher
 from dagtui.models.tokens import estimate
 from dagtui.models.visible import CallGate, KeyGate, Thoughts
 from dagtui.models.wire import sent_name
@@ -131,4 +132,4 @@ class Reply:
             reasoning["calls"] = of_calls
         if reasoning:
             reasoning["model"] = self._endpoint.model
-        return Message("assistant", text.strip(), calls, reasoning=reasoning)
+        return Message.of("assistant", text.strip(), *calls, *([Reasoning(reasoning)] if reasoning else []))

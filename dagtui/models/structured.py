@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from dagtui.messages import Message
 from dagtui.models.calls import as_call, read_arguments
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.jsontext import find_values, read_value
 from dagtui.models.prompts import JSON_REPLY
-from dagtui.models.protocol import Form, FormRefused, Message, Models, Request, Watcher
+from dagtui.models.protocol import Form, FormRefused, Models, Request, Watcher
 from dagtui.models.visible import without_thoughts
 from dagtui.tools.protocol import ToolSpec
 
@@ -61,7 +62,7 @@ def _in_form(request: Request, form: Form) -> Request:
         return replace(request, form=form)
     schema = json.dumps(request.tools[0].parameters, ensure_ascii=False, separators=(",", ":"))
     *earlier, last = request.messages
-    last = replace(last, text=f"{last.text}\n\n{JSON_REPLY.substitute(schema=schema)}")
+    last = last.with_text(f"{last.text}\n\n{JSON_REPLY.substitute(schema=schema)}")
     tools = request.tools if form is Form.JSON else ()
     return replace(request, form=form, messages=(*earlier, last), tools=tools)
 

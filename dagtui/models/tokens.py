@@ -5,7 +5,8 @@ import string
 from functools import lru_cache
 from math import ceil
 
-from dagtui.models.protocol import Form, Message, Request
+from dagtui.messages import Message
+from dagtui.models.protocol import Form, Request
 from dagtui.tools.protocol import ToolSpec
 
 _MESSAGE_FRAME = 6

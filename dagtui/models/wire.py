@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 from zlib import crc32
 
+from dagtui.messages import Message, ToolCall
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.prompts import TOOLS_AS_TEXT
-from dagtui.models.protocol import Form, Message, Request, ToolCall
+from dagtui.models.protocol import Form, Request
 from dagtui.tools.protocol import ToolSpec
 
 Json = dict[str, Any]
@@ -101,7 +101,7 @@ def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
     messages = list(_paired(request.messages))
     if Quirk.NO_TOOLS in endpoint.quirks and request.tools and request.form is Form.FREE:
         tools = "\n".join(_json(_function(tool)) for tool in request.tools)
-        messages = [Message("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
+        messages = [Message.of("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
     elif Quirk.CALLS_AS_TEXT in endpoint.quirks:
         messages = list(map(_as_prose, messages))
     written = [_message(message, endpoint) for message in _merged(messages, endpoint)]
@@ -124,7 +124,7 @@ def _paired(messages: tuple[Message, ...]) -> Iterator[Message]:
         elif message and message.role != "assistant":
             later.append(_as_prose(message))
         else:
-            yield from (Message("tool", _NO_RESULT, answers=call) for call in unanswered.values())
+            yield from (Message.result(call, _NO_RESULT) for call in unanswered.values())
             yield from later
             if message:
                 unanswered, later = {call.id: call for call in message.tool_calls}, []
@@ -133,12 +133,12 @@ def _paired(messages: tuple[Message, ...]) -> Iterator[Message]:
 
 def _as_prose(message: Message) -> Message:
     if message.role == "tool":
-        return Message("user", f"<tool_response>\n{message.text}\n</tool_response>")
+        return Message.of("user", f"<tool_response>\n{message.text}\n</tool_response>")
     calls = (
         _json({"name": sent_name(call.name), "arguments": call.arguments}) for call in message.tool_calls
     )
     written = "".join(f"\n<tool_call>\n{call}\n</tool_call>" for call in calls)
-    return Message(message.role, message.text + written if message.text else written.lstrip())
+    return Message.of(message.role, message.text + written if message.text else written.lstrip())
 
 
 def _merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:
@@ -147,9 +147,9 @@ def _merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:
     for message in messages:
         leading = not merged or merged[-1].role == "system"
         if message.role == "system" and (not leading or Quirk.NO_SYSTEM_MESSAGE in endpoint.quirks):
-            message = replace(message, role="user")
+            message = Message("user", message.parts)
         if merged and message.role == merged[-1].role and message.role in ("system", "user"):
-            message = replace(message, text=f"{merged.pop().text}\n\n{message.text}")
+            message = message.with_text(f"{merged.pop().text}\n\n{message.text}")
         merged.append(message)
     return merged
 

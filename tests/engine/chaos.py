@@ -8,7 +8,8 @@ from contextlib import suppress
 from dagtui import commands as cmd
 from dagtui.errors import DagtuiError
 from dagtui.events import Choice, Usage
-from dagtui.models.protocol import AccountError, Message, ModelError, ModelInfo, NoModel
+from dagtui.messages import Message
+from dagtui.models.protocol import AccountError, ModelError, ModelInfo, NoModel
 from dagtui.plan.model import Step
 from dagtui.tools.approvals import Approvals, Request
 from dagtui.tools.protocol import ToolResult, ToolSpec
@@ -93,7 +94,9 @@ class RandomModels:
             watcher.text(reply)
             await ticks(rng, 3)
         watcher.spent(request.role, Usage(90, 10, 0.001))
-        return Message("assistant", reply) if isinstance(reply, str) else Message("assistant", "", reply)
+        return (
+            Message.of("assistant", reply) if isinstance(reply, str) else Message.of("assistant", "", *reply)
+        )
 
     def _reply(self, call):
         rng, luck = self.rng, self.rng.random()

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from dagtui.messages import Message
 from dagtui.models.local import files
-from dagtui.models.protocol import Message, NoModel
+from dagtui.models.protocol import NoModel
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import redact
 from tests.support import providers
@@ -112,12 +113,12 @@ async def test_a_real_model_calls_a_tool_and_uses_its_result(real_weights, conne
         Deployment(model=f"local:{real_weights}", context_window=4096, params={"temperature": 0})
     )
     turns = [
-        Message("system", "Read files with the tool. Answer in one sentence."),
+        Message.of("system", "Read files with the tool. Answer in one sentence."),
         "When is the launch in a.md?",
     ]
     called = await models.complete(asking(*turns, tools=[READ_FILE]), heard)
     (call,) = called.tool_calls
     assert (call.name, call.arguments["path"]) == ("read_file", "a.md")
-    result = Message("tool", "Launch: 12 March.", answers=call)
+    result = Message.result(call, "Launch: 12 March.")
     assert "12" in (await models.complete(asking(*turns, called, result, tools=[READ_FILE]), heard)).text
     assert [usage.cost for usage in heard.usages] == [0, 0]

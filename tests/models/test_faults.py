@@ -6,15 +6,16 @@ from email.utils import formatdate
 
 import pytest
 
+from dagtui.messages import Message, ToolCall
 from dagtui.models import patience
-from dagtui.models.protocol import AccountError, Message, ModelError, ToolCall
+from dagtui.models.protocol import AccountError, ModelError
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import Cut, Error, OllamaServer, Reply, Tool
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
 
 READ = ToolCall("c1", "read_file", {"path": "가.md"})
-CALLED = Message("assistant", "", (READ,))
+CALLED = Message.of("assistant", "", READ)
 
 
 async def test_retries_back_off_and_then_report_the_providers_words(serve, connect, heard):
@@ -153,7 +154,7 @@ async def test_a_model_without_tools_gets_them_as_text(serve, connect, heard):
         return '<tool_call>{"name": "read_file", "arguments": {"path": "b.md"}}</tool_call>'
 
     server = serve(answer)
-    request = asking("Go", CALLED, Message("tool", "Its text", answers=READ), tools=[READ_FILE])
+    request = asking("Go", CALLED, Message.result(READ, "Its text"), tools=[READ_FILE])
     assert (await connect(server).complete(request, heard)).tool_calls[0].arguments == {"path": "b.md"}
     system, _, called, result = server.calls[1].messages
     assert "Read a file." in system["content"] and "가.md" in called["content"]
@@ -162,7 +163,7 @@ async def test_a_model_without_tools_gets_them_as_text(serve, connect, heard):
 
 async def test_a_template_without_a_system_message_gets_it_from_the_user(serve, connect, heard):
     server = serve(Error(500, "System role not supported"), "Fine")
-    await connect(server).complete(asking(Message("system", "Be brief."), "Go"), heard)
+    await connect(server).complete(asking(Message.of("system", "Be brief."), "Go"), heard)
     assert server.calls[1].messages == [{"role": "user", "content": "Be brief.\n\nGo"}]
 
 
@@ -170,13 +171,13 @@ async def test_messages_go_out_in_an_order_that_every_template_takes(serve, conn
     unanswered, stray = ToolCall("c2", "read_file", {}), ToolCall("gone", "read_file", {})
     server = serve("Fine")
     request = asking(
-        Message("system", "One"),
+        Message.of("system", "One"),
         "Two \udcff",
-        Message("tool", "Stray", answers=stray),
-        Message("assistant", "", (READ, unanswered)),
+        Message.result(stray, "Stray"),
+        Message.of("assistant", "", READ, unanswered),
         "A follow-up",
-        Message("tool", "Its text", answers=READ),
-        Message("system", "Late"),
+        Message.result(READ, "Its text"),
+        Message.of("system", "Late"),
         tools=[READ_FILE],
     )
     await connect(server).complete(request, heard)

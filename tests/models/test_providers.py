@@ -7,8 +7,9 @@ from itertools import product
 
 import pytest
 
+from dagtui.messages import Message
 from dagtui.models.errors import CutOff
-from dagtui.models.protocol import AccountError, ContextOverflow, Message, ModelError
+from dagtui.models.protocol import AccountError, ContextOverflow, ModelError
 from dagtui.models.structured import ask_structured
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import (
@@ -34,12 +35,10 @@ TWO_READS = [Tool("read_file", {"path": "가.md"}), Tool("read_file", {"path": "
 
 
 async def two_turns(models, heard):
-    first = await models.complete(asking(Message("system", "Be brief."), "Read", tools=[READ_FILE]), heard)
-    results = [
-        Message("tool", f"text of {call.arguments['path']}", answers=call) for call in first.tool_calls
-    ]
+    first = await models.complete(asking(Message.of("system", "Be brief."), "Read", tools=[READ_FILE]), heard)
+    results = [Message.result(call, f"text of {call.arguments['path']}") for call in first.tool_calls]
     await models.complete(
-        asking(Message("system", "Be brief."), "Read", first, *results, tools=[READ_FILE]), heard
+        asking(Message.of("system", "Be brief."), "Read", first, *results, tools=[READ_FILE]), heard
     )
     return first
 

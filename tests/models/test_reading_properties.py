@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dagtui.messages import Message
 from dagtui.models.calls import Draft, add_fragment, finish_calls, written_calls
 from dagtui.models.jsontext import find_values, whole_objects
-from dagtui.models.protocol import Message, Watcher
+from dagtui.models.protocol import Watcher
 from dagtui.models.structured import ask_structured
 from dagtui.models.visible import CallGate, Thoughts, without_thoughts
 from tests.support.providers.calling import PLAN, READ_FILE, asking
@@ -39,7 +40,7 @@ class Saying:
         streamed = [Draft("submit_plan", index=0)]
         for piece in self._pieces:
             add_fragment(streamed, Draft(arguments=piece, index=0))
-        return Message("assistant", text, finish_calls([*drafts, *streamed], TOOLS))
+        return Message.of("assistant", text, *finish_calls([*drafts, *streamed], TOOLS))
 
 
 def read_in_every_way(pieces):

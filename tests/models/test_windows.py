@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from dagtui.messages import Message, ToolCall
 from dagtui.models import patience
 from dagtui.models.endpoint import ASSUMED_WINDOW
 from dagtui.models.loading import library
 from dagtui.models.probes import OLLAMA_WINDOW
-from dagtui.models.protocol import ContextOverflow, Message, ModelInfo, ToolCall
+from dagtui.models.protocol import ContextOverflow, ModelInfo
 from dagtui.models.tokens import estimate, estimate_request
 from tests.support.providers import AnthropicServer, OllamaServer, Reply
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
@@ -138,7 +139,7 @@ async def test_a_template_that_cannot_write_calls_gets_them_as_text(serve, conne
     caps = {"supports_tools": True, "supports_tool_calls": False}
     server = serve("Hi", pages=llama_cpp(chat_template_caps=caps))
     call = ToolCall("c1", "read_file", {"path": "a.md"})
-    turns = Message("assistant", "", (call,)), Message("tool", "Its text", answers=call)
+    turns = Message.of("assistant", "", call), Message.result(call, "Its text")
     await connect(server).complete(asking("Go", *turns, tools=[READ_FILE]), heard)
     assert [message["content"] for message in server.calls[0].messages] == [
         "Go",

@@ -15,7 +15,8 @@ import msgspec
 
 from dagtui.events import Usage
 from dagtui.history.store import History
-from dagtui.models.protocol import Message, ModelInfo, NoModel, ToolCall
+from dagtui.messages import Message, ToolCall
+from dagtui.models.protocol import ModelInfo, NoModel
 from dagtui.plan.model import Plan, Step
 from dagtui.session.session import Session
 from dagtui.settings.folders import Folders
@@ -120,12 +121,12 @@ class ScriptedModels:
         if isinstance(reply, Exception):
             raise reply
         if isinstance(reply, ToolCall | tuple):
-            message = Message("assistant", streamed, reply if isinstance(reply, tuple) else (reply,))
+            message = Message.of("assistant", streamed, *(reply if isinstance(reply, tuple) else (reply,)))
         else:
             text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
             for piece in re.findall(r"(?s).{1,200}", text):
                 watcher.text(piece)
-            message = Message("assistant", streamed + text)
+            message = Message.of("assistant", streamed + text)
         watcher.spent(f"{request.role}-model", self.usage)
         return message
 

@@ -7,7 +7,8 @@ import asyncio
 import json
 
 from dagtui.events import Usage
-from dagtui.models.protocol import Message, ModelInfo, ToolCall
+from dagtui.messages import Message, ToolCall
+from dagtui.models.protocol import ModelInfo
 from tests.support.scripted import plan, step, tool, verdict
 from tests.support.user import User
 
@@ -108,12 +109,12 @@ class Director:
         self.user.session.clock.now += seconds
         said = self._streamed.pop(call, "")
         if isinstance(reply, ToolCall):
-            future.set_result(Message("assistant", said, (reply,)))
+            future.set_result(Message.of("assistant", said, reply))
             await self.user.until(lambda: self._has_taken(call, future))
         else:
             text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
             watcher.text(rest := text.removeprefix(said))
-            future.set_result(Message("assistant", said + rest))
+            future.set_result(Message.of("assistant", said + rest))
         await self.wait(0, shown=0.6)
 
     def _has_taken(self, call, future):

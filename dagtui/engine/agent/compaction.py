@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from dagtui.engine.prompts.truncation import cut, cut_evenly, fitted
-from dagtui.models.protocol import Message
+from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
 
 Summariser = Callable[[list[tuple[str, str]], int], Awaitable[str | None]]
@@ -26,7 +25,7 @@ class Turns:
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        summary = [Message("user", f"Your work so far:\n{self._summary}")] if self._summary else []
+        summary = [Message.of("user", f"Your work so far:\n{self._summary}")] if self._summary else []
         return (*self._opening, *summary, *(message for turn in self._recent for message in turn))
 
     @property
@@ -77,6 +76,6 @@ def _entries(turn: list[Message]) -> list[tuple[str, str]]:
 
 def _cut_results(turn: list[Message], tokens: int) -> list[Message]:
     reply, *results = turn
-    room = tokens - _size([reply, *(replace(result, text="") for result in results)])
+    room = tokens - _size([reply, *(result.with_text("") for result in results)])
     texts = cut_evenly([result.text for result in results], room, "[Truncated: ask for less at a time]")
-    return [reply, *(replace(result, text=text) for result, text in zip(results, texts, strict=True))]
+    return [reply, *(result.with_text(text) for result, text in zip(results, texts, strict=True))]

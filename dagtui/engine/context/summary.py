@@ -3,7 +3,8 @@
 from dagtui.engine.model_calls import Calls
 from dagtui.engine.prompts import prompt
 from dagtui.engine.prompts.truncation import cut, fitted
-from dagtui.models.protocol import AccountError, Message, ModelError, Request, Watcher
+from dagtui.messages import Message
+from dagtui.models.protocol import AccountError, ModelError, Request, Watcher
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import FAST
 
@@ -15,7 +16,7 @@ async def summarise(
     system = prompt(name, words=max(40, min(tokens // 3, 800)))
 
     def request(text: str) -> Request:
-        return Request("compact", FAST, (Message("system", system), Message("user", text)))
+        return Request("compact", FAST, (Message.of("system", system), Message.of("user", text)))
 
     async def call(budget: int) -> Message:
         return await calls.complete(request(fitted(entries, budget - estimate_request(request("")))), watcher)

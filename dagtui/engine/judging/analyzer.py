@@ -7,7 +7,8 @@ from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.truncation import TRUNCATED, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import Analysed, StepStatus
-from dagtui.models.protocol import Message, Request
+from dagtui.messages import Message
+from dagtui.models.protocol import Request
 from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
 from dagtui.settings.schema import SMART
@@ -32,7 +33,7 @@ _SHAPE = ToolSpec(
 
 
 async def analyse(scope: RunScope, round_: RoundState) -> None:
-    system = Message("system", prompt("analysis", language=scope.language))
+    system = Message.of("system", prompt("analysis", language=scope.language))
     goal = f"Goal: {scope.request}"
     steps = evidence.leaves(round_.steps.values())
     if len(steps) > MANY_STEPS:  # Some may have to be left out, and those must not be the failures.
@@ -41,7 +42,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     changes = scope.state.changes
 
     def request(*parts: str) -> Request:
-        return Request("analysis", SMART, (system, Message("user", paragraphs(goal, *parts))), (_SHAPE,))
+        return Request("analysis", SMART, (system, Message.of("user", paragraphs(goal, *parts))), (_SHAPE,))
 
     async def call(budget: int) -> Verdict:
         room = budget - estimate_request(request()) - 128

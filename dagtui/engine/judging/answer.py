@@ -10,7 +10,8 @@ from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.reruns import ended_by_itself
 from dagtui.engine.scope import RunScope
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
-from dagtui.models.protocol import AccountError, Message, ModelError, Request
+from dagtui.messages import Message
+from dagtui.models.protocol import AccountError, ModelError, Request
 from dagtui.models.tokens import estimate
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
@@ -74,7 +75,7 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
         judged = section("Review of the results", cut(analysis.reasoning, room // 8))
         sources = section("Sources", cut("\n".join(evidence.sources(steps)), room // 8))
         given = paragraphs(goal, fitted(entries, room - estimate(judged + sources)), sources, judged, now)
-        request = Request("answer", SMART, (Message("system", system), Message("user", given)))
+        request = Request("answer", SMART, (Message.of("system", system), Message.of("user", given)))
         return await scope.calls.complete(request, _Streamer(scope.journal, round_.number, "answer", SMART))
 
     try:

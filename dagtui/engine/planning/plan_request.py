@@ -12,8 +12,9 @@ from dagtui.engine.prompts.language import KOREAN
 from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import StepStatus
+from dagtui.messages import Message
 from dagtui.models.jsontext import whole_objects
-from dagtui.models.protocol import Message, Request
+from dagtui.models.protocol import Request
 from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
 from dagtui.plan.model import Plan, Step
@@ -49,7 +50,7 @@ async def ask_for_plan(
         return plan if plan.steps or plan.answer or nothing_more_needed else None
 
     def request(*parts: str) -> Request:
-        messages = (Message("system", system), Message("user", paragraphs(*parts)))
+        messages = (Message.of("system", system), Message.of("user", paragraphs(*parts)))
         return Request("plan", SMART, messages, (shape,))
 
     async def call(budget: int) -> Plan | None:

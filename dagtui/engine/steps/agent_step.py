@@ -15,7 +15,8 @@ from dagtui.engine.steps.briefing import brief
 from dagtui.engine.steps.own_tools import FAIL_STEP, READ_RESULT, read_result
 from dagtui.engine.steps.timeouts import Deadline
 from dagtui.events import StepIterated, StepStarted, StepText, ToolStarted
-from dagtui.models.protocol import ContextOverflow, Message, Request, ToolCall
+from dagtui.messages import Message, ToolCall
+from dagtui.models.protocol import ContextOverflow, Request
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import FAST, SMART, Agent, Settings
 from dagtui.settings.secrets import redact
@@ -109,7 +110,7 @@ class StepAgent:
         self._follow_ups_heard += len(follow_ups)
         self._messages_heard += len(messages)
         for text in (*map(follow_up, follow_ups), *(f"[User message]: {each}" for each in messages)):
-            self._turns.add(Message("user", text))
+            self._turns.add(Message.of("user", text))
 
     async def _ask(self) -> Message:
         call, overflows = f"step:{self._step.id}", 0
@@ -181,7 +182,7 @@ class StepAgent:
         if self._seen[key] >= MAX_REPEATS:
             raise StepFailed(f"Stuck: the same {call.name} call gave the same result {MAX_REPEATS} times.")
         nudge = prompt("step_repeated") if self._seen[key] > 1 else ""
-        return Message("tool", paragraphs(output, nudge), answers=call)
+        return Message.result(call, paragraphs(output, nudge))
 
 
 def _size(specs: tuple[ToolSpec, ...]) -> int:

@@ -4,7 +4,7 @@ from dagtui.engine.context import evidence
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.scope import RunScope
-from dagtui.models.protocol import Message
+from dagtui.messages import Message
 from dagtui.models.tokens import estimate
 from dagtui.settings.schema import Agent
 from dagtui.state import RoundState, StepState
@@ -33,7 +33,7 @@ def brief(
     attached = scope.attachments(room // 2 if step.spec.dependencies else room - estimate(again))
     room -= estimate(attached + again)
     given = paragraphs(goal, attached, _dependencies(round_, step, room), again, task)
-    return Message("system", system), Message("user", given)
+    return Message.of("system", system), Message.of("user", given)
 
 
 def _task(step: StepState, tools: list[str]) -> str:

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from dagtui import events as ev
-from dagtui.models.protocol import ToolCall
+from dagtui.messages import ToolCall
 from dagtui.tools import files
 from tests.support.scripted import Gate, plan, step, tool
 

@@ -1,6 +1,7 @@
 """Making calls to these servers with the real client."""
 
-from dagtui.models.protocol import Form, Message, Request, Watcher
+from dagtui.messages import Message
+from dagtui.models.protocol import Form, Request, Watcher
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
 
@@ -28,7 +29,7 @@ def deployment(server, **fields):
 
 
 def asking(*messages, call="step:a", role="smart", tools=(), form=Form.FREE):
-    turns = [Message("user", turn) if isinstance(turn, str) else turn for turn in messages or ["Hello"]]
+    turns = [Message.of("user", turn) if isinstance(turn, str) else turn for turn in messages or ["Hello"]]
     return Request(call, role, tuple(turns), tuple(tools), form)
 
 
