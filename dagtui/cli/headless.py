@@ -10,7 +10,7 @@ from dagtui.cli.console import OutputLost, spooled, tell, warn
 from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
-from dagtui.models.client import LiteModels
+from dagtui.models.client import ModelClient
 from dagtui.models.protocol import NoModel
 from dagtui.posix import on_cancelling_signals
 from dagtui.settings.layer import Layer
@@ -89,7 +89,7 @@ def until_signal(
         loop.close()
 
 
-async def ready_models(models: LiteModels) -> NoModel | None:
+async def ready_models(models: ModelClient) -> NoModel | None:
     """Say which models were found, and download the built-in one if it is named. Or give the fault."""
     shown = -1
 

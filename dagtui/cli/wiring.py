@@ -15,7 +15,7 @@ from dagtui.settings.load import load_settings, named_keys
 from dagtui.settings.schema import Settings
 
 if TYPE_CHECKING:
-    from dagtui.models.client import LiteModels
+    from dagtui.models.client import ModelClient
     from dagtui.tools.toolbox import Toolbox
 
 
@@ -48,10 +48,10 @@ class Wired:
         )
 
     @cached_property
-    def models(self) -> "LiteModels":
-        from dagtui.models.client import LiteModels
+    def models(self) -> "ModelClient":
+        from dagtui.models.client import ModelClient
 
-        return LiteModels(self.session.settings, self._folders)
+        return ModelClient(self.session.settings, self._folders)
 
     def latest_conversation(self) -> str | None:
         latest = self.history.conversations(workspace=self.session.workspace, limit=1)

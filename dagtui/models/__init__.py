@@ -1,1 +1,1 @@
-"""Talking to models. The only package that imports litellm."""
+"""Talking to models. The engine uses `protocol`, and `client` is its implementation."""

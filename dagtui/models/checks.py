@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.messages import Message
-from dagtui.models.client import LiteModels
+from dagtui.models.client import ModelClient
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
 from dagtui.models.protocol import ModelInfo, Request, Watcher
@@ -43,7 +43,7 @@ async def check_key(provider: Provider, key: str, folders: Folders) -> None:
 
 async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
     """Give a finding for each deployment of each role. Nothing is downloaded."""
-    models = LiteModels(settings, folders)
+    models = ModelClient(settings, folders)
     try:
         roles = {role: await models.deployments(role) for role in (SMART, FAST, *settings.models)}
     except DagtuiError as error:
@@ -81,7 +81,7 @@ async def _greet(deployment: Deployment, folders: Folders, key: str | None = Non
     thinks = "thinking" in deployment.params  # its budget must fit within the limit
     limit = {} if thinks or "max_completion_tokens" in deployment.params else {"max_tokens": _REPLY_TOKENS}
     alone = replace(deployment, fallback=None, params=deployment.params | limit)
-    models = LiteModels(Settings(models={SMART: (alone,)}), folders, key=key)
+    models = ModelClient(Settings(models={SMART: (alone,)}), folders, key=key)
     try:
         async with asyncio.timeout(_SECONDS):
             info = await models.describe(SMART)

@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from dagtui.messages import Message
-from dagtui.models.attempt import attempt
-from dagtui.models.discovery import Chosen, discover
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff
-from dagtui.models.faults import Missing, Passing, Unreachable
-from dagtui.models.loading import begin_loading, library
 from dagtui.models.local.download import Progress, download
 from dagtui.models.local.server import BuiltInServer
-from dagtui.models.patience import Line
 from dagtui.models.protocol import (
     AccountError,
     ContextOverflow,
@@ -26,32 +21,37 @@ from dagtui.models.protocol import (
     Watcher,
 )
 from dagtui.models.providers import is_built_in
-from dagtui.models.resolve import resolve
-from dagtui.models.retries import Retries
-from dagtui.models.sharing import Places
+from dagtui.models.routing.attempt import attempt
+from dagtui.models.routing.faults import ModelNotFound, TransientError, Unreachable
+from dagtui.models.routing.load_balancer import LoadBalancer
+from dagtui.models.routing.retries import Retries
+from dagtui.models.routing.timeouts import StallMonitor
+from dagtui.models.setup.discovery import ChosenModels, discover
+from dagtui.models.setup.resolve import resolve
+from dagtui.models.transport.litellm.loading import begin_loading, library
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 
 if TYPE_CHECKING:
-    from dagtui.models.library import Library
+    from dagtui.models.transport.litellm.adapter import LitellmTransport
 
 _DOWN_SECONDS = 60.0
 
 
-class LiteModels:
+class ModelClient:
     """The real `Models`. `key` is used in place of any other, to try it out."""
 
     def __init__(self, settings: Settings, folders: Folders, *, key: str | None = None) -> None:
         self._settings = settings
         self._folders = folders
         self._key = key
-        self._found: Chosen | None = None
-        self._library: Library | None = None
+        self._found: ChosenModels | None = None
+        self._library: LitellmTransport | None = None
         self._endpoints: dict[str, Endpoint] = {}
         self._resolving: dict[str, asyncio.Lock] = {}
         self._servers: dict[str, BuiltInServer] = {}
-        self._lines: dict[str, Line] = {}
-        self._places = Places()
+        self._lines: dict[str, StallMonitor] = {}
+        self._balancer = LoadBalancer()
         self._given_up: dict[str, float] = {}
 
     def configure(self, settings: Settings) -> None:
@@ -70,10 +70,10 @@ class LiteModels:
         if self._library:
             await self._library.aclose()
 
-    async def choose(self) -> Chosen:
+    async def choose(self) -> ChosenModels:
         """Say which models fill the two roles, without loading litellm. Raises `NoModel`."""
         smart, fast = [(await self.deployments(role))[0].model for role in (SMART, FAST)]
-        return Chosen(smart, fast, self._found.note if self._found else None)
+        return ChosenModels(smart, fast, self._found.note if self._found else None)
 
     async def prepare(self, progress: Progress) -> None:
         """Download each built-in model that the settings name, if it is not here yet."""
@@ -107,9 +107,9 @@ class LiteModels:
             except ModelError as error:
                 if not fallback:
                     raise
-                if isinstance(error, Passing):
+                if isinstance(error, TransientError):
                     self._given_up[role] = time.monotonic() + _DOWN_SECONDS
-                brief = error.brief if isinstance(error, Passing) else "The call failed"
+                brief = error.brief if isinstance(error, TransientError) else "The call failed"
                 watcher.retrying(f"{brief}; falling back to {fallback}", 0)
                 tried.add(role := fallback)
             else:
@@ -119,23 +119,27 @@ class LiteModels:
     async def _ask(self, role: str, request: Request, retries: Retries, watcher: Watcher) -> Message:
         endpoints, litellm = await self._endpoints_of(role), await self._loaded()
         while True:
-            async with self._places.take(endpoints, watcher) as endpoint:
+            async with self._balancer.take(endpoints, watcher) as endpoint:
                 if server := self._servers.get(_identity(endpoint.deployment)):  # it may have died
                     endpoint.api_base = await server.start()
-                line = self._lines.setdefault(endpoint.api_base or "", Line(own=bool(endpoint.api_base)))
+                line = self._lines.setdefault(
+                    endpoint.api_base or "", StallMonitor(own=bool(endpoint.api_base))
+                )
                 try:
                     reply = await attempt(request, endpoint, line, litellm, watcher)
                 except ModelError as fault:
-                    if isinstance(fault, Passing | Missing):
-                        self._places.rest(endpoint, fault.wait if isinstance(fault, Passing) else None)
-                    elsewhere = any(other is not endpoint for other in self._places.healthy(endpoints))
+                    if isinstance(fault, TransientError | ModelNotFound):
+                        self._balancer.rest(
+                            endpoint, fault.wait if isinstance(fault, TransientError) else None
+                        )
+                    elsewhere = any(other is not endpoint for other in self._balancer.healthy(endpoints))
                     if not (retry := retries.after(fault, endpoint.label, elsewhere=elsewhere)):
                         if isinstance(fault, AccountError | Unreachable):
                             # By the next run there may be a new key, or a server that can tell its window.
                             self._endpoints.pop(_identity(endpoint.deployment), None)
                         raise
                 else:
-                    self._places.revive(endpoint)
+                    self._balancer.revive(endpoint)
                     return reply
             watcher.retrying(retry.reason, retry.delay)
             await asyncio.sleep(retry.delay)
@@ -179,7 +183,7 @@ class LiteModels:
         begin_loading()  # beside the model, which takes longer
         return await server.endpoint()
 
-    async def _loaded(self) -> "Library":
+    async def _loaded(self) -> "LitellmTransport":
         kind = await library()
         self._library = self._library or kind()
         return self._library

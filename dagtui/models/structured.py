@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from dagtui.messages import Message
-from dagtui.models.calls import as_call, read_arguments
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.jsontext import find_values, read_value
 from dagtui.models.prompts import JSON_REPLY
 from dagtui.models.protocol import Form, FormRefused, Models, Request, Watcher
-from dagtui.models.visible import without_thoughts
+from dagtui.models.reply.stream_filters import without_thoughts
+from dagtui.models.reply.tool_calls import as_call, read_arguments
 from dagtui.tools.protocol import ToolSpec
 
 T = TypeVar("T")

@@ -2,8 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from dagtui.models import keys, probes, retries
-from dagtui.models.client import LiteModels
+from dagtui.models.client import ModelClient
+from dagtui.models.routing import retries
+from dagtui.models.setup import keys, probes
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
 from tests.support.providers import OpenAIServer, in_turn
@@ -58,7 +59,7 @@ async def connect(folders):
     def make(smart=None, *, api_base=None, **roles):
         roles |= {"smart": smart} if smart else {}
         models = {role: as_role(given) for role, given in roles.items()}
-        made.append(LiteModels(Settings(models=models, api_base=api_base), folders))
+        made.append(ModelClient(Settings(models=models, api_base=api_base), folders))
         return made[-1]
 
     yield make

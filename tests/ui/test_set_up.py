@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import keyring
 import pytest
 
-from dagtui.models import keys
-from dagtui.models.client import LiteModels
+from dagtui.models.client import ModelClient
 from dagtui.models.local import files
+from dagtui.models.setup import keys
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
 from dagtui.ui.flows.models import deployment_for
@@ -27,7 +27,7 @@ def real_app(app, home, monkeypatch):
 
     @asynccontextmanager
     async def open_app(**options):
-        models = LiteModels(Settings(), Folders.at(home))
+        models = ModelClient(Settings(), Folders.at(home))
         try:
             async with app(models=models, size=SMALL, **options) as user:
                 yield user

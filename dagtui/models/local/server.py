@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.local.download import download
-from dagtui.models.probes import ask_server
 from dagtui.models.protocol import Form, NoModel
-from dagtui.models.resolve import check_params
+from dagtui.models.setup.probes import ask_server
+from dagtui.models.setup.resolve import check_params
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import remember_secret

@@ -9,13 +9,13 @@ from msgspec.structs import asdict, replace
 
 from dagtui.errors import DagtuiError
 from dagtui.models.checks import check_key, check_models
-from dagtui.models.client import LiteModels
-from dagtui.models.discovery import offers
-from dagtui.models.keys import keep_key
+from dagtui.models.client import ModelClient
 from dagtui.models.local.download import download
 from dagtui.models.local.files import DEFAULT_DESCRIPTION
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in
+from dagtui.models.setup.discovery import offers
+from dagtui.models.setup.keys import keep_key
 from dagtui.plan.model import Plan
 from dagtui.settings.record import record, recorded_models
 from dagtui.settings.saved import save_choice
@@ -82,7 +82,7 @@ async def agree_on_models(screen: ConversationScreen, run: RunState) -> bool:
 async def _name_models(screen: ConversationScreen) -> tuple[list[str], str | None]:
     """Put the models in the header. Give their names, and how they were found. Raises NoModel."""
     models, note = screen.session.models, None
-    if isinstance(models, LiteModels):
+    if isinstance(models, ModelClient):
         models.configure(screen.session.settings)
         chosen = await models.choose()
         names, note = [chosen.smart, chosen.fast], chosen.note
@@ -103,14 +103,14 @@ async def introduce(screen: ConversationScreen) -> None:
         return
     if note:
         screen.say(f"{note} /model changes that.")
-    if isinstance(screen.session.models, LiteModels):
+    if isinstance(screen.session.models, ModelClient):
         screen.attempt(screen.session.models.warm_up)
 
 
 async def make_ready(screen: ConversationScreen) -> bool:
     """See that a run will have a model. False if the user backed out."""
     models = screen.session.models
-    if not isinstance(models, LiteModels):
+    if not isinstance(models, ModelClient):
         return True
     try:
         await _name_models(screen)

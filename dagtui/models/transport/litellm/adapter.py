@@ -16,28 +16,28 @@ from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
 from dagtui.events import Usage
 from dagtui.models.endpoint import Endpoint
-from dagtui.models.faults import Failure
-from dagtui.models.headway import Headway
 from dagtui.models.jsontext import find_values
 from dagtui.models.providers import OLLAMA
-from dagtui.models.reply import Ending
-from dagtui.models.trimming import NoBookkeeping, skip_rebuilding, trim
+from dagtui.models.reply.builder import Ending
+from dagtui.models.routing.faults import Failure
+from dagtui.models.transport.litellm.pacing import RequestPacer
+from dagtui.models.transport.litellm.patches import NoBookkeeping, skip_rebuilding, trim
 from dagtui.settings.secrets import redact
 from dagtui.text import one_line
 
 _CONNECT_SECONDS = 10.0
-_NEVER = 86_400.0  # stalls are for `patience` to judge
+_NEVER = 86_400.0  # stalls are for `timeouts` to judge
 _LITELLM_PREFIX = re.compile(r"(?:litellm\.\w+: |\w+(?:Error|Exception)\w*(?::| -) |Error code: \d+ - )+")
 _MESSAGE_LIMIT = 600
 _UNFINISHED = "Stream ended before a finish_reason"
 
 
-class Library:
+class LitellmTransport:
     """litellm, with connections that are kept open between calls."""
 
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
-        self._headway = Headway()
+        self._pacer = RequestPacer()
 
     async def aclose(self) -> None:
         if self._session:
@@ -66,7 +66,7 @@ class Library:
 
     async def stream(self, arguments: dict[str, Any], take: Callable[[Any], None], ending: Ending) -> None:
         """Make one request, with no retry, and hand each delta to `take`."""
-        await self._headway.wait()
+        await self._pacer.wait()
         if self._session is None or self._session.closed:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=60)
             self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())

@@ -22,7 +22,7 @@ class Failure:
     overflow: bool = False
 
 
-class Passing(ModelError):
+class TransientError(ModelError):
     """A fault that may pass. `brief` is for the screen, and `wait` is the delay that the server asked for."""
 
     def __init__(
@@ -34,15 +34,15 @@ class Passing(ModelError):
         self.wait = wait
 
 
-class Unreachable(Passing):
+class Unreachable(TransientError):
     """No connection could be made."""
 
 
-class Missing(ModelError):
+class ModelNotFound(ModelError):
     """The server has no such model or path. Waiting will not help, but another deployment may."""
 
 
-class Adapted(ModelError):
+class FeatureDropped(ModelError):
     """The endpoint refused something that the next request to it will leave out."""
 
     def __init__(self, what: str, endpoint: Endpoint, said: str) -> None:
@@ -107,22 +107,22 @@ def interpret(failure: Failure, request: Request, endpoint: Endpoint, params: It
     cause = f"{endpoint.label} answered {status}: {said}"
     if status == 429:
         cure = "Wait a while, lower --max-concurrency, or give the role a fallback."
-        return Passing("Rate limited (429)", cause, cure, wait=_retry_after(failure))
+        return TransientError("Rate limited (429)", cause, cure, wait=_retry_after(failure))
     if status >= 500 or status in (408, 409):
         cure = "Try again later, or give the role a fallback."
-        return Passing(f"Server error ({status})", cause, cure, wait=_retry_after(failure))
+        return TransientError(f"Server error ({status})", cause, cure, wait=_retry_after(failure))
     if status == 404:
         pull = f"Run `ollama pull {endpoint.model.partition('/')[2]}`, or check the model's name."
         check = "Check the model's name" + (
             ", and api_base, which often ends in /v1." if endpoint.api_base else "."
         )
-        return Missing(cause, pull if endpoint.truncates else check)
+        return ModelNotFound(cause, pull if endpoint.truncates else check)
     return ModelError(cause, "Check the model's name and its params.")
 
 
-def dropped(endpoint: Endpoint, detail: str) -> Passing:
+def dropped(endpoint: Endpoint, detail: str) -> TransientError:
     cause = f"The reply from {endpoint.label} broke off: {detail}"
-    return Passing("The reply broke off", cause, "Check the server and your network, then try again.")
+    return TransientError("The reply broke off", cause, "Check the server and your network, then try again.")
 
 
 def overflow(endpoint: Endpoint, detail: str) -> ContextOverflow:
@@ -158,22 +158,22 @@ def _refusal(
     about_form = request.form is not Form.FREE and _ABOUT_FORM.search(said)
     if bad_request and named and not about_form:
         endpoint.refused_params.add(named[0])
-        return Adapted(named[0], endpoint, said)
+        return FeatureDropped(named[0], endpoint, said)
     if _NO_SYSTEM.search(said):
         endpoint.quirks.add(Quirk.NO_SYSTEM_MESSAGE)
-        return Adapted("a system message", endpoint, said)
+        return FeatureDropped("a system message", endpoint, said)
     no_tools = bool(request.tools and _NO_TOOLS.search(said))
     if request.form is Form.FREE:
         if not no_tools:
             return None
         endpoint.quirks.add(Quirk.NO_TOOLS)
         endpoint.refused_forms.add(Form.FORCED_TOOL)
-        return Adapted("tools", endpoint, said)
+        return FeatureDropped("tools", endpoint, said)
     if not (bad_request or no_tools or about_form):
         return None
     if request.form is Form.JSON and Quirk.NO_SCHEMA not in endpoint.quirks and "schema" in said.lower():
         endpoint.quirks.add(Quirk.NO_SCHEMA)
-        return Adapted("a schema", endpoint, said)
+        return FeatureDropped("a schema", endpoint, said)
     endpoint.refused_forms.add(request.form)
     return FormRefused(f"{endpoint.name} refuses {request.form.value}: {said}")
 

@@ -22,7 +22,7 @@ _TEMPLATE_LACKS = {"supports_tools": Quirk.NO_TOOLS, "supports_tool_calls": Quir
 
 
 @dataclass(frozen=True)
-class Served:
+class ServerInfo:
     """What a server says of a model. `slots` is how many requests it works on at once.
 
     `truncates` is for Ollama, which drops the front of a prompt that is too long and says nothing.
@@ -74,11 +74,11 @@ def root_of(api_base: str) -> str:
     return api_base.rstrip("/").removesuffix("/v1")
 
 
-async def ask_ollama(address: str, model: str, key: str | None, wanted: int | None) -> Served:
+async def ask_ollama(address: str, model: str, key: str | None, wanted: int | None) -> ServerInfo:
     """Give the `num_ctx` to ask for. Ollama silently lowers one that is past what the model can take."""
     own, most = await _ollama_limits(address, model, key)
     tokens = wanted or own or OLLAMA_WINDOW
-    return Served(min(tokens, most or tokens), truncates=True)
+    return ServerInfo(min(tokens, most or tokens), truncates=True)
 
 
 async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int | None, int | None]:
@@ -94,7 +94,7 @@ async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int
     return own, most
 
 
-async def ask_server(api_base: str, model: str, key: str | None) -> Served:
+async def ask_server(api_base: str, model: str, key: str | None) -> ServerInfo:
     """Ask a server that speaks OpenAI's protocol. Each kind tells its window in a place of its own."""
     listed = entries(await fetch(f"{api_base.rstrip('/')}/models", key), "data")
     # llama.cpp serves its one model under any name.
@@ -107,25 +107,25 @@ async def ask_server(api_base: str, model: str, key: str | None) -> Served:
         case {"owned_by": "organization_owner"}:
             for described in entries(await fetch(f"{root}/api/v0/models", key), "data"):
                 if described.get("id") == model:
-                    return Served(_count(described.get("loaded_context_length")))
+                    return ServerInfo(_count(described.get("loaded_context_length")))
         case {"owned_by": "library"}:  # Ollama, where this protocol has no way to set num_ctx
             own, _ = await _ollama_limits(root, model, key)
             running = entries(await fetch(f"{root}/api/ps", key), "models")
             loaded = next((one.get("context_length") for one in running if one.get("name") == entry["id"]), 0)
-            return Served(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
+            return ServerInfo(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
         case {"max_model_len": tokens} | {"context_length": tokens} | {"max_input_tokens": tokens}:
-            return Served(_count(tokens))
-    return Served()
+            return ServerInfo(_count(tokens))
+    return ServerInfo()
 
 
-def _llama_cpp(page: object) -> Served:
+def _llama_cpp(page: object) -> ServerInfo:
     match page:
         case {"default_generation_settings": {"n_ctx": tokens}, **rest}:
             able = rest.get("chat_template_caps")
             lacks = [name for name, can in able.items() if can is False] if isinstance(able, dict) else []
             quirks = frozenset(_TEMPLATE_LACKS[name] for name in lacks if name in _TEMPLATE_LACKS)
-            return Served(_count(tokens), slots=_count(rest.get("total_slots")), quirks=quirks)
-    return Served()
+            return ServerInfo(_count(tokens), slots=_count(rest.get("total_slots")), quirks=quirks)
+    return ServerInfo()
 
 
 def _count(value: object) -> int | None:

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dagtui.messages import Message
-from dagtui.models.calls import Draft, add_fragment, finish_calls, written_calls
 from dagtui.models.jsontext import find_values, whole_objects
 from dagtui.models.protocol import Watcher
+from dagtui.models.reply.stream_filters import ThinkTagFilter, ToolCallFilter, without_thoughts
+from dagtui.models.reply.tool_calls import RawCall, add_fragment, finish_calls, written_calls
 from dagtui.models.structured import ask_structured
-from dagtui.models.visible import CallGate, Thoughts, without_thoughts
 from tests.support.providers.calling import PLAN, READ_FILE, asking
 
 seeded = settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -37,9 +37,9 @@ class Saying:
 
     async def complete(self, request, watcher):
         text, drafts = written_calls("".join(self._pieces), TOOLS)
-        streamed = [Draft("submit_plan", index=0)]
+        streamed = [RawCall("submit_plan", index=0)]
         for piece in self._pieces:
-            add_fragment(streamed, Draft(arguments=piece, index=0))
+            add_fragment(streamed, RawCall(arguments=piece, index=0))
         return Message.of("assistant", text, *finish_calls([*drafts, *streamed], TOOLS))
 
 
@@ -64,7 +64,7 @@ def test_nor_does_deep_nesting(opener, closer, depth):
 @given(scraps)
 def test_where_the_chunks_end_makes_no_difference(pieces):
     text = "".join(pieces)
-    thoughts = Thoughts(lambda _: None, lambda: None)
+    thoughts = ThinkTagFilter(lambda _: None, lambda: None)
     for character in text:
         thoughts.feed(character)
     thoughts.finish()
@@ -75,7 +75,7 @@ def test_where_the_chunks_end_makes_no_difference(pieces):
 @given(scraps)
 def test_what_is_shown_early_is_the_start_of_the_final_text(pieces):
     shown = []
-    gate = CallGate(shown.append)
+    gate = ToolCallFilter(shown.append)
     for piece in pieces:
         gate.feed(piece)
     assert written_calls("".join(pieces), TOOLS)[0].startswith("".join(shown))

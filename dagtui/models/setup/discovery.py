@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from dagtui.models.keys import find_key
-from dagtui.models.probes import entries, fetch, root_of
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
+from dagtui.models.setup.keys import find_key
+from dagtui.models.setup.probes import entries, fetch, root_of
 from dagtui.settings.folders import Folders
 from dagtui.settings.secrets import without_login
 
@@ -15,7 +15,7 @@ _OLLAMA_MODELS_ASKED = 20
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenModels:
     """The names of the models in the two roles. `note` says what was found by itself, if anything was."""
 
     smart: str
@@ -31,16 +31,16 @@ class Offer:
     source: str
 
 
-async def discover(folders: Folders, api_base: str | None = None) -> Chosen:
+async def discover(folders: Folders, api_base: str | None = None) -> ChosenModels:
     """Raises `NoModel`. Whoever gives an address means that server, so then nothing else is looked at."""
     if api_base:
         return await _at(api_base, folders)
     for provider in PROVIDERS:
         if await find_key(provider.key_variable, folders):
             note = f"Found a key for {provider.title}: using {provider.smart} and {provider.fast}."
-            return Chosen(provider.smart, provider.fast, note)
+            return ChosenModels(provider.smart, provider.fast, note)
     for offer in await _served():
-        return Chosen(offer.name, offer.name, f"Using {offer.name}, found in {offer.source}.")
+        return ChosenModels(offer.name, offer.name, f"Using {offer.name}, found in {offer.source}.")
     raise NoModel(
         "No model is set, and dagtui found no provider's key and no model in a running Ollama or LM Studio.",
         "Set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama, name a model with --model "
@@ -48,13 +48,13 @@ async def discover(folders: Folders, api_base: str | None = None) -> Chosen:
     )
 
 
-async def _at(api_base: str, folders: Folders) -> Chosen:
+async def _at(api_base: str, folders: Folders) -> ChosenModels:
     key = await find_key("OPENAI_API_KEY", folders)
     ollama, page = await asyncio.gather(
         _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
     )
     for name in [offer.name for offer in ollama] or [f"openai/{name}" for name in _chat_models(page)]:
-        return Chosen(name, name, f"Using {name}, found at {without_login(api_base)}.")
+        return ChosenModels(name, name, f"Using {name}, found at {without_login(api_base)}.")
     raise NoModel(
         f"No model is set, and the server at {without_login(api_base)} lists none.",
         "Check that it is running and that the address is whole (it often ends in /v1), "

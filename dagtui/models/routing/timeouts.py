@@ -16,7 +16,7 @@ TICK = 0.5
 
 
 @dataclass(eq=False)
-class Turn:
+class PendingRequest:
     """One request at a server. `heard` is when it last showed a sign of life."""
 
     prompt_tokens: int
@@ -28,24 +28,24 @@ class Turn:
 
 
 @dataclass
-class Line:
+class StallMonitor:
     """The requests in flight at one server, oldest first.
 
     A server of the user's `own` may be slow, and may serve one request at a time until it shows otherwise.
     """
 
     own: bool
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[PendingRequest] = field(default_factory=list)
     parallel: bool = False
 
-    def hear(self, turn: Turn) -> None:
+    def hear(self, turn: PendingRequest) -> None:
         turn.heard = asyncio.get_running_loop().time()
         if not turn.begun:
             turn.begun = True
         elif not self.parallel:
             self.parallel = any(other.begun for other in self.turns if other is not turn)
 
-    def allowance(self, turn: Turn) -> float:
+    def allowance(self, turn: PendingRequest) -> float:
         """Give the seconds of silence after which a request has stalled."""
         if turn.limit:
             return turn.limit
@@ -54,13 +54,13 @@ class Line:
         unread = sum(other.prompt_tokens for other in self.turns if not other.begun) if self.own else 0
         return usual + unread / SLOWEST_READING
 
-    def _is_behind(self, turn: Turn) -> bool:
+    def _is_behind(self, turn: PendingRequest) -> bool:
         if not self.own or self.parallel or turn.begun:
             return False
         return turn is not next((other for other in self.turns if other.begun), self.turns[0])
 
     @asynccontextmanager
-    async def watch(self, turn: Turn, watcher: Watcher) -> AsyncIterator[None]:
+    async def watch(self, turn: PendingRequest, watcher: Watcher) -> AsyncIterator[None]:
         """Raise `TimeoutError` when the request stalls. Time spent behind another request does not count."""
         loop = asyncio.get_running_loop()
         sent = turn.heard = loop.time()

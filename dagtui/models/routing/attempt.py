@@ -7,15 +7,15 @@ from dagtui import figures
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
-from dagtui.models.faults import Adapted, Passing, dropped, interpret, overflow
-from dagtui.models.patience import Line, Turn
 from dagtui.models.protocol import ModelError, Request, Watcher
-from dagtui.models.reply import Ending, Reply
+from dagtui.models.reply.builder import Ending, Reply
+from dagtui.models.routing.faults import FeatureDropped, TransientError, dropped, interpret, overflow
+from dagtui.models.routing.timeouts import PendingRequest, StallMonitor
 from dagtui.models.tokens import estimate_request
-from dagtui.models.wire import arguments_for, optional_params
+from dagtui.models.transport.chat_format import arguments_for, optional_params
 
 if TYPE_CHECKING:
-    from dagtui.models.library import Library
+    from dagtui.models.transport.litellm.adapter import LitellmTransport
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _FILTERED = ("content_filter", "refusal")
 
 
 async def attempt(
-    request: Request, endpoint: Endpoint, line: Line, library: "Library", watcher: Watcher
+    request: Request, endpoint: Endpoint, line: StallMonitor, library: "LitellmTransport", watcher: Watcher
 ) -> Message:
     """Give the whole reply, or raise a `ModelError` whose class says what to do next."""
     if request.form in endpoint.refused_forms:
@@ -38,7 +38,7 @@ async def attempt(
         )
 
     reply = Reply(request, endpoint, watcher)
-    turn = Turn(prompt_tokens, bool(request.tools), endpoint.params.get("timeout"))
+    turn = PendingRequest(prompt_tokens, bool(request.tools), endpoint.params.get("timeout"))
     ending = Ending()
 
     def take(delta: Any) -> None:
@@ -48,7 +48,9 @@ async def attempt(
         # A small model can loop until its window is full, which takes a CPU half an hour.
         if (endpoint.free or endpoint.slots) and reply.is_looping():
             cause = f"{endpoint.label} kept repeating one passage."
-            raise Passing("The model repeats itself", cause, "Try again, or use a larger model.", tries=3)
+            raise TransientError(
+                "The model repeats itself", cause, "Try again, or use a larger model.", tries=3
+            )
 
     try:
         async with line.watch(turn, watcher):
@@ -56,8 +58,8 @@ async def attempt(
     except TimeoutError:
         cause = f"{endpoint.label} sent nothing for {figures.duration(line.allowance(turn))}."
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."
-        raise Passing("The reply stalled", cause, cure, tries=2) from None
-    except Passing:
+        raise TransientError("The reply stalled", cause, cure, tries=2) from None
+    except TransientError:
         raise
     except Exception as error:
         failure = library.failure(error)
@@ -77,7 +79,7 @@ async def attempt(
 def _whole(reply: Reply, ending: Ending, endpoint: Endpoint) -> Message:
     if not ending.reason and ending.unstreamed and not reply.begun:
         endpoint.refused_params.add("stream")
-        raise Adapted("stream", endpoint, "it answered with one document.")
+        raise FeatureDropped("stream", endpoint, "it answered with one document.")
     if not ending.reason:
         raise dropped(endpoint, "the stream ended before the model had finished.")
     if (

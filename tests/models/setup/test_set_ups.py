@@ -13,7 +13,7 @@ from dagtui.settings.load import load_settings
 from tests.support.providers import AnthropicServer, GeminiServer, OllamaServer, OpenAIServer, Tool
 from tests.support.providers.calling import PLAN, READ_FILE, asking
 
-PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/models.md").read_text(encoding="utf-8")
 SET_UPS = dict(re.findall(r"^### ([^\n]+).*?```toml\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
 
 

@@ -2,20 +2,20 @@ import asyncio
 
 import pytest
 
-from dagtui.models.headway import Headway
+from dagtui.models.transport.litellm.pacing import RequestPacer
 
 
 @pytest.mark.parametrize(("burst", "total"), [(1, 0.02), (5, 0.1), (100, 0.41)])
 async def test_a_burst_is_spaced_out_and_a_wide_one_less(burst, total, monkeypatch):
-    loop, headway, gaps = asyncio.get_running_loop(), Headway(), []
+    loop, pacer, gaps = asyncio.get_running_loop(), RequestPacer(), []
     monkeypatch.setattr(loop, "call_later", lambda gap, release: (gaps.append(gap), loop.call_soon(release)))
-    await asyncio.gather(*(headway.wait() for _ in range(burst)))
+    await asyncio.gather(*(pacer.wait() for _ in range(burst)))
     assert len(gaps) == burst and sum(gaps) == pytest.approx(total, abs=0.01)
 
 
 async def test_a_request_cancelled_while_it_waits_holds_nobody_up():
-    headway = Headway()
-    first, second, third = (asyncio.create_task(headway.wait()) for _ in range(3))
+    pacer = RequestPacer()
+    first, second, third = (asyncio.create_task(pacer.wait()) for _ in range(3))
     await first
     second.cancel()
     await asyncio.wait_for(third, 30)

@@ -7,13 +7,13 @@ import pytest
 from keyring.backend import KeyringBackend
 
 from dagtui.errors import DagtuiError
-from dagtui.models import keys
 from dagtui.models.checks import check_key, check_models
-from dagtui.models.discovery import discover, offers
-from dagtui.models.keys import find_key, keep_key
-from dagtui.models.loading import library
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import PROVIDERS, ollama_address
+from dagtui.models.setup import keys
+from dagtui.models.setup.discovery import discover, offers
+from dagtui.models.setup.keys import find_key, keep_key
+from dagtui.models.transport.litellm.loading import library
 from dagtui.settings.schema import Agent, Deployment, Settings
 from dagtui.settings.secrets import redact
 from tests.support.providers import AnthropicServer, Cut, Error, OllamaServer, OpenAIServer, Reply, gemini

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from dagtui.messages import Message, ToolCall
-from dagtui.models import patience
 from dagtui.models.endpoint import ASSUMED_WINDOW
-from dagtui.models.loading import library
-from dagtui.models.probes import OLLAMA_WINDOW
 from dagtui.models.protocol import ContextOverflow, ModelInfo
+from dagtui.models.routing import timeouts
+from dagtui.models.setup.probes import OLLAMA_WINDOW
 from dagtui.models.tokens import estimate, estimate_request
+from dagtui.models.transport.litellm.loading import library
 from tests.support.providers import AnthropicServer, OllamaServer, Reply
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
 
@@ -124,7 +124,7 @@ async def test_a_request_past_the_window_is_never_sent(serve, connect, heard):
         "결제 모듈의 테스트가 실패하는 이유를 찾아서 고치고, 변경 내용을 문서에 정리해 주세요.",
         "2026-03-01,서울,12345.67\n2026-03-02,부산,890.1\n",
         "3f1a7b0e9c64dd814b6f6807 aGVsbG8gd29ybGQgQ2hlY2s= 🎉 ├──┤",
-        Path(patience.__file__).read_text(),
+        Path(timeouts.__file__).read_text(),
     ],
     ids=["English", "Korean", "table", "hashes", "code"],
 )
@@ -157,10 +157,12 @@ async def test_a_server_that_tells_its_slots_gets_no_more_requests_than_that(ser
 
 
 async def test_time_in_a_servers_own_queue_is_not_a_stall(serve, connect, monkeypatch):
-    monkeypatch.setattr(patience, "TICK", 0.005)
-    monkeypatch.setattr(patience, "QUEUED_AFTER", 0.05)
+    monkeypatch.setattr(timeouts, "TICK", 0.005)
+    monkeypatch.setattr(timeouts, "QUEUED_AFTER", 0.05)
     # The second request has no time at all for as long as the first is served.
-    monkeypatch.setattr(patience.Line, "allowance", lambda line, turn: 60 if turn is line.turns[0] else 0)
+    monkeypatch.setattr(
+        timeouts.StallMonitor, "allowance", lambda line, turn: 60 if turn is line.turns[0] else 0
+    )
     waiting, served = threading.Event(), threading.Event()
 
     class Queueing(Heard):
@@ -180,7 +182,7 @@ async def test_time_in_a_servers_own_queue_is_not_a_stall(serve, connect, monkey
 
 
 async def test_a_server_seen_to_work_side_by_side_has_no_queue():
-    line, turns = patience.Line(own=True), [patience.Turn(0, False, None) for _ in range(3)]
+    line, turns = timeouts.StallMonitor(own=True), [timeouts.PendingRequest(0, False, None) for _ in range(3)]
     line.turns += turns
     for turn in (turns[0], turns[1]):
         line.hear(turn)

@@ -13,7 +13,7 @@ from dagtui.models.protocol import Watcher
 _REST_SECONDS = 30.0
 
 
-class Places:
+class LoadBalancer:
     """Gives each request the least busy endpoint that has room, and keeps away from one that just failed."""
 
     def __init__(self) -> None:

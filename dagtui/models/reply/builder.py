@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagtui.messages import Message, Reasoning
-from dagtui.models.calls import Draft, add_fragment, finish_calls, written_calls
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request, Watcher
+from dagtui.models.reply.stream_filters import SecretFilter, ThinkTagFilter, ToolCallFilter
+from dagtui.models.reply.tool_calls import RawCall, add_fragment, finish_calls, written_calls
 from dagtui.models.tokens import estimate
-from dagtui.models.visible import CallGate, KeyGate, Thoughts
-from dagtui.models.wire import sent_name
+from dagtui.models.transport.chat_format import sent_name
 
 # litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It gives it apart, too.
 _SIGNATURE_IN_ID = "__thought__"
@@ -36,8 +36,10 @@ class Reply:
         self._watcher = watcher
         self._tools = {} if request.form is Form.JSON else {sent_name(t.name): t for t in request.tools}
         self._open_gates()
-        self._thoughts = Thoughts(self._show, self._withdraw, presumed=Quirk.THINKS_FIRST in endpoint.quirks)
-        self._drafts: list[Draft] = []
+        self._thoughts = ThinkTagFilter(
+            self._show, self._withdraw, presumed=Quirk.THINKS_FIRST in endpoint.quirks
+        )
+        self._drafts: list[RawCall] = []
         self._reasoning: dict[str, Any] = {}
         self._written: list[str] = []
 
@@ -85,7 +87,7 @@ class Reply:
         blocks.append(block)
 
     def _add_call(self, call: Any) -> None:
-        fragment = Draft(
+        fragment = RawCall(
             call.function.name or "",
             call.function.arguments or "",
             (call.id or "").partition(_SIGNATURE_IN_ID)[0],
@@ -98,8 +100,8 @@ class Reply:
         add_fragment(self._drafts, fragment)
 
     def _open_gates(self) -> None:
-        self._shown = KeyGate(self._watcher.text)
-        self._gate = CallGate(self._shown.feed)
+        self._shown = SecretFilter(self._watcher.text)
+        self._gate = ToolCallFilter(self._shown.feed)
 
     def _show(self, text: str) -> None:
         (self._gate if self._tools else self._shown).feed(text)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from dagtui.models.loading import library
+from dagtui.models.transport.litellm.loading import library
 from tests.support.providers import Error
 
 PROGRAM = """

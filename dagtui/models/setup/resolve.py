@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Quirk
-from dagtui.models.keys import find_key
-from dagtui.models.probes import Served, ask_ollama, ask_server, login_header, root_of
 from dagtui.models.protocol import AccountError, Form, Misconfigured
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
+from dagtui.models.setup.keys import find_key
+from dagtui.models.setup.probes import ServerInfo, ask_ollama, ask_server, login_header, root_of
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import without_login
 
 if TYPE_CHECKING:
-    from dagtui.models.library import Library
+    from dagtui.models.transport.litellm.adapter import LitellmTransport
 
 _OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STUDIO)
 _NUMBERS = ("timeout", "max_tokens", "max_completion_tokens", "num_ctx")
@@ -23,7 +23,9 @@ _KEY_VARIABLES = {provider.prefix: provider.key_variable for provider in PROVIDE
 _SECOND_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
 
 
-async def resolve(deployment: Deployment, folders: Folders, library: "Library", key: str | None) -> Endpoint:
+async def resolve(
+    deployment: Deployment, folders: Folders, library: "LitellmTransport", key: str | None
+) -> Endpoint:
     """Raises `AccountError` for what no retry can cure. `key` stands in for the one in the environment."""
     check_params(deployment)
     provider, bare = _split(deployment, library)
@@ -42,7 +44,7 @@ async def resolve(deployment: Deployment, folders: Folders, library: "Library", 
         params["extra_headers"] = params.get("extra_headers", {}) | {"Authorization": login}
         variable = "the login of its api_base"
 
-    served, window = Served(), deployment.context_window
+    served, window = ServerInfo(), deployment.context_window
     if api_base and provider == OLLAMA:
         served = await ask_ollama(api_base, bare, key, params.get("num_ctx") or window)
         window = params["num_ctx"] = served.window
@@ -89,7 +91,7 @@ def check_params(deployment: Deployment) -> None:
         raise Misconfigured(f"In the params of {deployment.model}, {name} is not {wanted}.", "Correct it.")
 
 
-def _split(deployment: Deployment, library: "Library") -> tuple[str, str]:
+def _split(deployment: Deployment, library: "LitellmTransport") -> tuple[str, str]:
     if split := library.split(deployment.model):
         provider, bare = split
         # `ollama/` is Ollama's older protocol, which has no tool calls.

@@ -19,7 +19,7 @@ _MAY_OPEN_CALL = re.compile(r"[<\[{`]")
 _LOOKAHEAD = 40
 
 
-class Thoughts:
+class ThinkTagFilter:
     """Takes `<think>` blocks out of text that comes in pieces.
 
     Some templates open the block in the prompt, so that only its closing tag comes. What was shown until
@@ -97,13 +97,13 @@ def _ends_in_quotation(text: str) -> bool:
 
 
 def without_thoughts(text: str) -> str:
-    thoughts = Thoughts(lambda _: None, lambda: None)
+    thoughts = ThinkTagFilter(lambda _: None, lambda: None)
     thoughts.feed(text)
     thoughts.finish()
     return thoughts.text
 
 
-class KeyGate:
+class SecretFilter:
     """Hides keys in text that comes in pieces, by holding back what may be the start of one."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
@@ -122,7 +122,7 @@ class KeyGate:
             self._show(self._pending)
 
 
-class CallGate:
+class ToolCallFilter:
     """Passes text on until something in it may be a tool call, and holds back the rest."""
 
     def __init__(self, show: Callable[[str], None]) -> None:

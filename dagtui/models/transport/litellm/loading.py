@@ -11,24 +11,24 @@ from contextlib import contextmanager
 from functools import cache
 from typing import IO, TYPE_CHECKING, Any
 
-from dagtui.models.probes import THIS_MACHINE
+from dagtui.models.setup.probes import THIS_MACHINE
 from dagtui.threads import begin
 
 if TYPE_CHECKING:
-    from dagtui.models.library import Library
+    from dagtui.models.transport.litellm.adapter import LitellmTransport
 
 
-async def library() -> "type[Library]":
+async def library() -> "type[LitellmTransport]":
     loading = begin_loading()
     return loading.result() if loading.done() else await asyncio.wrap_future(loading)
 
 
 @cache
-def begin_loading() -> "Future[type[Library]]":
+def begin_loading() -> "Future[type[LitellmTransport]]":
     return begin(_load)
 
 
-def _load() -> "type[Library]":
+def _load() -> "type[LitellmTransport]":
     # A collection holds the interpreter for as long as it takes, and the import makes a million objects.
     collecting, interval = gc.isenabled(), sys.getswitchinterval()
     gc.disable()
@@ -40,10 +40,10 @@ def _load() -> "type[Library]":
     try:
         _keep_loopback_from_proxies()
         with _tokenizer_left_as_text():
-            from dagtui.models.library import Library, rehearse
+            from dagtui.models.transport.litellm.adapter import LitellmTransport, rehearse
         rehearse()
         gc.freeze()
-        return Library
+        return LitellmTransport
     finally:
         sys.setswitchinterval(interval)
         if collecting:

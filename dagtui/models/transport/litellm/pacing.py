@@ -10,7 +10,7 @@ _SECONDS = 0.02
 _MOST_SPACED = 5  # with more waiting the gap narrows, so that it never caps the throughput
 
 
-class Headway:
+class RequestPacer:
     def __init__(self) -> None:
         self._turnstile = asyncio.Lock()
         self._waiting = 0

@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass
 
 from dagtui.models.errors import EmptyReply
-from dagtui.models.faults import Adapted, Missing, Passing
 from dagtui.models.protocol import Form, ModelError
+from dagtui.models.routing.faults import FeatureDropped, ModelNotFound, TransientError
 
 FIRST_DELAY = 0.5
 _LONGEST_WAIT = 120.0
@@ -32,16 +32,16 @@ class Retries:
     def after(self, fault: ModelError, where: str, *, elsewhere: bool) -> Retry | None:
         """Say when to try again, if at all. `elsewhere` is whether another deployment is in good health."""
         match fault:
-            case Adapted() if (where, fault.brief) not in self._adapted:
+            case FeatureDropped() if (where, fault.brief) not in self._adapted:
                 self._adapted.add((where, fault.brief))
                 return Retry(fault.brief)
             case EmptyReply() if self._form is Form.FREE:  # other forms have the next form to try
                 self._empty += 1
                 return Retry("The reply was empty") if self._empty < _EMPTY_TRIES else None
-            case Missing() if elsewhere and where not in self._missing:
+            case ModelNotFound() if elsewhere and where not in self._missing:
                 self._missing.add(where)
                 return Retry("Not found (404); trying another deployment")
-            case Passing():
+            case TransientError():
                 self._failures += 1
                 if elsewhere and self._failures < 2 * fault.tries:
                     return Retry(f"{fault.brief}; trying another deployment")

@@ -25,7 +25,7 @@ _QUOTED_LIMIT = 4000
 
 
 @dataclass
-class Draft:
+class RawCall:
     """A call as it was sent. `arguments` is still text if it came as text."""
 
     name: str = ""
@@ -35,7 +35,7 @@ class Draft:
     provider_fields: dict[str, Any] = field(default_factory=dict)
 
 
-def add_fragment(drafts: list[Draft], fragment: Draft) -> None:
+def add_fragment(drafts: list[RawCall], fragment: RawCall) -> None:
     """Join a streamed fragment to the call that it continues, or begin a new one with it."""
     same_place = [draft for draft in drafts if draft.index == fragment.index]
     same_id = [draft for draft in same_place if draft.id == fragment.id]
@@ -51,7 +51,7 @@ def add_fragment(drafts: list[Draft], fragment: Draft) -> None:
     draft.provider_fields |= fragment.provider_fields
 
 
-def _begins_another(draft: Draft, fragment: Draft) -> bool:
+def _begins_another(draft: RawCall, fragment: RawCall) -> bool:
     """Indexes and ids may repeat across calls, and a name may be repeated on each fragment of one."""
     if not (fragment.name and draft.name):
         return fragment.arguments.lstrip().startswith("{") and read_value(draft.arguments) is not None
@@ -62,7 +62,7 @@ def _begins_another(draft: Draft, fragment: Draft) -> bool:
     return read_value(draft.arguments) is not None and (bool(fragment.arguments) or bool(fragment.id))
 
 
-def as_call(value: object) -> Draft | None:
+def as_call(value: object) -> RawCall | None:
     """Read `{"name": …, "arguments": …}` and its variants."""
     while isinstance(value, dict) and isinstance(inner := value.get("function"), dict):
         value = inner
@@ -70,11 +70,11 @@ def as_call(value: object) -> Draft | None:
         case {"name": str(name), **rest} | {"tool": str(name), **rest} | {"function": str(name), **rest}:
             for key in ("arguments", "parameters", "args", "input"):
                 if key in rest:
-                    return Draft(name, rest[key])
+                    return RawCall(name, rest[key])
     return None
 
 
-def written_calls(text: str, offered: Collection[str]) -> tuple[str, list[Draft]]:
+def written_calls(text: str, offered: Collection[str]) -> tuple[str, list[RawCall]]:
     """Give text less the calls written in it, and those calls. Without tags, only an offered tool counts."""
     if tagged := [match["body"] or match["bare"] or "" for match in _TAGGED.finditer(text)]:
         drafts = [draft for body in tagged for draft in _read_tagged(body)]
@@ -94,23 +94,23 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _read_tagged(body: str) -> list[Draft]:
+def _read_tagged(body: str) -> list[RawCall]:
     if function := _FUNCTION.match(body):
-        return [Draft(function[1], dict(_PARAMETER.findall(function[2])) or function[2])]
+        return [RawCall(function[1], dict(_PARAMETER.findall(function[2])) or function[2])]
     calls = [as_call(item) for found in find_values(body) for item in _listed(found.value)]
     if any(calls):
         return list(filter(None, calls))
     if not (name := _NAME.search(body)):
         return []
     tool = name[1] or name[2]
-    return [Draft(tool, {} if read_value(body) == {"name": tool} else _Unreadable(body))]
+    return [RawCall(tool, {} if read_value(body) == {"name": tool} else _Unreadable(body))]
 
 
 class _Unreadable(str):
     """Text that stood where a whole call should have been."""
 
 
-def finish_calls(drafts: Iterable[Draft], tools: Mapping[str, ToolSpec]) -> tuple[ToolCall, ...]:
+def finish_calls(drafts: Iterable[RawCall], tools: Mapping[str, ToolSpec]) -> tuple[ToolCall, ...]:
     """Read each draft's arguments and make its id unique. `tools` is keyed by the names that were sent."""
     calls: dict[str, ToolCall] = {}
     for draft in drafts:

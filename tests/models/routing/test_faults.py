@@ -7,8 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from dagtui.messages import Message, ToolCall
-from dagtui.models import patience
 from dagtui.models.protocol import AccountError, ModelError
+from dagtui.models.routing import timeouts
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import Cut, Error, OllamaServer, Reply, Tool
@@ -56,10 +56,10 @@ async def test_a_wait_of_an_hour_is_reported_at_once(serve, connect, heard):
 
 @pytest.mark.parametrize("begun", [False, True], ids=["silent", "stalled"])
 async def test_a_stalled_request_is_hung_up_on_and_made_again(begun, serve, connect, heard, monkeypatch):
-    monkeypatch.setattr(patience, "TICK", 0.01)
+    monkeypatch.setattr(timeouts, "TICK", 0.01)
     # Only the first request is short of time, however slow this machine is.
     monkeypatch.setattr(
-        patience.Line,
+        timeouts.StallMonitor,
         "allowance",
         lambda _, turn: 0 if len(server.calls) == 1 and turn.begun == begun and not heard.reasons else 60,
     )
@@ -76,7 +76,7 @@ async def test_a_stalled_request_is_hung_up_on_and_made_again(begun, serve, conn
 
 
 async def test_a_server_that_stays_silent_is_reported(serve, connect, heard, monkeypatch):
-    monkeypatch.setattr(patience, "TICK", 0.01)
+    monkeypatch.setattr(timeouts, "TICK", 0.01)
     models = connect(deployment(serve(lambda call: call.wait()), params={"timeout": 0.05}))
     with pytest.raises(ModelError, match=r"sent nothing for .*\n.*raise `timeout`"):
         await models.complete(asking(), heard)

@@ -1,0 +1,1 @@
+"""Turning a stream of events into a message, whatever habits the model has."""

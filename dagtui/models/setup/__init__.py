@@ -1,0 +1,1 @@
+"""From settings to endpoints: finding a model, its key, its address and what its server can do."""

@@ -1,0 +1,1 @@
+"""The transport that goes through litellm. No other package imports litellm."""
