@@ -3,10 +3,11 @@
 The names in `__all__` are the library. They are imported on first use, so that the command starts quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+# This file runs before the command can catch Ctrl+C, so it imports nothing, not even `typing`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from dagtui import commands, events
     from dagtui.cli.wiring import open_session
     from dagtui.errors import DagtuiError
@@ -24,7 +25,9 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     if name in _HOMES:
         return getattr(import_module(f"dagtui.{_HOMES[name]}"), name)
     if name in __all__:

@@ -1,179 +1,59 @@
-"""The `dagtui` command. Each command imports what it needs when it runs, so that all start quickly."""
+"""The entry point of the `dagtui` command.
+
+Ctrl+C must give exit status 130 and no traceback from the first moment. So this file imports only what
+Python has already loaded, and `main` imports everything else where it can catch the interruption.
+"""
 
 import os
-import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
 
-import click
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import NoReturn
 
-from dagtui import __version__
-from dagtui.cli import options
-from dagtui.cli.console import OutputLost, complain, set_up_streams
-from dagtui.cli.group import AppOrCommand
-from dagtui.cli.options import Invocation
-from dagtui.errors import DagtuiError, UsageError
+INTERRUPTED = 130
 
 
-@click.group(
-    cls=AppOrCommand,
-    invoke_without_command=True,
-    subcommand_metavar='["GOAL" | COMMAND]',
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-@options.plan_file
-@options.continuing
-@options.settings
-@click.version_option(__version__, prog_name="dagtui", message="%(prog)s %(version)s")
-@click.pass_context
-def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, **given: Any) -> int:
-    """Plan a goal as a graph of steps, run them side by side, judge the result and answer.
-
-    With no command, this opens the app in the current folder, and starts GOAL or --plan FILE if given.
-    """
-    if context.invoked_subcommand:
-        return 0
-    from dagtui.cli.screen import open_app
-
-    return open_app(Invocation.of(given), context.args, plan_file, continuing=continuing)
-
-
-@dagtui.command()
-@options.goal
-@options.plan_file
-@options.continuing
-@options.streams
-@options.settings
-def run(
-    words: Sequence[str], plan_file: Path | None, continuing: bool, json: bool, steer: bool, **given: Any
-) -> int:
-    """Run a goal or a plan file with no screen.
-
-    The answer goes to stdout and progress to stderr. A GOAL of - is read from stdin.
-    """
-    from dagtui.cli.runs import run_goal
-
-    return run_goal(Invocation.of(given), words, plan_file, continuing=continuing, json=json, steer=steer)
-
-
-@dagtui.command()
-@options.goal
-@options.plan_file
-@options.formats("text", "json", "toml", "mermaid")
-@click.option("--strict", is_flag=True, help="Treat a plan file's warnings as faults.")
-@options.continuing
-@options.settings
-def plan(
-    words: Sequence[str], plan_file: Path | None, format: str, strict: bool, continuing: bool, **given: Any
-) -> int:
-    """Plan a goal, or check a plan file, and run nothing."""
-    from dagtui.cli.plans import show_plan
-
-    return show_plan(Invocation.of(given), words, plan_file, format, strict=strict, continuing=continuing)
-
-
-@dagtui.command()
-@click.argument("words", metavar="[QUERY]", nargs=-1)
-@click.option("--json", is_flag=True, help="Print an array of {run, conversation, goal, status, time}.")
-@click.option("-n", "--limit", metavar="N", type=click.IntRange(min=1), help="List only the newest N runs.")
-@click.option("--delete", metavar="RUN", help="Delete the whole conversation that holds RUN.")
-def history(words: Sequence[str], json: bool, limit: int | None, delete: str | None) -> int:
-    """List or search stored runs, newest first."""
-    from dagtui.cli import stored
-
-    if delete is None:
-        return stored.list_runs(" ".join(words), limit, json=json)
-    if words:
-        raise UsageError("--delete takes one run, and no query.", "Write: dagtui history --delete RUN")
-    return stored.delete_conversation(delete)
-
-
-@dagtui.command()
-@options.stored_run
-@options.streams
-@options.settings
-def resume(reference: str, json: bool, steer: bool, **given: Any) -> int:
-    """Finish an interrupted run with no screen.
-
-    Completed steps are not run again. The run keeps its own settings, except those given as options.
-    """
-    from dagtui.cli.runs import resume_run
-
-    return resume_run(Invocation.of(given), reference, json=json, steer=steer)
-
-
-@dagtui.command()
-@options.stored_run
-def replay(reference: str) -> int:
-    """Play a stored run in the app, with no model."""
-    from dagtui.cli.screen import replay_run
-
-    return replay_run(reference)
-
-
-@dagtui.command()
-@options.stored_run
-@options.formats("markdown", "json", "plan", "mermaid", "svg")
-def export(reference: str, format: Any) -> int:
-    """Print a stored run as a report, events, a plan or a picture."""
-    from dagtui.cli.stored import export_run
-
-    return export_run(reference, format)
-
-
-@dagtui.command()
-@options.stored_run
-@click.argument("step", required=False)
-def undo(reference: str, step: str | None) -> int:
-    """Take back the file changes of a run, or of one step."""
-    from dagtui.cli.stored import undo_changes
-
-    return undo_changes(reference, step)
-
-
-@dagtui.command()
-@options.settings
-def doctor(**given: Any) -> int:
-    """Check the settings, models, MCP servers and history."""
-    from dagtui.cli.doctor import examine
-
-    return examine(Invocation.of(given))
-
-
-@dagtui.command()
-def demo() -> int:
-    """Replay a recording of a real run."""
-    from dagtui.cli.screen import replay_demo
-
-    return replay_demo()
-
-
-def invoke(arguments: Sequence[str]) -> int:
-    """Run a command line, and give its exit status."""
+def main() -> "NoReturn":
     try:
-        status = dagtui.main(list(arguments), prog_name="dagtui", standalone_mode=False)
-        return int(status or 0)
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except DagtuiError as error:
-        if isinstance(error, OutputLost) and error.unread:
-            return 128 + signal.SIGPIPE
-        complain(str(error))
-        return 2 if isinstance(error, UsageError) else 1
-    except (click.Abort, KeyboardInterrupt):
-        return 128 + signal.SIGINT
+        status = _run_command_line()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    # Everything is written and closed by now. A normal exit would wait for threads that are still importing
+    # or reading stdin, and then spend half a second unloading litellm.
+    os._exit(status)
 
 
-def main() -> NoReturn:
+def _run_command_line() -> int:
+    import signal
+
+    # A shell starts a background job with Ctrl+C ignored, and it has to stay ignored.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _on_interrupt)
+
+    from contextlib import suppress
+
+    from dagtui.cli.commands import invoke
+    from dagtui.cli.console import set_up_streams
+
     set_up_streams()
     status = invoke(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
-    # All is written and closed. A normal exit would wait for threads that still import or read stdin,
-    # and then spend half a second unloading litellm.
-    os._exit(status)
+    return status
+
+
+def _on_interrupt(number: int, frame: "FrameType | None") -> None:
+    """Exit at once during an import. Otherwise raise KeyboardInterrupt, so that `finally` blocks run.
+
+    An exception cannot be relied on to get out of an import: Python prints and drops one that is raised in
+    a finalizer, and may wrap one that is raised while a class is created. A run or the app replaces this
+    handler with its own, which cancels the work in good order.
+    """
+    while frame:
+        if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+            os._exit(INTERRUPTED)
+        frame = frame.f_back
+    raise KeyboardInterrupt

@@ -8,7 +8,7 @@ import pytest
 
 from dagtui import __version__
 from dagtui.cli import screen
-from dagtui.cli.main import invoke
+from dagtui.cli.commands import invoke
 from dagtui.events import RunStatus
 from dagtui.state import fold
 

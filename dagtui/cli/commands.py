@@ -1,0 +1,165 @@
+"""The commands of `dagtui`. Each one imports what it needs when it runs, so that all start quickly."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dagtui import __version__
+from dagtui.cli import options
+from dagtui.cli.console import OutputLost, complain
+from dagtui.cli.group import AppOrCommand
+from dagtui.cli.options import Invocation
+from dagtui.errors import DagtuiError, UsageError
+
+
+@click.group(
+    cls=AppOrCommand,
+    invoke_without_command=True,
+    subcommand_metavar='["GOAL" | COMMAND]',
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@options.plan_file
+@options.continuing
+@options.settings
+@click.version_option(__version__, prog_name="dagtui", message="%(prog)s %(version)s")
+@click.pass_context
+def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, **given: Any) -> int:
+    """Plan a goal as a graph of steps, run them side by side, judge the result and answer.
+
+    With no command, this opens the app in the current folder, and starts GOAL or --plan FILE if given.
+    """
+    if context.invoked_subcommand:
+        return 0
+    from dagtui.cli.screen import open_app
+
+    return open_app(Invocation.of(given), context.args, plan_file, continuing=continuing)
+
+
+@dagtui.command()
+@options.goal
+@options.plan_file
+@options.continuing
+@options.streams
+@options.settings
+def run(
+    words: Sequence[str], plan_file: Path | None, continuing: bool, json: bool, steer: bool, **given: Any
+) -> int:
+    """Run a goal or a plan file with no screen.
+
+    The answer goes to stdout and progress to stderr. A GOAL of - is read from stdin.
+    """
+    from dagtui.cli.runs import run_goal
+
+    return run_goal(Invocation.of(given), words, plan_file, continuing=continuing, json=json, steer=steer)
+
+
+@dagtui.command()
+@options.goal
+@options.plan_file
+@options.formats("text", "json", "toml", "mermaid")
+@click.option("--strict", is_flag=True, help="Treat a plan file's warnings as faults.")
+@options.continuing
+@options.settings
+def plan(
+    words: Sequence[str], plan_file: Path | None, format: str, strict: bool, continuing: bool, **given: Any
+) -> int:
+    """Plan a goal, or check a plan file, and run nothing."""
+    from dagtui.cli.plans import show_plan
+
+    return show_plan(Invocation.of(given), words, plan_file, format, strict=strict, continuing=continuing)
+
+
+@dagtui.command()
+@click.argument("words", metavar="[QUERY]", nargs=-1)
+@click.option("--json", is_flag=True, help="Print an array of {run, conversation, goal, status, time}.")
+@click.option("-n", "--limit", metavar="N", type=click.IntRange(min=1), help="List only the newest N runs.")
+@click.option("--delete", metavar="RUN", help="Delete the whole conversation that holds RUN.")
+def history(words: Sequence[str], json: bool, limit: int | None, delete: str | None) -> int:
+    """List or search stored runs, newest first."""
+    from dagtui.cli import stored
+
+    if delete is None:
+        return stored.list_runs(" ".join(words), limit, json=json)
+    if words:
+        raise UsageError("--delete takes one run, and no query.", "Write: dagtui history --delete RUN")
+    return stored.delete_conversation(delete)
+
+
+@dagtui.command()
+@options.stored_run
+@options.streams
+@options.settings
+def resume(reference: str, json: bool, steer: bool, **given: Any) -> int:
+    """Finish an interrupted run with no screen.
+
+    Completed steps are not run again. The run keeps its own settings, except those given as options.
+    """
+    from dagtui.cli.runs import resume_run
+
+    return resume_run(Invocation.of(given), reference, json=json, steer=steer)
+
+
+@dagtui.command()
+@options.stored_run
+def replay(reference: str) -> int:
+    """Play a stored run in the app, with no model."""
+    from dagtui.cli.screen import replay_run
+
+    return replay_run(reference)
+
+
+@dagtui.command()
+@options.stored_run
+@options.formats("markdown", "json", "plan", "mermaid", "svg")
+def export(reference: str, format: Any) -> int:
+    """Print a stored run as a report, events, a plan or a picture."""
+    from dagtui.cli.stored import export_run
+
+    return export_run(reference, format)
+
+
+@dagtui.command()
+@options.stored_run
+@click.argument("step", required=False)
+def undo(reference: str, step: str | None) -> int:
+    """Take back the file changes of a run, or of one step."""
+    from dagtui.cli.stored import undo_changes
+
+    return undo_changes(reference, step)
+
+
+@dagtui.command()
+@options.settings
+def doctor(**given: Any) -> int:
+    """Check the settings, models, MCP servers and history."""
+    from dagtui.cli.doctor import examine
+
+    return examine(Invocation.of(given))
+
+
+@dagtui.command()
+def demo() -> int:
+    """Replay a recording of a real run."""
+    from dagtui.cli.screen import replay_demo
+
+    return replay_demo()
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    """Run a command line, and give its exit status."""
+    try:
+        status = dagtui.main(list(arguments), prog_name="dagtui", standalone_mode=False)
+        return int(status or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except DagtuiError as error:
+        if isinstance(error, OutputLost) and error.unread:
+            return 128 + signal.SIGPIPE
+        complain(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
