@@ -64,7 +64,7 @@ def _show(plan: Plan, format: str, *, ascii: bool) -> int:
 
 def _drawn(plan: Plan, *, ascii: bool) -> str:
     """The graph, and under it each task that its box does not give in full."""
-    from dagtui.drawing.picture import draw_plan
+    from dagtui.drawing.plain_text import draw_plan
 
     width = shutil.get_terminal_size((100, 24)).columns
     picture = draw_plan(placed(plan.steps), width, ascii=ascii)

@@ -4,9 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.drawing.geometry import Form, Layout, Place, Stroke
+from dagtui.drawing.placement import Item, Tier, bounds, offsets, settle, tiers_of, untangle
 from dagtui.drawing.routing import route
 from dagtui.drawing.shape import Bits, Shape
-from dagtui.drawing.tiers import Item, Tier, bounds, offsets, settle, tiers_of, untangle
 
 
 class Build(Struct, frozen=True):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from dagtui.drawing.geometry import Stroke, Way
+from dagtui.drawing.placement import Bus, Item, spread
 from dagtui.drawing.shape import Bits
-from dagtui.drawing.tiers import Bus, Item, spread
 
 _STRAIGHT_WEIGHT = 100
 

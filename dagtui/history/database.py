@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
-from dagtui.history.faults import ELSEWHERE, MOVE_ASIDE, primary_code
+from dagtui.history.errors import ELSEWHERE, MOVE_ASIDE, primary_code
 
 APPLICATION_ID = int.from_bytes(b"DAGT")
 BUSY_SECONDS = 5.0

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Event, to_json
-from dagtui.history.journal import LaterEvent
+from dagtui.history.event_log import LaterEvent
 from dagtui.plan.model import Plan, Step
 from dagtui.state import RoundState, RunState, StepState, fold
 

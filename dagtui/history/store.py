@@ -13,11 +13,11 @@ from msgspec import Struct
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus
 from dagtui.figures import counted
-from dagtui.history import database, journal
-from dagtui.history.claims import Claims
+from dagtui.history import database, event_log
 from dagtui.history.database import storable
-from dagtui.history.faults import damaged, naming_faults
-from dagtui.history.words import runs_holding
+from dagtui.history.errors import damaged, naming_faults
+from dagtui.history.run_locks import Claims
+from dagtui.history.search_index import runs_holding
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
@@ -122,7 +122,7 @@ class History:
         return found[0]
 
     def search(self, query: str = "", *, limit: int | None = None) -> list[RunSummary]:
-        """Give the runs, newest first, that hold every word: see `words.runs_holding`."""
+        """Give the runs, newest first, that hold every word: see `search_index.runs_holding`."""
         holds, terms = runs_holding(query)
         return self._summaries(f"{holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
 
@@ -165,7 +165,7 @@ class History:
         if unsaved and isinstance(unsaved[0], RunStarted):
             return unsaved
         with self._reading() as db:
-            stored = list(journal.read(db, run)) if db else []
+            stored = list(event_log.read(db, run)) if db else []
         return stored + [event for event in unsaved if stored and event.seq > stored[-1].seq]
 
     def load(self, run: str) -> RunState:
@@ -181,7 +181,7 @@ class History:
     def rename(self, conversation: str, title: str) -> None:
         with self._changing(conversation) as db, database.transaction(db, self._path):
             if self._run_ids(db, conversation):
-                journal.rename(db, conversation, title)
+                event_log.rename(db, conversation, title)
 
     def delete(self, conversation: str) -> None:
         """Remove a conversation, every trace of its text, and the file contents kept for undoing it."""
@@ -191,7 +191,7 @@ class History:
                     if self._claims.is_held(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
                     self._claims.clear(run)
-                journal.delete(db, conversation)
+                event_log.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))
             try:

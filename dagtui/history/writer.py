@@ -8,10 +8,10 @@ from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted
-from dagtui.history import journal
-from dagtui.history.claims import Claims
+from dagtui.history import event_log
 from dagtui.history.database import open_to_write, transaction
-from dagtui.history.faults import naming_faults
+from dagtui.history.errors import naming_faults
+from dagtui.history.run_locks import Claims
 
 RETRY_SECONDS = 2.0
 
@@ -107,7 +107,7 @@ class Writer:
                 self._claims.take(run)
         db = self._connection()
         with transaction(db, self._path):
-            lost = {run for run, events in by_run.items() if not journal.append(db, run, events)}
+            lost = {run for run, events in by_run.items() if not event_log.append(db, run, events)}
         for run, events in by_run.items():
             if isinstance(events[-1], RunFinished):
                 self._claims.drop(run)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from dagtui.plan.spelling import parsed
+from dagtui.plan.aliases import parsed
 
 _FENCE = re.compile(r"^[ \t]*```[^`\n]*$", re.MULTILINE)
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from dagtui.errors import UsageError
-from dagtui.plan.document import read_document
+from dagtui.plan.file_parser import read_document
 from dagtui.plan.graph import stages
 from dagtui.plan.model import Fault, Plan, Step
 from dagtui.plan.validate import DISCONNECTED_NODE, find_faults, quoted

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from dagtui import events as ev
 from dagtui.drawing.mermaid import to_mermaid
-from dagtui.drawing.picture import draw_plan
+from dagtui.drawing.plain_text import draw_plan
 from dagtui.drawing.svg import to_svg
 from dagtui.state import fold
 from tests.support.graphs import AWKWARD_TITLES, edges_of, fan, random_plan, step

@@ -10,8 +10,8 @@ import pytest
 from dagtui import events as ev
 from dagtui.events import RunStatus
 from dagtui.history.database import MIGRATIONS
+from dagtui.history.event_log import LaterEvent
 from dagtui.history.export import export
-from dagtui.history.journal import LaterEvent
 from tests.support.scripted import ScriptedModels, make_session
 
 

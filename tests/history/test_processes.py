@@ -8,7 +8,7 @@ import pytest
 from dagtui import events as ev
 from dagtui.errors import DagtuiError
 from dagtui.events import RunStatus, StepStatus
-from dagtui.history.claims import LiveElsewhere
+from dagtui.history.run_locks import LiveElsewhere
 from tests.support.stored import finished, record, started
 
 OPENING = """

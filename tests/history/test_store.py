@@ -9,7 +9,7 @@ import pytest
 from dagtui import events as ev
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import RunStatus
-from dagtui.history import database, journal
+from dagtui.history import database, event_log
 from dagtui.history.store import Turn
 from tests.support.stored import WORKSPACE, completed, files_in, finished, record, sql, started, store
 
@@ -44,7 +44,7 @@ def test_recording_does_not_wait_for_the_disk(history, open_history, folders):
 
 def test_long_runs_side_by_side_come_back_in_order(history, open_history, folders):
     given = {run: record(history, run, started(run)) for run in "ab"}
-    for seq in range(2, 2 * journal.PACK_EVERY + 50):
+    for seq in range(2, 2 * event_log.PACK_EVERY + 50):
         for run in "ab":
             given[run] += record(history, run, ev.AnswerDelta(f"{run}{seq} "), first=seq)
         if seq % 40 == 0:

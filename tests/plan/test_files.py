@@ -12,7 +12,7 @@ from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan, load_plan
 from dagtui.plan.graph import placed
 from dagtui.plan.model import Fault, Plan, PlannedStep, Step
-from dagtui.plan.reader import read_plan
+from dagtui.plan.reply_parser import read_plan
 from dagtui.plan.rules import plan_by_rules
 
 ROOT = Path(__file__).parents[2]

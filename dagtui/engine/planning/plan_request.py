@@ -18,7 +18,7 @@ from dagtui.models.protocol import Request
 from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
 from dagtui.plan.model import Plan, Step
-from dagtui.plan.reader import read_plan
+from dagtui.plan.reply_parser import read_plan
 from dagtui.settings.schema import FAST, SMART
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line

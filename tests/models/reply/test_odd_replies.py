@@ -10,7 +10,7 @@ import pytest
 
 from dagtui.engine.judging.verdict import read_verdict
 from dagtui.models.structured import ask_structured
-from dagtui.plan.reader import read_plan
+from dagtui.plan.reply_parser import read_plan
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import Cut, Reply, Tool
 from tests.support.providers.calling import PLAN, READ_FILE, asking

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
-from dagtui.history.faults import primary_code
+from dagtui.history.errors import primary_code
 
 _WAIT_FOR_READERS = 0.25
 

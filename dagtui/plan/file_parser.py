@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from dagtui.errors import UsageError
+from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS, References, by_spelling, fold, scalar_text
 from dagtui.plan.model import Fault, Plan, Step
-from dagtui.plan.spelling import PLAN_KEYS, STEP_KEYS, References, by_spelling, fold, scalar_text
 from dagtui.plan.validate import MAX_STEPS, nearest, quoted
 from dagtui.text import printable
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dagtui.plan.model import Plan, Step
-from dagtui.plan.reader import read_plan
+from dagtui.plan.reply_parser import read_plan
 from dagtui.plan.validate import mend
 
 A = {"id": "1", "task": "Read a.md"}

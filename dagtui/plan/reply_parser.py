@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dagtui.plan.model import Fault, Plan, Step
-from dagtui.plan.spelling import (
+from dagtui.plan.aliases import (
     PLAN_KEYS,
     STEP_KEYS,
     References,
@@ -17,6 +16,7 @@ from dagtui.plan.spelling import (
     parsed,
     scalar_text,
 )
+from dagtui.plan.model import Fault, Plan, Step
 from dagtui.text import one_line, printable
 
 EMPTY_STEP = "EMPTY_STEP"

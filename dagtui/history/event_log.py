@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from dagtui import events as ev
-from dagtui.history import words
+from dagtui.history import search_index
 from dagtui.text import one_line
 
 PACK_EVERY = 1000
@@ -36,13 +36,13 @@ def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool
         return False
     key, conversation = row
     db.execute("INSERT INTO events (run, packed, lines) VALUES (?, 0, ?)", (key, lines))
-    words.add(db, key, *map(_searchable, events))
+    search_index.add(db, key, *map(_searchable, events))
     for event in events:
         _summarise(db, key, conversation, event)
     if any(isinstance(event, ev.RunFinished) or event.seq % PACK_EVERY == 0 for event in events):
         _pack_events(db, key)
     if any(isinstance(event, ev.RunFinished) for event in events):
-        words.index(db, key)
+        search_index.index(db, key)
     return True
 
 
@@ -63,12 +63,12 @@ def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
     title = one_line(title, TITLE_LENGTH)
     db.execute(
         "UPDATE conversations SET title = ?, words = ? WHERE id = ?",
-        (title or one_line(goal, TITLE_LENGTH), words.words_of(title), conversation),
+        (title or one_line(goal, TITLE_LENGTH), search_index.words_of(title), conversation),
     )
 
 
 def delete(db: sqlite3.Connection, conversation: str) -> None:
-    words.unindex(db, conversation)
+    search_index.unindex(db, conversation)
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
 
 
