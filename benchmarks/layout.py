@@ -18,7 +18,7 @@ from dagtui.drawing.layered import BOXES, layered
 from dagtui.drawing.layout import lay_out
 from dagtui.drawing.painter import Painter
 from dagtui.drawing.shape import Node, Shape
-from dagtui.ui.screens.watch import FRAME
+from dagtui.ui.run_screen import FRAME
 from tests.ui.graph.stage import Stage, step
 
 WIDTH, HEIGHT = 120, 40

@@ -18,11 +18,11 @@ from unittest.mock import patch
 
 from benchmarks.rows import Row
 from dagtui import events as ev
-from dagtui.cli.wiring import Wired
 from dagtui.commands import Steer
 from dagtui.engine.rounds import Rounds
 from dagtui.engine.steps.agent_step import StepAgent
 from dagtui.models.tokens import estimate
+from dagtui.session.opening import Wired
 from dagtui.session.session import Session
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings

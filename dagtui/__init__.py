@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from dagtui import commands, events
-    from dagtui.cli.wiring import open_session
     from dagtui.errors import DagtuiError
     from dagtui.plan.files import load_plan
+    from dagtui.session.opening import open_session
     from dagtui.session.session import Session
 
 __version__ = "0.1.0"
@@ -21,7 +21,7 @@ _HOMES = {
     "DagtuiError": "errors",
     "Session": "session.session",
     "load_plan": "plan.files",
-    "open_session": "cli.wiring",
+    "open_session": "session.opening",
 }
 
 

@@ -33,7 +33,7 @@ def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, 
     """
     if context.invoked_subcommand:
         return 0
-    from dagtui.cli.screen import open_app
+    from dagtui.cli.app import open_app
 
     return open_app(Invocation.of(given), context.args, plan_file, continuing=continuing)
 
@@ -79,13 +79,13 @@ def plan(
 @click.option("--delete", metavar="RUN", help="Delete the whole conversation that holds RUN.")
 def history(words: Sequence[str], json: bool, limit: int | None, delete: str | None) -> int:
     """List or search stored runs, newest first."""
-    from dagtui.cli import stored
+    from dagtui.cli.history import delete_conversation, list_runs
 
     if delete is None:
-        return stored.list_runs(" ".join(words), limit, json=json)
+        return list_runs(" ".join(words), limit, json=json)
     if words:
         raise UsageError("--delete takes one run, and no query.", "Write: dagtui history --delete RUN")
-    return stored.delete_conversation(delete)
+    return delete_conversation(delete)
 
 
 @dagtui.command()
@@ -106,7 +106,7 @@ def resume(reference: str, json: bool, steer: bool, **given: Any) -> int:
 @options.stored_run
 def replay(reference: str) -> int:
     """Play a stored run in the app, with no model."""
-    from dagtui.cli.screen import replay_run
+    from dagtui.cli.app import replay_run
 
     return replay_run(reference)
 
@@ -116,7 +116,7 @@ def replay(reference: str) -> int:
 @options.formats("markdown", "json", "plan", "mermaid", "svg")
 def export(reference: str, format: Any) -> int:
     """Print a stored run as a report, events, a plan or a picture."""
-    from dagtui.cli.stored import export_run
+    from dagtui.cli.history import export_run
 
     return export_run(reference, format)
 
@@ -126,7 +126,7 @@ def export(reference: str, format: Any) -> int:
 @click.argument("step", required=False)
 def undo(reference: str, step: str | None) -> int:
     """Take back the file changes of a run, or of one step."""
-    from dagtui.cli.stored import undo_changes
+    from dagtui.cli.history import undo_changes
 
     return undo_changes(reference, step)
 
@@ -143,7 +143,7 @@ def doctor(**given: Any) -> int:
 @dagtui.command()
 def demo() -> int:
     """Replay a recording of a real run."""
-    from dagtui.cli.screen import replay_demo
+    from dagtui.cli.app import replay_demo
 
     return replay_demo()
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dagtui.cli.console import say, tell, warn
+from dagtui.cli.goal import read_work
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
 from dagtui.cli.runs import continue_conversation
-from dagtui.cli.wiring import Wired
-from dagtui.cli.work import read_work
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
 from dagtui.plan.graph import placed
 from dagtui.plan.model import Plan
+from dagtui.session.opening import Wired
 from dagtui.text import one_line
 
 

@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from dagtui.cli.console import say, tell, warn
+from dagtui.cli.goal import Work, read_work
 from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
 from dagtui.cli.options import Invocation
 from dagtui.cli.progress import Progress
-from dagtui.cli.wiring import Wired
-from dagtui.cli.work import Work, read_work
 from dagtui.commands import Steer
 from dagtui.engine.reruns import can_resume
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import RunFinished, RunStatus, to_json
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
+from dagtui.session.opening import Wired
 from dagtui.session.session import Session
 from dagtui.settings.record import recorded_models
 from dagtui.text import one_line

@@ -21,14 +21,14 @@ from dagtui.settings.schema import Settings
 from dagtui.settings.secrets import redact
 from dagtui.text import one_line, printable
 from dagtui.ui.actions import ANYWHERE
-from dagtui.ui.ascii import AsciiFilter
+from dagtui.ui.appearance.ascii import AsciiFilter
+from dagtui.ui.appearance.themes import DEFAULT_THEME, load_themes
 from dagtui.ui.keys import key_label, latin_twin, read_keymap
-from dagtui.ui.terminal import TerminalDriver
-from dagtui.ui.themes import DEFAULT_THEME, load_themes
-from dagtui.ui.widgets.typed import Typed
+from dagtui.ui.terminal.driver import TerminalDriver
+from dagtui.ui.widgets.ordered_input import Typed
 
 if TYPE_CHECKING:
-    from dagtui.ui.screens.watch import WatchScreen
+    from dagtui.ui.run_screen import WatchScreen
 
 # A change waits for the next of these periods to be painted. A run paints at its own, slower, pace.
 textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
@@ -39,7 +39,7 @@ _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
 class DagtuiApp(App[None]):
     TITLE = "dagtui"
     # Textual reads no CSS of the default screen's own.
-    CSS_PATH = ["app.tcss", "screens/watch.tcss", "screens/conversation.tcss"]  # noqa: RUF012
+    CSS_PATH = ["app.tcss", "run_screen.tcss", "screens/conversation.tcss"]  # noqa: RUF012
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in ANYWHERE]
 

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from dagtui.ui import actions
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.detail.screen import StepScreen
-from dagtui.ui.graph.pane import PlanPane
+from dagtui.ui.plan_pane import PlanPane
 
 # These keys work across the main screen, so they compete with those of each of its panes.
 _SCREEN_WIDE = {"Everywhere", "Conversation"}

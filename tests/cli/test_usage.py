@@ -7,7 +7,7 @@ import logging
 import pytest
 
 from dagtui import __version__
-from dagtui.cli import screen
+from dagtui.cli import app
 from dagtui.cli.commands import invoke
 from dagtui.events import RunStatus
 from dagtui.state import fold
@@ -77,7 +77,7 @@ def test_bad_usage_is_status_2_with_its_cause(command, arguments, told):
 )
 def test_a_word_that_is_no_command_is_the_apps_goal(command, monkeypatch, arguments, words, overrides):
     opened = []
-    monkeypatch.setattr(screen, "open_app", lambda *given, continuing: opened.append(given))
+    monkeypatch.setattr(app, "open_app", lambda *given, continuing: opened.append(given))
     command(*arguments)
     [(invocation, goal, _)] = opened
     assert (goal, invocation.overrides) == (words, overrides)
@@ -130,6 +130,6 @@ def test_version_and_help(command):
 
 
 def test_the_demo_is_a_whole_run_with_steps_side_by_side():
-    run = fold(screen.demo_events())
+    run = fold(app.demo_events())
     assert run.status is RunStatus.ACHIEVED
     assert sum(not step.spec.dependencies for step in run.rounds[0].steps.values()) > 1

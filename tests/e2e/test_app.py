@@ -145,7 +145,7 @@ def test_the_editor_gets_the_terminal_and_with_no_model_the_goal_is_kept(dagtui,
 def test_nothing_heavy_is_imported_before_the_first_paint(dagtui):
     program = """
 import os, sys
-from dagtui.ui.terminal import TerminalDriver
+from dagtui.ui.terminal.driver import TerminalDriver
 write = TerminalDriver.write
 def spy(self, data):
     if "ype a goal" in data:

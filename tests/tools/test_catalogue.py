@@ -101,7 +101,9 @@ async def test_bad_arguments_are_named(bench, tool, arguments, said):
 
 
 def test_importing_the_toolbox_loads_nothing_heavy():
-    code = "import sys, dagtui.tools.toolbox, dagtui.tools.attach, dagtui.tools.undo; print(*sys.modules)"
+    code = (
+        "import sys, dagtui.tools.toolbox, dagtui.session.attachments, dagtui.tools.undo; print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"mcp", "httpx", "pydantic", "tree_sitter", "pypdf", "mammoth", "trafilatura", "ddgs"}
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from dagtui.session.attachments import workspace_files
 from dagtui.tools import scan
-from dagtui.tools.attach import workspace_files
 
 
 @pytest.fixture(autouse=True, params=["ripgrep", "walker"])

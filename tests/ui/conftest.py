@@ -2,7 +2,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dagtui.ui.screens import conversation, watch
+from dagtui.ui import run_screen
+from dagtui.ui.screens import conversation
 from tests.support.scripted import ScriptedModels
 from tests.support.user import WIDE, User
 
@@ -11,7 +12,7 @@ from tests.support.user import WIDE, User
 def unhurried(monkeypatch):
     """On a busy machine, any time may pass between two keys."""
     monkeypatch.setattr(conversation, "_SECOND_PRESS", 3600)
-    monkeypatch.setattr(watch, "_DIALOG_WAIT", 3600)
+    monkeypatch.setattr(run_screen, "_DIALOG_WAIT", 3600)
 
 
 @pytest.fixture

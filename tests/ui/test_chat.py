@@ -1,9 +1,9 @@
 import random
 import re
 
+from dagtui.ui.appearance.themes import load_themes
 from dagtui.ui.chat.entries import Look
 from dagtui.ui.chat.markdown import Answer
-from dagtui.ui.themes import load_themes
 from tests.support.scripted import Gate, plan, step, tool, verdict
 from tests.support.user import SMALL
 

@@ -1,7 +1,7 @@
 import pytest
 from textual import events
 
-from dagtui.ui.input import InputParser
+from dagtui.ui.terminal.parser import InputParser
 
 LOG = "\x1b[31mFAILED\x1b[0m a test\r\x1b]2;title\x07\x03y\r\x1b[200~ 한글 \x1b"
 

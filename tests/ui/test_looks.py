@@ -3,7 +3,7 @@ import re
 import pytest
 from textual.color import Color
 
-from dagtui.ui.themes import load_themes, shipped_themes
+from dagtui.ui.appearance.themes import load_themes, shipped_themes
 from tests.support.scripted import plan, step
 
 DARK = (shipped_themes() / "dagtui-dark.toml").read_text()

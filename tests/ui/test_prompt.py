@@ -2,7 +2,7 @@ import pytest
 
 from dagtui.errors import UsageError
 from dagtui.ui.chat.pane import EXAMPLES
-from dagtui.ui.message import read_command, read_mentions
+from dagtui.ui.slash_commands import read_command, read_mentions
 from tests.support.scripted import Gate, plan, prompt_of
 
 CHAT = {"plan": plan(answer="Hello.")}

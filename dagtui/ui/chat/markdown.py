@@ -15,8 +15,8 @@ from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Table
 
 from dagtui.text import printable
+from dagtui.ui.appearance.syntax import TONES
 from dagtui.ui.chat.entries import Entry, Line, Lines, Look, raise_line
-from dagtui.ui.tones import TONES
 
 SHOWN_LIMIT = 100_000
 _CODE_CHUNK = 40

@@ -11,7 +11,7 @@ from dagtui.drawing.face import Faces, Ink
 from dagtui.drawing.glyphs import Glyphs, steady
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
-from dagtui.ui.detail.story import facts
+from dagtui.ui.detail.content import facts
 
 _TONES = {Ink.RUNNING: "primary", Ink.WARNING: "warning", Ink.COMPLETED: "success", Ink.FAILED: "error"}
 _GAP = 2

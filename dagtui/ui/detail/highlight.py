@@ -8,8 +8,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from dagtui.ui.detail.diff import diff_marks
-from dagtui.ui.tones import TONES
+from dagtui.ui.appearance.diff import diff_marks
+from dagtui.ui.appearance.syntax import TONES
 
 Mark = tuple[int, int, str]
 """Where a stretch of text starts and ends, and its tone."""

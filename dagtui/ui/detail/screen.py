@@ -13,17 +13,17 @@ from textual.widgets import Static
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, StepState
 from dagtui.ui.app import DagtuiApp
+from dagtui.ui.detail.content import outcome_section, story
 from dagtui.ui.detail.heading import Heading, Sections
 from dagtui.ui.detail.keys import IN_A_STEP
 from dagtui.ui.detail.page import MOST_MATCHES, Page
-from dagtui.ui.detail.story import outcome_section, story
 from dagtui.ui.graph.controls import converse
 from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hints
 
 if TYPE_CHECKING:
-    from dagtui.ui.graph.pane import PlanPane
+    from dagtui.ui.plan_pane import PlanPane
 
 _KEYS = {binding.id: binding for binding in IN_A_STEP}
 

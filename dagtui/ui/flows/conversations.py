@@ -1,8 +1,8 @@
 """Leaving this conversation for a new one, or for a past one."""
 
 from dagtui.errors import UsageError
+from dagtui.ui.dialogs.history import HistoryDialog
 from dagtui.ui.screens.conversation import ConversationScreen
-from dagtui.ui.screens.history import HistoryDialog
 
 
 def _refuse_mid_run(screen: ConversationScreen) -> None:

@@ -22,10 +22,10 @@ from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
 from dagtui.state import RunState
 from dagtui.ui.chat.narrator import warning
-from dagtui.ui.desk import NO_MODEL
+from dagtui.ui.controller.controller import NO_MODEL
+from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
+from dagtui.ui.dialogs.waiting import Progress, WaitDialog
 from dagtui.ui.screens.conversation import ConversationScreen
-from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
-from dagtui.ui.screens.waiting import Progress, WaitDialog
 from dagtui.ui.widgets.header import model_name
 
 _ROLES = {SMART: "plans, analyses and answers", FAST: "runs simple steps"}

@@ -13,8 +13,8 @@ from dagtui.state import RunState, StepState
 from dagtui.text import one_line
 from dagtui.tools.undo import undo
 from dagtui.ui.chat.entries import Line
+from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
 from dagtui.ui.screens.conversation import ConversationScreen
-from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
 
 _UNDO_REACH = 20
 _FORMATS: dict[Format, tuple[str, str]] = {

@@ -110,7 +110,7 @@ class StepControls(Struct, frozen=True):
                 await self._message()
 
     async def _retry(self) -> None:
-        from dagtui.ui.screens.dialog import confirm
+        from dagtui.ui.dialogs.dialog import confirm
 
         step, doubt = self.step, ""
         while step.blocked_by and (blocker := self.round_.find(step.blocked_by)):
@@ -123,13 +123,13 @@ class StepControls(Struct, frozen=True):
             self.post(Send(RetryStep(step.id)))
 
     async def _edit(self) -> None:
-        from dagtui.ui.review.form import RerunForm
+        from dagtui.ui.dialogs.step_form import RerunForm
 
         if retry := await RerunForm(self.step, self.roster).ask():
             self.post(Send(retry))
 
     async def _message(self) -> None:
-        from dagtui.ui.screens.dialog import TextDialog
+        from dagtui.ui.dialogs.dialog import TextDialog
 
         about = "The step hears it at its next model turn. The plan stays as it is."
         if text := await TextDialog(f"Message to {self.step.spec.label}", about).ask():

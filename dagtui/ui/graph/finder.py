@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.state import RoundState
-from dagtui.ui.screens.dialog import Choice, Palette
+from dagtui.ui.dialogs.dialog import Choice, Palette
 
 _MOST_LISTED = 100
 

@@ -15,13 +15,13 @@ from dagtui.plan.model import Step
 from dagtui.plan.validate import DISCONNECTED_NODE, mend, quoted
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
+from dagtui.ui.dialogs.step_form import StepForm
 from dagtui.ui.graph.keys import IN_THE_GRAPH
 from dagtui.ui.graph.messages import Send
 from dagtui.ui.review import edits
-from dagtui.ui.review.form import StepForm
 
 if TYPE_CHECKING:
-    from dagtui.ui.graph.pane import PlanPane
+    from dagtui.ui.plan_pane import PlanPane
 
 _KEYS = {binding.id: binding for binding in IN_THE_GRAPH}
 

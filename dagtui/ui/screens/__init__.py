@@ -1,1 +1,1 @@
-"""The main screens, and the dialogs that open over them."""
+"""The two main screens: a live conversation, and a replay."""

@@ -24,10 +24,10 @@ from dagtui.text import one_line
 from dagtui.ui.actions import CONVERSING, PROMPTING, Action
 from dagtui.ui.chat.narrator import failure, warning
 from dagtui.ui.chat.pane import ChatPane
-from dagtui.ui.desk import Desk
+from dagtui.ui.controller.controller import Desk
 from dagtui.ui.graph.messages import Send, Undo
-from dagtui.ui.message import read_command
-from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.run_screen import WatchScreen
+from dagtui.ui.slash_commands import read_command
 from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.completion import Completions
 from dagtui.ui.widgets.header import place_name
@@ -35,7 +35,7 @@ from dagtui.ui.widgets.hints import Hint
 from dagtui.ui.widgets.prompt import Prompt
 
 if TYPE_CHECKING:
-    from dagtui.ui.screens.approval import ApprovalDialog
+    from dagtui.ui.dialogs.approval import ApprovalDialog
 
 LONG_RUN = 20.0
 _SECOND_PRESS = 2.0
@@ -274,7 +274,7 @@ class ConversationScreen(WatchScreen):
     async def answer_question(self) -> None:
         if self.run and self.live and self.run.questions:
             if self.approval is None:
-                await self.start_flow("consent:approve")
+                await self.start_flow("permissions:approve")
         elif self.desk.offer and self.is_active and not self.live:
             await self.action_flow(self.desk.offer.action)
 

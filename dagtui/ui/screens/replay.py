@@ -15,7 +15,7 @@ from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import REPLAYING, Action
 from dagtui.ui.chat.narrator import narrate
-from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.run_screen import WatchScreen
 from dagtui.ui.widgets.header import model_name
 from dagtui.ui.widgets.hints import Hint, hint_line
 

@@ -74,7 +74,7 @@ class Completions(Widget):
 
     async def _list_files(self) -> None:
         def list_them() -> list[str]:
-            from dagtui.tools.attach import workspace_files
+            from dagtui.session.attachments import workspace_files
 
             return [path for path in workspace_files(self._workspace, _FILE_LIMIT) if path.isprintable()]
 

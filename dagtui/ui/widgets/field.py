@@ -3,7 +3,7 @@
 from textual.widgets import Input
 
 from dagtui.text import printable
-from dagtui.ui.widgets.typed import Typed
+from dagtui.ui.widgets.ordered_input import Typed
 
 
 class Field(Typed, Input):

@@ -8,7 +8,7 @@ from textual.widgets import TextArea
 from dagtui.figures import counted
 from dagtui.text import printable
 from dagtui.ui.widgets.completion import Completions
-from dagtui.ui.widgets.typed import Typed
+from dagtui.ui.widgets.ordered_input import Typed
 
 # A text area takes seconds to wrap a megabyte, and again at each key. Longer text is folded to a label.
 FOLDED_FROM = 10_000

@@ -13,7 +13,7 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings
 from dagtui.state import RunState
 from dagtui.ui.app import DagtuiApp
-from dagtui.ui.graph.pane import PlanPane
+from dagtui.ui.plan_pane import PlanPane
 from tests.support.user import Clock, User
 
 WIDE, SMALL = (110, 30), (80, 24)

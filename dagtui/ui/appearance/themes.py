@@ -31,7 +31,7 @@ class ThemeFile(msgspec.Struct, forbid_unknown_fields=True):
 
 def shipped_themes() -> Path:
     """Give the folder of the package's themes: inside it in a wheel, beside it in a checkout."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     return package / "themes" if (package / "themes").is_dir() else package.parent / "themes"
 
 

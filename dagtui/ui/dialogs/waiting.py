@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from dagtui.ui.screens.dialog import Dialog
+from dagtui.ui.dialogs.dialog import Dialog
 
 Progress = Callable[[int, int | None], None]
 _BAR = 40

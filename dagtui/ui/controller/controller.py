@@ -17,7 +17,7 @@ from dagtui.text import one_line
 from dagtui.ui.chat.entries import Look
 from dagtui.ui.chat.narrator import failure, narrate
 from dagtui.ui.chat.pane import EXAMPLES
-from dagtui.ui.message import read_mentions
+from dagtui.ui.slash_commands import read_mentions
 
 if TYPE_CHECKING:
     from dagtui.history.store import RunSummary
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _RUNS_AT_A_TIME = 4
 # What the first dialog, the first answer and the first goal would otherwise import on the event loop.
-_SOON_NEEDED = ("flows.models", "flows.consent", "flows.finding", "flows.conversations", "flows.runs")
+_SOON_NEEDED = ("flows.models", "flows.permissions", "flows.help", "flows.conversations", "flows.runs")
 
 
 class Offer(Struct, frozen=True):
@@ -73,9 +73,9 @@ class Desk:
             self.screen.say(failure(str(fault)))
         await asyncio.to_thread(_load_what_comes_next, Look(self.screen.app.theme_variables))
         self._loaded.set()
-        from dagtui.ui.flows import consent, models
+        from dagtui.ui.flows import models, permissions
 
-        untrusted = not trusted and await consent.offer_trust(self.screen)
+        untrusted = not trusted and await permissions.offer_trust(self.screen)
         if untrusted and (goal or plan):
             self.held_goal = goal or "", plan
             self.screen.prompt.give_back(goal or "")

@@ -18,7 +18,7 @@ from dagtui.figures import counted
 from dagtui.history.store import ConversationSummary, History, Turn
 from dagtui.text import one_line
 from dagtui.ui.actions import BROWSING
-from dagtui.ui.screens.dialog import Choice, Picker, TextDialog, confirm
+from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
 from dagtui.ui.widgets.hints import Hint
 
 _LISTED, _PREVIEWED = 200, 6

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from dagtui.cli.goal import read_work
 from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
-from dagtui.cli.wiring import Wired
-from dagtui.cli.work import read_work
 from dagtui.errors import UsageError
 from dagtui.events import Event, from_json
 from dagtui.history.store import History
+from dagtui.session.opening import Wired
 from dagtui.settings.load import load_settings
 
 

@@ -28,7 +28,7 @@ from dagtui.ui.chat.entries import Line
 from dagtui.ui.chat.narrator import failure, warning
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.graph.messages import Copy
-from dagtui.ui.graph.pane import PlanPane
+from dagtui.ui.plan_pane import PlanPane
 from dagtui.ui.widgets.analysis import AnalysisPane
 from dagtui.ui.widgets.header import Header
 from dagtui.ui.widgets.hints import Hint, Hints

@@ -33,7 +33,7 @@ def read_command(text: str) -> tuple[Action, str] | None:
 
 def read_mentions(text: str, workspace: Path) -> tuple[Attachment, ...]:
     """Read each file named after an @. A word that names no file, such as @override, is only text."""
-    from dagtui.tools.attach import read_attachment
+    from dagtui.session.attachments import read_attachment
 
     paths = []
     for quoted, bare in dict.fromkeys(_MENTION.findall(text)):

@@ -15,8 +15,8 @@ from dagtui import events as ev
 from dagtui.commands import Approve
 from dagtui.text import printable
 from dagtui.ui.actions import APPROVING
-from dagtui.ui.detail.diff import render_diff
-from dagtui.ui.screens.dialog import Choice, Picker
+from dagtui.ui.appearance.diff import render_diff
+from dagtui.ui.dialogs.dialog import Choice, Picker
 from dagtui.ui.widgets.field import Field
 
 _NOTE_WIDTH = 48  # beside the longest label, at 80 columns

@@ -10,10 +10,10 @@ from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import Permissions
 from dagtui.settings.secrets import redact
 from dagtui.settings.trust import trust, untrusted_files
-from dagtui.ui.desk import Offer
-from dagtui.ui.screens.approval import ApprovalDialog
+from dagtui.ui.controller.controller import Offer
+from dagtui.ui.dialogs.approval import ApprovalDialog
+from dagtui.ui.dialogs.dialog import Choice, Picker, confirm
 from dagtui.ui.screens.conversation import ConversationScreen
-from dagtui.ui.screens.dialog import Choice, Picker, confirm
 
 _MODES = {
     Permissions.READ_ONLY: "read the workspace, and nothing else",
@@ -40,7 +40,7 @@ async def approve(screen: ConversationScreen) -> None:
         await screen.desk.send(answer)
 
 
-async def permissions(screen: ConversationScreen, name: str = "") -> None:
+async def choose_mode(screen: ConversationScreen, name: str = "") -> None:
     if name and name.lower() not in _MODES:
         raise UsageError(f"There is no permission mode {name}.", f"The modes are {', '.join(_MODES)}.")
     picker = Picker(

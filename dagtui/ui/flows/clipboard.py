@@ -1,8 +1,8 @@
 """Copying the latest answer, or one of its code blocks."""
 
 from dagtui.ui.chat.markdown import Answer, code_blocks
-from dagtui.ui.screens.dialog import Choice, Picker
-from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.dialogs.dialog import Choice, Picker
+from dagtui.ui.run_screen import WatchScreen
 
 
 def _latest(screen: WatchScreen) -> str:

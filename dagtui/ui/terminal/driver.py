@@ -10,7 +10,7 @@ from typing import Any
 
 from textual.drivers.linux_driver import LinuxDriver
 
-from dagtui.ui.input import InputParser
+from dagtui.ui.terminal.parser import InputParser
 
 # How long after input the parser may still be waiting to tell Esc from the start of a sequence.
 _ESCAPE_WAIT = 0.03

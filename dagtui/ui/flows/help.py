@@ -11,11 +11,11 @@ from dagtui.events import Usage
 from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import ACTIONS
-from dagtui.ui.graph.pane import PlanPane
+from dagtui.ui.dialogs.dialog import Choice, LiveSheet, Palette, Sheet
 from dagtui.ui.key_list import key_groups, named
 from dagtui.ui.keys import key_label
-from dagtui.ui.screens.dialog import Choice, LiveSheet, Palette, Sheet
-from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.plan_pane import PlanPane
+from dagtui.ui.run_screen import WatchScreen
 
 _KEYS_ONLY = {"palette", "interrupt", "step_up", "step_down", "step_left", "step_right", "cancel_connect"}
 _COSTLIEST = 10

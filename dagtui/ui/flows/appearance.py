@@ -4,8 +4,8 @@ import asyncio
 
 from dagtui.errors import UsageError
 from dagtui.settings.saved import save_choice
-from dagtui.ui.screens.dialog import Choice, Picker
-from dagtui.ui.screens.watch import WatchScreen
+from dagtui.ui.dialogs.dialog import Choice, Picker
+from dagtui.ui.run_screen import WatchScreen
 
 
 async def theme(screen: WatchScreen, name: str = "") -> None:

@@ -16,10 +16,10 @@ from dagtui.errors import DagtuiError
 from dagtui.plan.model import Step
 from dagtui.state import StepState
 from dagtui.text import one_line, printable
+from dagtui.ui.dialogs.dialog import Dialog
 from dagtui.ui.graph.controls import Roster
-from dagtui.ui.screens.dialog import Dialog
 from dagtui.ui.widgets.field import Field
-from dagtui.ui.widgets.typed import Typed
+from dagtui.ui.widgets.ordered_input import Typed
 
 T = TypeVar("T")
 

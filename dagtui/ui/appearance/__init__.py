@@ -1,0 +1,1 @@
+"""Colours and symbols: themes, syntax and diff colours, and ASCII mode."""

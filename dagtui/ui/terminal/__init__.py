@@ -1,0 +1,1 @@
+"""Our changes to how Textual reads from and writes to the terminal."""
