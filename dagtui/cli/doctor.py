@@ -14,7 +14,7 @@ from dagtui.models.checks import check_models
 from dagtui.settings.load import load_settings
 from dagtui.settings.schema import Settings
 from dagtui.settings.trust import untrusted_files
-from dagtui.tools.mcp import check_mcp
+from dagtui.tools.mcp.servers import check_mcp
 
 
 def examine(invocation: Invocation) -> int:

@@ -54,7 +54,7 @@ def export_run(reference: str, format: Format) -> int:
 
 
 def undo_changes(reference: str, step: str | None) -> int:
-    from dagtui.tools.undo import undo
+    from dagtui.workspace.undo import undo
 
     folders = Folders.locate()
     history = History(folders)

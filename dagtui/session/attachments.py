@@ -6,12 +6,12 @@ from pathlib import Path
 from dagtui.errors import DagtuiError
 from dagtui.events import Attachment
 from dagtui.settings.secrets import redact
-from dagtui.tools.guards import guards_by_name
-from dagtui.tools.places import real
+from dagtui.tools.files.excerpts import read_excerpt
+from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.protocol import RESULT_LIMIT
-from dagtui.tools.reading import read_excerpt
-from dagtui.tools.room import Room
-from dagtui.tools.scan import Scan, first_files
+from dagtui.tools.size_limit import SizeLimit
+from dagtui.workspace.listing.scan import Scan, first_files
+from dagtui.workspace.paths import real_path
 
 _BYTES_FOR_A_PATH = 400
 
@@ -24,7 +24,7 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
             raise DagtuiError(f"{path} does not exist.", "Paths are relative to the workspace.")
         if file.is_dir():
             raise DagtuiError(f"{path} is a folder.", "Attach a file in it.")
-        excerpt = read_excerpt(file, path, Room(RESULT_LIMIT, 4 * RESULT_LIMIT))
+        excerpt = read_excerpt(file, path, SizeLimit(RESULT_LIMIT, 4 * RESULT_LIMIT))
     except OSError as error:
         raise DagtuiError(f"{path} cannot be read: {error.strerror}.") from None
     notes = list(excerpt.notes)
@@ -35,6 +35,8 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
 
 def workspace_files(workspace: Path, limit: int) -> list[str]:
     """Give at most `limit` paths to offer, the shallowest first, less ignored and secret ones."""
-    paths = first_files(Scan(real(workspace), real(workspace)), max(limit * _BYTES_FOR_A_PATH, 1 << 20))
+    paths = first_files(
+        Scan(real_path(workspace), real_path(workspace)), max(limit * _BYTES_FOR_A_PATH, 1 << 20)
+    )
     offered = [(path.count("/"), path) for path in paths if not guards_by_name(path, writing=False)]
     return [path for _, path in sorted(offered)[:limit]]

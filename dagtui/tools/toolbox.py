@@ -15,20 +15,20 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
 from dagtui.settings.secrets import key_variables, redact
-from dagtui.tools.approvals import Approvals, Request
-from dagtui.tools.attempt import Attempt
-from dagtui.tools.catalogue import BUILT_IN
-from dagtui.tools.commands import Commands
-from dagtui.tools.files import Files
-from dagtui.tools.mcp import McpServers, McpTool
-from dagtui.tools.mcp_server import ServerFault
-from dagtui.tools.mcp_specs import fitted_arguments
-from dagtui.tools.permissions import Access, Need
-from dagtui.tools.places import Places
+from dagtui.tools.context import Attempt
+from dagtui.tools.files.changes import Files
+from dagtui.tools.files.search_files import Search
+from dagtui.tools.mcp.connection import ServerFault
+from dagtui.tools.mcp.schemas import fitted_arguments
+from dagtui.tools.mcp.servers import McpServers, McpTool
+from dagtui.tools.permissions.approvals import Approvals, PermissionRequest
+from dagtui.tools.permissions.paths import PathResolver
+from dagtui.tools.permissions.policy import Access, Permission
 from dagtui.tools.protocol import ENGINE_TOOLS, RunTools, StepScope, StepTools, ToolResult, ToolSpec
-from dagtui.tools.search import Search
-from dagtui.tools.store import Backups
-from dagtui.tools.web import Web
+from dagtui.tools.registry import BUILT_IN
+from dagtui.tools.shell.run_command import Commands
+from dagtui.tools.web.fetch_url import Web
+from dagtui.workspace.backups import Backups
 
 _log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ class Toolbox:
 
     def __init__(self, workspace: Path, folders: Folders, settings: Settings, *, interactive: bool) -> None:
         self.settings = settings
-        self.places = Places(workspace, folders)
-        self.servers = McpServers(settings.mcp, self.places.workspace, folders.log_file)
+        self.paths = PathResolver(workspace, folders)
+        self.servers = McpServers(settings.mcp, self.paths.workspace, folders.log_file)
         self._folders = folders
         self._save = partial(allow_always, folders, workspace)
         self._interactive = interactive
@@ -80,7 +80,7 @@ class _Run:
         return (*built_in, *(spec for spec in brought if policy.offers(spec.name, Access.ACT)))
 
     def for_step(self, scope: StepScope) -> StepTools:
-        return _Step(self, Attempt(scope, self.toolbox.places, self.approvals, self.emit))
+        return _Step(self, Attempt(scope, self.toolbox.paths, self.approvals, self.emit))
 
     def answer(self, approve: Approve) -> None:
         self.approvals.answer(approve)
@@ -127,7 +127,7 @@ class _Step:
         return await _outcome(self._commands(call).run_step(command, item, results))
 
     async def confirm(self, tool: str, action: str, target: str) -> bool:
-        return await self._run.approvals.confirm(self._attempt.scope, Request(tool, action, target))
+        return await self._run.approvals.confirm(self._attempt.scope, PermissionRequest(tool, action, target))
 
     async def _call_built_in(self, call: str, tool: str, given: Mapping[str, Any]) -> ToolResult:
         arguments = BUILT_IN[tool].read(given)
@@ -155,15 +155,15 @@ class _Step:
             raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {', '.join(known)}.")
         arguments = fitted_arguments(given, tool.spec.parameters)
         shown = json.dumps(arguments, ensure_ascii=False)
-        need = Need(name, Access.ACT, name, (shown,))
-        await self._attempt.clear(Request(name, "call", f"{name} {shown}", (need,)))
+        permission = Permission(name, Access.ACT, name, (shown,))
+        await self._attempt.authorize(PermissionRequest(name, "call", f"{name} {shown}", (permission,)))
         try:
             result = await tool.server.call(tool.own_name, arguments)
         except ServerFault as fault:
             self._run.report(fault)
             raise DagtuiError(fault.cause, "Go on without it.") from None
         whole = redact(result.output)
-        if len(text := self._attempt.room.head(whole)) < len(whole):
+        if len(text := self._attempt.size_limit.head(whole)) < len(whole):
             text += f"\n[Cut at {len(text):,} of {len(whole):,} characters. Ask for less to see the rest.]"
         return ToolResult(text, result.failed)
 

@@ -11,7 +11,7 @@ from dagtui.events import Choice, Usage
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, ModelInfo, NoModel
 from dagtui.plan.model import Step
-from dagtui.tools.approvals import Approvals, Request
+from dagtui.tools.permissions.approvals import Approvals, PermissionRequest
 from dagtui.tools.protocol import ToolResult, ToolSpec
 from tests.support.scripted import prompt_of, tool, verdict
 
@@ -131,7 +131,7 @@ class RandomTools:
         self.approvals.answer(approve)
 
     async def confirm(self, tool, action, target):
-        return await self.approvals.confirm(self.scope, Request(tool, action, target))
+        return await self.approvals.confirm(self.scope, PermissionRequest(tool, action, target))
 
     def begin_turn(self):
         pass

@@ -10,7 +10,7 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
 from dagtui.tools.protocol import RESULT_LIMIT, StepScope
 from dagtui.tools.toolbox import Toolbox
-from dagtui.tools.undo import undo
+from dagtui.workspace.undo import undo
 
 
 class Workbench:

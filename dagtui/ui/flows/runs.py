@@ -11,10 +11,10 @@ from dagtui.history.export import Format, export
 from dagtui.history.store import History
 from dagtui.state import RunState, StepState
 from dagtui.text import one_line
-from dagtui.tools.undo import undo
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
 from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.workspace.undo import undo
 
 _UNDO_REACH = 20
 _FORMATS: dict[Format, tuple[str, str]] = {

@@ -5,7 +5,7 @@ import pytest
 
 from dagtui import events as ev
 from dagtui.messages import ToolCall
-from dagtui.tools import files
+from dagtui.tools.files import changes as files
 from tests.support.scripted import Gate, plan, step, tool
 
 ONE_STEP = {"plan": plan(step("a"))}

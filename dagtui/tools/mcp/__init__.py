@@ -1,0 +1,1 @@
+"""The tools that MCP servers provide."""

@@ -1,0 +1,1 @@
+"""The tools that run shell commands, and the command steps of a plan file."""

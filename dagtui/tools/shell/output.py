@@ -1,0 +1,85 @@
+"""A command's output, in bounded memory however much of it there is."""
+
+import asyncio
+import codecs
+import string
+from collections.abc import Callable
+
+from dagtui.settings.secrets import redact
+from dagtui.tools.size_limit import SizeLimit
+
+_EDGE = 1024  # longer than any key
+_KEY_CHARACTERS = string.ascii_letters + string.digits + "_-+/=."
+_LIVE_INTERVAL = 0.1
+_LIVE_PIECE = 4000
+_LIVE_SLOWS_EVERY = 20_000
+
+
+class HeadAndTail:
+    """Keeps what is needed to fill `room`: the first characters and the last."""
+
+    def __init__(self, size_limit: SizeLimit) -> None:
+        self._room = size_limit
+        self._most = 2 * size_limit.characters + 4 * _EDGE  # half of the room, at four bytes a character
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._size = 0
+        self.cut = False
+
+    def add(self, data: bytes) -> None:
+        self._size += len(data)
+        free = self._most - len(self._head)
+        self._head += data[:free]
+        self._tail += data[free:][-self._most :]
+        del self._tail[: -self._most]
+
+    def text(self, advice: str = "") -> str:
+        if self._size == len(self._head) + len(self._tail):
+            head = tail = redact((self._head + self._tail).decode(errors="replace"))
+            if self._room.fits(head):
+                return head
+        else:  # a key may have been split where bytes were dropped
+            head = redact(self._head.decode(errors="replace"))[:-_EDGE]
+            tail = redact(self._tail.decode(errors="replace"))[_EDGE:]
+        self.cut = True
+        gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
+        half = self._room.minus(gap).halved()
+        return half.head(head) + gap + half.tail(tail)
+
+
+class LiveOutput:
+    """Shows the latest output ten times a second, and ever less often as it goes on: it is all stored."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._waiting = ""
+        self._skipped = False
+        self._shown = 0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, data: bytes) -> None:
+        size_limit = _LIVE_PIECE + _EDGE
+        text = self._waiting + self._decoder.decode(data[-4 * size_limit :])
+        self._skipped |= len(text) > size_limit
+        self._waiting = text[-size_limit:]
+        if self._timer is None:
+            delay = _LIVE_INTERVAL * 2 ** (self._shown // _LIVE_SLOWS_EVERY)
+            self._timer = asyncio.get_running_loop().call_later(delay, self._flush)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._flush(last=True)
+
+    def _flush(self, *, last: bool = False) -> None:
+        self._timer = None
+        text = redact(self._waiting)
+        # An unfinished word may be the first half of a key, so it waits for the rest.
+        self._waiting = "" if last else text[len(text.rstrip(_KEY_CHARACTERS)) :].lstrip(".")[-_EDGE:]
+        text = text.removesuffix(self._waiting)
+        if self._skipped:
+            text, self._skipped = "\n[…]\n" + text[_EDGE:], False
+        if text:
+            self._shown += len(text)
+            self._show(text)

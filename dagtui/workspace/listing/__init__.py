@@ -1,0 +1,1 @@
+"""Listing and searching a folder, with ripgrep or with our own walker."""

@@ -1,0 +1,109 @@
+"""Go through a folder in a child process: ripgrep if it is installed, else `walker.py`.
+
+Both write `path NUL` for a file, and `path NUL number:text LF` for a line that matches.
+"""
+
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from dagtui.threads import abandonable
+
+TIMEOUT = 60.0
+_TIME_FOR_HINTS = 3.0
+_WALKER = Path(__file__).with_name("walker.py")
+_ALWAYS = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--hidden", "--glob=!.git"]
+_AS_LINES = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """With no `pattern`, files are listed. `names` are globs for a file's name, and `file` is just one."""
+
+    folder: Path
+    workspace: Path
+    names: tuple[str, ...] = ()
+    pattern: str | None = None
+    literal: bool = False
+    file: str | None = None
+
+    def command_line(self) -> list[str]:
+        """Blocks. Hidden files count, and ignore files hold with or without git."""
+        above = (self.folder, *self.folder.parents)
+        repository = next((folder for folder in above if (folder / ".git").exists()), None)
+        if ripgrep := shutil.which("rg"):
+            return [str(Path(ripgrep).absolute()), *self._ripgrep_arguments(repository)]
+        top = repository or (self.workspace if self.workspace in above else self.folder)
+        job = [str(top), self.names, self.pattern, self.literal, self.file]
+        return [sys.executable, "-P", str(_WALKER), json.dumps(job)]
+
+    def _ripgrep_arguments(self, repository: Path | None) -> list[str]:
+        arguments = list(_ALWAYS)
+        if repository is None:  # inside one, this flag would bring in the ignore files of the folders above
+            arguments.append("--no-require-git")
+            if self.folder == self.workspace:
+                arguments.append("--no-ignore-parent")
+        if self.names:  # as a file type, because --glob would bring back ignored files
+            arguments += [*(f"--type-add=wanted:{name}" for name in self.names), "--type=wanted"]
+        if self.pattern is None:
+            return [*arguments, "--files"]
+        if self.literal:
+            arguments.append("--fixed-strings")
+        return [*arguments, *_AS_LINES, "-e", self.pattern, *(["--", f"./{self.file}"] if self.file else [])]
+
+
+@dataclass(frozen=True)
+class ScanOutput:
+    """`output` is not `whole` if the scan was stopped, for giving too much or for being `too_slow`."""
+
+    output: bytes
+    whole: bool
+    too_slow: bool
+    complaint: str
+
+
+def first_files(scan: Scan, most_bytes: int) -> list[str]:
+    """Blocks. Gives the files that are found soon, which is enough for a hint."""
+    nothing = subprocess.DEVNULL
+    with subprocess.Popen(
+        scan.command_line(), cwd=scan.folder, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing
+    ) as process:
+        assert process.stdout
+        timer = threading.Timer(_TIME_FOR_HINTS, process.kill)
+        timer.start()
+        output = process.stdout.read(most_bytes)
+        timer.cancel()
+        process.kill()
+    return output.decode(errors="replace").split("\0")[:-1]
+
+
+async def run_scan(scan: Scan, most_bytes: int) -> ScanOutput:
+    line = await abandonable(scan.command_line)
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        *line, cwd=scan.folder, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
+    )
+    assert process.stdout
+    output, whole, too_slow = bytearray(), False, False
+    try:
+        async with asyncio.timeout(TIMEOUT):
+            while not whole and len(output) < most_bytes:
+                output += await process.stdout.read(1 << 20)
+                whole = process.stdout.at_eof()
+    except TimeoutError:
+        too_slow = True
+    finally:
+        if not whole:
+            with suppress(ProcessLookupError):
+                process.kill()
+        _, said = await process.communicate()
+    complaint = said.decode(errors="replace").strip()
+    if complaint == "too slow":
+        return ScanOutput(bytes(output), whole=False, too_slow=True, complaint="")
+    return ScanOutput(bytes(output), whole, too_slow, complaint)

@@ -1,0 +1,146 @@
+import shutil
+
+import pytest
+
+from dagtui.session.attachments import workspace_files
+from dagtui.workspace.listing import scan
+
+
+@pytest.fixture(autouse=True, params=["ripgrep", "walker"])
+def scanner(request, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    if request.param == "walker":
+        monkeypatch.setenv("PATH", str(tmp_path / "no-programs"))
+    elif not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+    return request.param
+
+
+@pytest.fixture
+def project(bench):
+    for name in (
+        "a.py",
+        "a.log",
+        "build/b.py",
+        "src/c.py",
+        "src/gen.py",
+        "src/deep/d.ts",
+        ".ci/run",
+        "한 글.md",
+    ):
+        bench.put(name, "a needle\r\n")
+    bench.put(".gitignore", "*.log\nbuild/\n")
+    bench.put("src/.gitignore", "gen.py\n")
+    return bench
+
+
+@pytest.mark.parametrize("git", [False, True])
+async def test_ignore_files_hold_with_or_without_git(project, git):
+    (project.workspace.parent / ".gitignore").write_text("*\n")
+    if git:
+        project.put(".git/HEAD", "needle")
+    found = [".ci/run", "a.py", "src/c.py", "src/deep/d.ts", "한 글.md"]
+    listed = (await project.says("list_files")).split("\n")
+    assert listed == sorted([*found, ".gitignore", "src/.gitignore"])
+    matches = await project.says("search_files", pattern="needle$")
+    assert matches.split("\n") == [f"{name}:1:a needle" for name in found]
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "listed"),
+    [
+        (".", "*.py", "a.py src/c.py"),
+        (".", "**/*.{py,ts}", "a.py src/c.py src/deep/d.ts"),
+        (".", "src/*.py", "src/c.py"),
+        (".", "src/**/*.ts", "src/deep/d.ts"),
+        (".", "src/deep/**", "src/deep/d.ts"),
+        ("src", "deep/*", "src/deep/d.ts"),
+        ("src", "src/*.py", "src/c.py"),
+        (".", "{src,build}/*.py", "src/c.py"),
+        ("src/**/*.ts", None, "src/deep/d.ts"),
+        ("src", None, "src/.gitignore src/c.py src/deep/d.ts"),
+        ("build", None, "build/b.py"),
+    ],
+)
+async def test_patterns(project, path, pattern, listed):
+    assert (await project.says("list_files", path=path, pattern=pattern)).split() == listed.split()
+
+
+async def test_secrets_denied_files_and_links_out_are_left_out(make, tmp_path):
+    bench = make(deny=("read_file:private/*",), allow=("search_files:.env",))
+    for name in (".env", "keys/server.pem", "private/notes", ".env.example", "../outside/f"):
+        bench.put(name, "TOKEN=1\n")
+    (bench.workspace / "link").symlink_to(tmp_path / "outside")
+    assert await bench.says("search_files", pattern="TOKEN") == ".env.example:1:TOKEN=1"
+    assert await bench.says("search_files", pattern="TOKEN", path=".env") == ".env:1:TOKEN=1"
+    for path in ("link", "keys/server.pem", "private"):
+        await bench.refuses("search_files", pattern="TOKEN", path=path)
+
+
+async def test_awkward_patterns(bench):
+    bench.put("f", "first\ntotal(cart\n--files\n= 합계\n")
+    bench.put("image", b"\0total(")
+    assert await bench.says("search_files", pattern=r"= \p{Hangul}+") == "f:4:= 합계"
+    assert await bench.says("search_files", pattern="(?i)^FIRST$", path="f") == "f:1:first"
+    assert "one line" in await bench.refuses("search_files", pattern="first\ntotal")
+    assert (await bench.says("search_files", pattern="total(")).endswith("plain text.]\nf:2:total(cart")
+    assert await bench.says("search_files", pattern="--files") == "f:3:--files"
+    assert "not a glob" in await bench.refuses("list_files", pattern="*.{py")
+
+
+async def test_a_pattern_that_backtracks_for_ever_ends(bench, scanner):
+    bench.put("f", "a" * 80 + "!\n")
+    result = await bench.call("search_files", pattern="^(a|aa)+$")
+    assert ("No matches" if scanner == "ripgrep" else "simpler pattern") in result.output
+
+
+async def test_a_search_has_a_time_limit(project, monkeypatch):
+    monkeypatch.setattr(scan, "TIMEOUT", 0)
+    assert "took too long" in await project.refuses("search_files", pattern="needle")
+
+
+async def test_the_finer_points_of_ignore_files(bench, tmp_path):
+    bench.put("../config/git/ignore", "*.swp\n")
+    bench.put(".git/info/exclude", "mine\n")
+    bench.put(".gitignore", "# logs\r\n*.log\r\n!keep.log\r\n/top\r\nout/\r\n!out/x\r\ndoc/*\r\n!doc/a\r\n\\")
+    bench.put("src/.gitignore", "!own.log\n")
+    kept = ["doc/a", "keep.log", "lib/out", "src/own.log", "src/top"]
+    for name in (*kept, "a.swp", "mine", "a.log", "top", "out/x", "doc/b", "src/b.log", "src/out/y"):
+        bench.put(name, "needle")
+    assert (await bench.says("search_files", pattern="needle")).split() == [f"{n}:1:needle" for n in kept]
+    assert (await bench.says("list_files", path="src")).split() == ["src/.gitignore", *kept[3:]]
+
+
+async def test_a_glob_in_place_of_a_path_narrows_a_search(project):
+    assert await project.says("search_files", pattern="needle", path="src/*.py") == "src/c.py:1:a needle"
+
+
+async def test_a_leading_slash_means_the_workspace_if_nothing_is_there(project):
+    assert await project.says("search_files", pattern="a needle", path="/src/c.py") == "src/c.py:1:a needle"
+    project.put(".env", "hidden")
+    assert "hidden" not in await project.refuses("read_file", path="/.env")
+
+
+async def test_a_wrong_path_suggests_the_right_one(project):
+    for wrong in ("d.ts", "lib/d.ts", "/workspace/src/deep/d.ts"):
+        assert (await project.refuses("read_file", path=wrong)).endswith("Nearest: src/deep/d.ts")
+    assert (await project.refuses("edit_file", path="c.py", old="a", new="b")).endswith("Nearest: src/c.py")
+
+
+def test_files_to_attach_come_shallowest_first(project):
+    project.put(".env")
+    assert workspace_files(project.workspace, 4) == [".gitignore", "a.py", "한 글.md", ".ci/run"]
+
+
+async def test_too_much_is_cut_and_says_how_to_narrow(make):
+    bench = make(limit=600)
+    for number in range(210):
+        bench.put(f"src/file{number}.txt", "needle\n" * 400)
+    bench.put("README")
+    assert (await bench.says("list_files")).startswith("README\nsrc/ (210 files)\n[211 files.")
+    for output in (
+        await bench.says("list_files", pattern="*.txt"),
+        await bench.says("search_files", pattern="needle"),
+    ):
+        assert len(output) <= 600
+        assert "Narrow" in output
