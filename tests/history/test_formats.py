@@ -1,8 +1,6 @@
 """A history of every format that was ever released opens whole. Never change a sample to pass these."""
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,33 +10,24 @@ from dagtui.events import RunStatus
 from dagtui.history.database import MIGRATIONS
 from dagtui.history.event_log import LaterEvent
 from dagtui.history.export import export
+from tests.history.formats.snapshot import load, without_later_fields
 from tests.support.scripted import ScriptedModels, make_session
+from tests.support.stored import sql
 
 
 @pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
 def sample(request, folders):
     source = Path(__file__).parent / "formats" / str(request.param)
     folders.data.mkdir()
-    with closing(sqlite3.connect(folders.history_file)) as db:
-        db.executescript((source / "history.sql").read_text(encoding="utf-8"))
-        assert db.execute("PRAGMA user_version").fetchone() == (request.param,)
+    load((source / "history.sql").read_text(encoding="utf-8"), folders.history_file)
+    assert sql(folders.history_file, "PRAGMA user_version") == [(request.param,)]
     return [json.loads(line) for line in (source / "events.jsonl").read_bytes().splitlines()]
-
-
-def cut_down(read, written):
-    """Leave out of what was `read` the fields that were added after it was `written`."""
-    match read, written:
-        case dict(), dict():
-            return {key: cut_down(value, written[key]) for key, value in read.items() if key in written}
-        case list(), list():
-            return [cut_down(*pair) for pair in zip(read, written, strict=True)]
-    return read
 
 
 def test_every_event_is_read_as_it_was_written(sample, history):
     events = [event for run in reversed(history.search()) for event in history.events(run.run)]
     assert not [event for event in events if isinstance(event, LaterEvent)]
-    assert cut_down([json.loads(ev.to_json(event)) for event in events], sample) == sample
+    assert without_later_fields([json.loads(ev.to_json(event)) for event in events], sample) == sample
     assert history.check().startswith("4 runs in 3 conversations")
 
 

@@ -37,11 +37,11 @@ class Done:
 
 
 class Live:
-    def __init__(self, arguments, workspace, environment):
+    def __init__(self, command, arguments, workspace, environment):
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._lines = []
         self.process = subprocess.Popen(
-            [COMMAND, *map(str, arguments)],
+            [command, *map(str, arguments)],
             cwd=workspace,
             env=environment,
             stdin=subprocess.PIPE,
@@ -84,8 +84,8 @@ class Live:
 class Installed:
     """With a `server`, that is the model. `env` adds to the environment."""
 
-    def __init__(self, workspace, home):
-        self.workspace, self.home = workspace, home
+    def __init__(self, workspace, home, command=COMMAND):
+        self.workspace, self.home, self.command = workspace, home, command
         workspace.mkdir(exist_ok=True)
         self._started = []
 
@@ -98,7 +98,7 @@ class Installed:
 
     def __call__(self, *arguments, stdin="", server=None, env=None):
         done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
+            [self.command, *map(str, arguments)],
             cwd=self.workspace,
             env=self.environment(server, env),
             input=stdin,
@@ -110,7 +110,7 @@ class Installed:
         return Done(done.returncode, done.stdout, done.stderr)
 
     def start(self, *arguments, server=None, env=None):
-        self._started.append(Live(arguments, self.workspace, self.environment(server, env)))
+        self._started.append(Live(self.command, arguments, self.workspace, self.environment(server, env)))
         return self._started[-1]
 
     def environment(self, server=None, env=None):

@@ -20,6 +20,7 @@ from dagtui.history.database import MIGRATIONS
 from dagtui.history.store import History
 from dagtui.plan.model import Plan, Step
 from dagtui.settings.folders import Folders
+from tests.history.formats.snapshot import dump
 from tests.support.scripted import Gate, ScriptedModels, make_session, plan, step, tool, until
 from tests.support.stored import WORKSPACE
 
@@ -129,23 +130,6 @@ async def sample_events(scratch):
         lines += [ev.to_json(event).replace(str(workspace), WORKSPACE) for event in events]
         await session.aclose()
     return lines
-
-
-def dump(db):
-    """Give the SQL that rebuilds `db`. sqlite3's own `iterdump` cannot restore a contentless FTS5 index."""
-    for pragma in ("journal_mode", "application_id", "user_version"):
-        yield f"PRAGMA {pragma} = {db.execute(f'PRAGMA {pragma}').fetchone()[0]};"
-    yield "BEGIN;"
-    kinds = dict(db.execute("SELECT name, type FROM pragma_table_list"))
-    for name, create in db.execute("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL ORDER BY rowid"):
-        # An index's shadow tables are made, with their first rows, by its CREATE VIRTUAL TABLE.
-        yield f"DELETE FROM {name};" if kinds.get(name) == "shadow" else f"{create};"
-        if kinds.get(name) in ("table", "shadow"):
-            columns = db.execute("SELECT name FROM pragma_table_info(?)", (name,))
-            values = ", ".join(f"quote({column})" for (column,) in columns)
-            for row in db.execute(f"SELECT {values} FROM {name}"):
-                yield f"INSERT INTO {name} VALUES ({', '.join(row)});"
-    yield "COMMIT;"
 
 
 def main(target):
