@@ -5,12 +5,14 @@ Events are stored and scripts parse them: add types and defaulted fields freely,
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from dagtui.messages import Message
 from dagtui.plan.model import Fault, PlannedStep, Step
+from dagtui.redaction import hide_keys, may_hold_key
 
 
 class StepStatus(StrEnum):
@@ -181,6 +183,18 @@ class StepCompleted(StepEvent, frozen=True, tag="step"):
 
 class StepText(StepEvent, frozen=True, tag="step_text"):
     text: str
+
+
+class MessageAdded(StepEvent, frozen=True, tag="message"):
+    """One more message was said to the step's model, or by it."""
+
+    message: Message
+
+
+class MessagesReplaced(StepEvent, frozen=True, tag="messages_replaced"):
+    """The step's messages outgrew its model's window, and these shorter ones take their place."""
+
+    messages: tuple[Message, ...]
 
 
 class StepMessaged(StepEvent, frozen=True, tag="step_message"):
@@ -355,7 +369,21 @@ def to_json(event: Event) -> str:
 
 def from_json(line: str | bytes) -> Event:
     """Read what `to_json` wrote. Raises ValueError for anything else."""
-    fields = msgspec.json.decode(line, type=dict[str, Any])
+    return from_fields(msgspec.json.decode(line, type=dict[str, Any]))
+
+
+E = TypeVar("E", bound=Event)
+
+
+def without_keys(event: E) -> tuple[E, list[str]]:
+    """Give an event as it may be stored or shown, and the references to the keys that were hidden in it."""
+    if not may_hold_key(line := to_json(event)):
+        return event, []
+    fields, references = hide_keys(msgspec.json.decode(line))
+    return msgspec.convert(fields, type(event)), references
+
+
+def from_fields(fields: dict[str, Any]) -> Event:
     name = str(fields.get("type"))
     kind = _BY_STEP_EVENT.get(str(fields.get("event"))) if name == "step" else _BY_TYPE.get(name)
     if kind is None:

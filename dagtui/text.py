@@ -1,6 +1,9 @@
 """Text that came from a user, a file or a model, made safe to show and short enough to use."""
 
 import re
+from collections.abc import Callable
+
+from dagtui.redaction import redact
 
 _ESCAPE_SEQUENCE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI: colours and cursor moves
@@ -15,7 +18,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
-def one_line(text: str, limit: int = 200) -> str:
-    """Give printable text on one line, of at most `limit` characters."""
-    line = " ".join(printable(text[: limit * 8]).split())
+def displayable(text: str) -> str:
+    """Give text that is only to be looked at: printable, and with keys hidden."""
+    return redact(printable(text))
+
+
+def one_line(text: str, limit: int = 200, *, clean: Callable[[str], str] = displayable) -> str:
+    """Give displayable text on one line, of at most `limit` characters."""
+    line = " ".join(clean(text[: limit * 8]).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

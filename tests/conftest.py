@@ -24,7 +24,7 @@ def refusing_address():
 def isolated(request, monkeypatch, tmp_path, refusing_address):
     """No test sees the developer's settings or history. Only a real model's sees their keys."""
     monkeypatch.setenv("DAGTUI_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("dagtui.settings.secrets._known", ())
+    monkeypatch.setattr("dagtui.redaction._known", ())
     if request.node.get_closest_marker("real_model"):
         return
     for name in filter(_OF_THIS_MACHINE.fullmatch, list(os.environ)):

@@ -13,7 +13,7 @@ import click
 
 from dagtui.cli.spool import Spool
 from dagtui.errors import DagtuiError
-from dagtui.text import printable
+from dagtui.text import displayable, printable
 
 _spools: dict[int, Spool] = {}
 
@@ -79,7 +79,7 @@ def say(text: str) -> None:
 
 def tell(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. If nobody reads that any more, the work still goes on."""
-    line = printable(text)
+    line = displayable(text)
     if colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
         line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)
     with suppress(OSError):

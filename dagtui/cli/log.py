@@ -4,8 +4,8 @@ import logging
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
+from dagtui.redaction import redact
 from dagtui.settings.folders import Folders
-from dagtui.settings.secrets import redact
 
 
 class _WithoutKeys(logging.Formatter):

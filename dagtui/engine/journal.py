@@ -1,4 +1,4 @@
-"""The one way out of the engine: an event is numbered, folded into the state, then heard."""
+"""The one way out of the engine: each event is numbered, folded into the state, and given to the listener."""
 
 import asyncio
 import json
@@ -6,15 +6,17 @@ from collections.abc import Callable
 
 import msgspec
 
-from dagtui.events import Event, Listener, RunFinished, RunStarted, Warned, from_json, to_json
-from dagtui.settings.secrets import redact
+from dagtui.events import Event, Listener, RunFinished, RunStarted, Warned, from_json
 from dagtui.state import RunState
 
 Clock = Callable[[], float]
 
 
 class Journal:
-    """The events of one attempt. `catch_up` blocks until those given out so far are stored."""
+    """The events of one attempt at a run. `catch_up` blocks until those given out so far are stored.
+
+    The events and the state hold text as it really is. Keys are hidden by whoever stores or shows it.
+    """
 
     def __init__(
         self, state: RunState, clock: Clock, listener: Listener, catch_up: Callable[[], None] | None = None
@@ -50,12 +52,10 @@ def first_state(start: RunStarted, clock: Clock) -> RunState:
 
 
 def stamped(event: Event, seq: int, time: float) -> Event:
-    """Number an event, and take out what must not be kept: keys, and text that UTF-8 cannot hold."""
+    """Give an event its number and time, and replace any text in it that UTF-8 cannot hold."""
     try:
-        line = to_json(event)
+        msgspec.json.encode(event)
     except UnicodeEncodeError:
-        line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()
-        event = from_json(line)
-    if (safe := redact(line)) != line:
-        event = from_json(safe)
+        line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
+        event = from_json(line.encode(errors="replace"))
     return msgspec.structs.replace(event, seq=seq, time=time)

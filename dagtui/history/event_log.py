@@ -4,15 +4,18 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
 from dagtui import events as ev
 from dagtui.history import search_index
+from dagtui.redaction import fill_in_keys
 from dagtui.text import one_line
 
 PACK_EVERY = 1000
 TITLE_LENGTH = 120
+_KEY_REFERENCES = "hidden_keys"
 
 
 class LaterEvent(ev.Event, frozen=True, tag="later"):
@@ -46,13 +49,15 @@ def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool
     return True
 
 
-def read(db: sqlite3.Connection, run: str) -> Iterator[ev.Event]:
+def read(db: sqlite3.Connection, run: str, *, with_keys: bool = False) -> Iterator[ev.Event]:
+    """Give a run's events. `with_keys` puts back the hidden keys that this process also has."""
     rows = db.execute(
         "SELECT packed, lines FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY key",
         (run,),
     )
     for packed, lines in rows.fetchall():
-        yield from map(_decode, (zlib.decompress(lines) if packed else lines).splitlines())
+        for line in (zlib.decompress(lines) if packed else lines).splitlines():
+            yield _decode(line, with_keys)
 
 
 def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
@@ -72,9 +77,11 @@ def delete(db: sqlite3.Connection, conversation: str) -> None:
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
 
 
-def _decode(line: bytes) -> ev.Event:
+def _decode(line: bytes, with_keys: bool) -> ev.Event:
     try:
-        return ev.from_json(line)
+        fields = msgspec.json.decode(line, type=dict[str, Any])
+        references = fields.pop(_KEY_REFERENCES, None)
+        return ev.from_fields(fill_in_keys(fields, references) if with_keys and references else fields)
     except msgspec.DecodeError:
         raise
     except ValueError:  # well formed, but of no known type
@@ -83,8 +90,14 @@ def _decode(line: bytes) -> ev.Event:
 
 
 def _encode(events: Sequence[ev.Event]) -> tuple[Sequence[ev.Event], bytes]:
+    """Give the events with their keys hidden, and the lines to store, which refer to those keys."""
     try:
-        return events, msgspec.json.Encoder().encode_lines(events)
+        hidden = [ev.without_keys(event) for event in events]
+        records = [
+            msgspec.to_builtins(event) | {_KEY_REFERENCES: references} if references else event
+            for event, references in hidden
+        ]
+        return [event for event, _ in hidden], msgspec.json.Encoder().encode_lines(records)
     except UnicodeEncodeError:
         # A lone surrogate, as in the name of a file that is not UTF-8, must not cost the run its events.
         texts = (json.dumps(msgspec.to_builtins(event), ensure_ascii=False) for event in events)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus
+from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus, without_keys
 from dagtui.figures import counted
 from dagtui.history import database, event_log
 from dagtui.history.database import storable
@@ -159,18 +159,20 @@ class History:
                 for run, goal, said, answer, status in db.execute(sql, (conversation,)).fetchall()
             ]
 
-    def events(self, run: str) -> list[Event]:
+    def events(self, run: str, *, with_keys: bool = False) -> list[Event]:
         """Give a run's events, with those that could not be saved: it can still be shown and exported."""
         unsaved = self._writer.unsaved(run) if self._writer.failing else []
+        unsaved = [event if with_keys else without_keys(event)[0] for event in unsaved]
         if unsaved and isinstance(unsaved[0], RunStarted):
             return unsaved
         with self._reading() as db:
-            stored = list(event_log.read(db, run)) if db else []
+            stored = list(event_log.read(db, run, with_keys=with_keys)) if db else []
         return stored + [event for event in unsaved if stored and event.seq > stored[-1].seq]
 
     def load(self, run: str) -> RunState:
+        """Give a run's state as the engine had it, with each hidden key that this process has filled in."""
         was_live = self._is_live(run)  # if it ends while it is being read, it was not interrupted
-        events = self.events(run)
+        events = self.events(run, with_keys=True)
         if not events:
             raise UsageError(f"Run {run} is not in the history.", _SEE_THE_LIST)
         state = fold(events)

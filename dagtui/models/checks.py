@@ -13,9 +13,10 @@ from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
 from dagtui.models.protocol import ModelInfo, Request, Watcher
 from dagtui.models.providers import Provider, is_built_in
+from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
-from dagtui.settings.secrets import remember_secret, without_login
+from dagtui.settings.secrets import without_login
 from dagtui.threads import abandonable
 
 _GREETING = Request("check", SMART, (Message.of("user", "Say OK."),))

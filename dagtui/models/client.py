@@ -86,6 +86,9 @@ class ModelClient:
             if name and is_built_in(name):
                 await download(name, self._folders, progress)
 
+    async def require(self, role: str) -> None:
+        await self.deployments(role)
+
     async def describe(self, role: str) -> ModelInfo:
         endpoints = await self._endpoints_of(role)
         narrowest = min(endpoints, key=lambda endpoint: endpoint.window)

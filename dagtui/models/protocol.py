@@ -86,6 +86,9 @@ class NoModel(ModelError):
 
 
 class Models(Protocol):
+    async def require(self, role: str) -> None:
+        """Raise `NoModel` if nothing fills a role. Unlike `describe`, this loads nothing slow."""
+
     async def describe(self, role: str) -> ModelInfo:
         """Say which model fills a role. Cheap after the first time."""
 

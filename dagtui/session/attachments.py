@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Attachment
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.tools.files.excerpts import read_excerpt
 from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.protocol import RESULT_LIMIT

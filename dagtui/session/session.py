@@ -20,7 +20,7 @@ from dagtui.engine.context.transcript import Transcript
 from dagtui.engine.journal import Clock, Journal, first_state
 from dagtui.engine.reruns import can_resume, check_retry, reopen
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned
+from dagtui.events import Attachment, Event, Listener, RunFinished, RunStarted, Warned, without_keys
 from dagtui.history.store import History
 from dagtui.plan.model import Plan, Step
 from dagtui.settings.record import changed_keys, for_resume, record
@@ -290,7 +290,7 @@ class Session:
 
     def _publish(self, state: RunState, event: Event) -> None:
         if isinstance(event, RunFinished):
-            self._live, self._finished = None, event
+            self._live, self._finished = None, without_keys(event)[0]
             self._deferred.clear()
             self._transcript.note(state)
         if self.history:
@@ -298,6 +298,7 @@ class Session:
         self._tell(event)
 
     def _tell(self, event: Event) -> None:
+        event, _ = without_keys(event)
         telling, self._telling = self._telling, True
         for listener in self._listeners:
             try:

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from dagtui.redaction import redact
 from dagtui.settings.layer import Layer
 from dagtui.settings.schema import Agent, Deployment, Permissions, RunSettings, Settings, Table, ToolSettings
-from dagtui.settings.secrets import redact, without_login
+from dagtui.settings.secrets import without_login
 
 
 def record(settings: Settings) -> dict[str, Any]:

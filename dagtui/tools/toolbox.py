@@ -11,10 +11,11 @@ from typing import Any
 from dagtui.commands import Approve
 from dagtui.errors import DagtuiError
 from dagtui.events import Listener, Warned
+from dagtui.redaction import redact
 from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
-from dagtui.settings.secrets import key_variables, redact
+from dagtui.settings.secrets import key_variables
 from dagtui.tools.context import Attempt
 from dagtui.tools.files.changes import Files
 from dagtui.tools.files.search_files import Search

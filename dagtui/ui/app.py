@@ -18,8 +18,7 @@ from textual.worker import WorkerFailed
 
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
-from dagtui.settings.secrets import redact
-from dagtui.text import one_line, printable
+from dagtui.text import displayable, one_line
 from dagtui.ui.actions import ANYWHERE
 from dagtui.ui.appearance.ascii import AsciiFilter
 from dagtui.ui.appearance.themes import DEFAULT_THEME, load_themes
@@ -119,7 +118,7 @@ class DagtuiApp(App[None]):
         """Textual's own report of a crash prints every local variable, and one may hold a key."""
         cause = error.error if isinstance(error, WorkerFailed) else error
         logging.getLogger(__name__).error("The app crashed", exc_info=cause)
-        report = printable(redact("".join(traceback.format_exception(cause))))
+        report = displayable("".join(traceback.format_exception(cause)))
         super()._handle_exception(error)
         self._exit_renderables[:] = [Text(f"{report}\ndagtui crashed. `dagtui -c` opens what was saved.")]
 
@@ -140,7 +139,7 @@ class DagtuiApp(App[None]):
         markup: bool = False,
     ) -> None:
         """A notice is never markup, whoever sends it."""
-        message, title = printable(message), one_line(title)
+        message, title = displayable(message), one_line(title)
         super().notify(message, title=title, severity=severity, timeout=timeout or 4, markup=False)
 
     def announce(self, state: str, *, ring: bool = False) -> None:

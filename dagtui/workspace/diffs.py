@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 
 _CONTEXT = 3
 _LONGEST = 200_000

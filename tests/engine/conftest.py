@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from dagtui import events as ev
+from dagtui.redaction import HIDDEN
 from dagtui.state import fold
 from tests.support.scripted import ScriptedModels, make_session, prompt_of, until
 
@@ -102,6 +103,8 @@ async def trial(tmp_path, workspace, caplog):
         if each.session.history:
             each.session.history.close()
         if len(starts := each.of(ev.RunStarted)) == 1 and each.events[0] is starts[0]:
-            assert fold(ev.from_json(ev.to_json(event)) for event in each.events) == each.session.run
+            if HIDDEN in "".join(lines := list(map(ev.to_json, each.events))):
+                continue  # Listeners get events with their keys hidden, and the state keeps them.
+            assert fold(map(ev.from_json, lines)) == each.session.run
     assert asyncio.all_tasks() == {asyncio.current_task()}
     assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]

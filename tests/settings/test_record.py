@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from dagtui.redaction import redact
 from dagtui.settings.layer import from_keys, to_settings
 from dagtui.settings.record import for_resume, record, recorded_models
-from dagtui.settings.secrets import redact, remember_keys
+from dagtui.settings.secrets import remember_keys
 
 
 def settings(values):

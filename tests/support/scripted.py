@@ -99,9 +99,12 @@ class ScriptedModels:
     def found(self):
         return {}
 
-    async def describe(self, role):
+    async def require(self, role):
         if not self.configured:
             raise NoModel("No model is set.", "Name one with --model.")
+
+    async def describe(self, role):
+        await self.require(role)
         return ModelInfo(f"{role}-model", self.window)
 
     async def complete(self, request, watcher):

@@ -69,6 +69,9 @@ class HeldModels:
     def found(self):
         return {}
 
+    async def require(self, role):
+        await self.describe(role)
+
     async def describe(self, role):
         return ModelInfo(_MODELS[role][0], 128_000)
 

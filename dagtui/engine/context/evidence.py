@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from dagtui.engine.prompts.truncation import fitted
 from dagtui.events import FileChanged, StepStatus
+from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
-from dagtui.text import one_line
+from dagtui.text import one_line, printable
 
 CALLS_LISTED = 20
 
@@ -16,15 +17,16 @@ def leaves(steps: Iterable[StepState]) -> list[StepState]:
 
 
 def heading(step: StepState) -> str:
-    task = one_line(step.spec.task or step.spec.run or "", 500)
+    task = one_line(step.spec.task or step.spec.run or "", 500, clean=printable)
     item = f" [{one_line(step.item, 100)}]" if step.item is not None and step.item not in task else ""
     return f"Step {step.id} ({step.status}): {task}{item}"
 
 
 def outcome(step: StepState) -> str:
+    """Say how a step ended. A command's output may hold keys, so they are hidden as in a tool's result."""
     if step.status is StepStatus.COMPLETED:
-        return f"Result: {step.result}"
-    return "\n".join(filter(None, [f"Error: {step.error}", step.result and f"Output: {step.result}"]))
+        return redact(f"Result: {step.result}")
+    return redact("\n".join(filter(None, [f"Error: {step.error}", step.result and f"Output: {step.result}"])))
 
 
 def acted(step: StepState) -> bool:

@@ -19,9 +19,10 @@ from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
 from dagtui.plan.model import Plan, Step
 from dagtui.plan.reply_parser import read_plan
+from dagtui.redaction import redact
 from dagtui.settings.schema import FAST, SMART
 from dagtui.state import RoundState, StepState
-from dagtui.text import one_line
+from dagtui.text import one_line, printable
 from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 500
@@ -110,10 +111,10 @@ def _progress(before: RoundState, tokens: int) -> str:
 
 
 def _entry(step: StepState) -> tuple[str, str]:
-    heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400)}"
+    heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400, clean=printable)}"
     if step.status is not StepStatus.COMPLETED and evidence.acted(step):
         heading += f"\nTools recorded: {'; '.join(evidence.tool_record(step))}"
-    return heading, (step.result or step.error or "")[:RESULT_SHOWN]
+    return heading, redact(step.result or step.error or "")[:RESULT_SHOWN]
 
 
 def _shape(tools: list[str], roles: list[str], team: list[str], *, replanning: bool) -> ToolSpec:

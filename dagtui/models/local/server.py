@@ -12,9 +12,9 @@ from dagtui.models.local.download import download
 from dagtui.models.protocol import Form, NoModel
 from dagtui.models.setup.probes import ask_server
 from dagtui.models.setup.resolve import check_params
+from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
-from dagtui.settings.secrets import remember_secret
 from dagtui.threads import abandonable
 
 _WINDOW = 16_384

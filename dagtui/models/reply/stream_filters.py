@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dagtui.settings.secrets import redact, unfinished_key
+from dagtui.redaction import redact, unfinished_key
 
 _OPENERS = ("<think>", "<thinking>")
 _CLOSERS = ("</think>", "</thinking>")

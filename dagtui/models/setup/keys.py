@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
-from dagtui.settings.secrets import remember_secret
 from dagtui.threads import abandonable
 
 log = logging.getLogger(__name__)

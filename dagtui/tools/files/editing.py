@@ -6,7 +6,7 @@ import re
 from codecs import BOM_UTF8
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import HIDDEN, redact
+from dagtui.redaction import HIDDEN, redact
 
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _WORD = re.compile(r"\w+")

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.tools.files.documents import pdf_text, word_text
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.backups import digest

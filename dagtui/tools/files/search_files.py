@@ -9,7 +9,7 @@ from functools import cache
 
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import Attempt

@@ -14,8 +14,9 @@ import msgspec
 
 from dagtui import posix
 from dagtui.errors import DagtuiError
+from dagtui.redaction import redact
 from dagtui.settings.schema import McpServer
-from dagtui.settings.secrets import redact, remember_named
+from dagtui.settings.secrets import remember_named
 from dagtui.text import one_line
 from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.protocol import ToolResult

@@ -5,7 +5,7 @@ import codecs
 import string
 from collections.abc import Callable
 
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.tools.size_limit import SizeLimit
 
 _EDGE = 1024  # longer than any key

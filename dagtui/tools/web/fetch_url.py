@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import Attempt

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from textual.content import Content, Span
 
-from dagtui.text import printable
+from dagtui.text import displayable
 
 _TONES = {"+": "success", "-": "error", "@": "accent", "\\": "muted", "[": "muted"}
 
@@ -20,5 +20,5 @@ def diff_marks(diff: str) -> Iterator[tuple[int, int, str]]:
 
 
 def render_diff(diff: str) -> Content:
-    text = printable(diff).expandtabs(4).removesuffix("\n")
+    text = displayable(diff).expandtabs(4).removesuffix("\n")
     return Content(text, [Span(start, end, f"$text-{tone}") for start, end, tone in diff_marks(text)])

@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 
-from dagtui.text import printable
+from dagtui.text import displayable
 
 Lines = list[list[Segment]]
 Span = tuple[str, str]
@@ -98,11 +98,13 @@ class Line(Entry):
         aside = [Segment(text, look.style(tone)) for text, tone in self.aside]
         beside = room - (Segment.get_line_length(aside) + 2 if aside else 0)
         spans = [(self.text, self.tone)] if isinstance(self.text, str) else self.text
-        lines = look.lines(Text.assemble(*((printable(text), tone) for text, tone in spans)), beside) or [[]]
+        lines = look.lines(Text.assemble(*((displayable(text), tone) for text, tone in spans)), beside) or [
+            []
+        ]
         if aside:
             lines[0] = [*Segment.adjust_line_length(lines[0], max(beside, 8) + 2), *aside]
         if self.detail:
-            lines += look.lines(Text.assemble((printable(self.detail), "muted")), room)
+            lines += look.lines(Text.assemble((displayable(self.detail), "muted")), room)
         first, rest = Segment(lead, look.style(self.mark[1])), Segment(" " * cell_len(lead))
         lines = [[rest if number else first, *line] for number, line in enumerate(lines)]
         return [raise_line(line, look, width) for line in lines] if self.raised else lines

@@ -14,7 +14,7 @@ from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Table
 
-from dagtui.text import printable
+from dagtui.text import displayable
 from dagtui.ui.appearance.syntax import TONES
 from dagtui.ui.chat.entries import Entry, Line, Lines, Look, raise_line
 
@@ -74,7 +74,7 @@ class _Markdown(markdown.Markdown):
         self.parsed = tokens
         for token in (child for parent in tokens for child in parent.children or ()):
             # Entities are decoded by now, and a command's output needs its line ends.
-            token.content = printable(token.content)
+            token.content = displayable(token.content)
             if token.type == "softbreak":
                 token.type = "hardbreak"
 
@@ -122,7 +122,7 @@ class Answer(Entry):
     def _parse(self) -> None:
         self._parsed = len(self.text)
         lines = self.text[self._settled_at : SHOWN_LIMIT].split("\n")
-        clean = [printable(line) for line in lines]
+        clean = [displayable(line) for line in lines]
         tokens = _BLOCK_PARSER.parse("\n".join(clean), self._references)
         blocks = [(token, token.map[0], token.map[1]) for token in tokens if token.level == 0 and token.map]
         # A block is settled once a later one has a whole first line: a bare "2" may yet become "2. item".

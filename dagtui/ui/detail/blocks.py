@@ -9,7 +9,7 @@ from typing import Literal
 from rich.cells import cell_len
 
 from dagtui.drawing.glyphs import steady
-from dagtui.text import printable
+from dagtui.text import displayable
 from dagtui.ui.detail.highlight import Mark, highlight
 
 FOLDED_ROWS = 10
@@ -74,7 +74,7 @@ def _as_shown(block: Block) -> str:
     text = block.text
     if block.from_terminal and "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return steady(printable(text)).expandtabs(4).strip("\n")
+    return steady(displayable(text)).expandtabs(4).strip("\n")
 
 
 def _rows(text: str, width: int) -> Iterator[tuple[int, int]]:

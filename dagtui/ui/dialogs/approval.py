@@ -13,7 +13,8 @@ from textual.widgets import Static
 
 from dagtui import events as ev
 from dagtui.commands import Approve
-from dagtui.text import printable
+from dagtui.redaction import redact
+from dagtui.text import displayable
 from dagtui.ui.actions import APPROVING
 from dagtui.ui.appearance.diff import render_diff
 from dagtui.ui.dialogs.dialog import Choice, Picker
@@ -28,7 +29,9 @@ _KEYS = {
 
 def _visible(text: str) -> str:
     """Spell out the characters that a screen would hide: what is approved must be what is shown."""
-    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in redact(text)
+    )
 
 
 class ApprovalDialog(Picker[Approve]):
@@ -55,10 +58,10 @@ class ApprovalDialog(Picker[Approve]):
     def compose_box(self) -> ComposeResult:
         asked = self.asked
         with VerticalScroll(id="body", can_focus=False):
-            yield Static(Content.assemble((self._step, "bold"), f" wants to {printable(asked.action)}:"))
+            yield Static(Content.assemble((self._step, "bold"), f" wants to {displayable(asked.action)}:"))
             yield Static(Content(_visible(asked.target)), classes="exact")
             if asked.why:
-                yield Static(Content.styled(printable(asked.why), "$text-warning"))
+                yield Static(Content.styled(displayable(asked.why), "$text-warning"))
             if self._rules_above:
                 rules = _visible(", ".join(asked.rules))
                 yield Static(Content.assemble(("Rules: ", "$text-muted"), rules), id="rules")

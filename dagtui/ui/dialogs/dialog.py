@@ -15,7 +15,7 @@ from textual.screen import ModalScreen
 from textual.visual import VisualType
 from textual.widgets import OptionList, Static
 
-from dagtui.text import one_line, printable
+from dagtui.text import displayable, one_line
 from dagtui.ui.app import DagtuiApp
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hint, hint_line
@@ -139,7 +139,7 @@ class Picker(Dialog[T]):
 
     def compose_box(self) -> ComposeResult:
         if self._about:
-            yield VerticalScroll(Static(Content(printable(self._about))), id="body", can_focus=False)
+            yield VerticalScroll(Static(Content(displayable(self._about))), id="body", can_focus=False)
         if self.field is not None:
             yield self.field
         yield self.options
@@ -225,7 +225,7 @@ class TextDialog(Dialog[str]):
         self._about, self._field = about, Field(value, password=secret)
 
     def compose_box(self) -> ComposeResult:
-        yield VerticalScroll(Static(Content(printable(self._about))), id="body", can_focus=False)
+        yield VerticalScroll(Static(Content(displayable(self._about))), id="body", can_focus=False)
         self._field.styles.margin = 0
         yield self._field
 

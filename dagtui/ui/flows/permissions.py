@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dagtui.errors import UsageError
+from dagtui.redaction import redact
 from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import Permissions
-from dagtui.settings.secrets import redact
 from dagtui.settings.trust import trust, untrusted_files
 from dagtui.ui.controller.controller import Offer
 from dagtui.ui.dialogs.approval import ApprovalDialog

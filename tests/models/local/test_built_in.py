@@ -13,8 +13,8 @@ import pytest
 from dagtui.messages import Message
 from dagtui.models.local import files
 from dagtui.models.protocol import NoModel
+from dagtui.redaction import redact
 from dagtui.settings.schema import Deployment
-from dagtui.settings.secrets import redact
 from tests.support import providers
 from tests.support.providers.calling import READ_FILE, Heard, asking
 

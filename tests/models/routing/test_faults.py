@@ -141,7 +141,7 @@ async def test_a_stream_that_is_labelled_json_is_still_a_stream(serve, connect, 
 
 @pytest.mark.parametrize("tools", [[], [READ_FILE]])
 async def test_a_key_that_streams_in_pieces_is_never_shown(tools, serve, connect, heard, monkeypatch):
-    monkeypatch.setattr("dagtui.settings.secrets._known", ("sk-0123456789",))
+    monkeypatch.setattr("dagtui.redaction._known", ("sk-0123456789",))
     server = serve(Reply([*"It is sk-0123456789, and not sk-0"]))
     await connect(server).complete(asking(tools=tools), heard)
     assert heard.shown == "It is [key hidden], and not sk-0"

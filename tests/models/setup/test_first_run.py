@@ -14,8 +14,8 @@ from dagtui.models.setup import keys
 from dagtui.models.setup.discovery import discover, offers
 from dagtui.models.setup.keys import find_key, keep_key
 from dagtui.models.transport.litellm.loading import library
+from dagtui.redaction import redact
 from dagtui.settings.schema import Agent, Deployment, Settings
-from dagtui.settings.secrets import redact
 from tests.support.providers import AnthropicServer, Cut, Error, OllamaServer, OpenAIServer, Reply, gemini
 from tests.support.providers.calling import asking, deployment
 

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from dagtui.errors import DagtuiError
+from dagtui.redaction import remember_secret
 from dagtui.session.attachments import read_attachment, workspace_files
-from dagtui.settings.secrets import remember_secret
 from tests.support.documents import pdf, word
 
 

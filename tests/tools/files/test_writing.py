@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from dagtui.events import FileChanged
-from dagtui.settings.secrets import remember_secret
+from dagtui.redaction import remember_secret
 from dagtui.workspace.diffs import diff
 from tests.support.workbench import tree
 

@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 
 from dagtui.events import ToolOutput
-from dagtui.settings.secrets import remember_secret
+from dagtui.redaction import remember_secret
 from dagtui.tools.shell.output import HeadAndTail, LiveOutput
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.processes import run_shell

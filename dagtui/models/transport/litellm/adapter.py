@@ -22,7 +22,7 @@ from dagtui.models.reply.builder import Ending
 from dagtui.models.routing.faults import Failure
 from dagtui.models.transport.litellm.pacing import RequestPacer
 from dagtui.models.transport.litellm.patches import NoBookkeeping, skip_rebuilding, trim
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.text import one_line
 
 _CONNECT_SECONDS = 10.0
