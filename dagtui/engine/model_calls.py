@@ -29,6 +29,9 @@ class Calls:
     def pause(self, paused: bool) -> None:
         (self._unpaused.clear if paused else self._unpaused.set)()
 
+    async def require(self, role: str) -> None:
+        await self._models.require(role)
+
     async def describe(self, role: str) -> ModelInfo:
         return await self._models.describe(role)
 

@@ -98,7 +98,7 @@ class Rounds:
     async def _require_model(self, proposal: Proposal) -> None:
         """Find out that there is no model before any step has had an effect."""
         if any(step.run is None for step in proposal.new_steps):
-            await self._scope.calls.describe(SMART)
+            await self._scope.calls.require(SMART)
 
     async def _execute(self, round_: RoundState) -> None:
         self._enter(Phase.EXECUTING, round_.number)

@@ -106,6 +106,10 @@ class RunState(Struct):
         last = self.last_round
         return len(self.follow_ups) > (last.follow_ups_heard if last else 0)
 
+    def runs_plan_file(self, round_: RoundState) -> bool:
+        """Say whether a round's steps are the ones that the user wrote, which no follow-up has changed."""
+        return self.start.from_file and not round_.follow_ups_heard
+
     def request(self, heard: int | None = None) -> str:
         """Give the goal with its follow-ups, or with only so many of them as were `heard`."""
         return "\n\n".join([self.goal, *(follow_up(each.text) for each in self.follow_ups[:heard])])

@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
+from dagtui.messages import Message
 from dagtui.plan.model import PlannedStep
 
 LIVE_OUTPUT_LIMIT = 30_000
@@ -55,6 +56,7 @@ class StepState(Struct):
     assignee: str | None = None
     given: str = ""
     log: list[Said | Heard | ToolUse] = []
+    messages: list[Message] = []
     changes: list[ev.FileChanged] = []
     questions: dict[str, ev.ApprovalAsked] = {}
     retrying: ev.Retrying | None = None
@@ -79,6 +81,11 @@ class StepState(Struct):
     def fans_out(self) -> bool:
         """A kept fan-out has its children still, though the step that listed them was discarded."""
         return self.spec.for_each is not None or bool(self.children)
+
+    @property
+    def is_agent(self) -> bool:
+        """Say whether a model does the step's work, as it does not for a command or a fan-out."""
+        return self.spec.run is None and not self.fans_out
 
     @property
     def tool_uses(self) -> list[ToolUse]:
@@ -109,6 +116,10 @@ class StepState(Struct):
                 self.log[-1].text += event.text
             case ev.StepText():
                 self.log.append(Said(event.text))
+            case ev.MessageAdded():
+                self.messages.append(event.message)
+            case ev.MessagesReplaced():
+                self.messages = list(event.messages)
             case ev.StepMessaged():
                 self.log.append(Heard(event.text))
             case ev.ToolStarted() | ev.ToolOutput() | ev.StepIterated():
@@ -125,6 +136,8 @@ class StepState(Struct):
                 self.status, self.ended = event.status, event.time
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
                 self.usage = event.usage
+                if event.status is StepStatus.COMPLETED:
+                    self.messages = []  # They will never be sent again, and they take much memory.
                 self.questions.clear()
 
     def withdraw_text(self, retry: ev.Retrying) -> None:

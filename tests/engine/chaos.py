@@ -76,6 +76,8 @@ class RandomModels:
             raise NoModel("No model is set.")
         return ModelInfo(role, 32_000)
 
+    require = describe
+
     async def complete(self, request, watcher):
         rng = self.rng
         self.on_call(request)

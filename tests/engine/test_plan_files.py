@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from dagtui import events as ev
 from dagtui.commands import RetryStep, Steer, StopStep
 from dagtui.plan.files import load_plan
-from tests.support.scripted import Gate, command, plan, step, verdict, written
+from tests.support.scripted import Gate, ScriptedModels, command, plan, step, verdict, written
 
 
 async def test_commands_run_unasked_with_no_model_and_the_final_result_is_the_answer(trial):
@@ -140,3 +141,25 @@ async def test_editing_a_command_step_changes_its_command(trial):
     await t.run(plan=written(command("a", "false")))
     end = await t.resume(retry=RetryStep("a", task="echo mended"))
     assert (end.status, end.answer, t.warnings) == ("achieved", "mended", [])
+
+
+async def test_a_failed_step_leaves_the_goal_unachieved_whatever_the_model_says(trial):
+    t = trial()
+    end = await t.run(plan=written(command("a", "true"), command("b", "false"), goal="Is it ready?"))
+    assert (end.status, t.of(ev.Analysed)[0].achieved) == ("not_achieved", False)
+    assert "Step b did not complete" in end.answer
+
+
+async def test_a_command_does_not_wait_for_the_model_of_an_agent_beside_it(trial):
+    loaded = asyncio.Event()
+
+    class SlowToLoad(ScriptedModels):
+        async def describe(self, role):
+            await loaded.wait()
+            return await super().describe(role)
+
+    t = trial(models=SlowToLoad())
+    t.start(plan=written(step("a"), command("b", "true")))
+    await t.until(lambda: t.of(ev.StepCompleted))
+    loaded.set()
+    assert (await t.end()).status == "achieved" and t.started == ["b", "a"]

@@ -1,80 +1,112 @@
-"""A step's messages, kept within its model's budget."""
+"""An agent's messages, kept within its model's context window."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol
 
 from dagtui.engine.prompts.truncation import cut, cut_evenly, fitted
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
 
+# Takes headed texts and a number of tokens. Gives their summary, or None if it cannot make one.
 Summariser = Callable[[list[tuple[str, str]], int], Awaitable[str | None]]
+# A model's reply with what answered it, which are never parted.
+Turn = list[Message]
+
+OPENING = 2  # The system prompt and the task come first, and are never summarised.
+FROM_THE_USER = "[User "
+_SUMMARY = "Your work so far:\n"
 
 
-class Turns:
-    """The opening brief, a summary of older turns, and the recent turns.
+class Recorder(Protocol):
+    def added(self, message: Message) -> None: ...
 
-    A turn is a reply with the results of its calls, so that no call is ever parted from its result.
-    What the user said mid-step is never summarised.
-    """
+    def replaced(self, messages: tuple[Message, ...]) -> None: ...
 
-    def __init__(self, opening: tuple[Message, ...]) -> None:
-        self._opening = list(opening)
-        self._summary = ""
-        self._recent: list[list[Message]] = []
-        self._size = _size(self._opening)
+
+class ContextWindow:
+    """The messages of the next request. Each change to them is told to the `recorder`."""
+
+    def __init__(self, messages: Sequence[Message], recorder: Recorder) -> None:
+        self._messages = list(messages)
+        self._recorder = recorder
+        self.size = _size(messages)
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        summary = [Message.of("user", f"Your work so far:\n{self._summary}")] if self._summary else []
-        return (*self._opening, *summary, *(message for turn in self._recent for message in turn))
+        return tuple(self._messages)
 
-    @property
-    def size(self) -> int:
-        return self._size
+    def add(self, message: Message) -> None:
+        self._messages.append(message)
+        self.size += estimate_message(message)
+        self._recorder.added(message)
 
-    def reopen(self, opening: tuple[Message, ...]) -> None:
-        """Put a shorter brief in the place of the first."""
-        self._opening[: len(opening)] = opening
-        self._size = _size(list(self.messages))
-
-    def add(self, *turn: Message) -> None:
-        self._recent.append(list(turn))
-        self._size += _size(list(turn))
+    def replace_opening(self, opening: Sequence[Message]) -> None:
+        self._replace([*opening, *self._messages[OPENING:]])
 
     async def fit(self, tokens: int, summarise: Summariser) -> None:
-        if self._size <= tokens:
-            return
-        self._opening += [turn[0] for turn in self._recent if turn[0].role == "user"]
-        turns = [turn for turn in self._recent if turn[0].role != "user"]
-        room = tokens - _size(self._opening) - 32
-        # The latest turn stays as it is, unless the model's own part of it is what does not fit.
-        keep_latest = bool(turns) and estimate_message(turns[-1][0]) + 32 * len(turns[-1]) < room // 2
-        older, latest = (turns[:-1], turns[-1]) if keep_latest else (turns, [])
-        share = max(room // 4, min(room // 2, room - _size(latest)))
-        summary = self._summary
-        if older:
-            entries = [("Before:", summary)] * bool(summary) + [entry for t in older for entry in _entries(t)]
-            task = ("The task, for reference:", self._opening[1].text[-2000:])
-            summary = await summarise([task, *entries], share) or fitted(entries, share)
-        self._summary = summary and cut(summary, share)
-        self._recent = [_cut_results(latest, room - estimate(self._summary))] if latest else []
-        self._size = _size(list(self.messages))
+        """Put a summary in the place of older turns, if the messages take more than so many tokens."""
+        if self.size > tokens:
+            self._replace(await _summarised(self._messages, tokens, summarise))
+
+    def _replace(self, messages: Sequence[Message]) -> None:
+        # Providers sign reasoning together with all that comes before it, and refuse it after a change.
+        self._messages = [message.without_reasoning() for message in messages]
+        self.size = _size(self._messages)
+        self._recorder.replaced(self.messages)
 
 
-def _size(messages: list[Message]) -> int:
+async def _summarised(messages: Sequence[Message], tokens: int, summarise: Summariser) -> list[Message]:
+    """Keep the opening and what the user said, then a summary of the older turns, then the latest turn."""
+    kept, summary, turns = _take_apart(messages)
+    room = tokens - _size(kept) - 32
+    # The latest turn stays as it is, unless the model's own part of it is what does not fit.
+    keep_latest = bool(turns) and estimate_message(turns[-1][0]) + 32 * len(turns[-1]) < room // 2
+    older, latest = (turns[:-1], turns[-1]) if keep_latest else (turns, [])
+    share = max(room // 4, min(room // 2, room - _size(latest)))
+    if older:
+        entries = [("Before:", summary)] * bool(summary) + [
+            entry for turn in older for entry in _entries(turn)
+        ]
+        task = ("The task, for reference:", kept[1].text[-2000:])
+        summary = await summarise([task, *entries], share) or fitted(entries, share)
+    if summary := cut(summary, share):
+        kept.append(Message.of("user", _SUMMARY + summary))
+    return kept + (_with_results_cut(latest, room - estimate(summary)) if latest else [])
+
+
+def _take_apart(messages: Sequence[Message]) -> tuple[list[Message], str, list[Turn]]:
+    """Give the messages that are always kept, the last summary, and the turns."""
+    kept, summary = list(messages[:OPENING]), ""
+    turns: list[Turn] = []
+    for message in messages[OPENING:]:
+        if message.role == "user" and message.text.startswith(FROM_THE_USER):
+            kept.append(message)
+        elif message.role == "user" and message.text.startswith(_SUMMARY):
+            summary = message.text.removeprefix(_SUMMARY)
+        elif message.role == "assistant" or not turns:
+            turns.append([message])
+        else:
+            turns[-1].append(message)
+    return kept, summary, turns
+
+
+def _size(messages: Sequence[Message]) -> int:
     return sum(map(estimate_message, messages))
 
 
-def _entries(turn: list[Message]) -> list[tuple[str, str]]:
-    entries = [("Said:", turn[0].text)] if turn[0].text else []
-    for result in turn[1:]:
-        assert result.answers
-        arguments = json.dumps(result.answers.arguments, ensure_ascii=False)
-        entries.append((f"Called {result.answers.name} {arguments[:200]}, which gave:", result.text))
+def _entries(turn: Turn) -> list[tuple[str, str]]:
+    entries = []
+    for message in turn:
+        if call := message.answers:
+            arguments = json.dumps(call.arguments, ensure_ascii=False)
+            entries.append((f"Called {call.name} {arguments[:200]}, which gave:", message.text))
+        elif message.text:
+            entries.append(("Said:" if message.role == "assistant" else "Was told:", message.text))
     return entries
 
 
-def _cut_results(turn: list[Message], tokens: int) -> list[Message]:
+def _with_results_cut(turn: Turn, tokens: int) -> Turn:
     reply, *results = turn
     room = tokens - _size([reply, *(result.with_text("") for result in results)])
     texts = cut_evenly([result.text for result in results], room, "[Truncated: ask for less at a time]")

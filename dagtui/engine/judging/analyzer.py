@@ -12,7 +12,7 @@ from dagtui.models.protocol import Request
 from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate, estimate_request
 from dagtui.settings.schema import SMART
-from dagtui.state import RoundState, StepState
+from dagtui.state import RoundState, RunState, StepState
 from dagtui.tools.protocol import ToolSpec
 
 RESULT_SHOWN = 10_000
@@ -54,9 +54,19 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
         return reply.value or pick_verdict(reply.text)
 
     verdict = await scope.calls.within_window(SMART, call)
+    if verdict.achieved and (objection := _objection(scope.state, round_)):
+        verdict = Verdict(False, 1.0, objection)
     scope.journal.emit(
         Analysed(round_.number, verdict.achieved, verdict.confidence, verdict.reasoning, verdict.final_answer)
     )
+
+
+def _objection(state: RunState, round_: RoundState) -> str:
+    """Say what keeps a round from being achieved, whatever a model makes of it."""
+    unfinished = [step for step in round_.steps.values() if step.status is not StepStatus.COMPLETED]
+    if state.runs_plan_file(round_) and unfinished:
+        return f"Step {unfinished[0].id} did not complete, and a plan file needs all of its steps."
+    return ""
 
 
 def _entry(step: StepState) -> tuple[str, str]:

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 
 _YES = frozenset({"true", "yes", "achieved", "1", "예", "네", "달성"})
 _WORDS_OF_CONFIDENCE = {"high": 0.9, "medium": 0.6, "low": 0.3}
+_NUMBER_AND_SCALE = re.compile(
+    r"""['"]?(?P<number>-?\d*[.,]?\d+(?:e-?\d+)?)\s*"""
+    r"(?:(?P<percent>%|percent|퍼센트)|(?:/|(?:out )?of)\s*(?P<scale>\d*\.?\d+))?"
+)
 _FIELD = r"""\b{}\b["'*\s]*[:=][*\s]*(?:"((?:[^"\\]|\\.)*)"?|([^\n,}}]*))"""
 
 
@@ -48,11 +52,18 @@ def pick_verdict(broken: str) -> Verdict:
 
 
 def _confidence(value: object) -> float:
+    """Read a share from 0 to 1, a percentage, a mark such as "3/10" or "7 out of 10", or a word."""
     text = str(value).strip().lower()
-    if not (number := re.match(r"""['"]?(-?\d*\.?\d+(?:e-?\d+)?)\s*(%)?""", text)):
+    if not (found := _NUMBER_AND_SCALE.match(text)):
         return _WORDS_OF_CONFIDENCE.get(text, 0.0)
-    confidence = float(number[1]) / (100 if number[2] else 1)
-    return min(1.0, max(0.0, confidence)) if math.isfinite(confidence) else 0.0
+    number = float(found["number"].replace(",", "."))
+    if found["scale"]:
+        scale = float(found["scale"]) or math.inf
+    elif found["percent"] or number > 10:
+        scale = 100
+    else:
+        scale = 10 if number >= 2 else 1  # A bare 7 is a mark out of ten, and 1.2 is an overstated share.
+    return min(1.0, max(0.0, number / scale)) if math.isfinite(number) else 0.0
 
 
 def _text(value: object) -> str:

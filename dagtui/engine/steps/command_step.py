@@ -1,25 +1,29 @@
 """A step that runs a command, with no model."""
 
-from dagtui.engine.scope import RunScope
-from dagtui.engine.steps.agent_step import StepFailed
-from dagtui.engine.steps.timeouts import Deadline
+from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
-from dagtui.state import RoundState, StepState
+from dagtui.redaction import HIDDEN
 from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
 
 
 class CommandStep:
-    def __init__(self, scope: RunScope, round_: RoundState, step: StepState, deadline: Deadline) -> None:
-        self._scope, self._round, self._step, self._deadline = scope, round_, step, deadline
-        self._command = step.spec.run or ""
+    def __init__(self, attempt: Attempt) -> None:
+        self._scope, self._round, self._step = attempt.scope, attempt.round, attempt.step
+        self._timeout = attempt.timeout
+        self._command = self._step.spec.run or ""
 
     async def prepare(self) -> StepStarted:
         return StepStarted(self._round.number, self._step.id, given=self._command)
 
     async def work(self) -> str:
         number, step, emit = self._round.number, self._step, self._scope.journal.emit
-        limits = StepScope(number, step.id, self._deadline.held)
+        if self._scope.state.resumed and HIDDEN in self._command + (step.item or ""):
+            raise StepFailed(
+                "The command held a key, which the history does not store and which is not set now. "
+                "Set the key as it was and resume again, or edit the step."
+            )
+        limits = StepScope(number, step.id, self._timeout.paused)
         arguments = {"command": self._command}
         emit(ToolStarted(number, step.id, "1", "run_command", arguments))
         await self._scope.journal.saved()

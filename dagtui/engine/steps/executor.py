@@ -7,6 +7,7 @@ queue, not tasks, so nothing can start once it has been skipped.
 import asyncio
 import logging
 from collections import deque
+from contextlib import nullcontext
 from functools import partial
 
 from dagtui import figures
@@ -14,12 +15,13 @@ from dagtui.commands import RetryStep
 from dagtui.engine.budget import OverBudget, require_budget
 from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
 from dagtui.engine.scope import RunScope
-from dagtui.engine.steps.agent_step import StepAgent, StepFailed
+from dagtui.engine.steps.agent_step import AgentStep
+from dagtui.engine.steps.attempt import Attempt, StepFailed, Worker
 from dagtui.engine.steps.command_step import CommandStep
 from dagtui.engine.steps.fan_out import FanOut, gathered
 from dagtui.engine.steps.ready_queue import ReadySteps
 from dagtui.engine.steps.team import Team
-from dagtui.engine.steps.timeouts import Deadline
+from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.errors import DagtuiError
 from dagtui.events import StepCompleted, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
@@ -43,7 +45,7 @@ class Executor:
         self._stopping: dict[str, tuple[StepStatus, str]] = {}
         self._open_children: dict[str, set[str]] = {}
         self._retries: deque[RetryStep] = deque()
-        self._in_order = asyncio.Lock()
+        self._agents_in_order = asyncio.Lock()
         self._changed, self._released = asyncio.Event(), asyncio.Event()
         self._fault: DagtuiError | None = None
         self._closing = self._skipping = False
@@ -111,30 +113,28 @@ class Executor:
             step = self._ready.pop()
             if step.id in self._tasks:
                 continue
-            is_agent = step.spec.run is None and not step.fans_out
-            assignee = self._team.take(step) if is_agent else None
+            assignee = self._team.take(step) if step.is_agent else None
             task = self._tasks[step.id] = asyncio.create_task(self._attempt(step, assignee))
             task.add_done_callback(partial(self._attempt_ended, step, assignee))
 
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
         scope, seconds = self._scope, self._scope.settings.run.step_timeout
-        deadline = Deadline(seconds)
-        worker: FanOut | CommandStep | StepAgent
-        if step.fans_out:
-            worker = FanOut(scope, self._round, step, deadline)
-        elif step.spec.run is not None:
-            worker = CommandStep(scope, self._round, step, deadline)
-        else:
+        attempt = Attempt(scope, self._round, step, StepTimeout(seconds), assignee)
+        worker: Worker
+        if step.is_agent:
             require_budget(scope.state, scope.settings.run)
-            worker = StepAgent(scope, self._round, step, assignee, deadline)
-        async with self._in_order:
+            worker = AgentStep(attempt)
+        else:
+            worker = FanOut(attempt) if step.fans_out else CommandStep(attempt)
+        # Agents start in the order of the queue. A command does not wait while their model is loaded.
+        async with self._agents_in_order if step.is_agent else nullcontext():
             started = await worker.prepare()
             while self._held_back():
                 self._released.clear()
                 await self._released.wait()
             scope.journal.emit(started)
         try:
-            async with deadline.running():
+            async with attempt.timeout.running():
                 return await worker.work()
         except TimeoutError:
             raise StepFailed(f"Timed out after {figures.duration(seconds)} (step_timeout).") from None

@@ -1,13 +1,11 @@
 """A step that becomes one child for each item of another step's result."""
 
 from dagtui import figures
-from dagtui.engine.scope import RunScope
-from dagtui.engine.steps.agent_step import StepFailed
-from dagtui.engine.steps.timeouts import Deadline
+from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import FannedOut, StepStarted, StepStatus
 from dagtui.plan.fanout import items_of
 from dagtui.plan.model import MAX_FAN_OUT
-from dagtui.state import RoundState, StepState
+from dagtui.state import StepState
 from dagtui.tools.protocol import StepScope
 
 ASK_PAST = 25
@@ -16,8 +14,9 @@ ASK_PAST = 25
 class FanOut:
     """Makes the children. The executor runs them, and ends the step when they have all ended."""
 
-    def __init__(self, scope: RunScope, round_: RoundState, step: StepState, deadline: Deadline) -> None:
-        self._scope, self._round, self._step, self._deadline = scope, round_, step, deadline
+    def __init__(self, attempt: Attempt) -> None:
+        self._scope, self._round, self._step = attempt.scope, attempt.round, attempt.step
+        self._timeout = attempt.timeout
 
     async def prepare(self) -> StepStarted:
         return StepStarted(self._round.number, self._step.id)
@@ -25,7 +24,7 @@ class FanOut:
     async def work(self) -> None:
         step, items = self._step, self._items()
         if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
-            tools = self._scope.tools.for_step(StepScope(self._round.number, step.id, self._deadline.held))
+            tools = self._scope.tools.for_step(StepScope(self._round.number, step.id, self._timeout.paused))
             if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
                 raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
         self._scope.journal.emit(FannedOut(self._round.number, step.id, items))

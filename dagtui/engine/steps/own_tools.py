@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dagtui.events import StepStatus
+from dagtui.redaction import redact
 from dagtui.state import RoundState
 from dagtui.tools.protocol import StepScope, ToolResult, ToolSpec
 
@@ -35,7 +36,7 @@ def read_result(round_: RoundState, scope: StepScope, arguments: Mapping[str, An
     if not (offset.isascii() and offset.isdigit()):
         return ToolResult("offset must be a number of characters, from 0.", failed=True)
     whole = step.result if step.result is not None else f"The step ended {step.status}: {step.error}"
-    start = int(offset)
+    whole, start = redact(whole), int(offset)
     if start and start >= len(whole):
         return ToolResult(f"The result has only {len(whole)} characters.", failed=True)
     room_for_hint = 100

@@ -1,41 +1,59 @@
-"""A step's timeout, which stands still while the step is not the one taking the time."""
+"""A step's timeout. Time spent waiting for the user, for a place on a server, or suspended does not count."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+# The clock ticks at shrinking intervals. A tick that comes this late means that the process was suspended.
+_SHORTEST_TICK = 0.25
+_LONGEST_TICK = 5.0
 
-class Deadline:
+
+class StepTimeout:
     def __init__(self, seconds: float) -> None:
         self._left = seconds
-        self._holds = 0
+        self._pauses = 0
         self._timeout: asyncio.Timeout | None = None
+        self._next_tick: asyncio.TimerHandle | None = None
+        self._last_tick = 0.0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Raise TimeoutError from the body once the time is used up."""
-        async with asyncio.timeout(self._left) as self._timeout:
+        async with asyncio.timeout(None) as self._timeout:
             try:
+                self._tick()
                 yield
             finally:
                 self._timeout = None
+                self._tick()
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        self.hold(True)
+    def paused(self) -> Iterator[None]:
+        self.pause(True)
         try:
             yield
         finally:
-            self.hold(False)
+            self.pause(False)
 
-    def hold(self, holding: bool) -> None:
-        """Stop the clock or start it again. Holds nest."""
-        self._holds += 1 if holding else -1
-        if self._timeout is None or self._timeout.expired():
+    def pause(self, pausing: bool) -> None:
+        """Stop the clock or start it again. Pauses may nest."""
+        self._pauses += 1 if pausing else -1
+        self._tick()
+
+    def _tick(self) -> None:
+        """Count the time since the last tick, and set the next one if the clock is running."""
+        loop = asyncio.get_running_loop()
+        now = loop.time()
+        if self._next_tick:
+            if now - self._next_tick.when() < _SHORTEST_TICK:
+                self._left -= now - self._last_tick
+            self._next_tick.cancel()
+        self._next_tick, self._last_tick = None, now
+        if self._pauses or self._timeout is None or self._timeout.expired():
             return
-        now, due = asyncio.get_running_loop().time(), self._timeout.when()
-        if self._holds and due is not None:
-            self._left = due - now
-            self._timeout.reschedule(None)
-        elif not self._holds:
-            self._timeout.reschedule(now + self._left)
+        if self._left <= 0:
+            self._timeout.reschedule(now)
+        else:
+            interval = min(self._left, _LONGEST_TICK, max(self._left / 2, _SHORTEST_TICK))
+            self._next_tick = loop.call_at(now + interval, self._tick)

@@ -15,7 +15,9 @@ UNSURE = verdict(False, 0.3, "Something is missing.")
     [
         (verdict("false", "85%", "Why."), False, 0.85, "Why."),
         (verdict("True", "0.7", "Why."), True, 0.7, "Why."),
-        (verdict(True, 7, "Why."), True, 1.0, "Why."),
+        (verdict(True, 1.2, "Why."), True, 1.0, "Why."),
+        *((verdict(False, mark, ""), False, 0.3, "") for mark in (30, "30", "3/10", 3, "3 out of 10", "0,3")),
+        (verdict(False, "1/0", ""), False, 0.0, ""),
         (verdict(False, -1, ["One.", "Two."]), False, 0.0, "One.\nTwo."),
         (verdict("partly", float("nan"), None), False, 0.0, ""),
         ({"Achieved": True}, True, 0.0, ""),

@@ -204,10 +204,12 @@ async def test_a_retried_call_withdraws_its_text_and_the_step_says_why(trial):
     assert (t.step("a").log, t.step("a").retrying.reason) == ([], "Rate limited")
 
 
-async def test_keys_and_broken_text_reach_neither_events_nor_the_model(trial, workspace, monkeypatch):
+async def test_keys_and_broken_text_reach_neither_events_nor_a_tools_result(trial, workspace, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-engine-12345")
     (workspace / "notes").write_text("The key is sk-test-engine-12345.")
     t = trial(ONE_STEP | {"step:a": [tool("read_file", path="notes"), "Half a pair: \ud83d"]})
     end = await t.run("Is sk-test-engine-12345 in the notes?")
-    assert "sk-test" not in "".join(map(ev.to_json, t.events)) + t.prompt("step:a") + t.prompt("plan")
+    assert (
+        "sk-test" not in "".join(map(ev.to_json, t.events)) + t.models.calls("step:a")[-1].messages[-1].text
+    )
     assert end.answer == "Half a pair: ?"

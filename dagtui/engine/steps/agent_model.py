@@ -1,0 +1,66 @@
+"""A step's model as the agent loop calls it: within its window, and reporting as the step's events."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from dagtui.engine.agent.compaction import ContextWindow
+from dagtui.engine.context.summary import summarise
+from dagtui.engine.model_calls import OVERFLOW_RETRIES, Reporter
+from dagtui.engine.steps.attempt import Attempt
+from dagtui.events import StepText
+from dagtui.messages import Message
+from dagtui.models.protocol import ContextOverflow, Request
+from dagtui.models.tokens import estimate_request
+from dagtui.settings.schema import FAST
+from dagtui.tools.protocol import ToolSpec
+
+
+def size_of(tools: Sequence[ToolSpec]) -> int:
+    """Give the tokens that offering these tools adds to a request."""
+    return estimate_request(Request("", "", (), tuple(tools)))
+
+
+class AgentModel:
+    """`budget` is the tokens left for messages. `brief` writes the opening messages for a budget."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        role: str,
+        tools: tuple[ToolSpec, ...],
+        budget: int,
+        brief: Callable[[int], Awaitable[Sequence[Message]]],
+    ) -> None:
+        self._attempt, self._role, self._tools = attempt, role, tools
+        self._budget, self._brief = budget, brief
+
+    async def reply(self, context: ContextWindow) -> Message:
+        calls, name, overflows = self._attempt.scope.calls, f"step:{self._attempt.step.id}", 0
+        while True:
+            await context.fit(self._budget, self._summarise)
+            request = Request(name, self._role, context.messages, self._tools)
+            try:
+                return await calls.complete(request, _StepReporter(self._attempt, name, self._role))
+            except ContextOverflow:
+                if (overflows := overflows + 1) > OVERFLOW_RETRIES:
+                    raise
+                # The window is smaller than it was said to be. The error may have named the real one.
+                corrected = await calls.budget(self._role) - size_of(self._tools)
+                self._budget = min(corrected, context.size * 2 // 3)
+                context.replace_opening(await self._brief(self._budget))
+
+    async def _summarise(self, entries: list[tuple[str, str]], tokens: int) -> str | None:
+        reporter = _StepReporter(self._attempt, "compact", FAST)
+        return await summarise(self._attempt.scope.calls, reporter, "compact_step", entries, tokens)
+
+
+class _StepReporter(Reporter):
+    def __init__(self, attempt: Attempt, call: str, role: str) -> None:
+        super().__init__(attempt.scope.journal, attempt.round.number, call, role, attempt.step.id)
+        self._attempt = attempt
+
+    def text(self, delta: str) -> None:
+        if self._call != "compact":
+            self._attempt.emit(StepText(*self._attempt.address, delta))
+
+    def queued(self, waiting: bool) -> None:
+        self._attempt.timeout.pause(waiting)

@@ -1,0 +1,50 @@
+"""One attempt at a step, whatever its kind."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.timeouts import StepTimeout
+from dagtui.events import Event, StepStarted
+from dagtui.settings.schema import Agent
+from dagtui.state import RoundState, StepState
+
+
+@dataclass(frozen=True)
+class Attempt:
+    scope: RunScope
+    round: RoundState
+    step: StepState
+    timeout: StepTimeout
+    assignee: str | None = None
+
+    @property
+    def address(self) -> tuple[int, str]:
+        """The `round` and the `step` that open each of the attempt's events."""
+        return self.round.number, self.step.id
+
+    @property
+    def member(self) -> Agent:
+        """The member of the team who has the step. With no team, one with every tool stands in."""
+        return self.scope.settings.agents[self.assignee] if self.assignee else Agent()
+
+    def emit(self, event: Event) -> None:
+        self.scope.journal.emit(event)
+
+
+class Worker(Protocol):
+    """What carries out one kind of step: an agent, a command or a fan-out."""
+
+    async def prepare(self) -> StepStarted:
+        """Get ready, with no effect on anything, and give the event that announces the start."""
+
+    async def work(self) -> str | None:
+        """Give the step's result, or raise `StepFailed`."""
+
+
+class StepFailed(Exception):
+    """The step cannot give a result. It may still have some `output`, as a command that failed does."""
+
+    def __init__(self, reason: str, output: str | None = None) -> None:
+        super().__init__(reason)
+        self.output = output
