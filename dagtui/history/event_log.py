@@ -1,4 +1,7 @@
-"""Events into rows and back. The events are the record; every other column is derived from them."""
+"""Storing a run's events, and reading them back.
+
+The events are the record. The tables `runs`, `turns` and `words` are derived from them as they are stored.
+"""
 
 import json
 import sqlite3
@@ -16,10 +19,11 @@ from dagtui.text import one_line
 PACK_EVERY = 1000
 TITLE_LENGTH = 120
 _KEY_REFERENCES = "hidden_keys"
+_REFUSAL = b'"type":"follow_up_refused"'
 
 
 class LaterEvent(ev.Event, frozen=True, tag="later"):
-    """Stands for an event of a type that a later dagtui added, so that a resume counts on from its `seq`."""
+    """An event of a type that only a later dagtui knows. It keeps its `seq`, so a resume numbers on."""
 
     line: str = ""
 
@@ -51,17 +55,28 @@ def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool
 
 def read(db: sqlite3.Connection, run: str, *, with_keys: bool = False) -> Iterator[ev.Event]:
     """Give a run's events. `with_keys` puts back the hidden keys that this process also has."""
-    rows = db.execute(
-        "SELECT packed, lines FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY key",
-        (run,),
-    )
-    for packed, lines in rows.fetchall():
-        for line in (zlib.decompress(lines) if packed else lines).splitlines():
-            yield _decode(line, with_keys)
+    for lines in _stored_lines(db, run):
+        yield from (_decode(line, with_keys) for line in lines.splitlines())
+
+
+def standing_follow_ups(db: sqlite3.Connection, run: str, sent: str) -> tuple[str, ...]:
+    """Give a run's follow-ups, without those that it refused. `sent` is its `turns.follow_ups`."""
+    follow_ups = tuple(msgspec.json.decode(sent))
+    if follow_ups and (events := _without_refused_follow_ups(db, run)):
+        return tuple(event.text for event in events if isinstance(event, ev.FollowUp))
+    return follow_ups
+
+
+def is_only_in_refused_follow_up(db: sqlite3.Connection, run: str, sent: str, word: bytes) -> bool:
+    """Say whether a search must pass over a run, although the index lists `word` for it."""
+    if word not in search_index.words_of(*msgspec.json.decode(sent)):
+        return False
+    events = _without_refused_follow_ups(db, run)
+    return bool(events) and word not in search_index.words_of(*map(_searchable, events))
 
 
 def rename(db: sqlite3.Connection, conversation: str, title: str) -> None:
-    """An empty title brings back the first goal."""
+    """Name a conversation. With an empty title, it is named after its first goal again."""
     [(goal,)] = db.execute(
         "SELECT goal FROM runs WHERE conversation = ? ORDER BY key LIMIT 1", (conversation,)
     )
@@ -77,6 +92,36 @@ def delete(db: sqlite3.Connection, conversation: str) -> None:
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
 
 
+def _stored_lines(db: sqlite3.Connection, run: str) -> Iterator[bytes]:
+    rows = db.execute(
+        "SELECT packed, lines FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY key",
+        (run,),
+    )
+    for packed, lines in rows.fetchall():
+        yield zlib.decompress(lines) if packed else lines
+
+
+def _without_refused_follow_ups(db: sqlite3.Connection, run: str) -> list[ev.Event]:
+    """Give a run's events except its refused follow-ups, or an empty list if it refused none.
+
+    The tables `turns` and `words` list every follow-up that was sent, and only the events say which were
+    refused. Those are left out on reading, so that the histories that users already have need no migration.
+    """
+    events: list[ev.Event] = []
+    try:
+        if not any(_REFUSAL in lines for lines in _stored_lines(db, run)):
+            return []
+        for event in read(db, run):
+            if isinstance(event, ev.FollowUpRefused):
+                del events[max(at for at, each in enumerate(events) if isinstance(each, ev.FollowUp))]
+            else:
+                events.append(event)
+    except (zlib.error, ValueError):
+        # One damaged run must not stop a search or a conversation. Opening that run reports the damage.
+        return []
+    return events
+
+
 def _decode(line: bytes, with_keys: bool) -> ev.Event:
     try:
         fields = msgspec.json.decode(line, type=dict[str, Any])
@@ -84,7 +129,7 @@ def _decode(line: bytes, with_keys: bool) -> ev.Event:
         return ev.from_fields(fill_in_keys(fields, references) if with_keys and references else fields)
     except msgspec.DecodeError:
         raise
-    except ValueError:  # well formed, but of no known type
+    except ValueError:  # The line is valid JSON, but its type of event is unknown.
         stamp = msgspec.json.decode(line, type=_Stamp)
         return LaterEvent(line.decode(), seq=stamp.seq, time=stamp.time)
 
@@ -151,7 +196,7 @@ def _searchable(event: ev.Event) -> str:
 
 
 def _pack_events(db: sqlite3.Connection, key: int) -> None:
-    """A streamed word is mostly field names, which compress to almost nothing."""
+    """Compress a run's loose rows into one. Streamed events are mostly field names, so they shrink well."""
     loose = db.execute("SELECT lines FROM events WHERE run = ? AND packed = 0 ORDER BY key", (key,))
     pack = zlib.compress(b"".join(lines for (lines,) in loose))
     db.execute("DELETE FROM events WHERE run = ? AND packed = 0", (key,))

@@ -14,9 +14,12 @@ MAX_QUERY_WORDS = 200
 _PIECE = 3
 _PIECES_TO_LOOK_UP = 16
 
+# A unary `+` keeps SQLite from using the index on that column. `History` defines the function.
 _RUN_HOLDS = """(
     EXISTS (SELECT 1 FROM words INDEXED BY words_by_run WHERE run = runs.key
         AND (NOT in_index OR +words.key IN (SELECT rowid FROM pieces(?))) AND instr(words, ?))
+    AND NOT EXISTS (SELECT 1 FROM turns WHERE turns.key = runs.key
+        AND follow_ups != '[]' AND is_only_in_refused_follow_up(runs.id, follow_ups, ?))
     OR +conversation IN (SELECT id FROM conversations WHERE instr(words, ?)))"""
 
 
@@ -38,7 +41,7 @@ def runs_holding(query: str) -> tuple[str, list[str | bytes]]:
     parameters: list[str | bytes] = []
     for term in terms:
         starts = range(max(1, len(term) - _PIECE + 1))[:_PIECES_TO_LOOK_UP]
-        parameters += " ".join(term[at : at + _PIECE].hex() for at in starts), term, term
+        parameters += " ".join(term[at : at + _PIECE].hex() for at in starts), term, term, term
     return " AND ".join([_RUN_HOLDS] * len(terms)) or "1", parameters
 
 

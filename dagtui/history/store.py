@@ -4,10 +4,10 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from dagtui.errors import DagtuiError, UsageError
@@ -155,8 +155,14 @@ class History:
                 " WHERE conversation = ? ORDER BY key"
             )
             return [
-                Turn(run, goal, tuple(msgspec.json.decode(said)), answer, self._status(db, run, status))
-                for run, goal, said, answer, status in db.execute(sql, (conversation,)).fetchall()
+                Turn(
+                    run,
+                    goal,
+                    event_log.standing_follow_ups(db, run, sent),
+                    answer,
+                    self._status(db, run, status),
+                )
+                for run, goal, sent, answer, status in db.execute(sql, (conversation,)).fetchall()
             ]
 
     def events(self, run: str, *, with_keys: bool = False) -> list[Event]:
@@ -223,6 +229,9 @@ class History:
         with naming_faults(self._path):
             db = database.open_to_read(self._path)
             try:
+                if db:
+                    is_refused = partial(event_log.is_only_in_refused_follow_up, db)
+                    db.create_function("is_only_in_refused_follow_up", 3, is_refused)
                 yield db
             except ValueError as error:
                 raise DagtuiError(

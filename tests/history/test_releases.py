@@ -1,4 +1,4 @@
-"""What each release really stored still works, through the `dagtui` command alone.
+"""What each release really stored still works, through the `dagtui` command and the library.
 
 `formats/make_release.py` made the samples, and says what happened in their runs. Never change a sample to
 pass these tests.
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from dagtui import open_session
 from tests.history.formats import snapshot
 from tests.history.formats.make_release import ORIGINAL, model
 from tests.support.providers import OpenAIServer
@@ -64,6 +65,23 @@ def test_its_runs_are_listed_and_searched(dagtui):
     ]
     assert [run["goal"] for run in listed(dagtui, "ROUND")] == ["Fix the rounding"]
     assert [run["goal"] for run in listed(dagtui, "kr.csv")] == ["Set each currency"]
+
+
+def test_a_follow_up_that_was_refused_is_not_found(dagtui):
+    assert (
+        "Deploy to production" in dagtui("export", run_of(dagtui, "Run plan.toml"), "--format", "json").stdout
+    )
+    assert listed(dagtui, "deploy") == []
+
+
+async def test_a_follow_up_that_was_refused_does_not_reach_a_later_run(dagtui, server):
+    [refusing] = listed(dagtui, "plan.toml")
+    smart = {"model": server.model, "api_base": server.api_base}
+    async with open_session(dagtui.workspace, {"models.smart": smart}) as session:
+        await session.open(refusing["conversation"])
+        await session.start("Say hello")
+    assert "Run plan.toml" in server.wait_for("plan").prompt
+    assert not [call for call in server.calls if "Deploy" in call.prompt]
 
 
 def test_every_event_is_exported_as_it_was_stored(dagtui, sample, tmp_path, server):
@@ -124,7 +142,7 @@ def test_single_steps_are_undone(dagtui):
 
 
 def test_its_saved_choices_trust_and_rules_still_apply(dagtui):
-    # No command prints the settings in force, so this test alone has to look inside the package.
+    # No command prints the settings in force, so this test has to look inside the package.
     from dagtui.settings.folders import Folders
     from dagtui.settings.load import load_settings
 
