@@ -1,4 +1,4 @@
-"""What a node says: its status, its title, and what it is doing or why it waits."""
+"""A node's face is the text that it shows: its status, its title, and what it does or waits for."""
 
 import math
 from enum import StrEnum
@@ -16,7 +16,7 @@ BAR_WIDTH = 6
 
 
 class Ink(StrEnum):
-    """What a piece of a drawing is. The screen gives each a colour."""
+    """The role of a piece of a drawing, which the screen maps to a colour."""
 
     TEXT = "text"
     MUTED = "muted"
@@ -40,7 +40,7 @@ INKS = {
 
 
 class Face(Struct, frozen=True):
-    """`time` is a running step's. A `draft` is part of a plan that is still streaming."""
+    """What one node shows. `time` is set while its step runs, and `draft` while its plan still streams."""
 
     glyph: str
     title: str
@@ -51,7 +51,7 @@ class Face(Struct, frozen=True):
 
 
 class Faces(Struct, frozen=True):
-    """The faces of a round's steps. With no `run`, the round is taken to be over."""
+    """Makes the faces of a round's steps. With no `run`, the round is shown as ended."""
 
     round_: RoundState
     run: RunState | None
@@ -130,7 +130,7 @@ class Faces(Struct, frozen=True):
                     return [f"{failed:,} of {len(step.children):,} failed"]
                 return [self._progress(step)]
             if step.spec.run is not None and (uses := step.tool_uses) and uses[-1].exit_code:
-                # The error is a sentence, whose opening words would fill the node.
+                # Show the status and the last output, since the error's first words would fill the node.
                 return [": ".join(filter(None, [f"exit {uses[-1].exit_code}", _latest_output(step)]))]
             return [one_line(step.error or "", 120) or step.status.value]
         notes = ["kept"] if step.spec.kept else []
@@ -150,7 +150,7 @@ def _latest_output(step: StepState) -> str:
 
 
 def traits(step: Step) -> list[str]:
-    """What sets a step apart before it has run."""
+    """List what there is to say of a step before it runs, such as its agent and its model."""
     words = [
         step.for_each and f"for each of {step.for_each}",
         step.assignee and f"@{step.assignee}",

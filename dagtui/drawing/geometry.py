@@ -8,12 +8,16 @@ from msgspec import Struct, field
 
 
 class Form(Enum):
+    """How nodes are drawn: as boxes, as rows with no top or bottom border, or as one step a line."""
+
     BOXES = auto()
     ROWS = auto()
     LINES = auto()
 
 
 class Way(IntEnum):
+    """A direction on the screen."""
+
     UP = 0
     RIGHT = 1
     DOWN = 2
@@ -28,10 +32,10 @@ class Place(NamedTuple):
 
 
 class Stroke(Struct, frozen=True, gc=False):
-    """A straight piece of line, from its top or left end, or an arrowhead of one cell that `points`.
+    """A straight piece of line, from its top or left end. If `points` is set, it is an arrowhead instead.
 
-    `nodes` are those that the edges along it start or end at. An upright stroke joins only what lies at
-    its ends: whatever it passes, it crosses.
+    `nodes` are the ends of the edges that run along it; it is highlighted when one of them is selected. A
+    vertical stroke joins other strokes only at its ends, and crosses all that it passes.
     """
 
     x0: int
@@ -43,7 +47,7 @@ class Stroke(Struct, frozen=True, gc=False):
 
 
 class Cell(Struct):
-    """A cell of line. `arms` has, for each way, the weight of the line: 0 for none, 1, or 2 if lit."""
+    """A cell that lines run through. `arms` has a weight for each `Way`: 0 none, 1 plain, 2 highlighted."""
 
     arms: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
     points: Way | None = None
@@ -53,9 +57,10 @@ class Cell(Struct):
 
 
 class Layout:
-    """A drawing without its words. `left_out` has, for a node, the parents that no line comes from.
+    """The places of a drawing's nodes and lines, without any text.
 
-    In the form of lines, a node's place starts at its glyph and its title starts at `title_x`.
+    `left_out` maps a node to the parents whose edges are not drawn. In `Form.LINES`, a node's place starts
+    at its status glyph, and its title starts at `title_x`.
     """
 
     def __init__(
@@ -83,7 +88,7 @@ class Layout:
             self.left_out.setdefault(child, []).append(parent)
 
     def cells(self, y: int, lit: int | None = None) -> dict[int, Cell]:
-        """The cells of line `y` that edges run through. At a crossing only the upright line shows."""
+        """Give the cells of line `y` that edges run through. At a crossing only the vertical line shows."""
         cells: dict[int, Cell] = {}
         over: dict[int, Cell] = {}
         for stroke in self._strokes_on[y]:

@@ -10,7 +10,8 @@ from dagtui.events import StepStatus
 
 FRAMES_A_SECOND = 10
 
-# One character for each weight (none, light, heavy) of the arms up, right, down and left, counting in threes.
+# The box-drawing characters. An index is a number in base 3 whose digits are the weights (none, light, heavy)
+# of the arms up, right, down and left.
 _JOINTS = (
     " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳"
     "╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈"
@@ -18,16 +19,16 @@ _JOINTS = (
 )  # fmt: skip
 
 # Joiners, emoji selectors, keycaps and skin tones.
-_DISPUTED = re.compile("[\u200d\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
+_EMOJI_MODIFIERS = re.compile("[\u200d\ufe0f\u20e3\U0001f3fb-\U0001f3ff]")
 
 
 def steady(text: str) -> str:
-    """Take emoji apart into those whose width terminals agree on, or the lines after them would shift."""
-    return _DISPUTED.sub("", text)
+    """Split compound emoji into simple ones. Terminals disagree on their width, which would shift lines."""
+    return _EMOJI_MODIFIERS.sub("", text)
 
 
 class Glyphs(Struct, frozen=True):
-    """`arrows` point up, right, down and left. A box is its four corners, then its top and its side."""
+    """One set of characters. `arrows` point up, right, down and left. A box is 4 corners, top and side."""
 
     ascii: bool
     status: Mapping[StepStatus, str]

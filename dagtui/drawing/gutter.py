@@ -1,7 +1,7 @@
-"""A graph as one step a line, with its edges in a gutter.
+"""The layout for large graphs: one step a line, with the edges in a gutter, as `git log --graph` has.
 
-An upright line, a lane, carries edges from the steps that feed it to every step that it turns off to. A line
-with an arrowhead comes into a step; one without leaves it.
+A lane is a vertical line. It carries the edges from all the steps that feed it to all the steps that it
+branches to. A horizontal line with an arrowhead enters a step, and one without leaves it.
 """
 
 from collections import Counter
@@ -13,11 +13,11 @@ from msgspec import Struct
 from dagtui.drawing.geometry import Form, Layout, Place, Stroke, Way
 from dagtui.drawing.shape import Shape
 
-STAIRS = 6  # so many columns are spent on keeping a step to the right of its parents
+INDENT_COLUMNS = 6  # Up to this many columns are used to put a step to the right of its parents.
 
 
 class _Lane(Struct, eq=False, gc=False):
-    """`sources` and `targets` give each node's line. The sources are all above the targets."""
+    """A vertical line. `sources` and `targets` map nodes to their lines, with all sources above."""
 
     column: int
     y: int
@@ -26,8 +26,8 @@ class _Lane(Struct, eq=False, gc=False):
     last: int
 
 
-class _Along(Struct, frozen=True, gc=False):
-    """The ends of the edges in the piece of a lane that comes down to line `y`."""
+class _LaneEnds(Struct, frozen=True, gc=False):
+    """The nodes at the ends of the edges that use the piece of a lane just above line `y`."""
 
     lane: _Lane
     y: int
@@ -36,8 +36,8 @@ class _Along(Struct, frozen=True, gc=False):
         return self.lane.sources.get(node, self.y) < self.y or self.lane.targets.get(node, -1) >= self.y
 
 
-class _Between(Struct, frozen=True, gc=False):
-    """A node, and the other ends of its edges. Sets would take room by the square of the steps."""
+class _NodeAndNeighbours(Struct, frozen=True, gc=False):
+    """A node, and the other ends of its edges. Sets of them would take memory quadratic in the steps."""
 
     node: int
     others: tuple[dict[int, int], ...]
@@ -47,7 +47,7 @@ class _Between(Struct, frozen=True, gc=False):
 
 
 def gutter(shape: Shape, width: int) -> Layout:
-    """The gutter takes up to two fifths of the width. Edges that find no lane there are left out."""
+    """Lay a graph out with a gutter of up to two fifths of the width. Edges with no lane are left out."""
     lanes = _Lanes(shape, max(2, width // 5))
     columns = {node: (lanes.add(node, y), y) for y, node in enumerate(shape.order)}
     title_x = 2 * lanes.used
@@ -65,21 +65,21 @@ class _Lanes:
         self._shape = shape
         self._line = {node: y for y, node in enumerate(shape.order)}
         self._free = set(range(limit))
-        self._onward = [tuple(children) for children in shape.children]
-        self._to_come = Counter(self._onward)
+        self._children = [tuple(children) for children in shape.children]
+        self._steps_left_by_children = Counter(self._children)
         self._lane_of: dict[int, _Lane] = {}
         self._shared: dict[tuple[int, ...], _Lane] = {}
 
     def add(self, node: int, y: int) -> int:
         """Draw a node's line, and give the column of its glyph."""
-        parents, onward = self._shape.parents[node], self._onward[node]
+        parents, children = self._shape.parents[node], self._children[node]
         self.left_out += [(parent, node) for parent in parents if parent not in self._lane_of]
         arriving = list(dict.fromkeys(self._lane_of[p] for p in parents if p in self._lane_of))
         taken = [lane.column for lane in arriving]
         free = sorted(self._free)
-        self._to_come[onward] -= 1
+        self._steps_left_by_children[children] -= 1
 
-        lane = self._shared.get(onward)
+        lane = self._shared.get(children)
         column = _between(free, taken, lane.column) if lane else None
         if lane and column is not None:
             self._extend(lane, y)
@@ -87,44 +87,44 @@ class _Lanes:
             column = self._column(free, taken)
             ending = sum(other.last == y for other in arriving)
             # One column always stays free, for the next glyph.
-            lane = self._open(node, y, column, free, taken) if onward and len(free) + ending > 1 else None
+            lane = self._open(node, y, column, free, taken) if children and len(free) + ending > 1 else None
         if lane:
             self._lane_of[node] = lane
             lane.sources[node] = y
-            self._across(column, lane.column, y, _Between(node, (lane.targets,)))
+            self._across(column, lane.column, y, _NodeAndNeighbours(node, (lane.targets,)))
         self._arrive(node, y, column, arriving)
         self.used = max(self.used, column + 1, lane.column + 1 if lane else 0)
         return column
 
     def _column(self, free: list[int], taken: list[int]) -> int:
         last = max(taken, default=-1)
-        return next((column for column in free if last < column < max(STAIRS, self.used)), free[0])
+        return next((column for column in free if last < column < max(INDENT_COLUMNS, self.used)), free[0])
 
     def _open(self, node: int, y: int, column: int, free: list[int], taken: list[int]) -> _Lane:
         """Start a lane under the glyph, or beside it if later steps with the same children can join it."""
-        onward = self._onward[node]
-        if self._to_come[onward] and column > max(taken, default=-1):
+        children = self._children[node]
+        if self._steps_left_by_children[children] and column > max(taken, default=-1):
             column = next((other for other in free if other > column), column)
         self._free.remove(column)
-        targets = {child: self._line[child] for child in onward}
-        lane = self._shared[onward] = _Lane(column, y, {}, targets, max(targets.values()))
+        targets = {child: self._line[child] for child in children}
+        lane = self._shared[children] = _Lane(column, y, {}, targets, max(targets.values()))
         return lane
 
     def _arrive(self, node: int, y: int, column: int, arriving: list[_Lane]) -> None:
         heads: dict[Way, list[dict[int, int]]] = {}
         for lane in arriving:
             self._extend(lane, y)
-            self._across(lane.column, column, y, _Between(node, (lane.sources,)))
+            self._across(lane.column, column, y, _NodeAndNeighbours(node, (lane.sources,)))
             way = Way.RIGHT if lane.column < column else Way.LEFT
             heads.setdefault(way, []).append(lane.sources)
             if lane.last == y:
                 self._free.add(lane.column)
         for way, sources in heads.items():
             x = 2 * column + (-1 if way is Way.RIGHT else 1)
-            self.strokes.append(Stroke(x, y, x, y, _Between(node, tuple(sources)), way))
+            self.strokes.append(Stroke(x, y, x, y, _NodeAndNeighbours(node, tuple(sources)), way))
 
     def _extend(self, lane: _Lane, y: int) -> None:
-        self.strokes.append(Stroke(2 * lane.column, lane.y, 2 * lane.column, y, _Along(lane, y)))
+        self.strokes.append(Stroke(2 * lane.column, lane.y, 2 * lane.column, y, _LaneEnds(lane, y)))
         lane.y = y
 
     def _across(self, one: int, other: int, y: int, nodes: Container[int]) -> None:
@@ -133,7 +133,7 @@ class _Lanes:
 
 
 def _between(free: list[int], taken: list[int], lane: int) -> int | None:
-    """A column with `lane` on one side of it, and all that arrives on the other."""
+    """Find a free column that has `lane` on one side, and all the arriving lanes on the other."""
     low, high = max(taken, default=-1), min(taken, default=free[-1] + 1)
     on_the_left = (column for column in reversed(free) if low < column < lane)
     on_the_right = (column for column in free if lane < column < high)

@@ -1,16 +1,20 @@
-"""A graph in rows, a stage to a row, as boxes or as nodes of two rows or one."""
+"""The layered (Sugiyama) layout: each stage of the plan is a row of nodes, and edges run downward."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.drawing.geometry import Form, Layout, Place, Stroke
-from dagtui.drawing.placement import Item, Tier, bounds, offsets, settle, tiers_of, untangle
+from dagtui.drawing.placement import Item, Tier, assign_columns, bounds, offsets, reduce_crossings, tiers_of
 from dagtui.drawing.routing import route
 from dagtui.drawing.shape import Bits, Shape
 
 
-class Build(Struct, frozen=True):
-    """A kind of node. Widths are whole nodes': `frame` of that goes on borders, padding and the glyph."""
+class NodeStyle(Struct, frozen=True):
+    """A way to draw nodes, and the widths that they may have.
+
+    The widths are those of a whole node, of which `frame` cells go to its borders, padding and status glyph.
+    `note` is the width wanted for a note beside the title.
+    """
 
     form: Form
     height: int
@@ -22,50 +26,56 @@ class Build(Struct, frozen=True):
     wraps: bool = False
 
 
-WRAPPED_BOXES = Build(Form.BOXES, height=4, frame=6, narrowest=17, usual=27, widest=41, wraps=True)
-BOXES = Build(Form.BOXES, height=4, frame=6, narrowest=23, usual=27, widest=41)
-TWO_ROWS = Build(Form.ROWS, height=2, frame=4, narrowest=21, usual=27, widest=41)
-ROWS = Build(Form.ROWS, height=1, frame=4, narrowest=25, usual=29, widest=57, note=22)
+WRAPPED_BOXES = NodeStyle(Form.BOXES, height=4, frame=6, narrowest=17, usual=27, widest=41, wraps=True)
+BOXES = NodeStyle(Form.BOXES, height=4, frame=6, narrowest=23, usual=27, widest=41)
+TWO_ROWS = NodeStyle(Form.ROWS, height=2, frame=4, narrowest=21, usual=27, widest=41)
+ROWS = NodeStyle(Form.ROWS, height=1, frame=4, narrowest=25, usual=29, widest=57, note=22)
 
 
-def layered(shape: Shape, build: Build, width: int, height: int | None = None) -> Layout | None:
+def layered(shape: Shape, style: NodeStyle, width: int, height: int | None = None) -> Layout | None:
     """Lay a graph out, or give None as soon as it is plain that it does not fit."""
     stages = shape.stages()
-    too_tall = height is not None and len(stages) * (build.height + 1) - 1 > height
-    if too_tall or max(map(len, stages)) * (build.narrowest + 1) - 1 > width:
+    too_tall = height is not None and len(stages) * (style.height + 1) - 1 > height
+    if too_tall or max(map(len, stages)) * (style.narrowest + 1) - 1 > width:
         return None
     tiers = tiers_of(shape, stages)
-    untangle(tiers)
-    wanted = max(build.usual, min(build.widest, max(shape.title_widths) + build.frame + build.note))
-    reaches = [_fit(tier.items, wanted // 2, build.narrowest // 2, width) for tier in tiers]
-    if None in reaches:
+    reduce_crossings(tiers)
+    wanted = max(style.usual, min(style.widest, max(shape.title_widths) + style.frame + style.note))
+    half_widths = [_fit(tier.items, wanted // 2, style.narrowest // 2, width) for tier in tiers]
+    if None in half_widths:
         return None
-    settle(tiers, width)
-    layout = _connect(shape, tiers, build)
+    assign_columns(tiers, width)
+    layout = _connect(shape, tiers, style)
     return layout if layout.width <= width and (height is None or layout.height <= height) else None
 
 
 def _fit(row: list[Item], wanted: int, least: int, width: int) -> int | None:
-    """Make a row's nodes as wide as there is room for, and wide enough for their arrowheads."""
-    for reach in range(wanted, least - 1, -1):
+    """Make a row's nodes as wide as fits, with room for their arrowheads. Give None if they cannot fit."""
+    for half_width in range(wanted, least - 1, -1):
         for item in row:
-            item.reach = 0 if item.node is None else max(reach, item.arrivals + 1)
+            item.half_width = 0 if item.node is None else max(half_width, item.arrivals + 1)
         low, high = bounds(row, width)
         if offsets(row)[-1] <= high - low:
-            return reach
+            return half_width
     return None
 
 
-def _connect(shape: Shape, tiers: list[Tier], build: Build) -> Layout:
-    boxed = build.form is Form.BOXES
+def _connect(shape: Shape, tiers: list[Tier], style: NodeStyle) -> Layout:
+    boxed = style.form is Form.BOXES
     places: dict[int, Place] = {}
     strokes: list[Stroke] = []
     y = arrived = 0
     for tier in tiers:
-        nodes = [(item.node, 2 * item.column, item.reach) for item in tier.items if item.node is not None]
-        cut = any(shape.title_widths[node] + build.frame > 2 * reach + 1 for node, _, reach in nodes)
-        height = build.height + (build.wraps and cut)
-        places |= {node: Place(x - reach, y, 2 * reach + 1, height) for node, x, reach in nodes}
+        nodes = [
+            (item.node, 2 * item.column, item.half_width) for item in tier.items if item.node is not None
+        ]
+        cut = any(
+            shape.title_widths[node] + style.frame > 2 * half_width + 1 for node, _, half_width in nodes
+        )
+        height = style.height + (style.wraps and cut)
+        places |= {
+            node: Place(x - half_width, y, 2 * half_width + 1, height) for node, x, half_width in nodes
+        }
         bottom = y + height - 1
         for item in tier.items:
             if item.node is None:
@@ -73,11 +83,11 @@ def _connect(shape: Shape, tiers: list[Tier], build: Build) -> Layout:
                 strokes.append(Stroke(x, arrived, x, bottom, Bits(item.sources | item.onward)))
         between, arrived = route(tier.buses, bottom, least=int(boxed))
         strokes += between
-        # A box takes arrowheads in its border; a node with none has them on the line above.
+        # A box has its arrowheads in its top border. A node with no border has them on the line above.
         y = arrived if boxed else arrived + 1
     left = min([place.x for place in places.values()] + [stroke.x0 for stroke in strokes])
     return Layout(
-        build.form,
+        style.form,
         [places[node]._replace(x=places[node].x - left) for node in range(len(shape))],
         (replace(stroke, x0=stroke.x0 - left, x1=stroke.x1 - left) for stroke in strokes),
         shape.backward,

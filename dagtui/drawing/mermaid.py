@@ -19,7 +19,7 @@ _PUNCTUATION = re.compile(r"""[!-&*+:-@\[-`{-~]|^[-.]|(?<=\d)[.)](?= )""")
 
 
 def to_mermaid(steps: Sequence[Step], statuses: Mapping[str, StepStatus] = {}) -> str:
-    """Nodes are named by their place, since an id such as `end` would be read as a keyword."""
+    """Write the flowchart. Nodes are named by position, since Mermaid reads an id like `end` as a keyword."""
     names = {step.id: f"s{number}" for number, step in enumerate(steps, 1)}
     lines = []
     for step in steps:

@@ -1,4 +1,4 @@
-"""A layout and its faces as lines of inked text, one line at a time."""
+"""Painting a layout and its nodes' faces as styled text, one line at a time."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -15,11 +15,11 @@ from dagtui.drawing.shape import Shape
 
 SHORTEST_NOTE = 6
 SHORTEST_TITLE = 14
-_LOUD = (Ink.RUNNING, Ink.WARNING, Ink.FAILED)
+_ATTENTION_INKS = (Ink.RUNNING, Ink.WARNING, Ink.FAILED)
 
 
 class Span(NamedTuple):
-    """A `raised` span lies on a ground of its own."""
+    """A piece of text in one style. A `raised` span has a background colour of its own."""
 
     text: str
     ink: Ink = Ink.TEXT
@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
 
 class Line:
-    """A line being painted. Text sits whole in its first cell, and leaves the rest of its cells empty."""
+    """A line being painted. A text is stored whole in its first cell, and its other cells are empty."""
 
     def __init__(self, width: int) -> None:
         self._cells = [Span(" ")] * width
@@ -44,7 +44,7 @@ class Line:
         shown = characters[: max(0, len(self._cells) - x)]
         self._cells[x : x + len(shown)] = [Span(character, ink) for character in shown]
 
-    def raise_(self, x: int, width: int) -> None:
+    def shade(self, x: int, width: int) -> None:
         self._cells[x : x + width] = [cell._replace(raised=True) for cell in self._cells[x : x + width]]
 
     def spans(self) -> list[Span]:
@@ -118,7 +118,7 @@ class Painter(Struct, dict=True):
             line.put(place.x + 2, title_lines(face.note, inner, 2, glyphs)[row - 2], _note(face))
 
     def _two_rows(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
-        """A box with no room for a top and a bottom: its ground marks it off."""
+        """Paint a node with no top or bottom border. Its background colour sets it apart."""
         glyphs, end, room = self.glyphs, place.x + place.width - 1, place.width - 4
         left, right = glyphs.selected_brackets if selected else glyphs.sides
         line.put(place.x, left, _border(face, selected))
@@ -133,7 +133,7 @@ class Painter(Struct, dict=True):
         for x, text, ink in pieces:
             line.put(place.x + x, text, Ink.SELECTED if selected else ink)
         if not selected:
-            line.raise_(place.x, place.width)
+            line.shade(place.x, place.width)
 
     def _row(self, line: Line, place: Place, face: Face, selected: bool) -> None:
         left, right = self.glyphs.selected_brackets if selected else self.glyphs.brackets
@@ -194,7 +194,7 @@ def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]
 
 
 def _shortened(face: Face, width: int, glyphs: Glyphs) -> str:
-    """Give a note that fits. A completed step's is a list of figures, and half of one says nothing."""
+    """Give a note that fits. A completed step's note is a list of figures, which are dropped whole."""
     note = face.note
     while face.ink is Ink.COMPLETED and cell_len(note) > width and glyphs.dot in note:
         note = note.rpartition(glyphs.dot)[0]
@@ -202,10 +202,10 @@ def _shortened(face: Face, width: int, glyphs: Glyphs) -> str:
 
 
 def _border(face: Face, selected: bool = False) -> Ink:
-    """Selecting a step does not hide that it failed or asks."""
+    """Give the border's ink. A step that failed or needs approval keeps its colour when selected."""
     if selected and face.ink not in (Ink.WARNING, Ink.FAILED):
         return Ink.LIT
-    return face.ink if face.ink in _LOUD else Ink.EDGE
+    return face.ink if face.ink in _ATTENTION_INKS else Ink.EDGE
 
 
 def _title(face: Face) -> Ink:
@@ -213,4 +213,4 @@ def _title(face: Face) -> Ink:
 
 
 def _note(face: Face) -> Ink:
-    return face.ink if face.ink in _LOUD else Ink.MUTED
+    return face.ink if face.ink in _ATTENTION_INKS else Ink.MUTED

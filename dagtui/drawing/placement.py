@@ -1,6 +1,6 @@
-"""The rows of a drawing: what stands in each, in what order, and at which column.
+"""Placing the nodes of the layered layout: what is in each row, in what order, and at which column.
 
-Columns are two cells apart, so that upright lines never touch.
+Columns are two cells apart, so that vertical lines never touch.
 """
 
 from bisect import bisect_left, bisect_right, insort
@@ -16,7 +16,10 @@ TRUNK_WEIGHT = 4
 
 
 class Item(Struct, eq=False):
-    """A node, or a trunk that carries edges past a row. Edges leave it from `sources` for `onward`."""
+    """A node or, if `node` is None, a trunk: a vertical line that carries edges past this row.
+
+    The edges that leave it start at the nodes `sources` and end at the nodes `onward`. Both are bit masks.
+    """
 
     node: int | None
     sources: int
@@ -26,11 +29,11 @@ class Item(Struct, eq=False):
     arrivals: int = 0
     rank: int = 0
     column: int = 0
-    reach: int = 0  # in cells, to either side of its column
+    half_width: int = 0  # The cells to either side of its column.
 
     @property
     def targets(self) -> int:
-        """Where the edges that come into it end."""
+        """The nodes at which the edges that enter this item end."""
         return self.onward if self.node is None else self.sources
 
 
@@ -49,7 +52,7 @@ class Tier(Struct):
 
 
 def tiers_of(shape: Shape, stages: list[list[int]]) -> list[Tier]:
-    """Only items with the very same children share a bus: any other sharing would show false edges."""
+    """Make the rows. Only items with the same children share a bus, or false edges would appear."""
     tiers = [Tier([Item(n, 1 << n, bits(shape.children[n])) for n in stage]) for stage in stages]
     for (tier, following), stage in zip(pairwise(tiers), stages[1:], strict=True):
         nodes, beyond = list(following.items), ~bits(stage)
@@ -71,7 +74,7 @@ def tiers_of(shape: Shape, stages: list[list[int]]) -> list[Tier]:
     return tiers
 
 
-def untangle(tiers: list[Tier]) -> None:
+def reduce_crossings(tiers: list[Tier]) -> None:
     """Order each row by barycentre sweeps, then by swapping neighbours while crossings fall."""
     rows = [tier.items for tier in tiers]
     for row in rows:
@@ -95,15 +98,15 @@ def untangle(tiers: list[Tier]) -> None:
 
 def offsets(row: Sequence[Item]) -> list[int]:
     """Each item's column when the row is packed tight from column 0."""
-    return [0, *accumulate((left.reach + right.reach + 3) // 2 for left, right in pairwise(row))]
+    return [0, *accumulate((left.half_width + right.half_width + 3) // 2 for left, right in pairwise(row))]
 
 
 def bounds(row: Sequence[Item], width: int) -> tuple[int, int]:
     """The lowest column for the first item, and the highest for the last."""
-    return (row[0].reach + 1) // 2, (width - 1 - row[-1].reach) // 2
+    return (row[0].half_width + 1) // 2, (width - 1 - row[-1].half_width) // 2
 
 
-def settle(tiers: list[Tier], width: int) -> None:
+def assign_columns(tiers: list[Tier], width: int) -> None:
     """Move each item as near to its neighbours in the rows above and below as its own row allows."""
     rows = [(tier.items, offsets(tier.items), bounds(tier.items, width)) for tier in tiers]
     for row, packed, limits in rows:
@@ -112,7 +115,7 @@ def settle(tiers: list[Tier], width: int) -> None:
     for sweep in range(SWEEPS + 1):
         downward = sweep % 2 == 0
         for row, packed, limits in rows if downward else rows[::-1]:
-            wanted = [_pull(item, item.above if downward else item.below) for item in row]
+            wanted = [_wanted_column(item, item.above if downward else item.below) for item in row]
             weights = [TRUNK_WEIGHT if item.node is None else 1 for item in row]
             for item, column in zip(row, spread(wanted, packed, limits, weights), strict=True):
                 item.column = column
@@ -121,7 +124,10 @@ def settle(tiers: list[Tier], width: int) -> None:
 def spread(
     wanted: Sequence[float], packed: Sequence[int], limits: tuple[int, int], weights: Sequence[int] = ()
 ) -> list[int]:
-    """The columns nearest to `wanted`, by least squares, that are no closer together than `packed`."""
+    """Give the columns nearest to `wanted`, by least squares, that are no closer together than `packed`.
+
+    This is isotonic regression, solved by pooling adjacent violators.
+    """
     pools: list[tuple[float, int, int]] = []
     for want, offset, weight in zip(wanted, packed, weights or [1] * len(wanted), strict=True):
         total, count = (want - offset) * weight, 1
@@ -134,8 +140,8 @@ def spread(
     return [shift + offset for shift, offset in zip(shifts, packed, strict=True)]
 
 
-def _pull(item: Item, neighbours: list[Item]) -> float:
-    """A node keeps to other nodes before trunks, so that an edge that skips rows does not bend a chain."""
+def _wanted_column(item: Item, neighbours: list[Item]) -> float:
+    """Give the neighbours' mean column. Nodes follow nodes before trunks, which keeps chains straight."""
     nodes = [other for other in neighbours if (other.node is None) == (item.node is None)] or neighbours
     return sum(other.column for other in nodes) / len(nodes) if nodes else item.column
 
@@ -146,7 +152,7 @@ def _rank(row: list[Item]) -> None:
 
 
 def _sort_by_barycentre(row: list[Item], downward: bool) -> None:
-    """Items with no neighbours on that side stay where they are."""
+    """Sort a row by the mean rank of each item's neighbours. An item with none stays where it is."""
     linked = [(item, others) for item in row if (others := item.above if downward else item.below)]
     moved = sorted(linked, key=lambda pair: sum(other.rank for other in pair[1]) / len(pair[1]))
     for (was, _), (item, _) in zip(linked, moved, strict=True):

@@ -1,4 +1,7 @@
-"""The lines between two rows: where each enters its nodes, and the track that it runs along."""
+"""Routing the edges between two rows of the layered layout, as a channel router does.
+
+A net is a bus with its end points fixed. Each net that is not straight runs along a horizontal track.
+"""
 
 from itertools import count
 from typing import NamedTuple
@@ -43,7 +46,10 @@ class _Net(Struct, eq=False):
 
 
 def route(buses: list[Bus], top: int, least: int) -> tuple[list[Stroke], int]:
-    """Lead buses down from line `top` over at least `least` lines. Also gives the line of the arrowheads."""
+    """Route the buses down from line `top`, over at least `least` lines.
+
+    Give their strokes, and the line that the arrowheads are on.
+    """
     nets = _nets(buses, top)
     straight = [net for net in nets if net.span[0] == net.span[1]]
     tracks, strokes = _pack([net for net in nets if net not in straight], nets, top)
@@ -70,7 +76,7 @@ def _nets(buses: list[Bus], top: int) -> list[_Net]:
         if item.node is None:
             nets[own[0]].bottoms.append(_Bottom(2 * item.column, item.targets))
             continue
-        room = (item.reach - 1) // 2
+        room = (item.half_width - 1) // 2
         own.sort(key=lambda bus: sum(top.column for top in bus.tops) / len(bus.tops))
         step = 2 if len(own) <= room else 1
         wanted = [_entry(bus, item, room) for bus in own]
@@ -87,13 +93,16 @@ def _nets(buses: list[Bus], top: int) -> list[_Net]:
 
 
 def _entry(bus: Bus, item: Item, room: int) -> int:
-    """A line that comes down over a node goes straight in; any other makes for its middle."""
+    """Choose where a bus enters a node: straight down if it is above the node, else at the middle."""
     nearest = min((top.column for top in bus.tops), key=lambda column: abs(column - item.column))
     return nearest if abs(nearest - item.column) <= (room if len(bus.tops) == 1 else 1) else item.column
 
 
 def _pack(bent: list[_Net], nets: list[_Net], y: int) -> tuple[dict[_Net, int], list[Stroke]]:
-    """Fill tracks from the left. A net that comes down a column runs above one that leaves by it."""
+    """Assign tracks by the left-edge algorithm.
+
+    If one net comes down a column and another leaves by it, the first gets the higher track.
+    """
     tracks: dict[_Net, int] = {}
     strokes: list[Stroke] = []
     spans = {net: net.span for net in bent}
@@ -119,7 +128,7 @@ def _pack(bent: list[_Net], nets: list[_Net], y: int) -> tuple[dict[_Net, int], 
 
 
 def _sidestep(net: _Net, y: int, used: set[int]) -> list[Stroke]:
-    """Break a ring of nets that each wait for the next, by moving one over to a column that is free."""
+    """Break a cycle of nets that must each lie above the next, by moving one to a free column."""
     start = net.tops[0].x
     x = next(x for gap in count(2, 2) for x in (start - gap, start + gap) if x >= 0 and x not in used)
     used.add(x)
@@ -129,7 +138,7 @@ def _sidestep(net: _Net, y: int, used: set[int]) -> list[Stroke]:
 
 
 def _gather(net: _Net, track: int) -> list[Stroke]:
-    """The lines down to a track and along it. Each pin owns the stretch that its own edges use."""
+    """Give the strokes down to a track and along it. Each end has a stroke for the part that it uses."""
     tops, bottoms = [top.x for top in net.tops], [bottom.x for bottom in net.bottoms]
     targets = net.targets
     strokes = [Stroke(x, y, x, track, Bits(sources | targets)) for x, y, sources in net.tops]

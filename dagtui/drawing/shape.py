@@ -1,4 +1,4 @@
-"""The structure of a plan, which with the room is all that its layout depends on."""
+"""The structure of a plan. Its layout depends only on this and on the space available."""
 
 from collections.abc import Iterable, Sequence
 
@@ -30,7 +30,7 @@ class Shape(Struct, frozen=True):
 
     @classmethod
     def of(cls, nodes: Sequence[Node]) -> "Shape":
-        """A plan that is still streaming may name steps that are not there yet, or hold a cycle."""
+        """Make the shape. A plan that is still streaming may name missing steps, or have a cycle."""
         index = {node.id: number for number, node in enumerate(nodes)}
         parents = [sorted({index[name] for name in node.dependencies if name in index}) for node in nodes]
         order = _depth_first(parents)
@@ -55,7 +55,7 @@ class Shape(Struct, frozen=True):
 
 
 class Bits(int):
-    """A set of nodes as an integer, which is quick to unite and to compare while the graph is small."""
+    """A set of nodes as a bit mask, which is quick to unite and compare while the graph is small."""
 
     def __contains__(self, node: object) -> bool:
         return isinstance(node, int) and bool(self >> node & 1)

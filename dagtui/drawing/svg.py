@@ -118,7 +118,7 @@ def _node(layout: Layout, place: Place, step: StepState, face: Face) -> str:
         note = glyphs().clip(face.note, place.width - 3)
         shapes = [
             f'<rect x="{x}" y="{y}" {size} rx="10" fill="{fill}" stroke="{line}" stroke-width="1.5"/>',
-            # An inner picture cuts off the text of a font that is wider than was reckoned with.
+            # A nested <svg> clips the text, in case the reader's font is wider than expected.
             f'<svg x="{x}" y="{y}" {size}>',
             *(_text(34, 25 + 19 * row, title, title_style) for row, title in enumerate(titles) if title),
             _text(34, (place.height - 1) * CELL_HEIGHT - 14, note, note_style),

@@ -17,16 +17,17 @@ TIME_WIDTH = 11
 
 
 class Timing:
-    """Time counts only while a step of the round runs, so a retry the next day does not flatten the bars.
+    """The times of a round's steps. Idle time is left out, so a retry the next day does not shrink the bars.
 
-    `work` is how long the steps would have taken one after another, and `wall` how long they did take.
+    `work` is how long the steps would have taken one after another, and `wall` is how long they did take.
     `critical` is the chain of dependent steps that took longest.
     """
 
     def __init__(self, round_: RoundState, shape: Shape, steps: Sequence[StepState], now: float) -> None:
         self._now = now
         self._starts: list[float] = []
-        self._stretches: list[tuple[float, float]] = []  # where each ends, and the time counted before it
+        # For each stretch in which some step ran: its end, and the time counted before its start.
+        self._stretches: list[tuple[float, float]] = []
         self.wall = 0.0
         ran = [step for step in round_.all_steps() if _ran(step)]
         for start, seconds in sorted((step.started or 0.0, step.elapsed(now)) for step in ran):
@@ -47,7 +48,7 @@ class Timing:
 
     def _longest_chain(self, shape: Shape, steps: Sequence[StepState]) -> tuple[set[int], float]:
         total = [0.0] * len(shape)
-        opened = {step.parent for step in steps}  # their time is their children's
+        opened = {step.parent for step in steps}  # An open fan-out's time is counted in its children.
         for node in shape.order:
             before = max((total[parent] for parent in shape.parents[node]), default=0.0)
             counts = _ran(steps[node]) and steps[node].id not in opened

@@ -1,4 +1,4 @@
-"""The history's SQLite file: its schema, and opening it without harm to a file that is not understood."""
+"""The history's SQLite file: its schema, and how it is opened. A file that we cannot read is left intact."""
 
 import errno
 import os
@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
-from dagtui.history.errors import ELSEWHERE, MOVE_ASIDE, primary_code
+from dagtui.history.errors import MOVE_ASIDE, OR_USE_ANOTHER_FOLDER, primary_code
 
 APPLICATION_ID = int.from_bytes(b"DAGT")
 BUSY_SECONDS = 5.0
@@ -28,7 +28,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             workspace TEXT NOT NULL, time REAL NOT NULL, status TEXT NOT NULL, goal TEXT NOT NULL)""",
         "CREATE INDEX runs_by_time ON runs (time)",
         "CREATE INDEX runs_by_conversation ON runs (conversation)",
-        # Apart from `runs`, so that a listing does not read through every answer.
+        # This is kept apart from `runs`, so that listing the runs does not read every answer.
         """CREATE TABLE turns (
             key INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
             follow_ups TEXT NOT NULL DEFAULT '[]', answer TEXT NOT NULL DEFAULT '')""",
@@ -52,7 +52,7 @@ def storable(text: str) -> str:
 
 
 def open_to_read(path: Path) -> sqlite3.Connection | None:
-    """Give None when nothing has been stored yet."""
+    """Open the history for reading, or give None if nothing has been stored yet."""
     if not path.exists():
         return None
     db, version = _inspect(path)
@@ -63,10 +63,10 @@ def open_to_read(path: Path) -> sqlite3.Connection | None:
 
 
 def open_to_write(path: Path) -> sqlite3.Connection:
-    """Create or migrate the history if need be."""
+    """Open the history for writing, first creating or migrating it if need be."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        path.touch(mode=0o600, exist_ok=False)  # SQLite gives its side files the same mode
+        path.touch(mode=0o600, exist_ok=False)  # SQLite gives the -wal and -shm files the same mode.
     except FileExistsError:
         _inspect(path)[0].close()
         if not _is_writable(path):
@@ -84,20 +84,20 @@ def open_to_write(path: Path) -> sqlite3.Connection:
                 db.execute(f"PRAGMA user_version = {number}")
         for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
             if file.exists() and file.stat().st_mode & 0o077:
-                file.chmod(0o600)  # a copy restored from a backup
+                file.chmod(0o600)  # A file that was restored from a backup may be readable by others.
         on_error.pop_all()
     return db
 
 
 @contextmanager
 def transaction(db: sqlite3.Connection, path: Path) -> Iterator[int]:
-    """Write all or nothing. The version is read each time: a newer dagtui may migrate at any moment."""
+    """Write all or nothing, and give the format's version, which a newer dagtui may raise at any moment."""
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield _version(db, path)
 
 
-def erase_remains(db: sqlite3.Connection, path: Path) -> None:
+def erase_deleted_text(db: sqlite3.Connection, path: Path) -> None:
     """Rewrite the file and empty its log, where deleted rows would otherwise stay readable."""
     db.execute("VACUUM")
     with closing(db.execute("PRAGMA wal_checkpoint(TRUNCATE)")) as result:
@@ -112,7 +112,8 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
 
 def _inspect(path: Path) -> tuple[sqlite3.Connection, int]:
     """Open the file and read its version, leaving its bytes and its log's as they are."""
-    # On closing, a connection that may write folds a log into the file; one that may not leaves a new log.
+    # A read-write connection merges an existing log into the file when it closes, and a read-only one leaves
+    # a new log behind. So the mode depends on whether there is a log already.
     log = Path(f"{path}-wal")
     try:
         if log.exists():
@@ -122,12 +123,17 @@ def _inspect(path: Path) -> tuple[sqlite3.Connection, int]:
     except sqlite3.OperationalError as error:
         if primary_code(error) == sqlite3.SQLITE_BUSY or (log.exists() and log.stat().st_size):
             raise
-    # With no room or no right to make side files, the file alone is the whole history.
+    # The -wal and -shm files cannot be made, for lack of space or permission. No log holds any rows, so the
+    # main file can be read alone.
     return _with_version(_connect(path, "mode=ro&immutable=1"), path)
 
 
 def _is_writable(path: Path) -> bool:
-    """SQLite opens a read-only file with no error, and leaves read-only side files that outlast the cure."""
+    """Ask the system, since SQLite opens a read-only file with no error.
+
+    It would also create read-only -wal and -shm files, which would still be in the way once the user had
+    corrected the main file's permissions.
+    """
     return os.access(path, os.W_OK, effective_ids=True)
 
 
@@ -147,7 +153,7 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
         raise DagtuiError(
             f"The history {path} was written by a newer dagtui "
             f"(its format is {version}; this one reads up to {len(MIGRATIONS)}).",
-            f"It was left as it is. Upgrade dagtui, {ELSEWHERE}",
+            f"It was left as it is. Upgrade dagtui, {OR_USE_ANOTHER_FOLDER}",
         )
     if (version or tables) and application != APPLICATION_ID:
         raise DagtuiError(f"The database {path} is not a dagtui history.", MOVE_ASIDE)
@@ -155,7 +161,7 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
 
 
 def _use_wal(db: sqlite3.Connection) -> None:
-    """When two processes switch a new file at once, SQLite refuses one without waiting."""
+    """Switch to write-ahead logging. If two processes do so at once, SQLite refuses one, which retries."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:

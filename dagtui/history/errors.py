@@ -1,4 +1,4 @@
-"""What SQLite and the file system report about the history, as a cause and a cure."""
+"""Turning the errors of SQLite and of the file system into messages with a cause and a cure."""
 
 import errno
 import shutil
@@ -10,9 +10,9 @@ from pathlib import Path
 
 from dagtui.errors import DagtuiError
 
-ELSEWHERE = "or set DAGTUI_HOME to another folder."
+OR_USE_ANOTHER_FOLDER = "or set DAGTUI_HOME to another folder."
 MOVE_ASIDE = "It was left as it is. Move it away, with its -wal file if it has one, to start a new history."
-_LEAST_ROOM = 1 << 20
+_NEARLY_FULL_BYTES = 1 << 20
 
 
 def primary_code(error: Exception) -> int:
@@ -25,34 +25,36 @@ def damaged(path: Path, detail: object) -> DagtuiError:
 
 
 @contextmanager
-def naming_faults(path: Path) -> Iterator[None]:
+def explaining_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError, zlib.error) as error:
-        raise _name(error, path) from error
+        raise _explain(error, path) from error
 
 
-def _name(error: Exception, path: Path) -> DagtuiError:
+def _explain(error: Exception, path: Path) -> DagtuiError:
     code, number = primary_code(error), getattr(error, "errno", None)
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, zlib.error):
         return damaged(path, error)
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return DagtuiError(f"The history {path} is locked by another program.", "Close that program.")
-    if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT) or _out_of_room(code, path):
+    if code == sqlite3.SQLITE_FULL or number in (errno.ENOSPC, errno.EDQUOT) or _is_disk_full(code, path):
         return DagtuiError(
-            f"The disk that holds the history {path} is full.", f"Free some space, {ELSEWHERE}"
+            f"The disk that holds the history {path} is full.", f"Free some space, {OR_USE_ANOTHER_FOLDER}"
         )
     if code == sqlite3.SQLITE_READONLY or number in (errno.EACCES, errno.EPERM, errno.EROFS):
         return DagtuiError(
-            f"The history {path} or its folder is read-only.", f"Give yourself write permission, {ELSEWHERE}"
+            f"The history {path} or its folder is read-only.",
+            f"Give yourself write permission, {OR_USE_ANOTHER_FOLDER}",
         )
     return DagtuiError(
-        f"The history {path} cannot be used ({error}).", f"Check the file and its folder, {ELSEWHERE}"
+        f"The history {path} cannot be used ({error}).",
+        f"Check the file and its folder, {OR_USE_ANOTHER_FOLDER}",
     )
 
 
-def _out_of_room(code: int, path: Path) -> bool:
-    """SQLite reports a full disk as a plain I/O error when it is a side file that cannot grow."""
+def _is_disk_full(code: int, path: Path) -> bool:
+    """SQLite reports a full disk as a plain I/O error when it is the -wal or -shm file that cannot grow."""
     with suppress(OSError):
-        return code == sqlite3.SQLITE_IOERR and shutil.disk_usage(path.parent).free < _LEAST_ROOM
+        return code == sqlite3.SQLITE_IOERR and shutil.disk_usage(path.parent).free < _NEARLY_FULL_BYTES
     return False

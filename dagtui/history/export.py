@@ -1,4 +1,4 @@
-"""A run in the forms in which it leaves dagtui."""
+"""Exporting a run as a report, events, a plan file or a picture."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,7 +15,10 @@ Format = Literal["markdown", "json", "plan", "mermaid", "svg"]
 
 
 def export(events: Sequence[Event], format: Format, *, interrupted: bool = False) -> str:
-    """Give text that ends in a newline. No event tells that a run was `interrupted`: the history does."""
+    """Give the export, which ends in a newline.
+
+    No event says that a run's process died, so the caller passes `interrupted` from the history.
+    """
     if format == "json":
         lines = (event.line if isinstance(event, LaterEvent) else to_json(event) for event in events)
         return "[\n" + ",\n".join(lines) + "\n]\n"
@@ -30,7 +33,7 @@ def export(events: Sequence[Event], format: Format, *, interrupted: bool = False
         case "plan":
             from dagtui.plan.files import dump_plan
 
-            text = dump_plan(_freeze(run), "toml", annotated=False)
+            text = dump_plan(_as_plan_file(run), "toml", annotated=False)
         case "mermaid":
             from dagtui.drawing.mermaid import to_mermaid
 
@@ -44,7 +47,7 @@ def export(events: Sequence[Event], format: Format, *, interrupted: bool = False
 
 
 def _last_plan(run: RunState) -> RoundState:
-    """A follow-up that got a direct reply leaves a last round with no steps, which is passed over."""
+    """Give the last round that has steps. A follow-up that got a direct reply leaves one that has none."""
     if not run.planned_rounds:
         raise DagtuiError(
             f"Run {run.id} has no steps: it ended before it had a plan.", "Export it as markdown or json."
@@ -60,14 +63,14 @@ def _last_graph(run: RunState) -> RoundState:
     return round_
 
 
-def _freeze(run: RunState) -> Plan:
-    """The goal takes in the follow-ups that the plan was made for, as its steps saw it."""
+def _as_plan_file(run: RunState) -> Plan:
+    """Give the last round as a plan. Its goal includes the follow-ups that the round was planned for."""
     round_ = _last_plan(run)
     goal = run.request(round_.follow_ups_heard)
-    steps = tuple(map(_as_written, round_.steps.values()))
+    steps = tuple(map(_as_file_step, round_.steps.values()))
     return Plan(steps=steps, goal=goal if run.start.judged or not steps else None)
 
 
-def _as_written(step: StepState) -> Step:
+def _as_file_step(step: StepState) -> Step:
     plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
     return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint)

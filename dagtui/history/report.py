@@ -1,4 +1,4 @@
-"""A run as a Markdown report. Only the answer is left as Markdown: all other text stays text."""
+"""A run as a Markdown report. The answer stays Markdown, and all other text is escaped."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def _blocks(run: RunState) -> Iterator[str]:
     yield f"# {_inline(title)}"
     yield (
         f"Run {_inline(run.id)} · **{run.status.replace('_', ' ')}** · {started:%Y-%m-%d %H:%M} UTC"
-        f" · {figures.duration(run.elapsed(run.time))} · {_spent(run.usage)}"
+        f" · {figures.duration(run.elapsed(run.time))} · {_tokens_and_cost(run.usage)}"
     )
     if title != run.goal.strip():
         yield from ("## Goal", _fenced(run.goal))
@@ -34,15 +34,19 @@ def _blocks(run: RunState) -> Iterator[str]:
     if run.error:
         yield from ("## Error", _fenced(run.error))
     if run.answer:
-        yield from ("## Answer", _contained(printable(run.answer).strip("\n")))
+        yield from ("## Answer", _safe_markdown(printable(run.answer).strip("\n")))
     for round_ in run.planned_rounds:
         yield from _round(round_)
-    yield from _listed("Files changed", _files(run))
-    yield from _listed("Sources", _sources(run))
-    yield from _listed("Warnings", [f"{_code(w.code)} {_inline(w.message)}" for w in run.warnings])
-    by_role = [f"Role {_inline(role)}: {_spent(usage)}" for role, usage in run.usage_by_role.items()]
-    by_agent = [f"Agent {_inline(agent)}: {_spent(usage)}" for agent, usage in run.usage_by_agent.items()]
-    yield from _listed("Usage", by_role + by_agent)
+    yield from _bullet_section("Files changed", _files(run))
+    yield from _bullet_section("Sources", _sources(run))
+    yield from _bullet_section("Warnings", [f"{_code(w.code)} {_inline(w.message)}" for w in run.warnings])
+    by_role = [
+        f"Role {_inline(role)}: {_tokens_and_cost(usage)}" for role, usage in run.usage_by_role.items()
+    ]
+    by_agent = [
+        f"Agent {_inline(agent)}: {_tokens_and_cost(usage)}" for agent, usage in run.usage_by_agent.items()
+    ]
+    yield from _bullet_section("Usage", by_role + by_agent)
 
 
 def _round(round_: RoundState) -> Iterator[str]:
@@ -67,7 +71,7 @@ def _step(step: StepState) -> Iterator[str]:
         step.started is not None and step.ended is not None and figures.duration(step.elapsed(step.ended)),
         step.assignee and f"by {_inline(step.assignee)}",
         step.model and _inline(step.model),
-        step.usage.tokens > 0 and _spent(step.usage),
+        step.usage.tokens > 0 and _tokens_and_cost(step.usage),
         bool(spec.dependencies) and f"after {', '.join(map(_code, spec.dependencies))}",
         bool(step.earlier) and f"attempt {len(step.earlier) + 1}",
     ]
@@ -98,11 +102,11 @@ def _sources(run: RunState) -> list[str]:
     ]
 
 
-def _listed(heading: str, items: list[str]) -> list[str]:
+def _bullet_section(heading: str, items: list[str]) -> list[str]:
     return [f"## {heading}", "\n".join(f"- {item}" for item in items)] if items else []
 
 
-def _spent(usage: Usage) -> str:
+def _tokens_and_cost(usage: Usage) -> str:
     return f"{figures.tokens(usage.tokens)}, {figures.cost(usage.cost)}"
 
 
@@ -127,8 +131,8 @@ def _more_ticks_than(text: str) -> str:
     return max(re.findall("`+", text), key=len, default="") + "`"
 
 
-def _contained(markdown: str) -> str:
-    """Show an answer as text if a viewer would run its HTML, fetch its images or never see its code end."""
+def _safe_markdown(markdown: str) -> str:
+    """Put an answer in a code block if it has HTML, an image or an unclosed code block."""
     blocks = MarkdownIt().parse(f"{markdown}\n\n# next")
     kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
     harmless = blocks[-1].type == "heading_close" and not kinds & {"html_block", "html_inline", "image"}

@@ -1,7 +1,8 @@
-"""Which runs are live. A live run's process holds a lock on an empty file named after the run.
+"""Locks that tell which runs are live. A live run's process locks an empty file named after the run.
 
-The system drops the lock when the process dies, however it dies, and children do not inherit it. It is
-taken through SQLite, whose shared lock lets any number of readers look without seeming to be the owner.
+The system releases the lock however the process dies, and child processes do not inherit it. The lock is
+taken through SQLite, because its shared locks let any number of processes test a lock without appearing to
+hold it.
 """
 
 import sqlite3
@@ -20,7 +21,7 @@ class LiveElsewhere(DagtuiError):
         super().__init__(f"Run {run} is live in another dagtui.", "Let it finish there, or stop it first.")
 
 
-class Claims:
+class RunLocks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._mine: dict[str, sqlite3.Connection] = {}

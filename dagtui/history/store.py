@@ -15,9 +15,9 @@ from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus,
 from dagtui.figures import counted
 from dagtui.history import database, event_log
 from dagtui.history.database import storable
-from dagtui.history.errors import damaged, naming_faults
-from dagtui.history.run_locks import Claims
-from dagtui.history.search_index import runs_holding
+from dagtui.history.errors import damaged, explaining_errors
+from dagtui.history.run_locks import RunLocks
+from dagtui.history.search_index import matching_runs
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
@@ -27,7 +27,7 @@ _NEWEST_FIRST = "ORDER BY time DESC, key DESC"
 
 
 class RunSummary(Struct, frozen=True):
-    """`time` is when the run started. Its `status` is INTERRUPTED if its process died."""
+    """A run as a list shows it. `time` is its start, and `status` is INTERRUPTED if its process died."""
 
     run: str
     conversation: str
@@ -38,7 +38,7 @@ class RunSummary(Struct, frozen=True):
 
 
 class ConversationSummary(Struct, frozen=True):
-    """`time` is that of the latest activity."""
+    """A conversation as a list shows it. `time` is that of its latest activity."""
 
     id: str
     title: str
@@ -58,26 +58,27 @@ class Turn(Struct, frozen=True):
 
 
 class History:
-    """Only `record` is fit for the event loop. The rest block, and are safe from any thread.
+    """The stored runs. Only `record` may be called on the event loop; the rest block, and are thread-safe.
 
-    A read sees all that this process has saved, or raises DagtuiError to say why it cannot. `on_fault` is
-    called from the writing thread when saving stops working, and again for each attempt that opens meanwhile.
+    A read sees everything that this process has saved, or raises DagtuiError to say why it cannot. The
+    writer thread calls `on_fault` when saving stops working, and again for each run that starts or resumes
+    before saving works again.
     """
 
     def __init__(self, folders: Folders) -> None:
         self.on_fault: Callable[[DagtuiError], None] = lambda fault: None
         self._folders = folders
         self._path = folders.history_file
-        self._claims = Claims(folders.data / "live")
-        self._writer = Writer(self._path, self._claims, lambda fault: self.on_fault(fault))
-        self._under_way: set[str] = set()
+        self._locks = RunLocks(folders.data / "live")
+        self._writer = Writer(self._path, self._locks, lambda fault: self.on_fault(fault))
+        self._running_here: set[str] = set()
 
     def record(self, run: str, event: Event) -> None:
-        """Queue an event to be committed at once. Opening an attempt claims the run; ending it releases."""
+        """Queue an event for the writer thread, which holds the run's lock from its start to its end."""
         if isinstance(event, RunStarted | RunResumed):
-            self._under_way.add(run)
+            self._running_here.add(run)
         elif isinstance(event, RunFinished):
-            self._under_way.discard(run)
+            self._running_here.discard(run)
         self._writer.add(run, event)
 
     def flush(self) -> None:
@@ -92,19 +93,19 @@ class History:
     def claim(self, run: str) -> None:
         """Keep other processes from resuming or deleting a run. Claim it first, then load it."""
         self.flush()
-        # Where no lock can be made nothing can be saved either: the run goes on, and `on_fault` says so.
+        # If no lock can be made, nothing can be saved either. The run goes on, and `on_fault` reports it.
         with suppress(OSError, sqlite3.Error):
-            self._claims.take(run)
+            self._locks.take(run)
 
     def release(self, run: str) -> None:
         self.flush()
-        self._under_way.discard(run)
-        self._claims.drop(run)
+        self._running_here.discard(run)
+        self._locks.drop(run)
 
     def close(self) -> None:
         self._writer.close()
-        self._under_way.clear()
-        self._claims.drop_all()
+        self._running_here.clear()
+        self._locks.drop_all()
 
     def find(self, reference: str, workspace: Path) -> RunSummary:
         """Give the run with this id or unique prefix of one, or the `last` of the workspace."""
@@ -122,15 +123,15 @@ class History:
         return found[0]
 
     def search(self, query: str = "", *, limit: int | None = None) -> list[RunSummary]:
-        """Give the runs, newest first, that hold every word: see `search_index.runs_holding`."""
-        holds, terms = runs_holding(query)
+        """Give the runs that contain every word of the query, newest first."""
+        holds, terms = matching_runs(query)
         return self._summaries(f"{holds} {_NEWEST_FIRST} LIMIT ?", *terms, -1 if limit is None else limit)
 
     def conversations(
         self, query: str = "", *, workspace: Path | None = None, limit: int | None = None
     ) -> list[ConversationSummary]:
-        """Give those with a run that `search` would find, the latest to be active first."""
-        holds, terms = runs_holding(query)
+        """Give the conversations in which `search` would find a run, the most recently active first."""
+        holds, terms = matching_runs(query)
         here = [] if workspace is None else [storable(str(workspace))]
         rows = self._select(
             "SELECT id, title, workspace, time, (SELECT count(*) FROM runs WHERE conversation = c.id)"
@@ -166,7 +167,7 @@ class History:
             ]
 
     def events(self, run: str, *, with_keys: bool = False) -> list[Event]:
-        """Give a run's events, with those that could not be saved: it can still be shown and exported."""
+        """Give a run's events, including any that could not be saved, so that it can still be exported."""
         unsaved = self._writer.unsaved(run) if self._writer.failing else []
         unsaved = [event if with_keys else without_keys(event)[0] for event in unsaved]
         if unsaved and isinstance(unsaved[0], RunStarted):
@@ -177,7 +178,7 @@ class History:
 
     def load(self, run: str) -> RunState:
         """Give a run's state as the engine had it, with each hidden key that this process has filled in."""
-        was_live = self._is_live(run)  # if it ends while it is being read, it was not interrupted
+        was_live = self._is_live(run)  # A run that ends while it is being read was not interrupted.
         events = self.events(run, with_keys=True)
         if not events:
             raise UsageError(f"Run {run} is not in the history.", _SEE_THE_LIST)
@@ -196,15 +197,15 @@ class History:
         with self._changing(conversation) as db:
             with database.transaction(db, self._path):
                 for run in self._run_ids(db, conversation):
-                    if self._claims.is_held(run):
+                    if self._locks.is_held(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
-                    self._claims.clear(run)
+                    self._locks.clear(run)
                 event_log.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))
             try:
-                with naming_faults(self._path):
-                    database.erase_remains(db, self._path)
+                with explaining_errors(self._path):
+                    database.erase_deleted_text(db, self._path)
             except DagtuiError as fault:
                 cause = f"The conversation is deleted, but its text may remain on the disk. {fault.cause}"
                 raise DagtuiError(cause, fault.cure) from fault
@@ -215,7 +216,7 @@ class History:
             for (finding,) in db.execute("PRAGMA integrity_check(1)").fetchall() if db else ():
                 if finding != "ok":
                     raise damaged(self._path, finding.splitlines()[-1])
-        with naming_faults(self._path), closing(database.open_to_write(self._path)) as db:
+        with explaining_errors(self._path), closing(database.open_to_write(self._path)) as db:
             [(runs, conversations)] = db.execute("SELECT count(*), count(DISTINCT conversation) FROM runs")
             size = self._path.stat().st_size
         return (
@@ -226,7 +227,7 @@ class History:
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection | None]:
         self.catch_up()
-        with naming_faults(self._path):
+        with explaining_errors(self._path):
             db = database.open_to_read(self._path)
             try:
                 if db:
@@ -245,7 +246,7 @@ class History:
     @contextmanager
     def _changing(self, conversation: str) -> Iterator[sqlite3.Connection]:
         self.flush()
-        with naming_faults(self._path), closing(database.open_to_write(self._path)) as db:
+        with explaining_errors(self._path), closing(database.open_to_write(self._path)) as db:
             if not self._run_ids(db, conversation):
                 raise UsageError(f"Conversation {conversation} is not in the history.", _SEE_THE_LIST)
             yield db
@@ -271,10 +272,10 @@ class History:
     def _status(self, db: sqlite3.Connection, run: str, stored: str) -> RunStatus:
         if stored != "running" or self._is_live(run):
             return RunStatus(stored)
-        # It may have ended, and let go of its lock, since its row was read.
+        # The run may have ended, and released its lock, since its row was read.
         ended = db.execute("SELECT status FROM runs WHERE id = ? AND status != 'running'", (run,)).fetchone()
         return RunStatus(ended[0]) if ended else RunStatus.INTERRUPTED
 
     def _is_live(self, run: str) -> bool:
         """A run that this process has claimed but not yet resumed is still an interrupted one."""
-        return run in self._under_way or (not self._claims.is_mine(run) and self._claims.is_held(run))
+        return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_held(run))

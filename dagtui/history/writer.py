@@ -10,17 +10,17 @@ from dagtui.errors import DagtuiError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted
 from dagtui.history import event_log
 from dagtui.history.database import open_to_write, transaction
-from dagtui.history.errors import naming_faults
-from dagtui.history.run_locks import Claims
+from dagtui.history.errors import explaining_errors
+from dagtui.history.run_locks import RunLocks
 
 RETRY_SECONDS = 2.0
 
 
 class Writer:
-    """Events that could not be saved stay queued, in order, so a stored run may lag but has no gaps."""
+    """Saves events in order. Those that fail stay queued, so a stored run may lag but never has a gap."""
 
-    def __init__(self, path: Path, claims: Claims, report: Callable[[DagtuiError], None]) -> None:
-        self._path, self._claims, self._report = path, claims, report
+    def __init__(self, path: Path, locks: RunLocks, report: Callable[[DagtuiError], None]) -> None:
+        self._path, self._locks, self._report = path, locks, report
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._unsaved: list[tuple[str, Event]] = []
@@ -36,7 +36,8 @@ class Writer:
         with self._changed:
             self._unsaved.append((run, event))
             if isinstance(event, RunStarted | RunResumed):
-                self._flushes_asked += 1  # so that it hears of a lasting fault now, not at the next retry
+                # If saving is failing, try now, so that the new run is warned without waiting for a retry.
+                self._flushes_asked += 1
             if self._thread is None:
                 self._thread = threading.Thread(target=self._work, name="history", daemon=True)
                 self._thread.start()
@@ -61,14 +62,14 @@ class Writer:
         if thread:
             thread.join()
 
-    def _is_due(self) -> bool:
+    def _has_work(self) -> bool:
         awaited = self._closing or self._flushes_asked > self._flushes_done
         return awaited or (bool(self._unsaved) and not self.failing)
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(self._is_due, RETRY_SECONDS if self.failing else None)
+                self._changed.wait_for(self._has_work, RETRY_SECONDS if self.failing else None)
                 batch, ticket, last = self._unsaved[:], self._flushes_asked, self._closing
             saved = not batch or self._try_to_save(batch)
             if last:
@@ -84,14 +85,14 @@ class Writer:
 
     def _try_to_save(self, batch: list[tuple[str, Event]]) -> bool:
         try:
-            with naming_faults(self._path):
+            with explaining_errors(self._path):
                 self._save(batch)
-        except Exception as error:  # were this thread to die, every flush would wait for ever
+        except Exception as error:  # If this thread died, every flush would wait for ever.
             self._disconnect()
             attempts = {(run, e.seq) for run, e in batch if isinstance(e, RunStarted | RunResumed)}
             if not self.failing or attempts != self._warned:
                 unforeseen = DagtuiError(f"The history cannot store an event ({error!r}).")
-                self._tell(error if isinstance(error, DagtuiError) else unforeseen)
+                self._report_fault(error if isinstance(error, DagtuiError) else unforeseen)
             self.failing, self._warned = True, attempts
             return False
         self.failing = False
@@ -101,22 +102,25 @@ class Writer:
         by_run: dict[str, list[Event]] = {}
         for run, event in batch:
             by_run.setdefault(run, []).append(event)
-        # Claimed before its start can be seen and released after its end can, a run never seems interrupted.
+        # A run is locked before its start is committed, and unlocked after its end is. Otherwise another
+        # process could see it as interrupted.
         for run, events in by_run.items():
             if any(isinstance(event, RunStarted | RunResumed) for event in events):
-                self._claims.take(run)
+                self._locks.take(run)
         db = self._connection()
         with transaction(db, self._path):
             lost = {run for run, events in by_run.items() if not event_log.append(db, run, events)}
         for run, events in by_run.items():
             if isinstance(events[-1], RunFinished):
-                self._claims.drop(run)
+                self._locks.drop(run)
         for run in lost - self._lost:
-            self._tell(DagtuiError(f"Run {run} is no longer in the history.", "Later runs will be saved."))
+            self._report_fault(
+                DagtuiError(f"Run {run} is no longer in the history.", "Later runs will be saved.")
+            )
         self._lost |= lost
 
     def _connection(self) -> sqlite3.Connection:
-        """SQLite would go on writing, with no error, to a file that has been removed or replaced."""
+        """Give the connection. Reopen it if the file was removed or replaced, as SQLite does not notice."""
         with suppress(FileNotFoundError):
             if self._db and self._path.stat().st_ino == self._inode:
                 return self._db
@@ -125,8 +129,8 @@ class Writer:
         self._inode = self._path.stat().st_ino
         return self._db
 
-    def _tell(self, fault: DagtuiError) -> None:
-        with suppress(RuntimeError):  # the listener's event loop may have closed
+    def _report_fault(self, fault: DagtuiError) -> None:
+        with suppress(RuntimeError):  # The listener's event loop may have closed.
             self._report(fault)
 
     def _disconnect(self) -> None:

@@ -35,22 +35,22 @@ _SEPARATOR = re.compile(r"[,;]|\band\b")
 _STEP_WORD = re.compile(r"^(?:step|task|단계)[\s_#-]*|^#|(?<=\d) ?단계$")
 
 
-def fold(key: object) -> str:
+def normalize_key(key: object) -> str:
     """Make `dependsOn`, `depends_on` and `Depends-On` one key."""
     return re.sub(r"[\s_-]", "", str(key)).casefold()
 
 
 def by_spelling(keys: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
     """Map every folded spelling to its key. A key's own name comes before its other spellings."""
-    return {fold(spelling): key for key, others in keys.items() for spelling in (key, *others)}
+    return {normalize_key(spelling): key for key, others in keys.items() for spelling in (key, *others)}
 
 
 def means_nothing(text: str) -> bool:
     return text.strip().casefold() in _NOTHING
 
 
-def parsed(value: object) -> object:
-    """Open a list or an object that was sent as a string of JSON."""
+def decode_if_json(value: object) -> object:
+    """Decode a list or an object that was sent as a string of JSON. Any other value is given unchanged."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
             return json.loads(value)

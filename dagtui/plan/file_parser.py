@@ -1,11 +1,11 @@
-"""Read a parsed plan file. It may be spelt as a model would spell it, but nothing in it is passed over."""
+"""Reading a plan file's keys and values. It may use a model's aliases, but anything unknown is a fault."""
 
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from dagtui.errors import UsageError
-from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS, References, by_spelling, fold, scalar_text
+from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS, References, by_spelling, normalize_key, scalar_text
 from dagtui.plan.model import Fault, Plan, Step
 from dagtui.plan.validate import MAX_STEPS, nearest, quoted
 from dagtui.text import printable
@@ -36,7 +36,7 @@ class _Reader:
         self._roles = roles
 
     def plan(self, document: object) -> Plan:
-        if isinstance(document, dict) and [fold(key) for key in document] == ["plan"]:
+        if isinstance(document, dict) and [normalize_key(key) for key in document] == ["plan"]:
             (document,) = document.values()
         if not isinstance(document, dict) or _is_one_step(document):
             document = {"steps": document}
@@ -62,7 +62,7 @@ class _Reader:
         if not isinstance(entry, dict):
             self._fault("BAD_VALUE", f"Step {position} is not a table of keys. Give it an id and a task.")
             return None
-        known = {_STEP_SPELLINGS.get(fold(key)): scalar_text(value) for key, value in entry.items()}
+        known = {_STEP_SPELLINGS.get(normalize_key(key)): scalar_text(value) for key, value in entry.items()}
         id = (known.get("id") or known.get("title") or "").strip()
         owner = f"Step {quoted(id) if id else position}"
         fields = self._fields(entry, _STEP_SPELLINGS, owner)
@@ -99,7 +99,7 @@ class _Reader:
             self._warnings.append(Fault("ITEM_IN_COMMAND", message))
 
     def _check_role(self, hint: str | None, owner: str) -> None:
-        """Only a warning: a plan may be shared with someone who has other roles."""
+        """Warn of an unknown role. It is no fault, since the plan may come from someone with other roles."""
         if hint and self._roles is not None and hint.lower() not in map(str.lower, self._roles):
             near = nearest(hint, self._roles, _LIKE_A_TYPO)
             cure = f"Did you mean {quoted(near)}?" if near else "Add it under [models] in your settings."
@@ -134,22 +134,22 @@ class _Reader:
     ) -> dict[str, list[Any]]:
         fields: dict[str, list[Any]] = {}
         for key, value in table.items():
-            if fold(key) not in spellings:
+            if normalize_key(key) not in spellings:
                 self._fault(
                     "UNKNOWN_KEY", f"{owner} has the unknown key {quoted(key)}. {self._cure(key, spellings)}"
                 )
             elif value is not None:
-                fields.setdefault(spellings[fold(key)], []).append(value)
+                fields.setdefault(spellings[normalize_key(key)], []).append(value)
         return fields
 
     def _cure(self, key: str, spellings: Mapping[str, str]) -> str:
-        if fold(key) == "goal":
+        if normalize_key(key) == "goal":
             return "The goal belongs at the top of the file, before the first step."
-        if fold(key) == "agents":
+        if normalize_key(key) == "agents":
             return "Agents belong in your settings. A step names one as its assignee."
         if len(self.faults) >= _MOST_SUGGESTIONS:
             return "Remove it."
-        if near := nearest(fold(key), spellings, _LIKE_A_TYPO):
+        if near := nearest(normalize_key(key), spellings, _LIKE_A_TYPO):
             return f"Did you mean {quoted(spellings[near])}?"
         keys = PLAN_KEYS if spellings is _PLAN_SPELLINGS else STEP_KEYS
         return f"Remove it, or use one of: {', '.join(keys)}."
@@ -158,7 +158,7 @@ class _Reader:
         texts = [scalar_text(value) for value in fields.get(key, ())]
         if any(text is None or _NOT_TEXT.search(text) for text in texts):
             self._fault("BAD_VALUE", f"{owner} has a value for {key} that is not text. Write one string.")
-            # Given, though wrongly, so it is not reported as missing too.
+            # A placeholder keeps the wrong value from being reported as a missing task too.
             return "?" if key in ("task", "run") else None
         if len(set(texts)) > 1:
             self._fault("BAD_VALUE", f"{owner} gives its {key} twice, under two spellings. Keep one.")
@@ -170,10 +170,10 @@ class _Reader:
 
 def _is_one_step(table: Mapping[str, Any]) -> bool:
     has_work = any(
-        _STEP_SPELLINGS.get(fold(key)) in ("task", "run") and isinstance(value, str)
+        _STEP_SPELLINGS.get(normalize_key(key)) in ("task", "run") and isinstance(value, str)
         for key, value in table.items()
     )
-    return has_work and not any(_PLAN_SPELLINGS.get(fold(key)) == "steps" for key in table)
+    return has_work and not any(_PLAN_SPELLINGS.get(normalize_key(key)) == "steps" for key in table)
 
 
 def _entries(value: object) -> list[object]:

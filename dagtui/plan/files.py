@@ -57,7 +57,8 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
     if format == "json":
         document = head | {"steps": steps} | ({"warnings": warnings} if annotated else {})
         return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-    # Table by table, because tomli-w would put short steps on one line each, which is hard to edit.
+    # The tables are written one by one, because tomli-w would put a short step on a single line,
+    # which is hard to edit.
     tables = [_toml(head)] if head else []
     tables += [f"[[steps]]\n{_toml(step)}" for step in steps]
     tables += [f"[[warnings]]\n{_toml(warning)}" for warning in warnings if annotated]
@@ -70,7 +71,7 @@ def _fields(step: Step) -> dict[str, Any]:
 
 
 def _without_nul(value: Any) -> Any:
-    """A plan file that held one would be refused."""
+    """Remove NUL characters, since a plan file that held one would be refused."""
     return value.replace("\0", "") if isinstance(value, str) else value
 
 
@@ -107,7 +108,7 @@ def _parse(path: Path) -> object:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON parsers keep the last of two equal keys, which could lose an edge silently."""
+    """Refuse a repeated key. The JSON parser would keep only the last, and could silently lose an edge."""
     table = dict(pairs)
     if len(table) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)

@@ -59,7 +59,7 @@ def chain_lengths(steps: Iterable[Step]) -> dict[str, int]:
 def descendant_counts(steps: Iterable[Step]) -> dict[str, int]:
     """Count the steps downstream of each step."""
     dependencies = _known_dependencies(steps)
-    # One bit for each step: sets would take a gigabyte on a chain of 5,000.
+    # Each step is one bit of an integer, because sets would take a gigabyte on a chain of 5,000.
     below = dict.fromkeys(dependencies, 0)
     for bit, id in enumerate(reversed(_in_order(dependencies))):
         for dependency in dependencies[id]:
@@ -97,8 +97,8 @@ def _known_dependencies(steps: Iterable[Step]) -> dict[str, list[str]]:
 
 
 def _in_order(dependencies: Mapping[str, list[str]]) -> list[str]:
-    """Put dependencies before their dependents, and last whatever a cycle blocks."""
-    # graphlib, since every plan is ordered and a run of commands should not wait for networkx to load.
+    """Sort the steps topologically. Those in or after a cycle come last."""
+    # Every plan is sorted, so this uses graphlib: a run of commands should not wait for networkx to load.
     sorter = TopologicalSorter(dependencies)
     with suppress(CycleError):
         sorter.prepare()

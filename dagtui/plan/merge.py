@@ -1,4 +1,4 @@
-"""Join a new plan to the finished work of the round before."""
+"""Merging a new plan with the steps that the round before completed."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ def merge(
     restated = _restated(old, plan.steps)
     new = [step for step in plan.steps if rerun_restated or step.id not in restated]
 
-    # A new step owns its id, and the finished step that had it steps aside.
+    # If a new step has the id of a finished one, the finished one is renamed.
     taken = {step.id for step in new}
     in_use = taken | old.keys()
     renamed = {step.id: step.id for step in completed}
@@ -42,7 +42,7 @@ def merge(
     surviving = {id: renamed[id] for id in old}
     steps = [_rewired(step, surviving[id], surviving) for id, step in old.items()]
     for step in new:
-        # A step cannot mean itself, so its own id is the finished step that it replaces.
+        # A step cannot depend on itself, so its own id there means the finished step that had that id.
         names = {name: name for name in step.dependencies} | {step.id: renamed.get(step.id, step.id)}
         steps.append(_rewired(step, step.id, names))
     kept = {now: before for before, now in surviving.items()}
@@ -50,7 +50,7 @@ def merge(
 
 
 def _restated(old: Mapping[str, Step], steps: Sequence[Step]) -> set[str]:
-    """Find the steps with the id and task of a finished one, and every dependency kept."""
+    """Find the new steps that repeat a finished one: the same id and task, and no dependency to run."""
     count = Counter(step.id for step in steps)
     restated = {
         step.id
@@ -78,7 +78,7 @@ def _same_work(step: Step, before: Step) -> bool:
 
 
 def _rewired(step: Step, id: str, names: Mapping[str, str]) -> Step:
-    """Give a plain step with this id, whose edges follow `names` and are dropped where it has none."""
+    """Copy a step with this id. Its edges are renamed by `names`, and dropped if `names` lacks them."""
     fields = {name: getattr(step, name) for name in Step.__struct_fields__}
     fields["id"] = id
     fields["dependencies"] = tuple(dict.fromkeys(names[name] for name in step.dependencies if name in names))

@@ -17,7 +17,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str = ""
     task: str = ""
     run: str | None = None
-    # A factory, so that an empty list is still written out.
+    # `omit_defaults` would leave out a plain default. With a factory, an empty list is still written.
     dependencies: tuple[str, ...] = field(default_factory=lambda: ())
     tool_hint: str | None = None
     model_hint: str | None = None

@@ -11,9 +11,9 @@ from dagtui.plan.aliases import (
     STEP_KEYS,
     References,
     by_spelling,
-    fold,
+    decode_if_json,
     means_nothing,
-    parsed,
+    normalize_key,
     scalar_text,
 )
 from dagtui.plan.model import Fault, Plan, Step
@@ -44,23 +44,23 @@ def read_plan(data: object, kept: Collection[str] = ()) -> Plan:
     fields = _unwrapped(data)
     steps, warnings = _steps(_entries(fields), kept)
     if not steps:
-        return Plan(answer=_prose(fields.get("answer", [])) or None, warnings=warnings)
+        return Plan(answer=_first_text(fields.get("answer", [])) or None, warnings=warnings)
     references = References(steps, kept)
-    steps, strays = _with_edges(steps, fields.get("edges", []), references)
+    steps, dropped = _with_edges(steps, fields.get("edges", []), references)
     discard = Step(id="", dependencies=tuple(_references(fields.get("discard"))))
     return Plan(
         steps=tuple(references.resolved(step) for step in steps),
         discard=References((), kept).resolved(discard).dependencies,
-        warnings=warnings + strays,
+        warnings=warnings + dropped,
     )
 
 
 def _fields(entry: Mapping[Any, Any], spellings: Mapping[str, str]) -> Fields:
-    """Gather the values under each key, the best spelling first."""
+    """Group an object's values by the key that they stand for, with the preferred spelling first."""
     fields: Fields = {}
     given: Fields = {}
     for key, value in entry.items():
-        given.setdefault(fold(key), []).append(value)
+        given.setdefault(normalize_key(key), []).append(value)
     for spelling, key in spellings.items():
         if spelling in given:
             fields.setdefault(key, []).extend(given[spelling])
@@ -69,7 +69,7 @@ def _fields(entry: Mapping[Any, Any], spellings: Mapping[str, str]) -> Fields:
 
 def _unwrapped(data: object, depth: int = 0) -> Fields:
     """Find the plan's own keys, inside wrappers such as `{"plan": …}` or a tool call written out."""
-    data = parsed(data)
+    data = decode_if_json(data)
     if depth > _DEEPEST_WRAPPER:
         return {}
     if isinstance(data, list):
@@ -81,11 +81,11 @@ def _unwrapped(data: object, depth: int = 0) -> Fields:
     if _entries(fields):
         return fields
     for key, value in data.items():
-        if fold(key) in ("plan", "arguments", "parameters", "input") or len(data) == 1:
-            inner = {} if fold(key) in _PLAN_SPELLINGS else _unwrapped(value, depth + 1)
-            if _entries(inner) or _prose(inner.get("answer", [])):
+        if normalize_key(key) in ("plan", "arguments", "parameters", "input") or len(data) == 1:
+            inner = {} if normalize_key(key) in _PLAN_SPELLINGS else _unwrapped(value, depth + 1)
+            if _entries(inner) or _first_text(inner.get("answer", [])):
                 return _keyed(key, value) or fields | inner
-    if _prose(fields.get("answer", [])):
+    if _first_text(fields.get("answer", [])):
         return fields
     if _is_step(data):
         return {"steps": [[data]]}
@@ -94,7 +94,11 @@ def _unwrapped(data: object, depth: int = 0) -> Fields:
 
 def _keyed(key: object, value: object) -> Fields:
     """In `{"a": {"task": …}}` the key is the one step's id, not a wrapper."""
-    return {"steps": [{key: value}]} if _is_step(value) and fold(key) not in ("plan", "arguments") else {}
+    return (
+        {"steps": [{key: value}]}
+        if _is_step(value) and normalize_key(key) not in ("plan", "arguments")
+        else {}
+    )
 
 
 def _is_step(value: object) -> bool:
@@ -106,7 +110,7 @@ def _is_step(value: object) -> bool:
 
 def _entries(fields: Fields) -> list[Any]:
     """Give the steps as a list, though they may have come as one step or as an object keyed by id."""
-    for value in map(parsed, fields.get("steps", [])):
+    for value in map(decode_if_json, fields.get("steps", [])):
         if isinstance(value, list) and value:
             return value
         if isinstance(value, dict) and value:
@@ -120,7 +124,7 @@ def _entries(fields: Fields) -> list[Any]:
 
 
 def _steps(entries: list[Any], kept: Collection[str]) -> tuple[list[Step], tuple[Fault, ...]]:
-    drafts = [_step(parsed(entry)) for entry in entries]
+    drafts = [_step(decode_if_json(entry)) for entry in entries]
     taken = {step.id for step in drafts} | set(kept)
     steps, warnings = [], []
     for position, step in enumerate(drafts, 1):
@@ -140,18 +144,19 @@ def _steps(entries: list[Any], kept: Collection[str]) -> tuple[list[Step], tuple
 
 def _step(entry: object) -> Step:
     if not isinstance(entry, dict):
-        return Step(id="", task=_prose([entry]) if isinstance(entry, str) else "")
+        return Step(id="", task=_first_text([entry]) if isinstance(entry, str) else "")
     fields = _fields(entry, _STEP_SPELLINGS)
     # No spelling of an edge may be missed, and models invent them: `dependency_ids`, `dependent_on`.
     invented = [
         value
         for key, value in entry.items()
-        if fold(key).startswith("depend") and fold(key) not in (*_STEP_SPELLINGS, "dependents")
+        if normalize_key(key).startswith("depend")
+        and normalize_key(key) not in (*_STEP_SPELLINGS, "dependents")
     ]
     # `step` holds the number of the step, or else its task.
-    step = _prose([value for key, value in entry.items() if fold(key) == "step"])
-    title = _prose(fields.get("title", []))
-    task = _prose(fields.get("task", []))
+    step = _first_text([value for key, value in entry.items() if normalize_key(key) == "step"])
+    title = _first_text(fields.get("title", []))
+    task = _first_text(fields.get("task", []))
     step_is_id = step.isdecimal() or bool(task)
     return Step(
         id=next(_references(fields.get("id")), step if step_is_id else ""),
@@ -171,21 +176,21 @@ def _with_edges(
     """Move edges that were listed beside the steps into the steps."""
     ids = {step.id for step in steps}
     sources: dict[str, list[str]] = {}
-    strays = []
+    dropped = []
     for edge, source, target in _edges(edges):
         targets = references.resolved(Step(id="", dependencies=tuple(_references(target)))).dependencies
         for id in targets:
             sources.setdefault(id, []).extend(_references(source))
         if not targets or not ids.issuperset(targets):
-            message = f"The edge {one_line(_prose([edge]))} leads to no step, and was dropped."
-            strays.append(Fault("UNKNOWN_DEPENDENCY", message))
+            message = f"The edge {one_line(_first_text([edge]))} leads to no step, and was dropped."
+            dropped.append(Fault("UNKNOWN_DEPENDENCY", message))
     joined = [replace(step, dependencies=(*step.dependencies, *sources.get(step.id, ()))) for step in steps]
-    return joined, tuple(strays)
+    return joined, tuple(dropped)
 
 
 def _edges(values: list[Any]) -> Iterator[tuple[object, object, object]]:
     """Give each edge as it was written, with its source and its target."""
-    for value in map(parsed, values):
+    for value in map(decode_if_json, values):
         if isinstance(value, dict):
             yield from (({target: source}, source, target) for target, source in value.items())
         for edge in value if isinstance(value, list) else ():
@@ -200,7 +205,7 @@ def _references(value: object) -> Iterator[str]:
     """Give the names in a value of any shape, in order."""
     waiting = [value]
     while waiting:
-        value = parsed(waiting.pop())
+        value = decode_if_json(waiting.pop())
         if isinstance(value, list):
             waiting.extend(reversed(value))
         elif isinstance(value, dict):
@@ -215,8 +220,8 @@ def _hint(values: object) -> str | None:
     return ", ".join(name for name in _references(values) if not means_nothing(name)) or None
 
 
-def _prose(values: list[Any]) -> str:
-    """Give the first value that says anything, as text."""
+def _first_text(values: list[Any]) -> str:
+    """Give the first value that is not empty, as text."""
     for value in values:
         text = scalar_text(value) or ""
         if value and isinstance(value, list | dict):

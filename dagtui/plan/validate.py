@@ -41,7 +41,9 @@ def mend(steps: Sequence[Step], kept: Collection[str] = ()) -> tuple[tuple[Step,
         Fault(UNKNOWN_DEPENDENCY, f"{_no_such_step(step, name)} The edge was dropped.")
         for step, name in _unknown_edges(steps)
     ]
-    mended = tuple(_without(step, {name for name in _sources(step) if name not in ids}) for step in steps)
+    mended = tuple(
+        _without(step, {name for name in _referenced_steps(step) if name not in ids}) for step in steps
+    )
     return mended, [*_duplicates(mended), *dropped, *_cycles(mended), *_disconnected(mended, kept)]
 
 
@@ -51,15 +53,16 @@ def drawable(steps: Sequence[Step]) -> tuple[Step, ...]:
     for step in steps:
         first.setdefault(step.id, step)
     position = {id: index for index, id in enumerate(first)}
-    knot_of = {id: index for index, knot in enumerate(_knots(list(first.values()))) for id in knot}
+    group_of = {id: index for index, group in enumerate(_cyclic_groups(list(first.values()))) for id in group}
 
     def is_bad(step: Step, name: str) -> bool:
         # Every cycle has an edge to a step that is listed no earlier, so dropping those breaks them all.
-        in_one_knot = name in knot_of and knot_of[name] == knot_of.get(step.id)
-        return name not in first or (in_one_knot and position[name] >= position[step.id])
+        in_one_group = name in group_of and group_of[name] == group_of.get(step.id)
+        return name not in first or (in_one_group and position[name] >= position[step.id])
 
     return tuple(
-        _without(step, {name for name in _sources(step) if is_bad(step, name)}) for step in first.values()
+        _without(step, {name for name in _referenced_steps(step) if is_bad(step, name)})
+        for step in first.values()
     )
 
 
@@ -69,17 +72,17 @@ def quoted(name: str) -> str:
 
 def nearest(name: str, known: Iterable[str], likeness: float = 0) -> str | None:
     """Give the known name that is most like this one, if it has that much `likeness`, from 0 to 1."""
-    by_form = {_form(other): other for other in known}
-    matches = get_close_matches(_form(name), by_form, n=1, cutoff=likeness)
+    by_form = {_comparable(other): other for other in known}
+    matches = get_close_matches(_comparable(name), by_form, n=1, cutoff=likeness)
     return by_form[matches[0]] if matches else None
 
 
-def _form(name: str) -> str:
-    """Full-width letters become plain ones, and Korean syllables their letters, where a typo is."""
+def _comparable(name: str) -> str:
+    """Split Korean syllables into letters, so a typo changes only one, and narrow full-width letters."""
     return unicodedata.normalize("NFKD", name[:80]).casefold()
 
 
-def _sources(step: Step) -> tuple[str, ...]:
+def _referenced_steps(step: Step) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*step.dependencies, *([step.for_each] if step.for_each else ()))))
 
 
@@ -106,7 +109,7 @@ def _duplicates(steps: Sequence[Step]) -> Iterator[Fault]:
 
 def _unknown_edges(steps: Sequence[Step]) -> list[tuple[Step, str]]:
     ids = {step.id for step in steps}
-    return [(step, name) for step in steps for name in _sources(step) if name not in ids]
+    return [(step, name) for step in steps for name in _referenced_steps(step) if name not in ids]
 
 
 def _no_such_step(step: Step, name: str) -> str:
@@ -122,8 +125,8 @@ def _unknown(steps: Sequence[Step]) -> Iterator[Fault]:
         yield Fault(UNKNOWN_DEPENDENCY, f"{_no_such_step(step, name)} {cure}")
 
 
-def _knots(steps: Sequence[Step]) -> list[set[str]]:
-    """Give each group of steps that wait for one another."""
+def _cyclic_groups(steps: Sequence[Step]) -> list[set[str]]:
+    """Give each group of steps that wait for one another: the strongly connected components."""
     later = {step.id for step in steps}
     for step in steps:
         if not later.isdisjoint(step.dependencies):
@@ -138,7 +141,9 @@ def _knots(steps: Sequence[Step]) -> list[set[str]]:
 
     graph = digraph(steps)
     looped = set(networkx.nodes_with_selfloops(graph))
-    return [knot for knot in networkx.strongly_connected_components(graph) if len(knot) > 1 or knot <= looped]
+    return [
+        group for group in networkx.strongly_connected_components(graph) if len(group) > 1 or group <= looped
+    ]
 
 
 def _cycles(steps: Sequence[Step]) -> Iterator[Fault]:
@@ -146,13 +151,13 @@ def _cycles(steps: Sequence[Step]) -> Iterator[Fault]:
     dependencies: dict[str, list[str]] = {}
     for step in steps:
         dependencies.setdefault(step.id, []).extend(step.dependencies)
-    for knot in sorted(_knots(steps), key=lambda knot: min(position[id] for id in knot)):
-        # Within a knot, following dependencies always comes back to a step already passed.
+    for group in sorted(_cyclic_groups(steps), key=lambda group: min(position[id] for id in group)):
+        # Within a group, following dependencies always comes back to a step already passed.
         path: dict[str, int] = {}
-        id = min(knot, key=position.__getitem__)
+        id = min(group, key=position.__getitem__)
         while id not in path:
             path[id] = len(path)
-            id = next(name for name in dependencies[id] if name in knot)
+            id = next(name for name in dependencies[id] if name in group)
         cycle = [one_line(name, 80) for name in [*list(path)[path[id] :], id]]
         if len(cycle) > 20:
             cycle[10:-5] = [f"({len(cycle) - 15:,} more)"]

@@ -1,4 +1,4 @@
-"""One source of settings, checked alone so that a fault names the file or option that it came from."""
+"""A layer is one source of settings. Each is checked alone, so that an error names its file or option."""
 
 import difflib
 import re
@@ -31,8 +31,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
 }
 
 
-class _Fault(Exception):
-    """A cause and a cure, before the source is known."""
+class _InvalidSetting(Exception):
+    """Holds a cause and a cure. The caller adds the name of the file or option."""
 
 
 def from_tables(tables: Mapping[str, Any], source: str) -> Layer:
@@ -40,9 +40,9 @@ def from_tables(tables: Mapping[str, Any], source: str) -> Layer:
     flat = {}
     try:
         for written, table in tables.items():
-            section = _known(written, _SECTIONS, "")
+            section = _canonical_name(written, _SECTIONS, "")
             flat.update({f"{section}.{key}": value for key, value in _table(table, section).items()})
-    except _Fault as fault:
+    except _InvalidSetting as fault:
         raise UsageError(f"{source}: {fault.args[0]}", fault.args[1]) from None
     return from_keys(flat, source)
 
@@ -51,7 +51,7 @@ def from_keys(values: Mapping[str, Any], source: str) -> Layer:
     """Check values by dotted key. Numbers may be text, as they are in the environment."""
     try:
         return dict(_checked(key, value) for key, value in values.items())
-    except _Fault as fault:
+    except _InvalidSetting as fault:
         raise UsageError(f"{source}: {fault.args[0]}", fault.args[1]) from None
 
 
@@ -69,7 +69,7 @@ def to_settings(layer: Layer) -> schema.Settings:
 def _checked(key: str, value: Any) -> tuple[str, Any]:
     section, _, name = key.partition(".")
     if section in _TABLES:
-        key = f"{section}.{_known(name, _TABLES[section].__struct_fields__, f'{section}.')}"
+        key = f"{section}.{_canonical_name(name, _TABLES[section].__struct_fields__, f'{section}.')}"
     elif section in _NAMED_TABLES:
         value = _fields(value, _NAMED_TABLES[section], key)
     elif section == "models":
@@ -80,52 +80,54 @@ def _checked(key: str, value: Any) -> tuple[str, Any]:
     if key in CHOICES:
         value = str(value).lower()
         if value not in CHOICES[key]:
-            raise _Fault(f"{key} cannot be {value!r}.", f"Use one of: {', '.join(CHOICES[key])}.")
+            raise _InvalidSetting(f"{key} cannot be {value!r}.", f"Use one of: {', '.join(CHOICES[key])}.")
     try:
         msgspec.json.encode(value, enc_hook=str)
         to_settings({key: value})
     except UnicodeEncodeError:
-        raise _Fault(f"{key} is not UTF-8 text.", "Convert it to UTF-8, as iconv does.") from None
+        raise _InvalidSetting(f"{key} is not UTF-8 text.", "Convert it to UTF-8, as iconv does.") from None
     except msgspec.ValidationError as error:
         problem = re.sub(r" - at `\$.*?(\.\w+)?`$", r" (at \1)", str(error)).replace("(at .", "(at ")
         problem = problem.removesuffix(" (at )").removesuffix(f" (at {key.rpartition('.')[2]})")
         shown = "" if isinstance(value, dict | list) else f" {value!r}"
-        raise _Fault(f"{key} has a wrong value{shown}.", f"{problem}. Correct it, or remove it.") from None
-    _check_meaning(key, value)
+        raise _InvalidSetting(
+            f"{key} has a wrong value{shown}.", f"{problem}. Correct it, or remove it."
+        ) from None
+    _check_servers_and_tools(key, value)
     return key, value
 
 
-def _check_meaning(key: str, value: Any) -> None:
+def _check_servers_and_tools(key: str, value: Any) -> None:
     if key.startswith("mcp.") and bool(value.get("command")) == bool(value.get("url")):
-        raise _Fault(f"{key} needs either a command or a url.", "Give it exactly one of the two.")
+        raise _InvalidSetting(f"{key} needs either a command or a url.", "Give it exactly one of the two.")
     if key in ("tools.allow", "tools.deny"):
         tools = [rule.partition(":")[0] for rule in value]
     else:
         tools = (value.get("tools") or []) if key.startswith("agents.") else []
     for tool in tools:
-        # A misspelt deny rule would forbid nothing, in silence.
+        # A misspelt deny rule would forbid nothing, and the user would not know.
         if tool not in TOOL_NAMES and "__" not in tool and "*" not in tool:
-            raise _Fault(f"{key} names the unknown tool {tool!r}.", _suggest(tool, TOOL_NAMES, ""))
+            raise _InvalidSetting(f"{key} names the unknown tool {tool!r}.", _suggest(tool, TOOL_NAMES, ""))
 
 
 def _table(value: Any, key: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise _Fault(f"{key} must be a table.", f"Write its keys under a line [{key}].")
+        raise _InvalidSetting(f"{key} must be a table.", f"Write its keys under a line [{key}].")
     return value
 
 
 def _fields(value: Any, kind: type[schema.Table], key: str) -> dict[str, Any]:
     table = _table(value, key)
-    return {_known(name, kind.__struct_fields__, f"{key}."): each for name, each in table.items()}
+    return {_canonical_name(name, kind.__struct_fields__, f"{key}."): each for name, each in table.items()}
 
 
-def _known(written: str, names: Collection[str], prefix: str) -> str:
+def _canonical_name(written: str, names: Collection[str], prefix: str) -> str:
     name = written.lower().replace("-", "_")
     if name in names:
         return name
     homes = [section for section, kind in _TABLES.items() if name in kind.__struct_fields__]
     cure = f"It belongs under [{homes[0]}]." if homes else _suggest(name, names, prefix)
-    raise _Fault(f"unknown key {prefix}{written}.", cure)
+    raise _InvalidSetting(f"unknown key {prefix}{written}.", cure)
 
 
 def _suggest(name: str, names: Collection[str], prefix: str) -> str:

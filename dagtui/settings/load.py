@@ -1,4 +1,4 @@
-"""The settings in force: each source over the one before it."""
+"""Loading the settings from all their sources, each of which overrides the ones before it."""
 
 import os
 from collections.abc import Mapping
@@ -23,9 +23,9 @@ ENVIRONMENT = {
     "DAG_MAX_REPLAN_ROUNDS": "run.max_rounds",
     "DAG_REPLAN_STOP_CONFIDENCE": "run.stop_confidence",
 }
-_ADDED_UP = ("tools.allow", "tools.deny")
-_OPTION_ROLES = ("models.smart", "models.fast")
-_Role = list[dict[str, Any]]
+_CUMULATIVE_KEYS = ("tools.allow", "tools.deny")
+_ROLES_OF_API_BASE = ("models.smart", "models.fast")
+_Deployments = list[dict[str, Any]]
 
 
 def load_settings(
@@ -36,7 +36,7 @@ def load_settings(
     trust: bool = False,
     resumed: Layer | None = None,
 ) -> Settings:
-    """Read every source. `overrides` are the options, by dotted key; `resumed` is a run's own models."""
+    """Read every source. `overrides` are the options, by dotted key. `resumed` is a resumed run's models."""
     config = config_layer(folders)
     files = [
         config,
@@ -46,26 +46,27 @@ def load_settings(
     ]
     merged: Layer = {}
     for layer in files:
-        merged |= layer | {key: [*merged.get(key, ()), *layer.get(key, ())] for key in _ADDED_UP}
+        merged |= layer | {key: [*merged.get(key, ()), *layer.get(key, ())] for key in _CUMULATIVE_KEYS}
     described = [each for key, each in merged.items() if key.startswith("models.")]
     for key, own in (resumed or {}).items():
-        # The run keeps its models and their servers. A window or a key's variable may have been corrected.
+        # A resumed run keeps its models and their servers. Their other keys come from the present settings,
+        # where the user may have corrected a context window or a key's variable.
         bare = [{name: each[name] for name in ("model", "api_base") if name in each} for each in own]
-        merged[key] = _as_described(bare, merged.get(key, []), *described) or own
+        merged[key] = _matching_deployments(bare, merged.get(key, []), *described) or own
     for layer in (_environment(), from_keys(overrides or {}, "Option")):
         for key, value in layer.items():
-            if key in _ADDED_UP:
+            if key in _CUMULATIVE_KEYS:
                 merged[key] += value
             elif key.startswith("models."):
                 now = merged.get(key) or merged.get("models.smart", [])
-                known = _as_described(value, merged.get(key, []), *described)
+                known = _matching_deployments(value, merged.get(key, []), *described)
                 merged[key] = known or (_at_the_same_server(value, now) if resumed else value)
             else:
                 merged[key] = value
     if base := merged.get("api_base"):
         if not base.startswith(("http://", "https://")):
             raise UsageError(f"The API base {base!r} is not a web address.", f"Write it as http://{base}.")
-        merged |= {k: [d | {"api_base": base} for d in merged[k]] for k in _OPTION_ROLES if k in merged}
+        merged |= {k: [d | {"api_base": base} for d in merged[k]] for k in _ROLES_OF_API_BASE if k in merged}
     settings = to_settings(merged)
     remember_keys(settings)
     return settings
@@ -76,16 +77,22 @@ def named_keys(overrides: Mapping[str, object]) -> frozenset[str]:
     return frozenset(overrides) | frozenset(_environment())
 
 
-def _as_described(named: _Role, *roles: _Role) -> _Role:
-    """Naming a model that some role already describes keeps what is said of it, its server above all."""
+def _matching_deployments(named: _Deployments, *roles: _Deployments) -> _Deployments:
+    """Give the configured deployments of the `named` models, from the first role that has them all.
+
+    So naming a model in an option keeps what the settings say about it, above all its server.
+    """
     for role in roles:
-        if all(any(_names(new, old) for old in role) for new in named):
-            return [old for old in role if any(_names(new, old) for new in named)]
+        if all(any(_is_same_deployment(new, old) for old in role) for new in named):
+            return [old for old in role if any(_is_same_deployment(new, old) for new in named)]
     return []
 
 
-def _at_the_same_server(named: _Role, own: _Role) -> _Role:
-    """Correcting a run's model must not send its work from a private server to the provider's."""
+def _at_the_same_server(named: _Deployments, own: _Deployments) -> _Deployments:
+    """Give the `named` models the servers of the run's `own` models of the same provider.
+
+    Otherwise, correcting a model's name on a resume would send the work of a private server to the provider.
+    """
 
     def provider(deployment: dict[str, Any]) -> str:
         return str(deployment["model"]).partition("/")[0]
@@ -99,8 +106,8 @@ def _at_the_same_server(named: _Role, own: _Role) -> _Role:
     return places or named
 
 
-def _names(new: dict[str, Any], old: dict[str, Any]) -> bool:
-    """A run's record has its server's address without the login."""
+def _is_same_deployment(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    """Say whether `old` has every value that `new` has. A stored run's `api_base` lacks its login."""
     recorded = old | {"api_base": without_login(old.get("api_base") or "")}
     return new.items() <= old.items() or new.items() <= recorded.items()
 

@@ -1,4 +1,4 @@
-"""A workspace's `.mcp.json`. Other programs read it too, so keys that are theirs alone are passed over."""
+"""Reading a workspace's `.mcp.json`. Other programs share that file, so unknown keys are ignored."""
 
 import os
 import re

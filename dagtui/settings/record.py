@@ -1,4 +1,4 @@
-"""The settings that are stored with a run, and how a resume takes them up again."""
+"""The settings that are stored with a run, and how they are restored when it resumes."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -29,26 +29,26 @@ def record(settings: Settings) -> dict[str, Any]:
             "models": roles,
         }
     )
-    # Through JSON, so that the live event equals the one that the history gives back.
+    # A round trip through JSON makes the live event equal to the one that is read from the history.
     return msgspec.json.decode(msgspec.json.encode(stored), type=dict[str, Any])
 
 
 def recorded_models(stored: Mapping[str, Any]) -> Layer:
     return {
-        f"models.{role}": [_known(deployment, Deployment) for deployment in each]
+        f"models.{role}": [_known_keys(deployment, Deployment) for deployment in each]
         for role, each in stored.get("models", {}).items()
     }
 
 
 def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[str]) -> Settings:
-    """Give a run's own settings, less the keys that the user has `named` since.
+    """Give the settings for resuming a run: its stored ones, except for the keys that the user `named`.
 
-    Its permissions are never wider than the present ones, and what it was denied stays denied.
-    An agent is as the settings now have it, since no option could correct one.
+    The permission mode is the narrower of the stored and the present one, and the deny rules of both apply.
+    Agents come from the present settings, because no option could correct a stored one.
     """
     run = {key: value for key, value in stored.get("run", {}).items() if key in RunSettings.__struct_fields__}
-    agents = {name: _known(agent, Agent) for name, agent in stored.get("agents", {}).items()}
-    tools = _known(stored.get("tools", {}), ToolSettings)
+    agents = {name: _known_keys(agent, Agent) for name, agent in stored.get("agents", {}).items()}
+    tools = _known_keys(stored.get("tools", {}), ToolSettings)
     own = msgspec.convert({"run": run, "tools": tools, "agents": agents}, Settings)
     kept = {key: getattr(own.run, key) for key in run if f"run.{key}" not in named}
     mode = present.tools.permissions
@@ -63,8 +63,8 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
     )
 
 
-def _known(table: Mapping[str, Any], kind: type[Table]) -> dict[str, Any]:
-    """Keep the keys that are set, less any that only a later dagtui knows."""
+def _known_keys(table: Mapping[str, Any], kind: type[Table]) -> dict[str, Any]:
+    """Keep the keys that have a value, and drop any that only a later dagtui knows."""
     return {key: table[key] for key in kind.__struct_fields__ if table.get(key) not in (None, {})}
 
 

@@ -1,8 +1,11 @@
 """`saved.toml`: what the user chose in the app.
 
-It has the tables of `config.toml`, and two more. `config_was` holds a digest of what `config.toml` said when
-each choice was made, so that the choice lapses once that changes. `workspaces` holds, by folder, the rules
-that were allowed for always and the digests of the trusted files.
+It has the tables of `config.toml`, and two more:
+
+- `config_was` holds a digest of what `config.toml` said about each key when the user chose a value for it.
+  Once `config.toml` says something else, the choice no longer applies.
+- `workspaces` holds, for each folder, the rules that the user allowed for always and the digests of the
+  files that they trusted.
 """
 
 import hashlib
@@ -21,7 +24,7 @@ from dagtui.settings.files import read_table
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import Layer, from_keys, from_tables
 
-_editing = threading.Lock()
+_EDIT_LOCK = threading.Lock()
 
 
 class Remembered(msgspec.Struct):
@@ -31,7 +34,7 @@ class Remembered(msgspec.Struct):
     trusted: dict[str, str] = {}
 
 
-class _Notes(msgspec.Struct):
+class _ExtraTables(msgspec.Struct):
     config_was: dict[str, str] = {}
     workspaces: dict[str, Remembered] = {}
 
@@ -41,11 +44,11 @@ def config_layer(folders: Folders) -> Layer:
 
 
 def saved_layer(folders: Folders, config: Layer) -> Layer:
-    """Give the saved choices that have not lapsed."""
-    tables, notes = _read(folders)
+    """Give the saved choices, except those whose key has since changed in `config.toml`."""
+    tables, extra = _read(folders)
     choices = from_tables(tables, str(folders.saved_file))
     now = {key: _digest(config.get(key)) for key in choices}
-    return {key: value for key, value in choices.items() if notes.config_was.get(key, now[key]) == now[key]}
+    return {key: value for key, value in choices.items() if extra.config_was.get(key, now[key]) == now[key]}
 
 
 def remembered(folders: Folders, workspace: Path) -> Remembered:
@@ -57,11 +60,11 @@ def save_choice(folders: Folders, key: str, value: object) -> None:
     if value is not None:
         from_keys({key: value}, "The choice")
     section, _, name = key.partition(".")
-    with _edit(folders) as (tables, notes):
+    with _edit(folders) as (tables, extra):
         tables.setdefault(section, {}).pop(name, None)
         if value is not None:
             tables[section][name] = value
-        notes.config_was[key] = _digest(config_layer(folders).get(key))
+        extra.config_was[key] = _digest(config_layer(folders).get(key))
 
 
 def allow_always(folders: Folders, workspace: Path, rules: Sequence[str]) -> None:
@@ -71,30 +74,31 @@ def allow_always(folders: Folders, workspace: Path, rules: Sequence[str]) -> Non
 
 @contextmanager
 def edit_workspace(folders: Folders, workspace: Path) -> Iterator[Remembered]:
-    with _edit(folders) as (_, notes):
-        yield notes.workspaces.setdefault(str(workspace), Remembered())
+    with _edit(folders) as (_, extra):
+        yield extra.workspaces.setdefault(str(workspace), Remembered())
 
 
-def _read(folders: Folders) -> tuple[dict[str, Any], _Notes]:
+def _read(folders: Folders) -> tuple[dict[str, Any], _ExtraTables]:
     tables = read_table(folders.saved_file)
     try:
-        notes = msgspec.convert(tables, _Notes)
+        extra = msgspec.convert(tables, _ExtraTables)
     except msgspec.ValidationError as error:
         raise UsageError(f"{folders.saved_file}: {error}.", "Mend that entry, or remove it.") from error
-    return {name: table for name, table in tables.items() if name not in _Notes.__struct_fields__}, notes
+    choices = {name: table for name, table in tables.items() if name not in _ExtraTables.__struct_fields__}
+    return choices, extra
 
 
 @contextmanager
-def _edit(folders: Folders) -> Iterator[tuple[dict[str, Any], _Notes]]:
+def _edit(folders: Folders) -> Iterator[tuple[dict[str, Any], _ExtraTables]]:
     import tomli_w
 
-    with _editing:
-        tables, notes = _read(folders)
-        yield tables, notes
+    with _EDIT_LOCK:
+        tables, extra = _read(folders)
+        yield tables, extra
         try:
             folders.config.mkdir(parents=True, exist_ok=True, mode=0o700)
             with tempfile.NamedTemporaryFile(dir=folders.config, prefix=".saved-", delete=False) as file:
-                tomli_w.dump(msgspec.to_builtins(tables) | msgspec.to_builtins(notes), file)
+                tomli_w.dump(msgspec.to_builtins(tables) | msgspec.to_builtins(extra), file)
             Path(file.name).replace(folders.saved_file)
         except OSError as error:
             cause = f"Cannot save to {folders.saved_file}: {error.strerror}."

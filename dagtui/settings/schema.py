@@ -91,9 +91,10 @@ class UiSettings(Table, frozen=True, kw_only=True):
 
 
 class Settings(Table, frozen=True, kw_only=True):
-    """All that is set. A role in `models` is the deployments that share its load.
+    """All the settings. `models` maps each role to the deployments that share its load.
 
-    `api_base` is `--api-base`. It is already applied to the two roles; it matters here when no model is set.
+    `api_base` is the value of `--api-base`. The `smart` and `fast` roles already have it, so it is needed
+    here only when no model is set.
     """
 
     models: dict[str, Annotated[tuple[Deployment, ...], Meta(min_length=1)]] = {}

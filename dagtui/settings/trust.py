@@ -1,4 +1,4 @@
-"""A workspace's own settings can run programs, so they count only once trusted, and as they were then."""
+"""A workspace's settings files can start programs, so they apply only while trusted and unchanged."""
 
 import hashlib
 from pathlib import Path

@@ -101,7 +101,7 @@ def test_too_many_clauses_are_refused():
 
 def test_planning_loads_nothing_heavy():
     script = (
-        "import sys; from dagtui.plan import files, graph, merge, reader, rules;"
+        "import sys; from dagtui.plan import files, graph, merge, reply_parser, rules;"
         "graph.placed(rules.plan_by_rules('Find it and fix it').steps); print('networkx' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -1,4 +1,4 @@
-"""A clause, and how words of order place it among the others."""
+"""A clause of the goal, and how ordering words such as "then" and "before" place it among the others."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,13 +11,16 @@ class Link(Enum):
     AND = auto()
     THEN = auto()
     BESIDE = auto()
-    EARLIER = auto()  # "fix it after checking"
-    ALONG = auto()  # "after checking this and reading that": it goes wherever its neighbour goes
+    EARLIER = auto()  # It runs before that one, as "checking" does in "fix it after checking".
+    ALONG = auto()  # It moves with that one, as "reading that" in "after checking this and reading that".
 
 
 @dataclass
 class Clause:
-    """`type` is None if no pattern matched. A `postponed` clause runs after the next: "before pushing, …"."""
+    """One piece of work in the goal. `type` is None if no pattern matched.
+
+    A `postponed` clause runs after the next one, as the first does in "before pushing, run the tests".
+    """
 
     texts: list[str]
     type: str | None
@@ -27,7 +30,7 @@ class Clause:
 
 
 def in_running_order(clauses: Iterable[Clause]) -> list[Clause]:
-    """Reorder clauses as their words of order ask, leaving only the links AND, THEN and BESIDE."""
+    """Reorder clauses as their ordering words ask, leaving only the links AND, THEN and BESIDE."""
     groups: list[list[Clause]] = []
     for clause in clauses:
         if clause.link is Link.ALONG and groups:

@@ -11,8 +11,8 @@ from dagtui.plan.rules.english_phrases import (
     is_statement,
     is_unknown_verb,
     main_clause_follows,
-    past_joiners,
     sets_the_scene,
+    skip_joiners,
     verb_follows,
 )
 from dagtui.plan.rules.english_verbs import (
@@ -20,13 +20,14 @@ from dagtui.plan.rules.english_verbs import (
     clause_type,
     english,
     main_verb,
-    past_lead_ins,
+    skip_lead_ins,
     subordinate_at,
     verb_at,
 )
 from dagtui.plan.rules.sentences import Sentence
 
-# The link that each makes when it follows its main clause, and when its main clause follows it.
+# For each kind of subordinate clause: its own link when it follows its main clause, and the main clause's
+# link when the main clause comes second.
 _LINKS = {
     "after": (Link.EARLIER, Link.THEN),
     "when": (Link.EARLIER, Link.THEN),
@@ -37,7 +38,7 @@ _LINKS = {
 
 @dataclass
 class _Opening:
-    """Where a clause starts. `leads` is the subordinator of one that stands before its main clause."""
+    """The start of a clause. If it comes before its main clause, `leads` is its kind, such as "after"."""
 
     start: int
     link: Link
@@ -48,7 +49,7 @@ class _Opening:
 
 def is_aside(sentence: Sentence) -> bool:
     """Tell whether a sentence asks for no work: a caution, a courtesy or a statement of fact."""
-    start = past_lead_ins(sentence, 0)
+    start = skip_lead_ins(sentence, 0)
     if english("prohibitions").at(sentence.words, start):
         return not any(verb_follows(sentence, comma + 1) for comma in sentence.commas)
     if start == len(sentence.words) or english("asides").at(sentence.words, start):
@@ -85,7 +86,7 @@ def _spans(sentence: Sentence) -> Iterator[tuple[_Opening, int]]:
 
 
 def _first_opening(sentence: Sentence) -> _Opening:
-    start, link = past_joiners(sentence, 0)
+    start, link = skip_joiners(sentence, 0)
     opening = _opening(sentence, 0 if start == len(sentence.words) else start, link or Link.AND)
     if not opening.subordinate and is_statement(sentence, opening.start):
         opening.verb = None
@@ -111,7 +112,7 @@ def _asks_when(sentence: Sentence, start: int) -> bool:
 def _next_opening(sentence: Sentence, current: _Opening, index: int) -> _Opening | None:
     """Give the clause that starts if the current one ends before `index`."""
     after_comma = index - 1 in sentence.commas
-    start, link = past_joiners(sentence, index)
+    start, link = skip_joiners(sentence, index)
     if start == len(sentence.words):
         return None
     trails = link is None and not (after_comma and main_clause_follows(sentence, index))

@@ -1,9 +1,9 @@
-"""Tell English words that open a clause from those that only look so."""
+"""Rules that decide whether English words start a new clause or continue the present one."""
 
 from dagtui.plan.rules.clause import Link
-from dagtui.plan.rules.english_verbs import Verb, english, main_verb, past_lead_ins, verb_at
+from dagtui.plan.rules.english_verbs import Verb, english, main_verb, skip_lead_ins, verb_at
 from dagtui.plan.rules.sentences import Sentence
-from dagtui.plan.rules.vocabulary import REACH, type_of
+from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, type_of
 
 _JOINERS = (
     ("earlier", Link.EARLIER),
@@ -14,7 +14,7 @@ _JOINERS = (
 )
 
 
-def past_joiners(sentence: Sentence, index: int) -> tuple[int, Link | None]:
+def skip_joiners(sentence: Sentence, index: int) -> tuple[int, Link | None]:
     """Skip joining words, and give the strongest link that they make."""
     link = None
     for _ in range(4):
@@ -30,11 +30,11 @@ def past_joiners(sentence: Sentence, index: int) -> tuple[int, Link | None]:
 
 
 def verb_follows(sentence: Sentence, index: int) -> bool:
-    return verb_at(sentence, past_joiners(sentence, index)[0]) is not None
+    return verb_at(sentence, skip_joiners(sentence, index)[0]) is not None
 
 
 def main_clause_follows(sentence: Sentence, start: int) -> bool:
-    for index in range(start + 2, min(start + REACH, len(sentence.words))):
+    for index in range(start + 2, min(start + MAX_LOOKAHEAD, len(sentence.words))):
         if index - 1 in sentence.commas or sentence.words[index] == "then":
             return main_verb(sentence, index + (sentence.words[index] == "then")) is not None
     return sentence.word(start - 1) == "and"
@@ -43,12 +43,12 @@ def main_clause_follows(sentence: Sentence, start: int) -> bool:
 def is_statement(sentence: Sentence, start: int) -> bool:
     """Recognise "the build is red", which gives the background to a request."""
     verb = main_verb(sentence, start)
-    start = past_lead_ins(sentence, start)
+    start = skip_lead_ins(sentence, start)
     if sentence.word(start) in english("questions") or english("conditions").at(sentence.words, start):
         return False
     if sentence.word(start) in english("prepositions") and (comma := _next_comma(sentence, start)):
-        start, verb = past_lead_ins(sentence, comma), main_verb(sentence, comma)
-    words = sentence.words[start : _next_comma(sentence, start) or start + REACH]
+        start, verb = skip_lead_ins(sentence, comma), main_verb(sentence, comma)
+    words = sentence.words[start : _next_comma(sentence, start) or start + MAX_LOOKAHEAD]
     if not words or english("demands").within(words) or (sentence.asks and not sentence.commas):
         return False
     if verb:
@@ -60,7 +60,7 @@ def is_statement(sentence: Sentence, start: int) -> bool:
 
 
 def _is_subject(sentence: Sentence, verb: Verb) -> bool:
-    """Tell "build failed on main" from "list failed jobs"."""
+    """Say whether a seeming verb is a subject, as in "build failed on main" but not "list failed jobs"."""
     if verb.name not in english("also_nouns") or verb.name in english("mostly_verbs"):
         return False
     for index in range(verb.end, verb.end + 3):
@@ -77,13 +77,15 @@ def _is_subject(sentence: Sentence, verb: Verb) -> bool:
 
 
 def _next_comma(sentence: Sentence, start: int) -> int | None:
-    """Give the place after the next comma, if it is near."""
-    return next((index + 1 for index in range(start, start + REACH) if index in sentence.commas), None)
+    """Give the index of the word after the next comma, if that is near."""
+    return next(
+        (index + 1 for index in range(start, start + MAX_LOOKAHEAD) if index in sentence.commas), None
+    )
 
 
 def sets_the_scene(sentence: Sentence, start: int) -> bool:
     """Tell whether words with no verb of their own only prepare for the next: "in auth.py, …"."""
-    first = past_lead_ins(sentence, start)
+    first = skip_lead_ins(sentence, start)
     return bool(
         sentence.word(first) in english("prepositions")
         or english("conditions").at(sentence.words, first)
@@ -92,14 +94,14 @@ def sets_the_scene(sentence: Sentence, start: int) -> bool:
 
 
 def describes_a_symptom(sentence: Sentence, start: int, own: Verb | None, index: int) -> bool:
-    """Tell "why it crashes after installing" from an order of work."""
-    earlier = sentence.words[max(start, index - REACH) : index]
+    """Say whether "after" or "before" describes a fault ("why it crashes after installing"), not an order."""
+    earlier = sentence.words[max(start, index - MAX_LOOKAHEAD) : index]
     return own is None or "why" in earlier or any(word in english("symptoms") for word in earlier[-2:])
 
 
 def continues_a_phrase(sentence: Sentence, start: int, own: Verb | None, index: int, verb: Verb) -> bool:
-    """Tell "how to install and run it" from two things to do."""
-    before = sentence.words[max(own.end if own else start, index - REACH) : index]
+    """Say whether a verb continues the present phrase, as "run" does in "how to install and run it"."""
+    before = sentence.words[max(own.end if own else start, index - MAX_LOOKAHEAD) : index]
     after, after_comma = sentence.word(verb.end), index - 1 in sentence.commas
     takes_up = after in english("pronouns") or sentence.words[verb.end - 1] in english("pronouns")
     if (
@@ -133,19 +135,19 @@ def continues_a_phrase(sentence: Sentence, start: int, own: Verb | None, index: 
 
 
 def _describes_a_program(sentence: Sentence, own: Verb | None, index: int) -> bool:
-    """Recognise "write a script to fetch the rows", whose next verb is the script's too."""
+    """Recognise "write a script to fetch the rows", where a further verb says what the script does."""
     if own is None or type_of(own.name, ["a", "script"]) != "create":
         return False
     return any(
         sentence.word(at) in english("programs")
         and sentence.word(at + 1) == "to"
         and verb_at(sentence, at + 2)
-        for at in range(max(own.end, index - REACH), index - 2)
+        for at in range(max(own.end, index - MAX_LOOKAHEAD), index - 2)
     )
 
 
 def is_noun(sentence: Sentence, own: Verb | None, index: int, verb: Verb) -> bool:
-    """Tell "the build and release process" from "fix it and release"."""
+    """Say whether a seeming verb is a noun, as in "the build and release process"."""
     before, after = sentence.word(index - 1), sentence.word(verb.end)
     last = verb.end - 1 in sentence.commas or not after
     if verb.name not in english("also_nouns") or (after in english("determiners") and not last):

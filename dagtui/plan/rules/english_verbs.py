@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from dagtui.plan.rules.sentences import Sentence
-from dagtui.plan.rules.vocabulary import REACH, Phrases, data, phrases, type_of, verbs
+from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, Phrases, data, phrases, type_of, verbs
 
 
 def english(name: str) -> Phrases:
@@ -19,7 +19,7 @@ def _verb_phrases() -> Phrases:
 
 @dataclass(frozen=True)
 class Verb:
-    """`subject` stands for the object of a passive verb."""
+    """A verb whose words stop before index `end`. A passive verb's `subject` is used as its object."""
 
     name: str
     end: int
@@ -36,10 +36,10 @@ class Subordinate:
     verb: Verb
 
 
-def past_lead_ins(sentence: Sentence, index: int) -> int:
+def skip_lead_ins(sentence: Sentence, index: int) -> int:
     for _ in range(5):
         length = english("lead_ins").at(sentence.words, index)
-        # "Try fixing it" and "go find it", but "try the fix" and "go over it".
+        # A helping verb is skipped only before a verb: in "try fixing it", but not in "try the fix".
         if not length and sentence.word(index) in english("helping_verbs"):
             length = int(verb_at(sentence, index + 1, inflected=True) is not None)
         index += length
@@ -47,7 +47,7 @@ def past_lead_ins(sentence: Sentence, index: int) -> int:
 
 
 def main_verb(sentence: Sentence, start: int) -> Verb | None:
-    head = past_lead_ins(sentence, start)
+    head = skip_lead_ins(sentence, start)
     return verb_at(
         sentence, head, inflected=head > start and sentence.word(head - 1) in english("before_gerunds")
     )
@@ -69,7 +69,9 @@ def _subordinate_verb(sentence: Sentence, index: int, start: int, kind: str) -> 
         is_unknown = not subject and sentence.word(after) in english("determiners")
         return verb or (Verb(sentence.words[start], after, is_gerund=True) if is_unknown else None)
     # With no earlier clause to bring it about, "once the tests pass" is work to do, not only a condition.
-    stands_alone = sentence.is_first and index < REACH and {"and", "then"}.isdisjoint(sentence.words[:index])
+    stands_alone = (
+        sentence.is_first and index < MAX_LOOKAHEAD and {"and", "then"}.isdisjoint(sentence.words[:index])
+    )
     if stands_alone and kind == "after" and min(sentence.commas, default=index) >= index:
         return _state_verb(sentence, start + 1)
     return None
@@ -93,7 +95,7 @@ def verb_at(sentence: Sentence, index: int, *, inflected: bool = False) -> Verb 
             and (name := " ".join([base, *rest[1:2]])) in verbs()
             and name != base
         ):
-            return Verb(name, index + 3, is_gerund=word.endswith("ing"))  # "speed it up"
+            return Verb(name, index + 3, is_gerund=word.endswith("ing"))  # As in "speed it up".
         if length := _verb_phrases().at([base, *rest], 0):
             name = " ".join([base, *rest][:length])
             # These are verbs only with the right object: "do a lint check".
@@ -112,7 +114,7 @@ def _bases(word: str) -> tuple[str, ...]:
 def clause_type(sentence: Sentence, start: int, end: int, verb: Verb | None) -> str | None:
     """Type the clause from `start` to `end` by its main verb, else by its form or its other words."""
     if verb is None:
-        start = past_lead_ins(sentence, start)
+        start = skip_lead_ins(sentence, start)
         if english("questions_that_explore").at(sentence.words, start):
             return "explore"
         if sentence.asks or sentence.word(start) in english("questions"):
@@ -120,7 +122,7 @@ def clause_type(sentence: Sentence, start: int, end: int, verb: Verb | None) -> 
         # With no main verb, any other verb is the best sign left: "npm test", "the header needs fixing".
         others = [
             found
-            for index in range(start, min(end, start + 2 * REACH))
+            for index in range(start, min(end, start + 2 * MAX_LOOKAHEAD))
             if sentence.word(index - 1) not in english("articles")
             and (
                 found := verb_at(
@@ -138,7 +140,7 @@ def clause_type(sentence: Sentence, start: int, end: int, verb: Verb | None) -> 
 
 
 def _object(sentence: Sentence, verb: Verb, end: int) -> Iterator[str]:
-    for index in range(verb.end, min(end, verb.end + REACH)):
+    for index in range(verb.end, min(end, verb.end + MAX_LOOKAHEAD)):
         word = sentence.words[index]
         states_a_purpose = word == "to" and verb_at(sentence, index + 1)
         if index > verb.end and (word in english("object_ends") or states_a_purpose):

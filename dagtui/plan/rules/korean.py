@@ -8,15 +8,15 @@ from dagtui.plan.rules.clause import Clause, Link
 from dagtui.plan.rules.korean_verbs import (
     Verb,
     expression,
-    is_past,
+    is_past_modifier,
+    is_past_tense,
     korean,
     main_verb,
     noun_verb,
-    tells_of_the_past,
     verb_in,
 )
 from dagtui.plan.rules.sentences import Sentence
-from dagtui.plan.rules.vocabulary import REACH, type_of
+from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, type_of
 
 _JOINERS = (("earlier", Link.EARLIER), ("then", Link.THEN), ("beside", Link.BESIDE), ("and", Link.AND))
 _LINK_BY_ENDING = {
@@ -57,10 +57,10 @@ class _Ending:
 def is_aside(sentence: Sentence) -> bool:
     """Tell whether a sentence asks for no work: a caution, a courtesy or a statement of fact."""
     count = len(sentence.words)
-    close = " ".join(word[-REACH:] for word in sentence.words[-3:])
+    close = " ".join(word[-MAX_LOOKAHEAD:] for word in sentence.words[-3:])
     asks = sentence.asks or any(expression("question").search(word) for word in sentence.words)
     states = (not asks or "모르" in close) and not expression("wish").search(close)
-    if states and (expression("statement").search(close) or tells_of_the_past(sentence.words[-1])):
+    if states and (expression("statement").search(close) or is_past_tense(sentence.words[-1])):
         return True
     has_no_work = expression("aside").search(close) or (
         states
@@ -81,14 +81,14 @@ def has_verb(sentence: Sentence) -> bool:
 
 def clauses(sentence: Sentence) -> Iterator[Clause]:
     count = len(sentence.words)
-    start, link = _past_joiners(sentence, 0, Link.AND)
+    start, link = _skip_joiners(sentence, 0, Link.AND)
     index = start = start if start < count else 0
     # All that follows 왜 in a question is what is asked about.
     asks_why = sentence.asks and not any(expression("request").search(word) for word in sentence.words[-3:])
     while index < count - 1 and not (asks_why and sentence.words[index] == "왜"):
         ending = _ending(sentence, start, index)
         following, next_link = (
-            _past_joiners(sentence, ending.following, ending.link) if ending else (count, link)
+            _skip_joiners(sentence, ending.following, ending.link) if ending else (count, link)
         )
         if ending and following < count:
             yield _clause(sentence, start, index + 1, ending.end, link, ending.postponed)
@@ -131,7 +131,7 @@ def _ending_of_unknown_verb(sentence: Sentence, start: int, index: int) -> _Endi
         return _Ending(index + 1, index + 1, Link.AND)
     if (
         has_object
-        and is_past(word)
+        and is_past_modifier(word)
         and after in korean("after")
         and not _symptom_follows(sentence, index + 2)
     ):
@@ -140,7 +140,7 @@ def _ending_of_unknown_verb(sentence: Sentence, start: int, index: int) -> _Endi
 
 
 def _symptom_follows(sentence: Sentence, index: int) -> bool:
-    """Tell "설치한 뒤 앱이 죽는 이유" from an order of work."""
+    """Say whether the words describe a fault, as in "설치한 뒤 앱이 죽는 이유", and not the next task."""
     return any(expression("symptom").search(word) for word in sentence.words[index : index + 2])
 
 
@@ -152,9 +152,9 @@ def _ending_in_order(sentence: Sentence, index: int, verb: Verb) -> _Ending | No
         return _Ending(index + 1, index + 2, Link.AND, postponed=True)
     if after in korean("during") and verb.ending == "는":
         return _Ending(index + 2, index + 2, Link.BESIDE)
-    skip = 2 if after == "난" else 1  # 고치고 난 뒤
+    skip = 2 if after == "난" else 1  # In 고치고 난 뒤, the word 난 comes between.
     if sentence.word(index + skip) in korean("after") and (
-        verb.bare or is_past(sentence.words[index + skip - 1])
+        verb.bare or is_past_modifier(sentence.words[index + skip - 1])
     ):
         end = index + skip + 1
         if not _symptom_follows(sentence, end):
@@ -170,19 +170,19 @@ def _ends_unmarked(sentence: Sentence, start: int, index: int, verb: Verb) -> bo
     if verb.bare and listed_on:
         if index == start:
             # In "빌드, 배포 스크립트" the list names a thing, and in "빌드, 배포 해줘" it is the work.
-            rest = [word for word in sentence.words[index + 1 : index + REACH] if word != "및"]
+            rest = [word for word in sentence.words[index + 1 : index + MAX_LOOKAHEAD] if word != "및"]
             return all(verb_in(word) or word in korean("fillers") for word in rest)
         last = verb_in(sentence.words[-1])
         is_deed = word not in korean("things") or start - 1 in sentence.commas
         return last is not None and (last.bare or last.light) and is_deed
     if verb.ending in ("", "기", "요", "라", "자") and (
-        listed_on or _past_joiners(sentence, index + 1, Link.AND)[0] > index + 1
+        listed_on or _skip_joiners(sentence, index + 1, Link.AND)[0] > index + 1
     ):
-        return not is_past(word) or verb.bare
+        return not is_past_modifier(word) or verb.bare
     if (
         verb.bare
         or verb.ending
-        or is_past(word)
+        or is_past_modifier(word)
         or after in korean("fillers")
         or expression("auxiliary").search(after)
         or (next_verb and next_verb.light)
@@ -192,11 +192,11 @@ def _ends_unmarked(sentence: Sentence, start: int, index: int, verb: Verb) -> bo
 
 
 def _describes_a_thing(sentence: Sentence, start: int, index: int) -> bool:
-    """Tell "읽고 파싱하는 함수" from two things to do."""
+    """Say whether two verbs describe one thing, as in "읽고 파싱하는 함수", and are not two tasks."""
     verb, following = verb_in(sentence.words[index]), verb_in(sentence.word(index + 1))
     if verb is None:
         return False
-    ahead = " ".join(word[-REACH:] for word in sentence.words[index + 1 : index + REACH])
+    ahead = " ".join(word[-MAX_LOOKAHEAD:] for word in sentence.words[index + 1 : index + MAX_LOOKAHEAD])
     if (
         expression("fault").search(ahead)
         or (following and expression("chain").search(ahead))
@@ -211,7 +211,7 @@ def _describes_a_thing(sentence: Sentence, start: int, index: int) -> bool:
     return following.ending == "는" and (noun in korean("described") or noun[:-1] in korean("described"))
 
 
-def _past_joiners(sentence: Sentence, index: int, link: Link) -> tuple[int, Link]:
+def _skip_joiners(sentence: Sentence, index: int, link: Link) -> tuple[int, Link]:
     for _ in range(3):
         length, made = max(
             ((korean(name).at(sentence.words, index), made) for name, made in _JOINERS),
@@ -243,4 +243,4 @@ def _type(sentence: Sentence, start: int, end: int) -> str | None:
     if main is None:
         return "analyze" if is_last and sentence.asks else None
     index, name = main
-    return type_of(name, sentence.words[max(start, index - REACH) : index])
+    return type_of(name, sentence.words[max(start, index - MAX_LOOKAHEAD) : index])

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from unicodedata import normalize
 
 from dagtui.plan.rules.sentences import Sentence
-from dagtui.plan.rules.vocabulary import REACH, Phrases, data, listed, phrases, verbs
+from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, Phrases, data, listed, phrases, verbs
 
 _PARTICLE = re.compile("(을|를|도|만|이|가|은|는|부터|까지|과|와|이?랑)$")
 _LONGEST_VERB = 7
@@ -25,7 +25,11 @@ def expression(name: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Verb:
-    """A `bare` verb is a noun with nothing after it, such as 수정. A `light` one leans on the word before."""
+    """A verb and its ending.
+
+    A `bare` verb is a noun with nothing after it, such as 수정. A `light` verb, such as 진행하다, takes its
+    meaning from the word before it.
+    """
 
     name: str
     ending: str
@@ -33,14 +37,14 @@ class Verb:
     light: bool
 
 
-def tells_of_the_past(word: str) -> bool:
+def is_past_tense(word: str) -> bool:
     """Tell whether a word closes a sentence in the past tense, as 올랐어요 does."""
     closed = re.search("([^겠])(어|어요|습니다|다|음|네|네요)$", word[-_LONGEST_VERB:])
     return closed is not None and normalize("NFD", closed[1]).endswith(_FINAL_SS)
 
 
-def is_past(word: str) -> bool:
-    """Tell whether a word ends in ㄴ, as 고친 does."""
+def is_past_modifier(word: str) -> bool:
+    """Tell whether a word ends in ㄴ, as a past modifier such as 고친 does."""
     syllable = ord(word[-1]) - ord("가")
     return 0 <= syllable < 11172 and syllable % 28 == 4 and word[-1] != "는"
 
@@ -98,7 +102,7 @@ def noun_verb(word: str) -> Verb | None:
 def main_verb(sentence: Sentence, start: int, end: int) -> tuple[int, str] | None:
     """Find the verb that ends these words, looking past light verbs: 테스트를 진행해 줄 수 있어."""
     seeing = None
-    for index in range(end - 1, max(start, end - REACH) - 1, -1):
+    for index in range(end - 1, max(start, end - MAX_LOOKAHEAD) - 1, -1):
         word = sentence.words[index]
         verb = verb_in(word) or (
             noun_verb(word) if index < end - 1 or word.endswith(("과", "와", "랑")) else None

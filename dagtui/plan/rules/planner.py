@@ -1,4 +1,4 @@
-"""Turn a request's clauses into steps, and join them by their types and their words of order."""
+"""Turning a request's clauses into steps, with edges that follow from their types and ordering words."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from dagtui.plan.model import Plan, Step
 from dagtui.plan.rules import english, korean
 from dagtui.plan.rules.clause import Clause, Link, in_running_order
 from dagtui.plan.rules.sentences import Sentence, sentences
-from dagtui.plan.rules.vocabulary import FALLBACK_TYPE, REACH, data, phrases, type_of
+from dagtui.plan.rules.vocabulary import FALLBACK_TYPE, MAX_LOOKAHEAD, data, phrases, type_of
 from dagtui.plan.validate import MAX_STEPS
 
 _HANGUL = re.compile("[가-힣]")
@@ -26,11 +26,11 @@ def plan_by_rules(goal: str) -> Plan:
             f"The goal has more than {MAX_STEPS:,} clauses, and a plan may have at most {MAX_STEPS:,} steps.",
             "Shorten the goal, or use another planner.",
         )
-    return Plan(steps=tuple(_steps(_with_pronouns_read(in_running_order(clauses)))), goal=goal)
+    return Plan(steps=tuple(_steps(_with_pronouns_resolved(in_running_order(clauses)))), goal=goal)
 
 
 def _clauses(request: str) -> Iterator[Clause]:
-    """Give every clause. What is no work of its own, such as a heading or a caution, joins its neighbour."""
+    """Give every clause. Text that asks for no work, such as a heading, is added to a neighbouring clause."""
     previous: Clause | None = None
     preface: list[str] = []
     takes_nouns = items_are_beside = False
@@ -71,7 +71,7 @@ def _says_beside(words: list[str]) -> bool:
 
 
 def _set_side_by_side(clauses: list[Clause], *, is_first: bool) -> list[Clause]:
-    """Spread "in parallel" over the clauses that it speaks of: all those since the last word of order."""
+    """Apply "in parallel" to all the clauses since the last ordering word, such as "then"."""
     runs: list[list[Clause]] = []
     for clause in clauses:
         if clause.link is Link.THEN or not runs:
@@ -87,14 +87,15 @@ def _set_side_by_side(clauses: list[Clause], *, is_first: bool) -> list[Clause]:
     return clauses
 
 
-def _with_pronouns_read(clauses: list[Clause]) -> list[Clause]:
-    """Type "run them" by what was last spoken of: in "write tests and run them", it validates."""
+def _with_pronouns_resolved(clauses: list[Clause]) -> list[Clause]:
+    """Give "run them" the type of what it refers to: in "write tests and run them", it is `validate`."""
     for index, clause in enumerate(clauses):
         if clause.type == "execute" and re.match(data("patterns")["runs_it"], clause.texts[0].lower()):
             reach = 3 if re.search("again|re-?run|다시|재실행", clause.texts[0]) else 1
             earlier = clauses[max(0, index - reach) : index]
             if any(
-                type_of("run", other.texts[0].lower().split()[-REACH:]) == "validate" for other in earlier
+                type_of("run", other.texts[0].lower().split()[-MAX_LOOKAHEAD:]) == "validate"
+                for other in earlier
             ):
                 clause.type = "validate"
     return clauses

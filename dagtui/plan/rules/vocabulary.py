@@ -9,7 +9,7 @@ from typing import Any
 
 FALLBACK_TYPE = "execute"
 # How many words any rule looks ahead or back, which keeps planning linear.
-REACH = 12
+MAX_LOOKAHEAD = 12
 
 
 @cache
@@ -63,6 +63,6 @@ def verbs() -> dict[str, list[tuple[str, str]]]:
 
 def type_of(verb: str, object_words: Sequence[str]) -> str:
     """Give the type of the first pattern that matches."""
-    # Cut, so that no expression's cost grows with the goal.
+    # Each word is cut short, so that no regular expression's cost grows with the goal.
     text = " ".join(word[-60:] for word in object_words)
     return next((type for type, object in verbs().get(verb, ()) if re.search(object, text)), FALLBACK_TYPE)
