@@ -1,1 +1,1 @@
-"""What a step can do to the world, and what it must ask before doing."""
+"""The tools that steps call, and the permissions that each call must have."""

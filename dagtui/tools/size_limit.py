@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SizeLimit:
-    """Text must fit both measures. `size` is in bytes of UTF-8, which is what a context window limits."""
+    """Text must fit both measures. `size` is in bytes of UTF-8, which follow a model's tokens closely."""
 
     characters: int
     size: int

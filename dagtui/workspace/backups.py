@@ -1,4 +1,4 @@
-"""Atomic writes, and the copies that let them be undone. Everything here blocks."""
+"""Atomic writes, and the backups that let them be undone. Everything here blocks."""
 
 import hashlib
 import os
@@ -10,7 +10,7 @@ from typing import overload
 
 from dagtui import posix
 
-# Held from reading a file to replacing it, by steps and by undo alike.
+# Steps and undo hold this from the moment that they read a file until they have replaced it.
 WRITE_LOCK = threading.Lock()
 
 
@@ -39,7 +39,10 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
 
 
 class Backups:
-    """A conversation's earlier file contents, by digest, and a mark for each folder that it made."""
+    """The earlier contents of the files that a conversation changed, each in a file named by its digest.
+
+    An empty marker file stands for each folder that the conversation made, so that undo can remove it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

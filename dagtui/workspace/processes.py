@@ -3,25 +3,18 @@
 import asyncio
 import subprocess
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from dagtui import posix
+from dagtui.workspace.protocol import CommandExit
 
 _TIME_TO_TIDY_UP = 0.1
+_TICK = 0.25
 _TIME_TO_DRAIN = 0.2
 
 
-@dataclass(frozen=True)
-class CommandExit:
-    """A command that timed out has no `exit_code`. `left_running` means that children outlived it."""
-
-    exit_code: int | None
-    left_running: bool = False
-
-
 class _Child(asyncio.SubprocessProtocol):
-    """Tells exit from the end of output, which asyncio's `Process.wait` does not."""
+    """Reports the exit and the end of the output separately. asyncio's `Process.wait` waits for both."""
 
     def __init__(self, output: Callable[[bytes], None]) -> None:
         self._output = output
@@ -39,6 +32,23 @@ class _Child(asyncio.SubprocessProtocol):
         self.exited.set_result(None)
 
 
+async def _wait_for_exit(child: _Child, timeout: float | None) -> None:
+    """Wait until the child exits, or for `timeout` seconds in which this process was not suspended.
+
+    A suspended dagtui reads no output, so the command may have been held up on a full pipe for all that time.
+    The time is therefore counted in short ticks, and one that took far longer than it should is left out.
+    """
+    if timeout is None:
+        await asyncio.wait([child.exited])
+        return
+    clock, left = asyncio.get_running_loop().time, timeout
+    while left > 0 and not child.exited.done():
+        began = clock()
+        await asyncio.wait([child.exited], timeout=min(left, _TICK))
+        if (took := clock() - began) < 2 * _TICK:
+            left -= took
+
+
 def _end_unwanted(starting: asyncio.Future[tuple[asyncio.SubprocessTransport, _Child]]) -> None:
     if not starting.cancelled() and starting.exception() is None:
         transport, _ = starting.result()
@@ -53,6 +63,7 @@ async def run_shell(
     timeout: float | None,
     output: Callable[[bytes], None],
 ) -> CommandExit:
+    """Run `command` with bash, giving its output and errors to `output` as they come."""
     start = asyncio.get_running_loop().subprocess_exec(
         lambda: _Child(output),
         *posix.tethered_shell(command),
@@ -62,7 +73,8 @@ async def run_shell(
         env=environment,
         start_new_session=True,
     )
-    # Cancelled before its pipes are connected, asyncio leaves stdin open and waits for ever on the tether.
+    # If the start were cancelled before the pipes are connected, asyncio would leave stdin open and wait for
+    # ever for the shell, which exits only when stdin closes. So the start is shielded, and ended afterwards.
     starting = asyncio.ensure_future(start)
     try:
         transport, child = await asyncio.shield(starting)
@@ -71,7 +83,7 @@ async def run_shell(
         raise
     group = transport.get_pid()
     try:
-        await asyncio.wait([child.exited], timeout=timeout)
+        await _wait_for_exit(child, timeout)
         exit_code = transport.get_returncode()
         if exit_code is not None:
             await asyncio.wait([child.drained], timeout=_TIME_TO_DRAIN)

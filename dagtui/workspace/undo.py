@@ -1,4 +1,4 @@
-"""Take back what the file tools changed. Blocks."""
+"""Takes back what the file tools changed. Everything here blocks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +57,8 @@ def _restore(path: Path, history: list[FileChanged], backups: Backups) -> bool:
     state = digest(path.read_bytes()) if path.exists() else None
     if state == original:
         return False
-    # Only an unbroken chain of these changes, from now back to the original, shows that nothing else is lost.
+    # Follow these changes back from the present contents. If they do not lead to the original contents,
+    # someone else changed the file too, and restoring it would lose their work.
     for change in reversed(history):
         if state == change.after and state != original:
             state = change.before

@@ -11,7 +11,8 @@ from dagtui.events import Choice, Usage
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, ModelInfo, NoModel
 from dagtui.plan.model import Step
-from dagtui.tools.permissions.approvals import Approvals, PermissionRequest
+from dagtui.tools.permissions.approvals import Approvals
+from dagtui.tools.permissions.policy import PermissionRequest
 from dagtui.tools.protocol import ToolResult, ToolSpec
 from tests.support.scripted import prompt_of, tool, verdict
 

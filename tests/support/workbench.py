@@ -23,6 +23,8 @@ class Workbench:
         mcp=None,
         limit=RESULT_LIMIT,
         size=4 * RESULT_LIMIT,
+        own_tools=(),
+        patterns=None,
         **tools,
     ):
         self.workspace = root / "workspace"
@@ -32,6 +34,7 @@ class Workbench:
         self.toolbox = Toolbox(self.workspace, self.folders, self.settings, interactive=interactive)
         self.events = []
         self._limits = (limit, size)
+        self._offer = (own_tools, patterns)
         self._news = asyncio.Event()
         self.new_run()
 
@@ -41,7 +44,8 @@ class Workbench:
 
     def step(self, name):
         if name not in self._steps:
-            self._steps[name] = self.run.for_step(StepScope(1, name, nullcontext, *self._limits))
+            scope = StepScope(1, name, nullcontext, *self._limits)
+            self._steps[name] = self.run.for_step(scope, *self._offer)
         return self._steps[name]
 
     async def call(self, tool, step="a", **arguments):

@@ -36,11 +36,6 @@ async def test_what_every_call_of_a_step_carries_is_within_700_tokens(bench, mon
     assert len(tiktoken.get_encoding("cl100k_base").encode(text)) <= 700
 
 
-async def test_an_unknown_tool_lists_the_tools(make):
-    said = await make("read-only").refuses("cat", path="a")
-    assert said.endswith(f"{', '.join(READING)}, {READ_RESULT.name}, {FAIL_STEP.name}.")
-
-
 async def test_every_result_fits_a_small_context_window_and_says_how_to_go_on(make):
     bench = make(size=1000, allow=("fetch_url:127.0.0.1",))
     text = "인천의 조차는 아홉 미터\n" * 60

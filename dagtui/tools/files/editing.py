@@ -1,4 +1,4 @@
-"""New contents for a file that keep its byte order mark and its line ends. No I/O."""
+"""Works out a file's new contents, keeping its byte order mark and its line ends. There is no I/O here."""
 
 import difflib
 import heapq
@@ -43,7 +43,7 @@ def edited(before: bytes, old: str, new: str, name: str) -> bytes:
         )
     start, end = _position_in(before, start), _position_in(before, start + len(wanted))
     if not _is_utf8(before) and not before[max(start - 1, 0) : start].isascii():
-        # In Shift JIS and its kin, the second byte of a character can look like ASCII.
+        # In Shift JIS and similar encodings, the second byte of a character can look like ASCII.
         raise DagtuiError(
             f"{name} is not UTF-8, and old may start inside a character.", "Start it elsewhere."
         )
@@ -52,7 +52,7 @@ def edited(before: bytes, old: str, new: str, name: str) -> bytes:
 
 
 def _position_in(data: bytes, plain_position: int) -> int:
-    """Turn a position counted with one byte for each line end into a true one."""
+    """Turn a position in the text with LF line ends into the same position in `data`, which may have CRLF."""
     position = plain_position
     for pair in re.finditer(rb"\r\n", data):
         if pair.start() >= position:
@@ -78,7 +78,7 @@ def _is_utf8(data: bytes) -> bool:
 
 def _nearest(text: str, old: str) -> str:
     lines, wanted = redact(text).removeprefix("\ufeff").split("\n"), old.strip("\r\n").split("\n")
-    # Words shared with old's longest line pick a few places, because comparing letters is slow.
+    # Comparing letters is slow, so it is done only at lines that share many words with old's longest line.
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     words = set(_WORD.findall(wanted[anchor]))
     likely = heapq.nlargest(40, range(len(lines)), key=lambda n: len(words & set(_WORD.findall(lines[n]))))

@@ -12,8 +12,8 @@ from dagtui.redaction import redact
 from dagtui.tools.files.documents import pdf_text, word_text
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.backups import digest
+from dagtui.workspace.files import LARGEST_EDITABLE, require_file
 
-LARGEST_EDITABLE = 10_000_000
 _LARGEST_DOCUMENT = 100_000_000
 _LONGER_THAN_A_KEY = 1024
 _DOCUMENTS = {".pdf": pdf_text, ".docx": word_text}
@@ -21,19 +21,15 @@ _DOCUMENTS = {".pdf": pdf_text, ".docx": word_text}
 
 @dataclass(frozen=True)
 class Excerpt:
-    """`digest` is of the whole file, if that may be written back. `next_line` is set if more follows."""
+    """Some of a file's lines. `next_line` is the number of the line that follows, if there is one.
+
+    `digest` is of the whole file. A document, or a file too large to change, has none.
+    """
 
     text: str
     digest: str | None
     next_line: int | None
     notes: tuple[str, ...]
-
-
-def require_file(path: Path, name: str) -> None:
-    if path.is_dir():
-        raise DagtuiError(f"{name} is a folder.", "Use list_files to see what it holds.")
-    if not path.is_file():
-        raise DagtuiError(f"{name} is not a regular file.")
 
 
 def require_text(start: bytes, name: str) -> None:
@@ -44,7 +40,7 @@ def require_text(start: bytes, name: str) -> None:
 
 
 def read_excerpt(path: Path, name: str, size_limit: SizeLimit, first: int = 1, count: int = 0) -> Excerpt:
-    """Give `count` lines (0 for all) from line `first`, or as many as fit in `room`."""
+    """Give `count` lines (0 for all) from line `first`, or as many as fit the limit."""
     require_file(path, name)
     size = path.stat().st_size
     if convert := _DOCUMENTS.get(path.suffix.lower()):

@@ -12,7 +12,7 @@ _MOST_CHOICES = 100
 
 @dataclass(frozen=True)
 class Glob:
-    """A file fits if its name fits any of `names`, and its folder any of `folders`. None means any."""
+    """A file fits if its name fits any of `names`, and its folder any of `folders`. Empty means any."""
 
     names: tuple[str, ...]
     folders: tuple[str, ...]
@@ -25,14 +25,14 @@ class Glob:
         glob = cls(_choices(name) if name.strip("*") else (), _choices(folders) if folders else ())
         every = (*glob.names, *glob.folders)
         if len(every) > _MOST_CHOICES or any(re.search(r"[{}]|\[[^]]*$", each) for each in every):
-            raise unusable(pattern)
+            raise invalid_glob(pattern)
         return glob
 
     def fits_folder(self, folder: str) -> bool:
         return not self.folders or any(_fits(folder, pattern) for pattern in self.folders)
 
 
-def unusable(pattern: str) -> DagtuiError:
+def invalid_glob(pattern: str) -> DagtuiError:
     return DagtuiError(f"{pattern} is not a glob that can be used.", "Try one like *.py or src/**/*.ts.")
 
 

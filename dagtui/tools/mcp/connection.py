@@ -19,7 +19,7 @@ from dagtui.settings.schema import McpServer
 from dagtui.settings.secrets import remember_named
 from dagtui.text import one_line
 from dagtui.threads import abandonable, to_the_end
-from dagtui.tools.protocol import ToolResult
+from dagtui.tools.tool import ToolResult
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -28,17 +28,17 @@ if TYPE_CHECKING:
 
 START_TIMEOUT = 20.0
 CALL_TIMEOUT = 300.0
-_TIME_TO_LEAVE = 0.07
+_TIME_TO_EXIT = 0.07
 _MOST_PAGES = 100
 _LONGEST_LOG_LINE = 100_000
 
 
 class ServerFault(DagtuiError):
-    """The server is at fault, not the call: the user should hear of it."""
+    """The server failed, and not just this call, so the user is told as well as the model."""
 
 
 class Connection:
-    """Starts as it is made. While `fault` is set it has no tools."""
+    """Making a connection starts its server. While `fault` is set, it has no tools."""
 
     def __init__(self, name: str, settings: McpServer, workspace: Path, log_file: Path) -> None:
         self.name = name
@@ -52,7 +52,7 @@ class Connection:
         self._tether: posix.ServerTether | None = None
         self._settled = asyncio.Event()
         remember_named({"env": settings.env, "headers": settings.headers})
-        self._task = asyncio.create_task(self._hold(), name=f"mcp:{name}")
+        self._task = asyncio.create_task(self._stay_connected(), name=f"mcp:{name}")
 
     async def settled(self) -> None:
         await self._settled.wait()
@@ -74,17 +74,17 @@ class Connection:
         return ToolResult(_text_of(result), failed=result.is_error)
 
     async def aclose(self) -> None:
-        """The SDK would give a server seconds to leave, and quitting cannot wait so long."""
+        """End the server ourselves. The SDK would wait seconds for it to exit, which would delay quitting."""
         group = await abandonable(self._tether.group) if self._tether else None
         if not self._task.cancelling():
             self._task.cancel()
         for force in (False, True):
-            await asyncio.wait([self._task], timeout=_TIME_TO_LEAVE)
+            await asyncio.wait([self._task], timeout=_TIME_TO_EXIT)
             if group:
                 posix.end_group(group, force=force)
-        await asyncio.wait([self._task], timeout=_TIME_TO_LEAVE)
+        await asyncio.wait([self._task], timeout=_TIME_TO_EXIT)
 
-    async def _hold(self) -> None:
+    async def _stay_connected(self) -> None:
         try:
             await abandonable(lambda: importlib.import_module("mcp"))
             from mcp import Client
@@ -142,7 +142,7 @@ class Connection:
 
 
 def _pipe_to(log_file: Path) -> TextIO:
-    """Give a pipe that leads to the log, less any key: servers print their settings."""
+    """Give a pipe whose lines are added to the log. Keys are hidden, since servers print their settings."""
     log_file.parent.mkdir(parents=True, exist_ok=True)
     log_file.touch(mode=0o600)
     reading, writing = os.pipe()

@@ -23,12 +23,12 @@ def safe_name(server: str, tool: str, taken: Container[str]) -> str:
 
 
 def safe_parameters(schema: dict[str, Any]) -> dict[str, Any]:
-    """References are written out, and of several alternatives the first that is not null is kept."""
+    """Replace each reference by its target, and each set of alternatives by the first that is not null."""
     return {"properties": {}, **_plain(schema, schema, ()), "type": "object"}
 
 
 def fitted_arguments(given: Mapping[str, Any], parameters: dict[str, Any]) -> dict[str, Any]:
-    """Strict servers refuse what small models send: null for what is optional, and numbers as text."""
+    """Drop null for an optional argument, and read JSON sent as text. Strict servers refuse both."""
     return {
         name: _fitted(value, parameters["properties"].get(name, {}).get("type", ""))
         for name, value in given.items()

@@ -1,7 +1,7 @@
 """The MCP servers of a workspace, and the tools that they bring."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,17 +9,8 @@ from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import McpServer, Settings
 from dagtui.tools.mcp.connection import Connection
-from dagtui.tools.mcp.schemas import safe_name, safe_parameters
-from dagtui.tools.protocol import ToolSpec
-
-_LONGEST_DESCRIPTION = 1024  # some providers refuse more
-
-
-@dataclass(frozen=True)
-class McpTool:
-    spec: ToolSpec
-    server: Connection
-    own_name: str
+from dagtui.tools.mcp.mcp_tool import McpTool
+from dagtui.tools.mcp.schemas import safe_name
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class McpServers:
         self._closing: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        """Start those that are new or changed, and those that worked and then died."""
+        """Start the servers that are new or have new settings, and restart those that died after working."""
         for name, earlier in list(self._connections.items()):
             if earlier.settings != self.settings.get(name) or (earlier.was_up and earlier.fault):
                 self._closing.append(asyncio.create_task(self._connections.pop(name).aclose()))
@@ -53,15 +44,12 @@ class McpServers:
             await connection.settled()
         return [McpReport(each.name, len(each.tools), each.fault) for each in self._connections.values()]
 
-    def tools(self) -> dict[str, McpTool]:
+    def tools(self, warn: Callable[[DagtuiError], None]) -> dict[str, McpTool]:
         tools: dict[str, McpTool] = {}
         for server in self._connections.values():
             for tool in sorted(server.tools, key=lambda tool: tool.name):
                 name = safe_name(server.name, tool.name, tools)
-                description = (tool.description or tool.name).strip()[:_LONGEST_DESCRIPTION]
-                read_only = bool(tool.annotations and tool.annotations.read_only_hint)
-                spec = ToolSpec(name, description, safe_parameters(tool.input_schema), read_only)
-                tools[name] = McpTool(spec, server, tool.name)
+                tools[name] = McpTool(name, server, tool, warn)
         return tools
 
     async def aclose(self) -> None:

@@ -1,4 +1,4 @@
-"""A run's permissions, and its one queue of questions."""
+"""A run's permissions, and the queue in which its steps wait for the user's approval."""
 
 import asyncio
 import itertools
@@ -13,19 +13,8 @@ from dagtui.settings.schema import Permissions, ToolSettings
 from dagtui.text import one_line
 from dagtui.threads import to_the_end
 from dagtui.tools.permissions.guards import Guard
-from dagtui.tools.permissions.policy import Access, Permission, Policy, Verdict
-from dagtui.tools.protocol import StepScope
-
-
-@dataclass(frozen=True)
-class PermissionRequest:
-    """Reads as "wants to <action>: <target>". It goes ahead only if all of its `needs` are met."""
-
-    tool: str
-    action: str
-    target: str
-    permissions: tuple[Permission, ...] = ()
-    diff: str = ""
+from dagtui.tools.permissions.policy import Access, Permission, PermissionRequest, Policy, Verdict
+from dagtui.tools.scope import StepScope
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class _Question:
 
 
 class Approvals:
-    """`always` is shared by the runs of a process, and `save` keeps such rules for later ones."""
+    """`always` holds the rules that were answered "always". All runs share it, and `save` stores them."""
 
     def __init__(
         self,
@@ -62,19 +51,23 @@ class Approvals:
         allow = (*self.settings.allow, *self._always, *self._for_run)
         return Policy(self.settings.permissions, allow, self.settings.deny)
 
-    def unmet(self, permissions: Sequence[Permission]) -> list[Permission]:
-        """Give the needs that the user must be asked about. Raises if any is forbidden."""
+    def require_not_forbidden(self, permissions: Sequence[Permission]) -> None:
+        """Raise if a deny rule or read-only mode forbids any of these."""
         policy = self.policy
-        verdicts = [(permission, policy.judge(permission)) for permission in permissions]
-        for permission, verdict in verdicts:
-            if verdict is Verdict.NO and (rule := policy.denial(permission)):
+        for permission in permissions:
+            if rule := policy.denial(permission):
                 raise DagtuiError(f"Denied by the rule {rule}.", "Do not look for a way around it.")
-            if verdict is Verdict.NO:
+            if policy.judge(permission) is Verdict.NO:
                 raise DagtuiError(
                     "Not allowed: permissions are read-only.",
                     f"The user can allow it with --permissions {_mode_for([permission])}.",
                 )
-        return [permission for permission, verdict in verdicts if verdict is Verdict.ASK]
+
+    def unmet(self, permissions: Sequence[Permission]) -> list[Permission]:
+        """Give the permissions that the user must be asked for. Raise if any is forbidden."""
+        self.require_not_forbidden(permissions)
+        policy = self.policy
+        return [permission for permission in permissions if policy.judge(permission) is Verdict.ASK]
 
     async def authorize(self, scope: StepScope, request: PermissionRequest) -> None:
         """Return when the request may go ahead, or raise why it may not."""
@@ -83,7 +76,7 @@ class Approvals:
         if not self._interactive:
             raise self._nobody_to_ask(request, unmet)
         answer = await self._ask(scope, request, unmet)
-        self.unmet(request.permissions)  # the permissions may have been narrowed meanwhile
+        self.require_not_forbidden(request.permissions)  # The user may have changed the mode meanwhile.
         if answer.choice is Choice.REFUSE:
             reason = f"Their reason: {answer.reason}" if answer.reason else "Do not try it again."
             raise DagtuiError("The user refused this.", reason)
@@ -142,6 +135,7 @@ class Approvals:
             )
 
     def _settle_covered(self, yes: Choice) -> None:
+        """Answer each waiting question that the present rules and mode now decide."""
         policy = self.policy
         for question in list(self._waiting.values()):
             verdicts = {policy.judge(permission) for permission in question.permissions}
@@ -179,11 +173,11 @@ def _mode_for(permissions: Sequence[Permission]) -> Permissions:
 
 
 def _why(permissions: Sequence[Permission]) -> str:
-    reasons = [
-        f"{permission.subjects[0]} is {' and '.join(g.value for g in Guard if g in permission.guards)}."
-        for permission in permissions
-        if permission.guards
-    ]
+    """Explain to the user why these are asked about, where the mode alone would not ask."""
+    reasons = []
+    for permission in permissions:
+        if guards := [guard.value for guard in Guard if guard in permission.guards]:
+            reasons.append(f"{permission.subjects[0]} is {' and '.join(guards)}.")
     if any(permission.opaque for permission in permissions):
         reasons.append("What this does cannot be told before it runs.")
     return " ".join(dict.fromkeys(reasons))

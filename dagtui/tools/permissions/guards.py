@@ -1,4 +1,4 @@
-"""The cases that ask in every mode, told from names and addresses alone."""
+"""The paths and addresses that need the user's yes in every mode. They are told by name, with no I/O."""
 
 import fnmatch
 import ipaddress
@@ -41,7 +41,7 @@ def guards_by_name(path: str, *, writing: bool) -> set[Guard]:
 
 
 def is_private(host: str) -> bool:
-    """Say whether a name or an address is, on its face, not on the public internet."""
+    """Say whether a host name or an IP address is off the public internet. A name is not looked up."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
@@ -52,8 +52,8 @@ def is_private(host: str) -> bool:
     return not address.is_global or address.is_multicast
 
 
-def names(pattern: str, guard: Guard) -> bool:
-    """Say whether a glob was written with the guarded thing in mind: `*.pem` was, and `src/*` was not."""
+def glob_names(pattern: str, guard: Guard) -> bool:
+    """Say whether a rule's glob names the guarded thing on purpose, as `*.pem` does and `src/*` does not."""
     letters = re.sub(r"[*?]", "", pattern)
     names_a_folder = pattern.startswith("/") or bool(letters.rpartition("/")[0].strip("/"))
     match guard:

@@ -1,9 +1,10 @@
-"""Where a path really leads, and what it takes to touch it. Everything here may block."""
+"""Where a path that a model gave really leads, and which permission it needs. Everything here may block."""
 
 import difflib
 import glob
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from dagtui.settings.folders import Folders
 from dagtui.tools.permissions.guards import Guard, guards_by_name
 from dagtui.tools.permissions.policy import Access, Permission, exact_rule
 from dagtui.workspace.listing.scan import Scan, first_files
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import display_name, real_path
+from dagtui.workspace.protocol import Workspace
 
 _NEIGHBOURS_SHOWN = 20
 _NEIGHBOURS_COMPARED = 2000
@@ -22,7 +24,10 @@ _BYTES_OF_NAMESAKES = 100_000
 
 @dataclass(frozen=True)
 class ResolvedPath:
-    """`path` has its links resolved. `name` is relative to the workspace, or absolute if outside it."""
+    """`path` has its links resolved. `name` is relative to the workspace, or absolute if outside it.
+
+    To read the file, open `workspace.on_disk(path)`, and never `path` itself.
+    """
 
     path: Path
     name: str
@@ -30,72 +35,88 @@ class ResolvedPath:
 
 
 class PathResolver:
-    def __init__(self, workspace: Path, folders: Folders) -> None:
-        self.workspace = workspace.resolve()
-        own = (folders.config, folders.data, folders.cache, folders.config_file, folders.saved_file)
-        self._own = [path for path in map(real_path, own) if not self.workspace.is_relative_to(path)]
+    def __init__(self, workspace: Workspace, folders: Folders) -> None:
+        self.workspace = workspace
+        self._root = workspace.root
+        self._folders = folders
 
     def find(self, given: str, tool: str, access: Access) -> ResolvedPath:
+        """Resolve a path, which need not exist."""
         if "\0" in given:
             raise DagtuiError("A path cannot hold a NUL character.")
-        written = self.workspace / os.path.expanduser(given.strip())  # noqa: PTH111 (Path raises for ~nobody)
-        path = real_path(written)
+        written = self._root / os.path.expanduser(given.strip())  # noqa: PTH111 (Path raises for ~nobody)
+        path = self.workspace.resolve(written)
         name, written_name = self._name(path), self._name(Path(os.path.normpath(written)))
         writing = access is Access.WRITE
         guards = guards_by_name(name, writing=writing) | guards_by_name(written_name, writing=writing)
         subjects = [name, str(path), f"./{name}"]
-        if not path.is_relative_to(self.workspace):
+        if not path.is_relative_to(self._root):
             guards.add(Guard.OUTSIDE)
-            subjects[1:] = [os.path.relpath(path, self.workspace)]
+            subjects[1:] = [os.path.relpath(path, self._root)]
             if name.startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
-                subjects.append(name.removeprefix("/private"))  # as users of macOS know them
+                subjects.append(name.removeprefix("/private"))  # Users of macOS know them by this name.
         if path.is_relative_to(home := real_path(Path.home())):
             subjects.append(f"~/{path.relative_to(home)}")
-        if writing and any(path.is_relative_to(own) for own in self._own):
+        if writing and any(path.is_relative_to(own) for own in self._own_paths):
             guards.add(Guard.SETTINGS)
         rule = exact_rule(tool, name) if guards else tool
-        return ResolvedPath(
-            path, name, Permission(tool, access, rule, tuple(subjects), (written_name,), frozenset(guards))
-        )
+        permission = Permission(tool, access, rule, tuple(subjects), (written_name,), frozenset(guards))
+        return ResolvedPath(path, name, permission)
 
     def find_existing(self, given: str, tool: str, access: Access) -> ResolvedPath:
-        """Small models write `/a.py` for `a.py`, or invent a root. The user is not asked about those."""
-        target = self.find(given, tool, access)
-        if Guard.OUTSIDE in target.permission.guards and not os.path.lexists(target.path):
-            if given.startswith("/") and os.path.lexists(self.workspace / given.lstrip("/")):
-                return self.find(given.lstrip("/"), tool, access)
-            parts = target.path.parts
-            for tail in ("/".join(parts[start:]) for start in range(1, len(parts))):
-                if os.path.lexists(self.workspace / tail):
-                    raise DagtuiError(
-                        f"{target.name} does not exist.", f"Paths are relative. Nearest: {tail}"
-                    )
-        return target
+        """Resolve a path that should exist.
 
-    def missing(self, target: ResolvedPath) -> DagtuiError:
-        """Say that nothing is there, and what is near."""
-        folder = next(parent for parent in target.path.parents if parent.is_dir())
-        cause = f"{target.name} does not exist."
-        if not folder.is_relative_to(self.workspace):
+        Small models write `/a.py` for `a.py`, or invent a root folder. The first is understood and the second
+        is corrected, so that the user is not asked about a file outside the workspace that is not there.
+        """
+        found = self.find(given, tool, access)
+        if Guard.OUTSIDE in found.permission.guards and not self._exists(found.path):
+            if given.startswith("/") and self._exists(self._root / given.lstrip("/")):
+                return self.find(given.lstrip("/"), tool, access)
+            parts = found.path.parts
+            for tail in ("/".join(parts[start:]) for start in range(1, len(parts))):
+                if self._exists(self._root / tail):
+                    raise DagtuiError(f"{found.name} does not exist.", f"Paths are relative. Nearest: {tail}")
+        return found
+
+    def not_found(self, missing: ResolvedPath) -> DagtuiError:
+        """Give the error for a path at which there is nothing. It suggests what the model may have meant."""
+        on_disk = self.workspace.on_disk
+        folder = next(parent for parent in missing.path.parents if on_disk(parent).is_dir())
+        cause = f"{missing.name} does not exist."
+        if not folder.is_relative_to(self._root):
             return DagtuiError(cause, "Paths are relative to the workspace.")
-        if namesakes := self._namesakes(target.path.name):
+        if namesakes := self._namesakes(missing.path.name):
             return DagtuiError(cause, f"Nearest: {', '.join(namesakes)}")
-        wanted = target.path.relative_to(folder).parts[0]
-        entries = {entry.name.lower(): entry for entry in islice(folder.iterdir(), _NEIGHBOURS_COMPARED)}
+        wanted = missing.path.relative_to(folder).parts[0]
+        entries = {
+            each.name.lower(): each for each in islice(on_disk(folder).iterdir(), _NEIGHBOURS_COMPARED)
+        }
         entries.pop(".git", None)
         near = difflib.get_close_matches(wanted.lower(), entries, cutoff=0.75)
         shown = [entries[name] for name in near or sorted(entries)[:_NEIGHBOURS_SHOWN]]
-        listed = ", ".join(self._name(entry) + ("/" if entry.is_dir() else "") for entry in shown)
+        listed = ", ".join(self._name(folder / each.name) + ("/" if each.is_dir() else "") for each in shown)
         if near:
             return DagtuiError(cause, f"Nearest: {listed}")
-        where = "The workspace" if folder == self.workspace else f"{self._name(folder)}/"
+        where = "The workspace" if folder == self._root else f"{self._name(folder)}/"
         more = ", …" if len(entries) > len(shown) else ""
         return DagtuiError(cause, f"{where} holds: {listed or 'nothing'}{more}")
 
+    @cached_property
+    def _own_paths(self) -> list[Path]:
+        """The folders and files of dagtui's own, except a folder that holds the whole workspace."""
+        folders = self._folders
+        own = (folders.config, folders.data, folders.cache, folders.config_file, folders.saved_file)
+        return [path for path in map(real_path, own) if not self._root.is_relative_to(path)]
+
     def _namesakes(self, name: str) -> list[str]:
         """Find files of this name in other folders, the shallowest first."""
-        paths = first_files(Scan(self.workspace, self.workspace, (glob.escape(name),)), _BYTES_OF_NAMESAKES)
+        top = self.workspace.on_disk(self._root)
+        paths = first_files(Scan(top, top, (glob.escape(name),)), _BYTES_OF_NAMESAKES)
         return sorted(paths, key=lambda path: (path.count("/"), path))[:_NAMESAKES_SHOWN]
 
+    def _exists(self, path: Path) -> bool:
+        return os.path.lexists(self.workspace.on_disk(path))
+
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self.workspace) if path.is_relative_to(self.workspace) else path)
+        return display_name(path, self._root)

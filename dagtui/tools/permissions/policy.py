@@ -8,9 +8,9 @@ from enum import Enum, auto
 from fnmatch import fnmatchcase
 
 from dagtui.settings.schema import Permissions
-from dagtui.tools.permissions.guards import Guard, names
+from dagtui.tools.permissions.guards import Guard, glob_names
 
-# A path that is denied to one tool is denied to the others that would do the same to it.
+# For each tool, the other tools whose deny rules hold for it too, because it would do the same to a path.
 _DENIED_WITH = {
     "edit_file": ("write_file", "read_file"),
     "write_file": ("edit_file",),
@@ -19,7 +19,7 @@ _DENIED_WITH = {
 
 
 class Access(Enum):
-    """The columns of the table of modes. To act is to run a command, or to use the web or MCP."""
+    """The kinds of access that the permission modes tell apart. `ACT` is a command, the web or MCP."""
 
     READ = auto()
     WRITE = auto()
@@ -42,10 +42,14 @@ _BY_MODE = {
 
 @dataclass(frozen=True)
 class Permission:
-    """One thing that a call needs leave for. `rule` is what a lasting yes would allow.
+    """One thing that a call needs permission for.
 
-    Rules are matched against its `spellings`, and deny rules against its `disguises` too. A rule that quotes
-    the `whole` command allows each of its parts. What is `unclear` cannot be told before it runs.
+    `rule` is the allow rule that is added when the user says yes for the run, or always.
+    `subjects` are the texts that a rule's glob is matched against, such as each spelling of a path.
+    `deny_subjects` are matched by deny rules only, such as the command that `sudo` or `sh -c` would run.
+    `guards` are the reasons to ask in every mode.
+    `command_line` is the whole line that this is a part of. A rule that quotes it allows each of its parts.
+    `opaque` means that what the command does cannot be told before it runs.
     """
 
     tool: str
@@ -54,11 +58,23 @@ class Permission:
     subjects: tuple[str, ...] = ()
     deny_subjects: tuple[str, ...] = ()
     guards: frozenset[Guard] = frozenset()
-    whole: str = ""
+    command_line: str = ""
     opaque: bool = False
 
 
+@dataclass(frozen=True)
+class PermissionRequest:
+    """All that one call needs. The user sees it as "<step> wants to <action>: <target>", with the diff."""
+
+    tool: str
+    action: str
+    target: str
+    permissions: tuple[Permission, ...] = ()
+    diff: str = ""
+
+
 def exact_rule(tool: str, subject: str) -> str:
+    """Give the rule that covers `subject` and nothing else."""
     return f"{tool}:{glob.escape(subject)}"
 
 
@@ -69,7 +85,7 @@ class Policy:
     deny: tuple[str, ...] = ()
 
     def judge(self, permission: Permission) -> Verdict:
-        """The first rule that fits wins."""
+        """A mode's no or a deny rule comes first, then an allow rule, then a guard, and last the mode."""
         by_mode = _BY_MODE[self.mode][permission.access]
         if by_mode is Verdict.NO or self.denial(permission):
             return Verdict.NO
@@ -100,9 +116,10 @@ def _denies(rule: str, permission: Permission) -> bool:
     if pattern == "*":
         return fnmatchcase(permission.tool.lower(), tool)
     applies = fnmatchcase(permission.tool.lower(), tool) or tool in _DENIED_WITH.get(permission.tool, ())
-    # Letter case is ignored, because it is by the file systems of macOS.
+    # Letter case is ignored, because the file systems of macOS ignore it.
     subjects = (
-        subject.lower() for subject in (*permission.subjects, *permission.deny_subjects, permission.whole)
+        subject.lower()
+        for subject in (*permission.subjects, *permission.deny_subjects, permission.command_line)
     )
     return applies and _matches(permission.tool, pattern.lower(), subjects)
 
@@ -112,9 +129,9 @@ def _allows(rule: str, permission: Permission, must_be_named: bool) -> bool:
     if rule == permission.rule:
         return True
     if (
-        permission.whole
+        permission.command_line
         and tool == "run_command"
-        and pattern in (permission.whole, glob.escape(permission.whole))
+        and pattern in (permission.command_line, glob.escape(permission.command_line))
     ):
         return True
     if not fnmatchcase(permission.tool.lower(), tool):
@@ -123,11 +140,11 @@ def _allows(rule: str, permission: Permission, must_be_named: bool) -> bool:
         return not must_be_named
     if permission.opaque or not _matches(permission.tool, pattern, permission.subjects):
         return False
-    return not re.search(r"[*?\[]", pattern) or all(names(pattern, guard) for guard in permission.guards)
+    return not re.search(r"[*?\[]", pattern) or all(glob_names(pattern, guard) for guard in permission.guards)
 
 
 def _matches(tool: str, pattern: str, subjects: Iterable[str]) -> bool:
-    """`pytest *` covers a bare `pytest`; `src/` and `src/*` mean the same, and `**/` may be no folder."""
+    """`pytest *` also covers a bare `pytest`, `src/` means `src/*`, and `**/` may stand for no folder."""
     if tool == "run_command":
         forms = {pattern, pattern.removesuffix(" *")}
     else:

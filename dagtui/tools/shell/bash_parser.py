@@ -1,4 +1,4 @@
-"""Take a command line apart, with bash's grammar, into all that it runs and redirects.
+"""Parse a command line with bash's grammar, to find every command that it runs and file that it redirects.
 
 Importing this loads tree-sitter, so do it off the event loop.
 """
@@ -14,7 +14,7 @@ from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "su"})
-# Each runs a command that begins at one of its arguments.
+# Each of these programs runs another command, which begins at one of its arguments.
 _WRAPPERS = re.compile(
     "env|sudo|doas|command|builtin|exec|nohup|nice|ionice|time|timeout|xargs|find|setsid|stdbuf|watch"
     "|flock|chroot|busybox|coproc|parallel|strace|caffeinate|uv|uvx|poetry|pipenv|npx|bundle"
@@ -27,7 +27,10 @@ _WRAPPED_WORDS = 40
 
 @dataclass(frozen=True)
 class Part:
-    """One simple command: its `text` as written, its `words` unquoted, and what else it amounts to."""
+    """One simple command. `text` is as written, and `words` are unquoted.
+
+    `deny_subjects` are the commands that it amounts to, such as `git push` for `sudo /bin/git push`.
+    """
 
     text: str
     words: tuple[str, ...] = ()
@@ -42,7 +45,7 @@ class Redirection:
 
 @dataclass
 class Script:
-    """It is `unclear` if it may run something that is not among its `parts`."""
+    """It is `opaque` if it may run something that is not among its `parts`."""
 
     parts: list[Part] = field(default_factory=list)
     redirections: list[Redirection] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""What a command line needs leave for: each of its parts, and each file that it redirects."""
+"""The permissions that a command line needs: one for each simple command, and one for each redirection."""
 
 import re
 from dataclasses import replace
@@ -9,9 +9,10 @@ from dagtui.tools.permissions.paths import PathResolver
 from dagtui.tools.permissions.policy import Access, Permission, exact_rule
 
 _TOOL = "run_command"
-_LONGEST_COMMAND = 100_000  # Linux takes 128 kB in one argument
+_LONGEST_COMMAND = 100_000  # Linux allows 128 kB in one argument.
 _FOLDERS_FOLLOWED = 16
-# Commands that do the same kind of thing whatever follows. A lasting yes to any other is for it alone.
+# These commands do the same kind of thing whatever their arguments, so "always" allows them with any.
+# For every other command, it allows only the exact text.
 _SAME_WITH_ANY_ARGUMENTS = re.compile(
     r"""(?: (?:(?:uv|poetry)\ run\ )? (?:python[\d.]*\ -m\ )? (?:pytest|unittest|mypy|flake8|ruff\ check)
           | ls|cat|head|tail|wc|grep|diff|stat|du|echo|pwd|cd|which|mkdir|sleep|jq|cut|tr
@@ -25,7 +26,7 @@ _SAME_WITH_ANY_ARGUMENTS = re.compile(
 
 
 def command_permissions(command: str, paths: PathResolver) -> tuple[Permission, ...]:
-    """Blocks: it loads the grammar and resolves links."""
+    """This blocks, because it loads the grammar and resolves links."""
     from dagtui.tools.shell.bash_parser import parse_command
 
     command = command.strip()
@@ -54,14 +55,14 @@ def command_permissions(command: str, paths: PathResolver) -> tuple[Permission, 
             path = paths.find(target, tool, access)
             permissions.append(replace(path.permission, rule=exact_rule(tool, path.name)))
             if redirection.writes and re.search(r"[$`*?]", target):
-                permissions.append(replace(whole, subjects=()))  # no glob can vouch for an unknown file
-    return tuple(replace(permission, whole=command) for permission in dict.fromkeys(permissions))
+                permissions.append(replace(whole, subjects=()))  # The file is unknown, so no glob allows it.
+    return tuple(replace(permission, command_line=command) for permission in dict.fromkeys(permissions))
 
 
 def _secrets_among(words: tuple[str, ...], folder: str, paths: PathResolver) -> list[Permission]:
     named = [word for word in words if Guard.SECRET in guards_by_name(word, writing=False)]
     found = [paths.find(_join(folder, word), "read_file", Access.READ) for word in named if len(word) < 255]
-    return [path.permission for path in found if path.path.is_file()]
+    return [path.permission for path in found if paths.workspace.on_disk(path.path).is_file()]
 
 
 def _join(folder: str, path: str) -> str:

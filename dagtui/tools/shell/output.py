@@ -1,4 +1,4 @@
-"""A command's output, in bounded memory however much of it there is."""
+"""Keeps and shows a command's output, in bounded memory however much it prints."""
 
 import asyncio
 import codecs
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dagtui.redaction import redact
 from dagtui.tools.size_limit import SizeLimit
 
-_EDGE = 1024  # longer than any key
+_LONGER_THAN_A_KEY = 1024
 _KEY_CHARACTERS = string.ascii_letters + string.digits + "_-+/=."
 _LIVE_INTERVAL = 0.1
 _LIVE_PIECE = 4000
@@ -16,11 +16,12 @@ _LIVE_SLOWS_EVERY = 20_000
 
 
 class HeadAndTail:
-    """Keeps what is needed to fill `room`: the first characters and the last."""
+    """Keeps as much of the start and the end of the output as a result can hold."""
 
     def __init__(self, size_limit: SizeLimit) -> None:
         self._room = size_limit
-        self._most = 2 * size_limit.characters + 4 * _EDGE  # half of the room, at four bytes a character
+        # Each end fills half of the limit, and a character takes at most four bytes.
+        self._most = 2 * size_limit.characters + 4 * _LONGER_THAN_A_KEY
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
@@ -38,9 +39,9 @@ class HeadAndTail:
             head = tail = redact((self._head + self._tail).decode(errors="replace"))
             if self._room.fits(head):
                 return head
-        else:  # a key may have been split where bytes were dropped
-            head = redact(self._head.decode(errors="replace"))[:-_EDGE]
-            tail = redact(self._tail.decode(errors="replace"))[_EDGE:]
+        else:  # A key may have been split where bytes were dropped, so the text next to the gap goes too.
+            head = redact(self._head.decode(errors="replace"))[:-_LONGER_THAN_A_KEY]
+            tail = redact(self._tail.decode(errors="replace"))[_LONGER_THAN_A_KEY:]
         self.cut = True
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
         half = self._room.minus(gap).halved()
@@ -48,7 +49,7 @@ class HeadAndTail:
 
 
 class LiveOutput:
-    """Shows the latest output ten times a second, and ever less often as it goes on: it is all stored."""
+    """Shows the latest output ten times a second. Each piece is stored, so a flood is shown less often."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show
@@ -59,10 +60,10 @@ class LiveOutput:
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, data: bytes) -> None:
-        size_limit = _LIVE_PIECE + _EDGE
-        text = self._waiting + self._decoder.decode(data[-4 * size_limit :])
-        self._skipped |= len(text) > size_limit
-        self._waiting = text[-size_limit:]
+        most = _LIVE_PIECE + _LONGER_THAN_A_KEY
+        text = self._waiting + self._decoder.decode(data[-4 * most :])
+        self._skipped |= len(text) > most
+        self._waiting = text[-most:]
         if self._timer is None:
             delay = _LIVE_INTERVAL * 2 ** (self._shown // _LIVE_SLOWS_EVERY)
             self._timer = asyncio.get_running_loop().call_later(delay, self._flush)
@@ -76,10 +77,12 @@ class LiveOutput:
         self._timer = None
         text = redact(self._waiting)
         # An unfinished word may be the first half of a key, so it waits for the rest.
-        self._waiting = "" if last else text[len(text.rstrip(_KEY_CHARACTERS)) :].lstrip(".")[-_EDGE:]
+        self._waiting = (
+            "" if last else text[len(text.rstrip(_KEY_CHARACTERS)) :].lstrip(".")[-_LONGER_THAN_A_KEY:]
+        )
         text = text.removesuffix(self._waiting)
         if self._skipped:
-            text, self._skipped = "\n[…]\n" + text[_EDGE:], False
+            text, self._skipped = "\n[…]\n" + text[_LONGER_THAN_A_KEY:], False
         if text:
             self._shown += len(text)
             self._show(text)

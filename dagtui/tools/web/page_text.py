@@ -1,4 +1,4 @@
-"""What was downloaded, as text for a model. Blocks."""
+"""Turns a downloaded page or document into text for a model. Everything here blocks."""
 
 from dagtui.errors import DagtuiError
 from dagtui.tools.files.documents import pdf_text, word_text
@@ -23,7 +23,7 @@ def _main_text(html: str | bytes, text: str, url: str) -> str:
     import trafilatura
 
     page = trafilatura.load_html(html)
-    if page is None:  # it refuses a fragment, which browsers show
+    if page is None:  # trafilatura refuses a fragment of HTML, which browsers do show.
         page = trafilatura.load_html(f"<html><body>{text}</body></html>")
     main = trafilatura.extract(page, url=url, output_format="markdown", include_links=True)
     return main or trafilatura.html2txt(page)

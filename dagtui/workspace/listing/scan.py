@@ -1,4 +1,4 @@
-"""Go through a folder in a child process: ripgrep if it is installed, else `walker.py`.
+"""List or search a folder in a child process: ripgrep if it is installed, else `walker.py`.
 
 Both write `path NUL` for a file, and `path NUL number:text LF` for a line that matches.
 """
@@ -24,7 +24,10 @@ _AS_LINES = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000",
 
 @dataclass(frozen=True)
 class Scan:
-    """With no `pattern`, files are listed. `names` are globs for a file's name, and `file` is just one."""
+    """A search for `pattern`, or with no pattern a listing.
+
+    `names` are globs that a file's name must match. `file` limits a search to one file in `folder`.
+    """
 
     folder: Path
     workspace: Path
@@ -34,7 +37,7 @@ class Scan:
     file: str | None = None
 
     def command_line(self) -> list[str]:
-        """Blocks. Hidden files count, and ignore files hold with or without git."""
+        """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
         above = (self.folder, *self.folder.parents)
         repository = next((folder for folder in above if (folder / ".git").exists()), None)
         if ripgrep := shutil.which("rg"):
@@ -60,16 +63,16 @@ class Scan:
 
 @dataclass(frozen=True)
 class ScanOutput:
-    """`output` is not `whole` if the scan was stopped, for giving too much or for being `too_slow`."""
+    """`output` is not `complete` if the scan was stopped, for giving too much or for being `too_slow`."""
 
     output: bytes
-    whole: bool
+    complete: bool
     too_slow: bool
-    complaint: str
+    error: str
 
 
 def first_files(scan: Scan, most_bytes: int) -> list[str]:
-    """Blocks. Gives the files that are found soon, which is enough for a hint."""
+    """List the files that are found within a few seconds, which is enough for a suggestion. This blocks."""
     nothing = subprocess.DEVNULL
     with subprocess.Popen(
         scan.command_line(), cwd=scan.folder, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing
@@ -90,20 +93,20 @@ async def run_scan(scan: Scan, most_bytes: int) -> ScanOutput:
         *line, cwd=scan.folder, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
     )
     assert process.stdout
-    output, whole, too_slow = bytearray(), False, False
+    output, complete, too_slow = bytearray(), False, False
     try:
         async with asyncio.timeout(TIMEOUT):
-            while not whole and len(output) < most_bytes:
+            while not complete and len(output) < most_bytes:
                 output += await process.stdout.read(1 << 20)
-                whole = process.stdout.at_eof()
+                complete = process.stdout.at_eof()
     except TimeoutError:
         too_slow = True
     finally:
-        if not whole:
+        if not complete:
             with suppress(ProcessLookupError):
                 process.kill()
         _, said = await process.communicate()
-    complaint = said.decode(errors="replace").strip()
-    if complaint == "too slow":
-        return ScanOutput(bytes(output), whole=False, too_slow=True, complaint="")
-    return ScanOutput(bytes(output), whole, too_slow, complaint)
+    error = said.decode(errors="replace").strip()
+    if error == "too slow":
+        return ScanOutput(bytes(output), complete=False, too_slow=True, error="")
+    return ScanOutput(bytes(output), complete, too_slow, error)

@@ -5,7 +5,7 @@ import pytest
 
 from dagtui import events as ev
 from dagtui.messages import ToolCall
-from dagtui.tools.files import changes as files
+from dagtui.tools.files.read_file import ReadFile
 from tests.support.scripted import Gate, plan, step, tool
 
 ONE_STEP = {"plan": plan(step("a"))}
@@ -157,13 +157,13 @@ async def test_fail_step_fails_the_step_and_runs_no_later_call(trial, workspace)
 
 
 async def test_calls_that_only_read_run_together_and_a_write_runs_alone(trial, workspace, monkeypatch):
-    both, read_file = asyncio.Barrier(2), files.Files.read_file
+    both, read_file = asyncio.Barrier(2), ReadFile.run
 
     async def read_when_both_have_begun(*arguments, **named):
         await both.wait()
         return await read_file(*arguments, **named)
 
-    monkeypatch.setattr(files.Files, "read_file", read_when_both_have_begun)
+    monkeypatch.setattr(ReadFile, "run", read_when_both_have_begun)
     for name in "ab":
         (workspace / name).write_text(f"old {name}")
     reads = [tool("read_file", path=name) for name in "abab"]

@@ -8,6 +8,7 @@ from dagtui.tools.permissions.guards import is_private
 from dagtui.tools.permissions.paths import PathResolver
 from dagtui.tools.permissions.policy import Access, Permission, Policy, Verdict
 from dagtui.tools.shell.command_permissions import command_permissions
+from dagtui.workspace.real_folder import RealFolder
 
 YES, ASK, NO = Verdict
 
@@ -19,7 +20,10 @@ def paths(tmp_path, monkeypatch):
     (tmp_path / "work/.env").touch()
     (tmp_path / "work/out").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "work/harmless").symlink_to(".env")
-    return PathResolver(tmp_path / "work", Folders.at(tmp_path / "work/home"))
+    workspace = RealFolder(
+        root=tmp_path / "work", round=1, step="a", backups=None, environment={}, emit=print
+    )
+    return PathResolver(workspace, Folders.at(tmp_path / "work/home"))
 
 
 def judge(paths, command, mode="ask", allow=(), deny=()):

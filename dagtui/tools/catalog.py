@@ -1,0 +1,57 @@
+"""The tools that one run has: the built-in ones, and those of its MCP servers."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from dagtui.errors import DagtuiError
+from dagtui.events import Listener, Warned
+from dagtui.settings.schema import Permissions
+from dagtui.tools.mcp.mcp_tool import McpTool
+from dagtui.tools.mcp.servers import McpServers
+from dagtui.tools.permissions.approvals import Approvals
+from dagtui.tools.registry import BUILT_IN_TOOLS
+from dagtui.tools.tool import Tool
+
+
+class ToolCatalog:
+    def __init__(self, servers: McpServers, approvals: Approvals, emit: Listener) -> None:
+        self._servers = servers
+        self._approvals = approvals
+        self._emit = emit
+        self._started_servers = False
+        self._mcp_tools: dict[str, McpTool] = {}
+        self._reported: set[str] = set()
+
+    async def offered(self, patterns: Sequence[str] | None) -> list[Tool[Any]]:
+        """List the tools that match `patterns`, and that the permissions could let through."""
+        running = [tool for tool in (await self._all_mcp_tools()).values() if not tool.server.fault]
+        policy = self._approvals.policy
+        return [
+            tool
+            for tool in (*BUILT_IN_TOOLS, *running)
+            if (tool.access is None or policy.offers(tool.name, tool.access))
+            and (patterns is None or any(fnmatchcase(tool.name, pattern) for pattern in patterns))
+        ]
+
+    async def find(self, name: str) -> Tool[Any] | None:
+        """Find a tool even if it is not offered, so that calling it tells the model why it cannot be used."""
+        built_in = next((tool for tool in BUILT_IN_TOOLS if tool.name == name), None)
+        return built_in or (await self._all_mcp_tools()).get(name)
+
+    async def _all_mcp_tools(self) -> dict[str, McpTool]:
+        """Give the tools of every server that has been up during this run, even if it has died since."""
+        if self._approvals.settings.permissions is not Permissions.READ_ONLY:
+            if not self._started_servers:
+                self._started_servers = True
+                self._servers.start()
+            for report in await self._servers.reports():
+                if report.fault:
+                    self._warn_once(report.fault)
+            self._mcp_tools |= self._servers.tools(self._warn_once)
+        return self._mcp_tools
+
+    def _warn_once(self, fault: DagtuiError) -> None:
+        if fault.cause not in self._reported:
+            self._reported.add(fault.cause)
+            self._emit(Warned("MCP_UNAVAILABLE", f"{fault.cause} {fault.cure}".strip()))

@@ -1,0 +1,105 @@
+"""The one way that every tool call takes.
+
+The dispatcher finds the tool, reads its arguments, checks its permission and runs it. It turns any fault into
+a result for the model, and hides keys in what the model is sent.
+"""
+
+import logging
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dagtui.errors import DagtuiError
+from dagtui.settings.secrets import redact
+from dagtui.tools.catalog import ToolCatalog
+from dagtui.tools.context import Attempt, ToolContext
+from dagtui.tools.permissions.policy import PermissionRequest
+from dagtui.tools.shell.command_step import run_command_step
+from dagtui.tools.tool import Tool, ToolResult
+from dagtui.workspace.protocol import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    """Implements `StepTools` for one attempt."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        catalog: ToolCatalog,
+        own_tools: Sequence[Tool[Any]],
+        patterns: Sequence[str] | None,
+    ) -> None:
+        self._attempt = attempt
+        self._catalog = catalog
+        self._own_tools = {tool.name: tool for tool in own_tools}
+        self._patterns = patterns
+        attempt.cleanup.push_async_callback(attempt.workspace.aclose)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._attempt.workspace
+
+    def begin_turn(self) -> None:
+        self._attempt.turn += 1
+
+    async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
+        result = await _result_of(self._dispatch(ToolContext(tool, call, self._attempt), arguments))
+        notes = [f"[{note}]" for note in self.workspace.take_notes()]
+        return replace(result, output=redact("\n".join([result.output, *notes])))
+
+    async def run_step(
+        self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
+    ) -> ToolResult:
+        context = ToolContext("run_command", call, self._attempt)
+        return await _result_of(run_command_step(context, command, item, results))
+
+    async def confirm(self, tool: str, action: str, target: str) -> bool:
+        request = PermissionRequest(tool, action, target)
+        return await self._attempt.approvals.confirm(self._attempt.scope, request)
+
+    async def aclose(self) -> None:
+        await self._attempt.cleanup.aclose()
+
+    async def _dispatch(self, context: ToolContext, given: Mapping[str, Any]) -> ToolResult:
+        tool = await self._find(context.tool)
+        arguments = tool.read_arguments(given)
+        if request := await tool.permission(arguments, context):
+            await context.authorize(request)
+        return await tool.run(arguments, context)
+
+    async def _find(self, name: str) -> Tool[Any]:
+        if name in self._own_tools:
+            return self._own_tools[name]
+        if self._patterns is None and (tool := await self._catalog.find(name)):
+            return tool
+        offered = {tool.name: tool for tool in await self._catalog.offered(self._patterns)}
+        if name in offered:
+            return offered[name]
+        names = ", ".join([*offered, *self._own_tools])
+        if self._patterns is not None:
+            raise DagtuiError(f"You have no tool {name}. Yours are: {names}.")
+        raise DagtuiError(f"There is no tool called {name}.", f"Use one of: {names}.")
+
+
+async def _result_of(work: Awaitable[ToolResult]) -> ToolResult:
+    """Turn a tool's fault into a failed result, so that it goes back to the model and the step goes on."""
+    try:
+        result = await work
+        return replace(result, output=_encodable(result.output))
+    except DagtuiError as error:
+        fault = str(error)
+    except OSError as error:
+        fault = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+    except ValueError as error:  # No file or process can take text with a NUL or half a surrogate pair.
+        fault = f"The arguments cannot be used: {error}"
+    except Exception as error:
+        _log.exception("A tool failed unexpectedly")
+        fault = f"The tool failed: {type(error).__name__}: {error}"
+    return ToolResult(redact(_encodable(fault)), failed=True)
+
+
+def _encodable(text: str) -> str:
+    """Replace lone surrogates. A file's name or a PDF's text may hold them, and no event or request can."""
+    return text.encode(errors="replace").decode()

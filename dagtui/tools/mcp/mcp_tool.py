@@ -1,0 +1,48 @@
+"""One tool of an MCP server, as a `Tool`."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from dagtui.errors import DagtuiError
+from dagtui.settings.secrets import redact
+from dagtui.tools.context import ToolContext
+from dagtui.tools.mcp.connection import Connection, ServerFault
+from dagtui.tools.mcp.schemas import fitted_arguments, safe_parameters
+from dagtui.tools.tool import Tool, ToolResult, ToolSpec
+
+if TYPE_CHECKING:
+    import mcp_types
+
+_LONGEST_DESCRIPTION = 1024  # Some providers refuse a longer one.
+
+
+class McpTool(Tool[dict[str, Any]]):
+    """The schema is the server's, so arguments are a dict. `warn` tells the user of a server's fault."""
+
+    def __init__(
+        self, name: str, server: Connection, listed: "mcp_types.Tool", warn: Callable[[DagtuiError], None]
+    ) -> None:
+        self.name = name
+        self.description = (listed.description or listed.name).strip()[:_LONGEST_DESCRIPTION]
+        self.read_only = bool(listed.annotations and listed.annotations.read_only_hint)
+        self.server = server
+        self._name_on_server = listed.name
+        self._parameters = safe_parameters(listed.input_schema)
+        self._warn = warn
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self._parameters, self.read_only)
+
+    def read_arguments(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        return fitted_arguments(given, self._parameters)
+
+    async def run(self, arguments: dict[str, Any], context: ToolContext) -> ToolResult:
+        try:
+            result = await self.server.call(self._name_on_server, arguments)
+        except ServerFault as fault:
+            self._warn(fault)
+            raise DagtuiError(fault.cause, "Go on without it.") from None
+        whole = redact(result.output)  # Keys are hidden first, so that the cut cannot leave half of one.
+        if len(text := context.size_limit.head(whole)) < len(whole):
+            text += f"\n[Cut at {len(text):,} of {len(whole):,} characters. Ask for less to see the rest.]"
+        return ToolResult(text, result.failed)

@@ -1,0 +1,24 @@
+"""What the engine tells the tools about one attempt at a step."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+RESULT_LIMIT = 30_000
+# This is far above a tool result's limit, because a command step's output feeds fan-outs and other commands.
+STEP_OUTPUT_LIMIT = 1_000_000
+
+
+@dataclass(frozen=True)
+class StepScope:
+    """One attempt at a step. Time spent inside `waiting_for_user()` does not count toward its timeout.
+
+    A result is cut to `result_limit` characters and to `result_bytes` of UTF-8. Bytes follow tokens closely
+    in English and in Korean alike, so the engine lowers `result_bytes` for a small context window.
+    """
+
+    round: int
+    step: str
+    waiting_for_user: Callable[[], AbstractContextManager[None]]
+    result_limit: int = RESULT_LIMIT
+    result_bytes: int = 4 * RESULT_LIMIT

@@ -1,0 +1,65 @@
+"""Running the command of a plan file's step, which no model is involved in."""
+
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from dagtui.errors import DagtuiError
+from dagtui.threads import abandonable, to_the_end
+from dagtui.tools.context import ToolContext
+from dagtui.tools.scope import STEP_OUTPUT_LIMIT
+from dagtui.tools.shell.command_permissions import command_permissions
+from dagtui.tools.shell.output import HeadAndTail
+from dagtui.tools.shell.running import run_live
+from dagtui.tools.size_limit import SizeLimit
+from dagtui.tools.tool import ToolResult
+from dagtui.workspace.protocol import Command
+
+_LONGEST_FILE_NAME = 255  # in bytes
+_BYTES_KEPT_OF_A_LONG_NAME = 200
+
+
+async def run_command_step(
+    context: ToolContext, script: str, item: str | None, results: Mapping[str, str]
+) -> ToolResult:
+    """The user agreed to the command by naming the plan file, so it is never asked about."""
+    permissions = await abandonable(lambda: command_permissions(script, context.attempt.paths))
+    context.attempt.approvals.require_not_forbidden(permissions)
+    output = HeadAndTail(SizeLimit(STEP_OUTPUT_LIMIT, 4 * STEP_OUTPUT_LIMIT))
+    cleanup = ExitStack()
+    try:
+        folder = await to_the_end(lambda: _write_results(results, cleanup))
+        variables = {"DAGTUI_RESULTS": str(folder)} | ({} if item is None else {"ITEM": item})
+        command = Command(script, variables=variables, extra_folders=(folder,))
+        ended = await run_live(context, command, output.add)
+    finally:
+        await to_the_end(cleanup.close)
+    text = output.text()
+    return ToolResult(text, ended.exit_code != 0, ended.exit_code, cut=output.cut)
+
+
+def _write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:
+    """Write each result to a file named after its step, and give their temporary folder."""
+    folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="dagtui-", ignore_cleanup_errors=True)))
+    for step, result in results.items():
+        try:
+            with (folder / _file_name(step)).open("xb") as file:
+                file.write(result.encode(errors="replace"))
+        except FileExistsError:
+            raise DagtuiError(
+                f'In $DAGTUI_RESULTS, the result of step "{step}" would take the file of another step.',
+                "Give it an id that differs by more than letter case or percent-encoding.",
+            ) from None
+    return folder
+
+
+def _file_name(step: str) -> str:
+    """Percent-encode what a file's name cannot hold. A name that is too long ends in a hash of the whole."""
+    name = re.sub(r"[/\0]|^\.(?=\.?$)", lambda unfit: quote(unfit[0], safe="").replace(".", "%2E"), step)
+    if len(whole := name.encode()) <= _LONGEST_FILE_NAME:
+        return name
+    return f"{whole[:_BYTES_KEPT_OF_A_LONG_NAME].decode(errors='ignore')}~{sha256(whole).hexdigest()[:16]}"

@@ -1,0 +1,75 @@
+"""The base class of every tool: built in, the engine's own, or an MCP server's."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import msgspec
+
+from dagtui.tools.arguments import json_schema, read_arguments
+from dagtui.tools.permissions.policy import Access, Permission, PermissionRequest
+
+if TYPE_CHECKING:
+    from dagtui.tools.context import ToolContext
+
+ArgumentsT = TypeVar("ArgumentsT")
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool as a model sees it. Calls that are `read_only` change nothing, so they may run together."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """What goes back to the model. `sources` are the web addresses that the output came from.
+
+    `cut` says that the middle of a command step's output is missing.
+    """
+
+    output: str
+    failed: bool = False
+    exit_code: int | None = None
+    sources: tuple[str, ...] = ()
+    cut: bool = False
+
+
+class Tool(ABC, Generic[ArgumentsT]):
+    """A subclass sets the attributes and writes `run`. One instance serves every step, so it holds no state.
+
+    `arguments` is a msgspec Struct, which gives both the JSON schema and the reading of a model's arguments.
+    `access` decides what each permission mode does with a call. It is None for a tool that touches nothing
+    outside the run, which no mode or rule can forbid.
+    """
+
+    name: str
+    description: str
+    arguments: type[ArgumentsT]
+    access: Access | None = Access.ACT
+    read_only: bool = False
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, json_schema(self.arguments), self.read_only)
+
+    def read_arguments(self, given: Mapping[str, Any]) -> ArgumentsT:
+        """Turn what the model sent into typed arguments, or raise a `DagtuiError` that names the bad one."""
+        return read_arguments(self.name, self.arguments, given, ignore_unknown=self.read_only)
+
+    async def permission(self, arguments: ArgumentsT, context: "ToolContext") -> PermissionRequest | None:
+        """Say what this call needs permission for. By default, rules are matched against its arguments."""
+        if self.access is None:
+            return None
+        shown = json.dumps(msgspec.to_builtins(arguments), ensure_ascii=False)
+        permission = Permission(self.name, self.access, self.name, (shown,))
+        return PermissionRequest(self.name, "call", f"{self.name} {shown}", (permission,))
+
+    @abstractmethod
+    async def run(self, arguments: ArgumentsT, context: "ToolContext") -> ToolResult:
+        """Do the work, once it is permitted. A `DagtuiError` goes back to the model as a failed result."""

@@ -1,0 +1,78 @@
+"""What an attempt at a step is given to work in.
+
+Tools reach files and start commands only through a `Workspace`, so a sandbox, snapshots or a private copy
+can be put behind it with no change to any tool.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from dagtui.events import FileChanged
+
+# Turns a file's present contents (None if there is no file) into its next. It may raise to refuse the change.
+Revision = Callable[[bytes | None], bytes]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A shell command to run.
+
+    `directory` is where it starts, by default the workspace's root. `variables` are added to its environment.
+    `extra_folders` lie outside the workspace, and the command must be able to use them.
+    """
+
+    script: str
+    timeout: float | None = None
+    directory: Path | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    extra_folders: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class CommandExit:
+    """A command that timed out has no `exit_code`. `left_running` means that its children had to be ended."""
+
+    exit_code: int | None
+    left_running: bool = False
+
+
+class Workspace(Protocol):
+    """The folder as one attempt sees it.
+
+    Every path here is absolute, and is spelled as the model, the permission rules and commands know it,
+    which for a file of the workspace is under `root`. Only `on_disk` says where the bytes really are.
+    """
+
+    @property
+    def root(self) -> Path:
+        """The workspace's own path, with links resolved."""
+
+    @property
+    def changes(self) -> Sequence[FileChanged]:
+        """What this attempt has changed so far, in order."""
+
+    def resolve(self, path: Path) -> Path:
+        """Follow the symbolic links in `path`, as a command of this attempt would. It blocks."""
+
+    def on_disk(self, path: Path) -> Path:
+        """Say where this process can read a resolved path. The answer may differ after a write or command."""
+
+    def record_read(self, path: Path, digest: str | None) -> None:
+        """Note that the model was given a file's contents. A document or a very large file has no digest."""
+
+    async def change_file(self, path: Path, revise: Revision) -> FileChanged | None:
+        """Replace a file atomically, and record the change. Give None if the contents stay the same.
+
+        `revise` is called in a thread, while no other step can write. Cancelling waits for the write to end.
+        """
+
+    async def run(self, command: Command, on_output: Callable[[bytes], None]) -> CommandExit:
+        """Run a command to its end. Cancelling ends it and its children. Several may run at once."""
+
+    def take_notes(self) -> list[str]:
+        """Give what the model should be told with its next tool result. Each note is given once."""
+
+    async def aclose(self) -> None:
+        """Release what the attempt held. It is called once, after all of its commands have ended."""

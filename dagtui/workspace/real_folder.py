@@ -1,0 +1,73 @@
+"""The user's own folder as a workspace: every change is made in place, at once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dagtui.events import FileChanged, Listener
+from dagtui.threads import to_the_end
+from dagtui.workspace.backups import Backups, digest
+from dagtui.workspace.diffs import diff
+from dagtui.workspace.files import revise_file
+from dagtui.workspace.paths import display_name, real_path
+from dagtui.workspace.processes import run_shell
+from dagtui.workspace.protocol import Command, CommandExit, Revision
+
+
+@dataclass(frozen=True, kw_only=True)
+class RealFolder:
+    """Implements `Workspace` for one attempt at `step`. Its commands start with `environment`."""
+
+    root: Path
+    round: int
+    step: str
+    backups: Backups
+    environment: Mapping[str, str]
+    emit: Listener
+    changes: list[FileChanged] = field(default_factory=list)
+
+    def resolve(self, path: Path) -> Path:
+        return real_path(path)
+
+    def on_disk(self, path: Path) -> Path:
+        return path
+
+    def record_read(self, path: Path, digest: str | None) -> None:
+        """The real folder is never swapped for another under the model, so it need not know what was read."""
+
+    async def change_file(self, path: Path, revise: Revision) -> FileChanged | None:
+        return await to_the_end(lambda: self._write(path, revise), self._record)
+
+    async def run(self, command: Command, on_output: Callable[[bytes], None]) -> CommandExit:
+        # Python buffers what it writes to a pipe, and its output would then not be shown live.
+        environment = {"PYTHONUNBUFFERED": "1", **self.environment, **command.variables}
+        directory = command.directory or self.root
+        return await run_shell(command.script, directory, environment, command.timeout, on_output)
+
+    def take_notes(self) -> list[str]:
+        return []
+
+    async def aclose(self) -> None:
+        """The real folder holds nothing between commands."""
+
+    def _write(self, path: Path, revise: Revision) -> FileChanged | None:
+        name = display_name(path, self.root)
+        before, after = revise_file(path, name, revise, self.backups)
+        if after == before:
+            return None
+        shown = diff(name, before, after)
+        return FileChanged(
+            round=self.round,
+            step=self.step,
+            path=name,
+            diff=shown.text,
+            added=shown.added,
+            removed=shown.removed,
+            before=digest(before),
+            after=digest(after),
+        )
+
+    def _record(self, change: FileChanged | None) -> None:
+        if change:
+            self.changes.append(change)
+            self.emit(change)

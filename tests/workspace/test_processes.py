@@ -1,0 +1,25 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+
+@pytest.mark.parametrize("printed", [5, 500_000], ids=["ends meanwhile", "is held up on a full pipe"])
+def test_time_spent_suspended_does_not_count_toward_a_timeout(tmp_path, printed):
+    os.mkfifo(tmp_path / "go")
+    command = f"read -r _ <go; head -c {printed} /dev/zero; exit 3"
+    code = (
+        "import asyncio, os; from dagtui.workspace.processes import run_shell; output = bytearray();"
+        f"ended = asyncio.run(run_shell({command!r}, '.', os.environ, 1, output.extend));"
+        "print(ended.exit_code, len(output))"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE) as app:
+        with (tmp_path / "go").open("w"):
+            time.sleep(0.05)
+            app.send_signal(signal.SIGSTOP)
+        time.sleep(1.1)
+        app.send_signal(signal.SIGCONT)
+        assert app.stdout.read().split() == [b"3", str(printed).encode()]
