@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.permissions.policy import PermissionRequest

@@ -41,8 +41,8 @@ class StepTools(Protocol):
     ) -> ToolResult:
         """Run a command step without asking, unless a deny rule or read-only mode forbids it.
 
-        The output is the command's alone, with no notes. `item` becomes `$ITEM`, and `results`, by step id,
-        become the files in `$DAGTUI_RESULTS`.
+        The output is the command's alone, with no notes and no keys hidden. `item` becomes `$ITEM`, and
+        `results`, by step id, become the files in `$DAGTUI_RESULTS`.
         """
 
     async def confirm(self, tool: str, action: str, target: str) -> bool:

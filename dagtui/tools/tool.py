@@ -42,7 +42,7 @@ class ToolResult:
 
 
 class Tool(ABC, Generic[ArgumentsT]):
-    """A subclass sets the attributes and writes `run`. One instance serves every step, so it holds no state.
+    """A subclass sets the attributes and writes `run`. A built-in tool's one instance serves every step.
 
     `arguments` is a msgspec Struct, which gives both the JSON schema and the reading of a model's arguments.
     `access` decides what each permission mode does with a call. It is None for a tool that touches nothing

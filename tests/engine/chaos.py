@@ -124,10 +124,10 @@ class RandomTools:
     def for_run(self, conversation, settings, emit):
         return RandomTools(self.rng, Approvals(settings, emit, interactive=True, always=[], save=print))
 
-    def for_step(self, scope):
+    def for_step(self, scope, own_tools=(), patterns=None):
         return RandomTools(self.rng, self.approvals, scope)
 
-    async def specs(self):
+    async def specs(self, patterns=None):
         return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
 
     def answer(self, approve):

@@ -3,11 +3,9 @@ from typing import Annotated, Literal
 import pytest
 from msgspec import Meta, Struct
 
-from dagtui.settings.secrets import remember_secret
+from dagtui.redaction import remember_secret
 from dagtui.tools import catalog
 from dagtui.tools.tool import Tool, ToolResult
-
-READING = ["read_file", "list_files", "search_files"]
 
 
 class Part(Struct):
@@ -81,11 +79,6 @@ async def test_the_engines_tools_are_forbidden_by_no_mode_rule_or_pattern(make):
     assert "word='a'" in await bench.says("echo", word="a")
     assert await bench.refuses("list_files") == "You have no tool list_files. Yours are: read_file, echo."
     assert [spec.name for spec in await bench.run.specs(["read_*"])] == ["read_file"]
-
-
-async def test_an_unknown_tool_lists_the_tools(make):
-    said = await make("read-only", own_tools=[OwnEcho()]).refuses("cat", path="a")
-    assert said.endswith(f"{', '.join(READING)}, echo.")
 
 
 async def test_any_tools_keys_are_hidden_and_its_bugs_are_results(make):

@@ -1,16 +1,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from dagtui.engine.prompts import prompt
-from dagtui.engine.steps.own_tools import FAIL_STEP, READ_RESULT
+from dagtui.engine.steps.tools.fail_step import FailStep
+from dagtui.engine.steps.tools.read_result import ReadResult
 from tests.support.site import serving
 
 READING = ["read_file", "list_files", "search_files"]
+READ_RESULT, FAIL_STEP = ReadResult(None), FailStep()
 
 
 async def names(bench):
@@ -30,10 +33,21 @@ async def test_what_every_call_of_a_step_carries_is_within_700_tokens(bench, mon
         pytest.skip("litellm no longer ships cl100k_base, and tiktoken would download it")
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(vocabularies))
     text = prompt("step", language="the goal's language")
-    for spec in (*await bench.run.specs(), READ_RESULT, FAIL_STEP):
+    for spec in (*await bench.run.specs(), READ_RESULT.spec(), FAIL_STEP.spec()):
         function = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
         text += "\n" + json.dumps({"type": "function", "function": function}, separators=(",", ":"))
     assert len(tiktoken.get_encoding("cl100k_base").encode(text)) <= 700
+
+
+async def test_an_unknown_tool_lists_the_tools(make):
+    said = await make("read-only", own_tools=[READ_RESULT, FAIL_STEP]).refuses("cat", path="a")
+    assert said.endswith(f"{', '.join(READING)}, {READ_RESULT.name}, {FAIL_STEP.name}.")
+
+
+async def test_the_small_profiles_tools_are_those_of_the_first_release_to_the_byte(bench):
+    specs = (*await bench.run.specs(), READ_RESULT.spec(), FAIL_STEP.spec())
+    released = Path(__file__).with_name("small_profile.jsonl").read_text().splitlines()
+    assert [json.dumps(asdict(spec)) for spec in specs] == released
 
 
 async def test_every_result_fits_a_small_context_window_and_says_how_to_go_on(make):

@@ -10,8 +10,8 @@ from dagtui.engine.context.conversation import Conversation
 from dagtui.engine.planning.plan_request import ask_for_plan, held_note
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
-from dagtui.engine.steps.own_tools import READ_RESULT
 from dagtui.engine.steps.team import best_match
+from dagtui.engine.steps.tools.read_result import ReadResult
 from dagtui.errors import UsageError
 from dagtui.events import PlanDrafted, StepStatus
 from dagtui.plan.graph import placed
@@ -100,7 +100,10 @@ class Planner:
             or len(merged.steps) > len(merged.kept)
         ):
             return False
-        reading = {spec.name for spec in (*await self._scope.tools.specs(), READ_RESULT) if spec.read_only}
+        reading = {
+            ReadResult.name,
+            *(spec.name for spec in await self._scope.tools.specs() if spec.read_only),
+        }
         return all(_only_read(before.steps[step], reading) for step in merged.restated)
 
     async def _fallback(self, why: str) -> Proposal:

@@ -1,5 +1,7 @@
 """A step that an agent carries out. This sets up the agent loop with the step's model, tools and briefing."""
 
+from contextlib import aclosing
+
 from dagtui.engine.agent.compaction import ContextWindow
 from dagtui.engine.agent.loop import Agent, AgentStopped
 from dagtui.engine.prompts import paragraphs
@@ -45,9 +47,8 @@ class AgentStep:
         model = AgentModel(self._attempt, self._role, self._specs, self._budget, self._brief)
         room = self._budget - sum(map(estimate_message, self._opening))
         try:
-            return await Agent(
-                context, model, AgentTools(self._attempt, self._specs, room), self._inbox
-            ).work(MAX_TURNS)
+            async with aclosing(AgentTools(self._attempt, self._specs, room)) as tools:
+                return await Agent(context, model, tools, self._inbox).work(MAX_TURNS)
         except AgentStopped as stopped:
             raise StepFailed(str(stopped)) from None
 

@@ -1,8 +1,10 @@
 """A step that runs a command, with no model."""
 
+from contextlib import aclosing
+
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
-from dagtui.redaction import HIDDEN
+from dagtui.redaction import HIDDEN, redact
 from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
 
@@ -27,13 +29,13 @@ class CommandStep:
         arguments = {"command": self._command}
         emit(ToolStarted(number, step.id, "1", "run_command", arguments))
         await self._scope.journal.saved()
-        ran = await self._scope.tools.for_step(limits).run_step(
-            "1", self._command, item=step.item, results=self._results()
-        )
-        shown = ran.output[-RESULT_LIMIT:]
+        async with aclosing(self._scope.tools.for_step(limits)) as tools:
+            ran = await tools.run_step("1", self._command, item=step.item, results=self._results())
+        hidden = redact(ran.output)  # Keys are hidden before any cut, which could leave half of one.
+        shown = hidden[-RESULT_LIMIT:]
         emit(StepIterated(number, step.id, "run_command", arguments, shown, "1", ran.failed, ran.exit_code))
         if ran.exit_code:
-            last_line = one_line(ran.output.strip().rpartition("\n")[2])
+            last_line = one_line(hidden.strip().rpartition("\n")[2])
             reason = f"The command exited with status {ran.exit_code}{': ' + last_line if last_line else '.'}"
             raise StepFailed(reason, ran.output)
         if ran.failed:

@@ -1,5 +1,7 @@
 """A step that becomes one child for each item of another step's result."""
 
+from contextlib import aclosing
+
 from dagtui import figures
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import FannedOut, StepStarted, StepStatus
@@ -24,9 +26,10 @@ class FanOut:
     async def work(self) -> None:
         step, items = self._step, self._items()
         if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
-            tools = self._scope.tools.for_step(StepScope(self._round.number, step.id, self._timeout.paused))
-            if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
-                raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
+            scope = StepScope(self._round.number, step.id, self._timeout.paused)
+            async with aclosing(self._scope.tools.for_step(scope)) as tools:
+                if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
+                    raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
         self._scope.journal.emit(FannedOut(self._round.number, step.id, items))
 
     def _items(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec import Struct
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext

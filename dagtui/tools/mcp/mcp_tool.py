@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.tools.context import ToolContext
 from dagtui.tools.mcp.connection import Connection, ServerFault
 from dagtui.tools.mcp.schemas import fitted_arguments, safe_parameters

@@ -38,8 +38,10 @@ async def run_command_step(
         ended = await run_live(context, command, output.add)
     finally:
         await to_the_end(cleanup.close)
-    text = output.text()
-    return ToolResult(text, ended.exit_code != 0, ended.exit_code, cut=output.cut)
+    # Keys stay in the result, which feeds other commands. A result that is cut must hide them first.
+    uncut = output.uncut()
+    text = output.text() if uncut is None else uncut
+    return ToolResult(text, ended.exit_code != 0, ended.exit_code, cut=uncut is None)
 
 
 def _write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:

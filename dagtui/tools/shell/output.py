@@ -18,14 +18,13 @@ _LIVE_SLOWS_EVERY = 20_000
 class HeadAndTail:
     """Keeps as much of the start and the end of the output as a result can hold."""
 
-    def __init__(self, size_limit: SizeLimit) -> None:
-        self._room = size_limit
+    def __init__(self, limit: SizeLimit) -> None:
+        self._limit = limit
         # Each end fills half of the limit, and a character takes at most four bytes.
-        self._most = 2 * size_limit.characters + 4 * _LONGER_THAN_A_KEY
+        self._most = 2 * limit.characters + 4 * _LONGER_THAN_A_KEY
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
-        self.cut = False
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
@@ -34,17 +33,22 @@ class HeadAndTail:
         self._tail += data[free:][-self._most :]
         del self._tail[: -self._most]
 
+    def uncut(self) -> str | None:
+        """Give the output as it was printed, keys included, or None if it does not fit."""
+        text = (self._head + self._tail).decode(errors="replace")
+        return text if self._size == len(self._head) + len(self._tail) and self._limit.fits(text) else None
+
     def text(self, advice: str = "") -> str:
+        """Give the output with its keys hidden. If its middle has to go, `advice` says how to see it."""
         if self._size == len(self._head) + len(self._tail):
             head = tail = redact((self._head + self._tail).decode(errors="replace"))
-            if self._room.fits(head):
+            if self._limit.fits(head):
                 return head
         else:  # A key may have been split where bytes were dropped, so the text next to the gap goes too.
             head = redact(self._head.decode(errors="replace"))[:-_LONGER_THAN_A_KEY]
             tail = redact(self._tail.decode(errors="replace"))[_LONGER_THAN_A_KEY:]
-        self.cut = True
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
-        half = self._room.minus(gap).halved()
+        half = self._limit.minus(gap).halved()
         return half.head(head) + gap + half.tail(tail)
 
 

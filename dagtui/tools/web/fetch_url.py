@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 
 from dagtui.errors import DagtuiError
-from dagtui.settings.secrets import redact
+from dagtui.redaction import redact
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.permissions.guards import Guard, is_private

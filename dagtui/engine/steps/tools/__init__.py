@@ -1,0 +1,1 @@
+"""The engine's own tools, which act on the run and not on the workspace."""

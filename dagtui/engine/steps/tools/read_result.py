@@ -1,0 +1,49 @@
+"""The `read_result` tool."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta, Struct
+
+from dagtui.errors import DagtuiError
+from dagtui.events import StepStatus
+from dagtui.redaction import redact
+from dagtui.state import RoundState
+from dagtui.tools.tool import Tool, ToolResult
+
+if TYPE_CHECKING:
+    from dagtui.tools.context import ToolContext
+
+STEPS_LISTED = 30
+
+
+class Arguments(Struct, frozen=True):
+    step: str
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class ReadResult(Tool[Arguments]):
+    name = "read_result"
+    description = "Read another step's whole result."
+    arguments = Arguments
+    access = None
+    read_only = True
+
+    def __init__(self, round_: RoundState) -> None:
+        self._round = round_
+
+    async def run(self, arguments: Arguments, context: "ToolContext") -> ToolResult:
+        step, start = self._round.find(arguments.step), arguments.offset
+        if step is None or not step.finished:
+            completed = [
+                each.id for each in self._round.steps.values() if each.status is StepStatus.COMPLETED
+            ]
+            known = ", ".join(completed[:STEPS_LISTED]) or "none yet"
+            raise DagtuiError(f"No finished step has the id {arguments.step!r}. Completed steps: {known}.")
+        whole = step.result if step.result is not None else f"The step ended {step.status}: {step.error}"
+        whole = redact(whole)  # Keys are hidden first, so that the cut cannot leave half of one.
+        if start and start >= len(whole):
+            raise DagtuiError(f"The result has only {len(whole)} characters.")
+        part = context.size_limit.head(whole[start:])
+        if (end := start + len(part)) < len(whole):
+            part += f"\n[{len(whole) - end} more characters: call read_result with offset={end}]"
+        return ToolResult(part)
