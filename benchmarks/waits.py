@@ -22,8 +22,9 @@ from dagtui.commands import Steer
 from dagtui.engine.rounds import Rounds
 from dagtui.engine.steps.agent_step import StepAgent
 from dagtui.models.tokens import estimate
-from dagtui.session.opening import Wired
+from dagtui.session.opening import create_session
 from dagtui.session.session import Session
+from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings
 from tests.support.providers import Call, OpenAIServer, Tool
@@ -45,16 +46,15 @@ async def session_on(model: str, api_base: str, *, warm: bool = True) -> AsyncIt
     }
     with TemporaryDirectory() as folder:
         (workspace := Path(folder, "work")).mkdir()
-        wired = Wired(
-            workspace, Folders.at(Path(folder, "home")), to_settings(from_keys(keys, "benchmark")), {}
-        )
+        sources = SettingsSources(workspace, Folders.at(Path(folder, "home")))
+        session = create_session(sources, to_settings(from_keys(keys, "benchmark")))
         try:
             if warm:
-                await wired.session.warm_up()
-                await wired.models.warm_up()
-            yield wired.session
+                await session.warm_up()
+                await session.model_setup.warm_up()
+            yield session
         finally:
-            await wired.aclose()
+            await session.aclose()
 
 
 def in_new_process(work: Callable[..., Coroutine[Any, Any, Any]], *arguments: object) -> Any:

@@ -231,6 +231,20 @@ class FileChanged(StepEvent, frozen=True, tag="file_changed"):
     after: str
 
 
+class ChangesUndone(Event, frozen=True, tag="changes_undone"):
+    """The user took back file changes of `run`. This may follow `run_finished`, and opens no new attempt.
+
+    `changes` are the `seq` numbers of the `file_changed` events that no longer stand. `restored` are the
+    files that were put back, `refused` says why others were left, and `report` says both in words.
+    """
+
+    run: str
+    changes: tuple[int, ...]
+    restored: tuple[str, ...] = ()
+    refused: dict[str, str] = {}
+    report: str = ""
+
+
 class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
     """Reads as "<step> wants to <action>: <target>". `rules` is what a lasting yes would allow."""
 

@@ -1,1 +1,1 @@
-"""The commands, and the only place where the parts are wired together."""
+"""The `dagtui` command and its subcommands."""

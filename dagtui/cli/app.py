@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from dagtui.cli.goal import read_work
@@ -10,45 +9,34 @@ from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.events import Event, from_json
-from dagtui.history.store import History
-from dagtui.session.opening import Wired
-from dagtui.settings.load import load_settings
+from dagtui.session.opening import create_session
 
 
 def open_app(
     invocation: Invocation, words: Sequence[str], plan_file: Path | None, *, continuing: bool
 ) -> int:
-    workspace, folders, overrides = invocation.workspace, invocation.folders, invocation.overrides
     if list(words) == ["-"]:
         raise UsageError("The app reads keys from stdin, and not a goal.", "Use `dagtui run -`.")
-    reload_settings = partial(load_settings, workspace, folders, overrides, trust=invocation.trust)
-    settings = reload_settings()
+    sources = invocation.sources
+    settings = sources.load()
     work = read_work(words, plan_file, settings) if words or plan_file else None
     _require_terminal('Use `dagtui run "GOAL"` in a script or a pipe.')
-    start_log(folders)
-    wired = Wired(workspace, folders, settings, overrides, interactive=True)
-    if continuing and (conversation := wired.latest_conversation()):
-        wired.session.conversation = conversation
+    start_log(sources.folders)
+    session = create_session(sources, settings, interactive=True)
+    if continuing and (conversation := session.stored.latest_conversation(session.workspace)):
+        session.conversation = conversation
     from dagtui.ui.launch import run_app
 
-    try:
-        return run_app(
-            wired.session,
-            folders,
-            reload_settings=reload_settings,
-            goal=work.goal if work else None,
-            plan=work.plan if work else None,
-            trusted=invocation.trust,
-        )
-    finally:
-        wired.history.close()
+    return run_app(session, goal=work.goal if work else None, plan=work.plan if work else None)
 
 
 def replay_run(reference: str) -> int:
+    from dagtui.session.stored_runs import StoredRuns
+
     here = Invocation()
-    history = History(here.folders)
-    run = history.find(reference, here.workspace).run
-    return _replay(here, history.events(run), f"Replay of run {run}")
+    stored = StoredRuns.at(here.folders)
+    run = stored.find(reference, here.workspace).run
+    return _replay(here, stored.events(run), f"Replay of run {run}")
 
 
 def replay_demo() -> int:
@@ -60,7 +48,7 @@ def demo_events() -> list[Event]:
 
 
 def _replay(here: Invocation, events: Sequence[Event], label: str) -> int:
-    settings = load_settings(here.workspace, here.folders)
+    settings = here.sources.load()
     _require_terminal("`dagtui export RUN` prints a run instead.")
     start_log(here.folders)
     from dagtui.ui.launch import run_replay

@@ -9,7 +9,7 @@ import click
 
 from dagtui import __version__
 from dagtui.cli import options
-from dagtui.cli.console import OutputLost, complain
+from dagtui.cli.console import OutputLost, print_error
 from dagtui.cli.group import AppOrCommand
 from dagtui.cli.options import Invocation
 from dagtui.errors import DagtuiError, UsageError
@@ -126,7 +126,7 @@ def export(reference: str, format: Any) -> int:
 @click.argument("step", required=False)
 def undo(reference: str, step: str | None) -> int:
     """Take back the file changes of a run, or of one step."""
-    from dagtui.cli.history import undo_changes
+    from dagtui.cli.undo import undo_changes
 
     return undo_changes(reference, step)
 
@@ -159,7 +159,7 @@ def invoke(arguments: Sequence[str]) -> int:
     except DagtuiError as error:
         if isinstance(error, OutputLost) and error.unread:
             return 128 + signal.SIGPIPE
-        complain(str(error))
+        print_error(str(error))
         return 2 if isinstance(error, UsageError) else 1
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT

@@ -40,7 +40,7 @@ def set_up_streams() -> None:
 
 @contextmanager
 def spooled(lost: Callable[[OutputLost], None]) -> Iterator[list[Future[None]]]:
-    """Inside, `say` and `tell` never wait for a reader, and a fault of stdout goes to `lost`, in a thread.
+    """Inside, no write waits for its reader. If stdout fails, `lost` is called from another thread.
 
     On leaving, the list gets the futures that are done once everything is written.
     """
@@ -69,7 +69,7 @@ def _write(stream: TextIO, text: str) -> None:
         stream.flush()
 
 
-def say(text: str) -> None:
+def write_stdout(text: str) -> None:
     """Write a command's result. A pipe gets it exactly as it is."""
     try:
         _write(sys.stdout, printable(text) if sys.stdout.isatty() else text)
@@ -77,7 +77,7 @@ def say(text: str) -> None:
         raise OutputLost(error) from None
 
 
-def tell(text: str, colour: str | None = None) -> None:
+def print_stderr(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. If nobody reads that any more, the work still goes on."""
     line = displayable(text)
     if colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
@@ -87,8 +87,8 @@ def tell(text: str, colour: str | None = None) -> None:
 
 
 def warn(text: str) -> None:
-    tell(f"Warning: {text}", "yellow")
+    print_stderr(f"Warning: {text}", "yellow")
 
 
-def complain(text: str) -> None:
-    tell(f"Error: {text}", "red")
+def print_error(text: str) -> None:
+    print_stderr(f"Error: {text}", "red")

@@ -10,17 +10,13 @@ from msgspec.structs import replace
 
 from dagtui.errors import UsageError
 from dagtui.plan.model import Plan
-from dagtui.session.session import GOAL_LIMIT, check_message
+from dagtui.session.goals import GOAL_LIMIT, check_message
 from dagtui.settings.schema import FAST, SMART, Settings
 
 
 class Work(Struct, frozen=True):
     goal: str
     plan: Plan | None = None
-
-    @property
-    def needs_model(self) -> bool:
-        return self.plan is None or any(step.run is None for step in self.plan.steps)
 
 
 def read_work(

@@ -6,17 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from dagtui.cli.console import OutputLost, spooled, tell, warn
+from dagtui.cli.console import OutputLost, print_stderr, spooled, warn
 from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
-from dagtui.models.client import ModelClient
-from dagtui.models.protocol import NoModel
 from dagtui.posix import on_cancelling_signals
-from dagtui.settings.layer import Layer
-from dagtui.settings.load import load_settings
-from dagtui.settings.schema import Settings
-from dagtui.settings.trust import untrusted_files
+from dagtui.session.model_setup import NoModel
+from dagtui.session.opening import create_session
+from dagtui.session.session import Session
+from dagtui.state import RunState
 
 _TIME_TO_READ = 2.0
 
@@ -31,15 +29,21 @@ def without_review(invocation: Invocation) -> Invocation:
     return replace(invocation, overrides={**invocation.overrides, "run.review_plan": False})
 
 
-def settings_of(invocation: Invocation, resumed: Layer | None = None) -> Settings:
-    workspace, folders = invocation.workspace, invocation.folders
-    start_log(folders)
-    settings = load_settings(
-        workspace, folders, invocation.overrides, trust=invocation.trust, resumed=resumed
-    )
-    for path in [] if invocation.trust else untrusted_files(workspace, folders):
+def headless_session(invocation: Invocation, resuming: RunState | None = None) -> Session:
+    """Load the settings, warn of any that are ignored, and make a session that never asks."""
+    sources = invocation.sources
+    start_log(sources.folders)
+    settings = sources.load(resuming)
+    for path in sources.untrusted_files():
         warn(f"{path.name} is ignored until you trust it. Pass --trust, or trust it in the app.")
-    return settings
+    return create_session(sources, settings)
+
+
+async def continue_conversation(session: Session) -> None:
+    if conversation := session.stored.latest_conversation(session.workspace):
+        await session.open(conversation)
+    else:
+        warn("This folder has no conversation to continue, so a new one begins.")
 
 
 def until_signal(
@@ -89,7 +93,7 @@ def until_signal(
         loop.close()
 
 
-async def ready_models(models: ModelClient) -> NoModel | None:
+async def ready_models(session: Session) -> NoModel | None:
     """Say which models were found, and download the built-in one if it is named. Or give the fault."""
     shown = -1
 
@@ -97,13 +101,13 @@ async def ready_models(models: ModelClient) -> NoModel | None:
         nonlocal shown
         if total and (twentieth := 20 * done // total) > shown:
             shown = twentieth
-            tell(f"Downloading the built-in model: {done / 1e9:.2f} of {total / 1e9:.2f} GB", "dim")
+            print_stderr(f"Downloading the built-in model: {done / 1e9:.2f} of {total / 1e9:.2f} GB", "dim")
 
     try:
-        chosen = await models.choose()
+        chosen = await session.model_setup.choose()
     except NoModel as fault:
         return fault
     if chosen.note:
-        tell(chosen.note, "dim")
-    await models.prepare(progress)
+        print_stderr(chosen.note, "dim")
+    await session.model_setup.prepare(progress)
     return None

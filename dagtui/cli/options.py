@@ -3,13 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import CHOICES, from_keys
+
+if TYPE_CHECKING:
+    from dagtui.session.settings_sources import SettingsSources
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -71,6 +74,12 @@ class Invocation:
                 from_keys({key: overrides[key]}, option)
         return cls(overrides, given["trust"])
 
+    @property
+    def sources(self) -> "SettingsSources":
+        from dagtui.session.settings_sources import SettingsSources
+
+        return SettingsSources(self.workspace, self.folders, self.overrides, self.trust)
+
 
 def settings(command: F) -> F:
     trust = click.option(
@@ -99,10 +108,10 @@ def formats(*names: str) -> Callable[[F], F]:
 
 
 def _run_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from dagtui.history.store import History
+    from dagtui.session.stored_runs import StoredRuns
 
     try:
-        ids = [summary.run for summary in History(Folders.locate()).search(limit=50)]
+        ids = [summary.run for summary in StoredRuns.at(Folders.locate()).search(limit=50)]
     except DagtuiError:
         ids = []
     return [name for name in ("last", *ids) if name.startswith(typed)]

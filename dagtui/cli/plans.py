@@ -5,16 +5,20 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from dagtui.cli.console import say, tell, warn
+from dagtui.cli.console import print_stderr, warn, write_stdout
 from dagtui.cli.goal import read_work
-from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
+from dagtui.cli.headless import (
+    continue_conversation,
+    headless_session,
+    ready_models,
+    until_signal,
+    without_review,
+)
 from dagtui.cli.options import Invocation
-from dagtui.cli.runs import continue_conversation
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
 from dagtui.plan.graph import placed
 from dagtui.plan.model import Plan
-from dagtui.session.opening import Wired
 from dagtui.text import one_line
 
 
@@ -27,21 +31,20 @@ def show_plan(
     strict: bool,
     continuing: bool,
 ) -> int:
-    invocation = without_review(invocation)
-    settings = settings_of(invocation)
+    session = headless_session(without_review(invocation))
+    settings = session.settings
     work = read_work(words, plan_file, settings, strict=strict)
     if work.plan:
         return _show(work.plan, format, ascii=settings.ui.ascii)
-    wired = Wired(invocation.workspace, invocation.folders, settings, invocation.overrides)
 
     async def propose() -> int:
-        if settings.run.planner == "llm" and (no_model := await ready_models(wired.models)):
+        if settings.run.planner == "llm" and (no_model := await ready_models(session)):
             raise UsageError(no_model.cause, f"{no_model.cure}\n--planner rules plans with no model.")
         if continuing:
-            await continue_conversation(wired)
-        return _show(await wired.session.propose(work.goal), format, ascii=settings.ui.ascii)
+            await continue_conversation(session)
+        return _show(await session.propose(work.goal), format, ascii=settings.ui.ascii)
 
-    return until_signal(propose, wired.aclose)
+    return until_signal(propose, session.aclose)
 
 
 def _show(plan: Plan, format: str, *, ascii: bool) -> int:
@@ -49,16 +52,20 @@ def _show(plan: Plan, format: str, *, ascii: bool) -> int:
         warn(f"{warning.code}: {warning.message}")
     if format in ("json", "toml"):
         if not plan.steps:
-            tell(f"No steps are needed, so one step holds the goal. The reply was: {plan.answer}", "dim")
-        say(dump_plan(plan, "json" if format == "json" else "toml", annotated=format == "json"))
+            print_stderr(
+                f"No steps are needed, so one step holds the goal. The reply was: {plan.answer}", "dim"
+            )
+        write_stdout(dump_plan(plan, "json" if format == "json" else "toml", annotated=format == "json"))
     elif format == "mermaid":
         from dagtui.drawing.mermaid import to_mermaid
 
         if not plan.steps:
-            tell(f"No steps are needed. The reply was: {plan.answer}", "dim")
-        say(to_mermaid(plan.steps))
+            print_stderr(f"No steps are needed. The reply was: {plan.answer}", "dim")
+        write_stdout(to_mermaid(plan.steps))
     else:
-        say((_drawn(plan, ascii=ascii) if plan.steps else f"No steps are needed. {plan.answer or ''}") + "\n")
+        write_stdout(
+            (_drawn(plan, ascii=ascii) if plan.steps else f"No steps are needed. {plan.answer or ''}") + "\n"
+        )
     return 0
 
 

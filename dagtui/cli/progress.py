@@ -4,11 +4,11 @@ import sys
 
 from dagtui import events as ev
 from dagtui import figures
-from dagtui.cli.console import complain, say, tell, warn
+from dagtui.cli.console import print_error, print_stderr, warn, write_stdout
 from dagtui.drawing.glyphs import glyphs
-from dagtui.engine.reruns import can_resume
 from dagtui.events import Phase, RunStatus, StepStatus
 from dagtui.session.session import Session
+from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
 from dagtui.text import one_line
 
@@ -27,12 +27,13 @@ class Progress:
         self._streamed = ""
         self._saved = True
 
-    def hear(self, event: ev.Event) -> None:
+    def on_event(self, event: ev.Event) -> None:
         run = self._session.run
         if self._json and event.seq:
-            if isinstance(event, _STORED_FIRST) and self._session.history:
-                self._session.history.catch_up()  # A script may act on this line, even by killing us.
-            say(ev.to_json(event) + "\n")
+            if isinstance(event, _STORED_FIRST):
+                # A script may act on this line, even by killing dagtui, and then expects it in the history.
+                self._session.stored.wait_until_saved()
+            write_stdout(ev.to_json(event) + "\n")
         match event:
             case ev.Warned():
                 self._saved &= event.code != "NOT_SAVED"
@@ -41,7 +42,7 @@ class Progress:
             case ev.RunFinished() if run:
                 self._finish(run, event)
             case ev.AnswerDelta() if self._streams:
-                say(event.text if self._streamed else "\n" + event.text)
+                write_stdout(event.text if self._streamed else "\n" + event.text)
                 self._streamed += event.text
             case ev.AnswerReset() if self._streamed:
                 self._line("That answer is withdrawn.", "yellow")
@@ -109,17 +110,17 @@ class Progress:
         has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)
         if self._streams:
             if not self._streamed and has_results:
-                say("\n" + finished.answer.rstrip("\n") + "\n")
+                write_stdout("\n" + finished.answer.rstrip("\n") + "\n")
             self._end_line()
-            tell("")
+            print_stderr("")
         elif not self._json:
-            say(finished.answer.rstrip("\n") + "\n")
+            write_stdout(finished.answer.rstrip("\n") + "\n")
         if finished.error:
-            complain(finished.error)
+            print_error(finished.error)
         if not self._json:
             self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
         if self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
-            tell(f"The run is kept. To go on with it: dagtui resume {run.id}")
+            print_stderr(f"The run is kept. To go on with it: dagtui resume {run.id}")
 
     def _totals(self, run: RunState) -> str:
         parts = [run.status.replace("_", " ").capitalize(), figures.duration(run.elapsed(run.time))]
@@ -131,9 +132,9 @@ class Progress:
 
     def _line(self, text: str, colour: str | None = None) -> None:
         self._end_line()
-        tell(text, colour)
+        print_stderr(text, colour)
 
     def _end_line(self) -> None:
         if self._streamed and not self._streamed.endswith("\n"):
-            say("\n")
+            write_stdout("\n")
             self._streamed += "\n"

@@ -8,23 +8,25 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dagtui.cli.console import say, tell, warn
-from dagtui.cli.goal import Work, read_work
-from dagtui.cli.headless import ready_models, settings_of, until_signal, without_review
+from dagtui.cli.console import print_stderr, warn, write_stdout
+from dagtui.cli.goal import read_work
+from dagtui.cli.headless import (
+    continue_conversation,
+    headless_session,
+    ready_models,
+    until_signal,
+    without_review,
+)
 from dagtui.cli.options import Invocation
 from dagtui.cli.progress import Progress
-from dagtui.commands import Steer
-from dagtui.engine.reruns import can_resume
+from dagtui.commands import ResumeRun, StartRun, Steer
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import RunFinished, RunStatus, to_json
-from dagtui.history.store import History
+from dagtui.events import Event, RunFinished, RunStatus, to_json
 from dagtui.plan.model import Plan
-from dagtui.session.opening import Wired
+from dagtui.session.goals import needs_model, steps_need_model, written_plan
 from dagtui.session.session import Session
-from dagtui.settings.record import recorded_models
+from dagtui.session.stored_runs import StoredRuns, can_resume
 from dagtui.text import one_line
-
-Begin = Callable[[], Awaitable[asyncio.Task[RunFinished]]]
 
 
 def run_goal(
@@ -40,73 +42,67 @@ def run_goal(
         raise UsageError(
             "stdin cannot hold both the goal and its follow-ups.", "Give the goal as an argument."
         )
-    invocation = without_review(invocation)
-    settings = settings_of(invocation)
-    work = read_work(words, plan_file, settings)
-    wired = Wired(invocation.workspace, invocation.folders, settings, invocation.overrides)
+    session = headless_session(without_review(invocation))
+    work = read_work(words, plan_file, session.settings)
 
-    async def begin() -> asyncio.Task[RunFinished]:
+    async def begin() -> None:
         if continuing:
-            await continue_conversation(wired)
-        return wired.session.start(work.goal, plan=work.plan)
+            await continue_conversation(session)
+        await session.submit(StartRun(work.goal, plan=work.plan))
 
-    return _follow(wired, work, begin, json=json, steer=steer)
-
-
-async def continue_conversation(wired: Wired) -> None:
-    if conversation := wired.latest_conversation():
-        await wired.session.open(conversation)
-    else:
-        warn("This folder has no conversation to continue, so a new one begins.")
+    return _follow(session, work.plan, begin, json=json, steer=steer)
 
 
 def resume_run(invocation: Invocation, reference: str, *, json: bool, steer: bool) -> int:
-    history = History(invocation.folders)
-    summary = history.find(reference, invocation.workspace)
-    state = history.load(summary.run)
+    stored = StoredRuns.at(invocation.folders)
+    summary = stored.find(reference, invocation.workspace)
+    state = stored.load(summary.run)
     if not can_resume(state):
-        tell(f"Run {state.id} has finished, and has no step left to run.")
-        say(to_json(history.events(state.id)[-1]) + "\n" if json else state.answer.rstrip("\n") + "\n")
+        print_stderr(f"Run {state.id} has finished, and has no step left to run.")
+        if json:
+            end = next(event for event in reversed(stored.events(state.id)) if isinstance(event, RunFinished))
+            write_stdout(to_json(end) + "\n")
+        else:
+            write_stdout(state.answer.rstrip("\n") + "\n")
         return 0 if state.status is RunStatus.ACHIEVED else 1
     workspace = Path(summary.workspace)
     if not workspace.is_dir():
         raise UsageError(f"Run {state.id} worked in {workspace}, which is gone.", "Put that folder back.")
     if workspace != invocation.workspace:
-        tell(f"Working in {workspace}, the run's own folder.", "dim")
-    invocation = replace(without_review(invocation), workspace=workspace)
-    settings = settings_of(invocation, recorded_models((state.resumed or state.start).settings))
-    wired = Wired(workspace, invocation.folders, settings, invocation.overrides)
+        print_stderr(f"Working in {workspace}, the run's own folder.", "dim")
+    session = headless_session(replace(without_review(invocation), workspace=workspace), state)
 
-    async def begin() -> asyncio.Task[RunFinished]:
-        await wired.session.open(summary.conversation)
-        return await wired.session.resume(state.id)
+    async def begin() -> None:
+        await session.open(summary.conversation)
+        await session.submit(ResumeRun(state.id))
 
-    start = state.start
-    work = Work(
-        start.goal,
-        Plan(steps=start.steps, goal=start.goal if start.judged else None) if start.from_file else None,
-    )
-    return _follow(wired, work, begin, json=json, steer=steer)
+    return _follow(session, written_plan(state), begin, json=json, steer=steer)
 
 
-def _follow(wired: Wired, work: Work, begin: Begin, *, json: bool, steer: bool) -> int:
-    session = wired.session
+def _follow(
+    session: Session, plan: Plan | None, begin: Callable[[], Awaitable[None]], *, json: bool, steer: bool
+) -> int:
+    """Begin a run, print its progress until it ends, and give the exit status."""
+    ended = asyncio.Event()
+
+    def notice_end(event: Event) -> None:
+        if isinstance(event, RunFinished):
+            ended.set()
 
     async def main() -> int:
         # With no model the run is still begun: it fails at once, and keeps the goal for `dagtui resume`.
-        no_model = (
-            await ready_models(wired.models) if work.needs_model or (work.plan and work.plan.goal) else None
-        )
-        session.listen(Progress(session, json=json).hear)
-        task = await begin()
+        no_model = await ready_models(session) if needs_model(plan) else None
+        session.listen(Progress(session, json=json).on_event)
+        session.listen(notice_end)
+        await begin()
         if steer:
             _steer_from_stdin(session)
-        finished = await asyncio.shield(task)
-        if finished.status is RunStatus.ACHIEVED:
+        await ended.wait()
+        if session.run and session.run.status is RunStatus.ACHIEVED:
             return 0
-        return 2 if (no_model and work.needs_model) or isinstance(session.fault, UsageError) else 1
+        return 2 if (no_model and steps_need_model(plan)) or isinstance(session.fault, UsageError) else 1
 
-    return until_signal(main, wired.aclose)
+    return until_signal(main, session.aclose)
 
 
 def _steer_from_stdin(session: Session) -> None:

@@ -66,7 +66,7 @@ class Run:
             await self._wind_down()
         self.conclude(ending)
 
-    def send(self, command: cmd.Command) -> None:
+    def send(self, command: cmd.RunCommand) -> None:
         if self.ending and not isinstance(command, cmd.Cancel):
             raise DagtuiError("The run is ending.")
         executor = self._rounds.executor

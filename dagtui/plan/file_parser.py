@@ -1,8 +1,10 @@
 """Reading a plan file's keys and values. It may use a model's aliases, but anything unknown is a fault."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+
+from msgspec.structs import replace
 
 from dagtui.errors import UsageError
 from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS, References, by_spelling, normalize_key, scalar_text
@@ -26,6 +28,15 @@ def read_document(
     """Give the plan as far as it can be read, and the faults in its keys and values."""
     reader = _Reader(agents, roles)
     return reader.plan(document), reader.faults
+
+
+def with_known_assignees(steps: Sequence[Step], agents: Collection[str]) -> tuple[Step, ...]:
+    """Spell each step's assignee as the settings do, or raise a UsageError if one is not an agent."""
+    reader = _Reader(agents, None)
+    known = tuple(replace(s, assignee=reader.agent(s.assignee, f"Step {quoted(s.id)}")) for s in steps)
+    if reader.faults:
+        raise UsageError("\n".join(f"{fault.code}: {fault.message}" for fault in reader.faults))
+    return known
 
 
 class _Reader:
@@ -81,7 +92,7 @@ class _Reader:
             dependencies=self._dependencies(fields, owner),
             tool_hint=text["tool_hint"],
             model_hint=text["model_hint"],
-            assignee=self._agent(text["assignee"], owner),
+            assignee=self.agent(text["assignee"], owner),
             for_each=text["for_each"],
             type=text["type"],
         )
@@ -106,7 +117,7 @@ class _Reader:
             message = f"{owner} asks for the model {quoted(hint)}, which is not a role and is ignored. {cure}"
             self._warnings.append(Fault("UNKNOWN_ROLE", message))
 
-    def _agent(self, name: str | None, owner: str) -> str | None:
+    def agent(self, name: str | None, owner: str) -> str | None:
         if name is None or self._agents is None or name in self._agents:
             return name
         near = nearest(name, self._agents, _LIKE_A_TYPO)

@@ -44,6 +44,15 @@ def load_plan(
     return Plan(steps=plan.steps, goal=plan.goal, warnings=tuple(warnings))
 
 
+def check_plan(plan: Plan) -> None:
+    """Raise a UsageError if a plan that did not come through `load_plan` has a fault that it would refuse."""
+    _, faults = read_document({"steps": json.loads(msgspec.json.encode(plan.steps))}, None, None)
+    faults += [fault for fault in find_faults(plan.steps) if fault.code != DISCONNECTED_NODE]
+    if faults:
+        lines = "".join(f"\n  {fault.code}: {fault.message}" for fault in faults)
+        raise UsageError(f"The plan cannot be run:{lines}")
+
+
 def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -> str:
     """Write a plan file. An `annotated` one adds each step's `stage`, and the plan's `warnings`.
 

@@ -1,6 +1,7 @@
 """The files that a user names with `@` in a message. Everything here blocks."""
 
 import os
+import re
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
@@ -14,6 +15,9 @@ from dagtui.workspace.listing.scan import Scan, first_files
 from dagtui.workspace.paths import real_path
 
 _BYTES_FOR_A_PATH = 400
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
+# Korean writes its particles straight after a name: @cart.py를.
+_AFTER_A_NAME = re.compile(r"(?<=[A-Za-z0-9])[가-힣]*[.,;:!?)]*$")
 
 
 def read_attachment(workspace: Path, path: str) -> Attachment:
@@ -40,3 +44,19 @@ def workspace_files(workspace: Path, limit: int) -> list[str]:
     )
     offered = [(path.count("/"), path) for path in paths if not guards_by_name(path, writing=False)]
     return [path for _, path in sorted(offered)[:limit]]
+
+
+def read_mentions(text: str, workspace: Path) -> tuple[Attachment, ...]:
+    """Read each file named after an @. A word that names no file, such as @override, is only text."""
+    paths = []
+    for quoted, bare in dict.fromkeys(_MENTION.findall(text)):
+        spellings = [quoted] if quoted else [bare, _AFTER_A_NAME.sub("", bare)]
+        paths += [path for path in spellings if _is_file(workspace / path)][:1]
+    return tuple(read_attachment(workspace, path) for path in dict.fromkeys(paths))
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:
+        return False

@@ -1,17 +1,17 @@
-"""The engine put together with the real models, tools and history."""
+"""Opening a session. This is the one place where the real models, tools and history are put together."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from functools import cached_property
+from contextlib import asynccontextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagtui.history.store import History
 from dagtui.session.session import Session
+from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
-from dagtui.settings.load import load_settings, named_keys
+from dagtui.settings.load import named_keys
 from dagtui.settings.schema import Settings
 
 if TYPE_CHECKING:
@@ -19,70 +19,60 @@ if TYPE_CHECKING:
     from dagtui.tools.toolbox import Toolbox
 
 
-class Wired:
-    """A session, and the parts of it that outlive its runs. `overrides` is what the user set for it."""
+def create_session(
+    sources: SettingsSources,
+    settings: Settings,
+    *,
+    interactive: bool = False,
+    conversation: str | None = None,
+) -> Session:
+    """Make a session without importing models or tools yet. The caller must `aclose` it.
 
-    def __init__(
-        self,
-        workspace: Path,
-        folders: Folders,
-        settings: Settings,
-        overrides: Mapping[str, object],
-        *,
-        interactive: bool = False,
-    ) -> None:
-        def tools() -> "Toolbox":
-            from dagtui.tools.toolbox import Toolbox
+    An `interactive` session puts questions to its front end. Any other refuses what it would have to ask.
+    """
 
-            return Toolbox(workspace, folders, settings, interactive=interactive)
-
-        self._folders = folders
-        self.history = History(folders)
-        self.session = Session(
-            workspace=workspace,
-            settings=settings,
-            make_models=lambda: self.models,
-            make_tools=tools,
-            history=self.history,
-            named=named_keys(overrides),
-        )
-
-    @cached_property
-    def models(self) -> "ModelClient":
+    def make_models() -> "ModelClient":
         from dagtui.models.client import ModelClient
 
-        return ModelClient(self.session.settings, self._folders)
+        return ModelClient(session.settings, sources.folders)
 
-    def latest_conversation(self) -> str | None:
-        latest = self.history.conversations(workspace=self.session.workspace, limit=1)
-        return latest[0].id if latest else None
+    def make_tools() -> "Toolbox":
+        from dagtui.tools.toolbox import Toolbox
 
-    async def aclose(self) -> None:
-        try:
-            await self.session.aclose()
-        finally:
-            await self.models.aclose()
-            await asyncio.to_thread(self.history.close)
+        return Toolbox(sources.workspace, sources.folders, session.settings, interactive=interactive)
+
+    session: Session = Session(
+        workspace=sources.workspace,
+        settings=settings,
+        make_models=make_models,
+        make_tools=make_tools,
+        sources=sources,
+        history=History(sources.folders),
+        conversation=conversation,
+        named=named_keys(sources.overrides),
+    )
+    return session
 
 
 @asynccontextmanager
 async def open_session(
-    workspace: str | PathLike[str] = ".", settings: Mapping[str, object] | None = None, *, trust: bool = False
+    workspace: str | PathLike[str] = ".",
+    settings: Mapping[str, object] | None = None,
+    *,
+    trust: bool = False,
+    interactive: bool = False,
 ) -> AsyncIterator[Session]:
-    """Give a new conversation in `workspace`, as `dagtui run` has: stored in the history, and never asking.
+    """Give a session on a new conversation in `workspace`, stored in the history and ready to run.
 
-    `settings` override the user's own, by dotted key, as in `{"models.smart": "local"}`.
+    `settings` override the user's own, by dotted key, as in `{"models.smart": "local"}`. If the session is
+    `interactive`, the caller must answer each request for approval.
     """
-    from dagtui.models.protocol import NoModel
-
-    overrides = {"run.review_plan": False, **(settings or {})}
-    folder, folders = await asyncio.to_thread(Path(workspace).resolve, strict=True), Folders.locate()
-    loaded = await asyncio.to_thread(load_settings, folder, folders, overrides, trust=trust)
-    wired = Wired(folder, folders, loaded, overrides)
+    folder = await asyncio.to_thread(Path(workspace).resolve, strict=True)
+    sources = SettingsSources(folder, Folders.locate(), {"run.review_plan": False, **(settings or {})}, trust)
+    session = create_session(sources, await asyncio.to_thread(sources.load), interactive=interactive)
     try:
-        with suppress(NoModel):  # a plan of commands needs none
-            await wired.models.choose()
-        await wired.models.prepare(lambda done, total: None)
-        yield wired.session
+        await session.model_setup.ensure_chosen()  # Having none is no error: a plan of commands needs none.
+        await session.model_setup.prepare(lambda done, total: None)
+        yield session
     finally:
-        await wired.aclose()
+        await session.aclose()

@@ -49,8 +49,9 @@ def follow_up(text: str) -> str:
 
 
 class RunState(Struct):
-    """A run. `questions` is the approval queue, oldest first; `changes` are in the order they were made.
+    """A run. `questions` is the approval queue, oldest first.
 
+    `changes` are the file changes that have not been undone, in the order in which they were made.
     `unreviewed` is the plan last held for review and never started. It outlasts its attempt.
     """
 
@@ -126,6 +127,9 @@ class RunState(Struct):
 
     def apply(self, event: ev.Event) -> None:
         match event:
+            case ev.ChangesUndone():
+                self._apply_undo(event)
+                return
             case ev.StepEvent():
                 self._apply_to_step(event)
             case ev.PlanDrafted() | ev.PlanMade():
@@ -158,6 +162,16 @@ class RunState(Struct):
         self.status, self.phase, self.paused, self.retrying = status, None, False, None
         self.rounds = self.planned_rounds
         self.questions.clear()
+
+    def _apply_undo(self, event: ev.ChangesUndone) -> None:
+        """An undo may come long after the run ended, so it leaves `time`, and with it the duration, alone."""
+        undone = set(event.changes)
+        self.seq = event.seq
+        self.changes = [change for change in self.changes if change.seq not in undone]
+        for round_ in self.rounds:
+            for step in round_.all_steps():
+                for attempt in (*step.earlier, step):
+                    attempt.mark_undone(undone)
 
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:

@@ -1,5 +1,6 @@
 """What is known of one step."""
 
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
@@ -45,7 +46,10 @@ class ToolUse(Struct):
 
 
 class StepState(Struct):
-    """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`."""
+    """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`.
+
+    When the user undoes a file change, it moves from `changes` to `undone`.
+    """
 
     spec: PlannedStep
     status: StepStatus = StepStatus.PENDING
@@ -58,6 +62,7 @@ class StepState(Struct):
     log: list[Said | Heard | ToolUse] = []
     messages: list[Message] = []
     changes: list[ev.FileChanged] = []
+    undone: list[ev.FileChanged] = []
     questions: dict[str, ev.ApprovalAsked] = {}
     retrying: ev.Retrying | None = None
     result: str | None = None
@@ -139,6 +144,11 @@ class StepState(Struct):
                 if event.status is StepStatus.COMPLETED:
                     self.messages = []  # They will never be sent again, and they take much memory.
                 self.questions.clear()
+
+    def mark_undone(self, seqs: Collection[int]) -> None:
+        # These are new lists, because a kept step shares its lists with the same step in the round before.
+        self.undone = self.undone + [change for change in self.changes if change.seq in seqs]
+        self.changes = [change for change in self.changes if change.seq not in seqs]
 
     def withdraw_text(self, retry: ev.Retrying) -> None:
         self.retrying = retry

@@ -32,7 +32,7 @@ ANYWHERE = (
     Action("quit", "Quit", "ctrl+q", "quit"),
 )
 BACK = Action("back", "Close what is open; twice cancels the run", "escape")
-WATCHING = (
+VIEWING = (
     Action("next_pane", "Go to the next pane", "tab"),
     Action("previous_pane", "Go to the previous pane", "shift+tab"),
     Action("palette", "Find any action", "ctrl+p", flow="help:palette"),
@@ -91,5 +91,5 @@ BROWSING = (
     Action("rename", "Rename the conversation", "f2"),
     Action("delete", "Delete the conversation", "ctrl+d"),
 )
-ACTIONS = {action.id: action for action in (*ANYWHERE, BACK, *WATCHING, *CONVERSING, *PROMPTING, *REPLAYING)}
-COMMANDS = {action.command: action for action in (*CONVERSING, *WATCHING, *ANYWHERE) if action.command}
+ACTIONS = {action.id: action for action in (*ANYWHERE, BACK, *VIEWING, *CONVERSING, *PROMPTING, *REPLAYING)}
+COMMANDS = {action.command: action for action in (*CONVERSING, *VIEWING, *ANYWHERE) if action.command}

@@ -21,7 +21,7 @@ def named(bindings: Iterable[BindingType]) -> list[Binding]:
 def key_groups() -> dict[str, list[Binding]]:
     graph = named(PlanPane.BINDINGS)
     shared = {binding.id for binding in graph}
-    everywhere = (*actions.WATCHING, actions.BACK, *actions.ANYWHERE)
+    everywhere = (*actions.VIEWING, actions.BACK, *actions.ANYWHERE)
     return {
         "Prompt": [action.binding() for action in actions.PROMPTING],
         "Everywhere": [action.binding() for action in everywhere],

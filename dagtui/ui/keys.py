@@ -20,7 +20,7 @@ _SHORT = {"enter": "⏎", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}
 _LONG = {short: name for name, short in _SHORT.items()}
 
 
-def latin_twin(key: str) -> str:
+def to_latin_key(key: str) -> str:
     """Give the key that a Korean layout sent as `key`: ctrl+c for ctrl+ㅊ."""
     return key[:-1] + _LATIN[key[-1]] if key[-1:] in _LATIN else key
 

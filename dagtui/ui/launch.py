@@ -17,31 +17,16 @@ if TYPE_CHECKING:
     from dagtui.ui.app import DagtuiApp
 
 
-def run_app(
-    session: "Session",
-    folders: Folders,
-    *,
-    reload_settings: Callable[[], Settings],
-    goal: str | None = None,
-    plan: Plan | None = None,
-    trusted: bool = False,
-) -> int:
-    """Give the exit status: 128 + the signal, if one ended the app. Closes the session and its models."""
-    gc.disable()  # until the first paint: all that is made before it lives on
+def run_app(session: "Session", *, goal: str | None = None, plan: Plan | None = None) -> int:
+    """Run the app, close the session, and give the exit status: 128 + the signal, if one ended the app."""
+    gc.disable()  # What is made before the first paint lives on, so collecting until then only costs time.
     from dagtui.ui.app import DagtuiApp
     from dagtui.ui.screens.conversation import ConversationScreen
 
     def make_screen() -> ConversationScreen:
-        return ConversationScreen(session, reload_settings, goal=goal, plan=plan, trusted=trusted)
+        return ConversationScreen(session, goal=goal, plan=plan)
 
-    async def close() -> None:
-        try:
-            await session.aclose()
-        finally:
-            if close_models := getattr(session.models, "aclose", None):
-                await close_models()
-
-    return _run(DagtuiApp(make_screen, session.settings, folders), close)
+    return _run(DagtuiApp(make_screen, session.settings, session.sources.folders), session.aclose)
 
 
 def run_replay(events: Sequence[Event], settings: Settings, folders: Folders, *, label: str) -> int:

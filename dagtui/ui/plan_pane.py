@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import events, getters
+from textual import events
 from textual.actions import parse
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -13,10 +13,10 @@ from dagtui.drawing.glyphs import glyphs, steady
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.text import one_line
-from dagtui.ui.app import DagtuiApp
+from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.graph import captions
-from dagtui.ui.graph.controls import Roster, StepControls, converse
-from dagtui.ui.graph.cursor import WalkableGraph
+from dagtui.ui.graph.controls import StepControls, run_dialog_flow
+from dagtui.ui.graph.cursor import SelectableGraph
 from dagtui.ui.graph.keys import IN_THE_GRAPH
 from dagtui.ui.graph.messages import Send, Zoom
 from dagtui.ui.graph.scene import shown_steps
@@ -30,13 +30,10 @@ _OFFERED = [(binding, parse(binding.action)) for binding in IN_THE_GRAPH if bind
 _BORDER = 6  # cells of the top border that a title cannot use
 
 
-class PlanPane(WalkableGraph):
+class PlanPane(SelectableGraph):
     """A `read_only` pane, as in a replay, sends no commands."""
 
     BINDINGS: ClassVar[list[BindingType]] = list(IN_THE_GRAPH)
-
-    if TYPE_CHECKING:
-        app = getters.app(DagtuiApp)
 
     def __init__(self, clock: Callable[[], float], ascii: bool = False, id: str | None = None) -> None:
         super().__init__(clock, ascii, id)
@@ -68,7 +65,7 @@ class PlanPane(WalkableGraph):
         elif self._review is None or self._review.held is not last:
             from dagtui.ui.review.reviewer import Reviewer
 
-            self._review = Reviewer(self, last)
+            self._review = Reviewer(self, last, lambda: self.roster)
         self.update_view()
         if self.detail:
             self.detail.show()
@@ -80,7 +77,7 @@ class PlanPane(WalkableGraph):
         if self.detail:
             self.detail.tick()
 
-    def offer(self, models: Sequence[str], agents: Sequence[str]) -> None:
+    def set_roster(self, models: Sequence[str], agents: Sequence[str]) -> None:
         self.roster = Roster(tuple(models), tuple(agents))
 
     def set_ascii(self, ascii: bool) -> None:
@@ -178,6 +175,9 @@ class PlanPane(WalkableGraph):
             return None
         return StepControls(self.run, round_, step, self.roster, self.read_only, self.post_message)
 
+    async def use_control(self, controls: "StepControls | Reviewer", control: str) -> None:
+        await run_dialog_flow(self.app, self, controls.use(control))
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         run, round_, step, reviewer = self.run, self.round_, self.selected, self._reviewer
         if action == "zoom":
@@ -223,7 +223,7 @@ class PlanPane(WalkableGraph):
 
     async def action_control(self, control: str) -> None:
         if controls := self._reviewer or self.controls(self.round_, self.selected):
-            await converse(self.app, self, controls.use(control))
+            await self.use_control(controls, control)
 
     def action_toggle_items(self) -> None:
         if step := self.selected:
@@ -262,7 +262,7 @@ class PlanPane(WalkableGraph):
                 self.go_to(step, round_.number)
 
         if self.round_:
-            await converse(self.app, self, find(self.round_))
+            await run_dialog_flow(self.app, self, find(self.round_))
 
 
 def _about(step: StepState) -> str:

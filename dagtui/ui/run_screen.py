@@ -20,9 +20,10 @@ from dagtui.drawing.glyphs import glyphs
 from dagtui.errors import DagtuiError
 from dagtui.events import StepStatus
 from dagtui.figures import counted
+from dagtui.redaction import redact
 from dagtui.state import RunState
-from dagtui.ui.actions import ACTIONS, ANYWHERE, BACK, WATCHING, Action
-from dagtui.ui.app import DagtuiApp
+from dagtui.ui.actions import ACTIONS, ANYWHERE, BACK, VIEWING, Action
+from dagtui.ui.base_app import BaseApp
 from dagtui.ui.chat.activity import Activity, activity
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.chat.narrator import failure, warning
@@ -40,15 +41,15 @@ _REST = 4
 _DIALOG_WAIT = 2.0
 
 
-class WatchScreen(Screen[None], inherit_bindings=False):
+class RunScreen(Screen[None], inherit_bindings=False):
     """Events only mark the screen stale. One timer, stopped when nothing runs, paints them in frames."""
 
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*WATCHING, BACK)]
-    ACTIONS: ClassVar[tuple[Action, ...]] = (*WATCHING, *ANYWHERE)
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*VIEWING, BACK)]
+    ACTIONS: ClassVar[tuple[Action, ...]] = (*VIEWING, *ANYWHERE)
 
     if TYPE_CHECKING:
-        app = getters.app(DagtuiApp)
+        app = getters.app(BaseApp)
 
     def __init__(self, place: str, clock: Callable[[], float]) -> None:
         super().__init__()
@@ -78,14 +79,14 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     @property
-    def stops(self) -> list[Widget]:
+    def focus_order(self) -> list[Widget]:
         """Where Tab goes, from where the focus starts."""
         return [self.plan, self.analysis, self.chat]
 
     def compose_foot(self) -> ComposeResult:
         raise NotImplementedError
 
-    def own_hints(self) -> Iterable[Hint]:
+    def screen_hints(self) -> Iterable[Hint]:
         raise NotImplementedError
 
     def begin(self) -> None:
@@ -116,7 +117,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._timer = self.set_interval(FRAME, self.tick, pause=True)
         self.bindings_updated_signal.subscribe(self, lambda _: self.show_hints())
-        self.set_focus(self.stops[0])
+        self.set_focus(self.focus_order[0])
         self._arrange()
         self.show_hints()
         for fault in self.app.faults:
@@ -143,10 +144,10 @@ class WatchScreen(Screen[None], inherit_bindings=False):
 
     # Frames
 
-    def hear(self, event: ev.Event, run: RunState) -> None:
+    def add_event(self, event: ev.Event, run: RunState) -> None:
         """Take an event that has been folded into `run`."""
         self.chat.welcome = []
-        self.chat.narrator.hear(event, run)
+        self.chat.narrator.add_event(event, run)
         self.stale = True
         self.keep_ticking(True)
         match event:
@@ -205,7 +206,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self.show_hints()
 
     def hint(self, action: str, does: str) -> Hint:
-        return self.app.label(ACTIONS[action].binding()), does
+        return self.app.key_label(ACTIONS[action].binding()), does
 
     def show_hints(self) -> None:
         if not self.is_attached:
@@ -216,9 +217,9 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             shown = {binding.id: binding for binding in active if binding.show}
             for binding in shown.values():
                 does = self.plan.hint_for(binding) if self.focused is self.plan else binding.description
-                hints += [(self.app.label(binding), does.lower())] if does else []
+                hints += [(self.app.key_label(binding), does.lower())] if does else []
         hints += [self.hint("back", "leave zoom")] if self.zoomed else []
-        self.hints.show([*hints, *self.own_hints(), self.hint("help", "help")], self.urgent_hint())
+        self.hints.show([*hints, *self.screen_hints(), self.hint("help", "help")], self.urgent_hint())
 
     # Panes
 
@@ -239,7 +240,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
 
     def bring_forward(self, pane: Widget) -> None:
         """Among tabs, show the pane where things are happening, unless the user is in another."""
-        if pane is not self._tab and self.focused is self.stops[0] and not self.zoomed:
+        if pane is not self._tab and self.focused is self.focus_order[0] and not self.zoomed:
             self._tab = pane
             self._arrange()
 
@@ -262,7 +263,7 @@ class WatchScreen(Screen[None], inherit_bindings=False):
         self.go_to(self.query_one(f"#{name}"))
 
     def action_next_pane(self, direction: int = 1) -> None:
-        stops = self.stops
+        stops = self.focus_order
         here = stops.index(self.focused) if self.focused in stops else -direction
         self.go_to(stops[(here + direction) % len(stops)])
 
@@ -295,13 +296,13 @@ class WatchScreen(Screen[None], inherit_bindings=False):
             self.app.notify(f"{line.text}\n{line.detail}".strip(), timeout=8)
 
     def copy(self, text: str) -> None:
-        self.app.copy_to_clipboard(text)
+        self.app.copy_to_clipboard(redact(text))
         self.app.notify(f"Copied {counted(len(text), 'character')}.", timeout=2)
 
     def on_copy(self, message: Copy) -> None:
         self.copy(message.text)
 
-    def attempt(self, work: Callable[[], Awaitable[object]]) -> None:
+    def run_in_background(self, work: Callable[[], Awaitable[object]]) -> None:
         """Do something in the background. A foreseen fault is told in the chat."""
 
         async def reporting() -> None:
@@ -317,11 +318,15 @@ class WatchScreen(Screen[None], inherit_bindings=False):
     async def action_flow(self, action: str, *arguments: Any) -> None:
         await self.start_flow(ACTIONS[action].flow, *arguments)
 
+    def flow_subject(self, name: str) -> object:
+        """Give what the flow of this name takes as its first argument."""
+        return self
+
     async def start_flow(self, name: str, *arguments: Any) -> None:
         """Keys typed behind a flow wait a moment, since they are meant for its dialog."""
         flow = pkgutil.resolve_name(f"dagtui.ui.flows.{name}")
         self.app.dialog_opened.clear()
-        self.attempt(lambda: flow(self, *arguments))
+        self.run_in_background(lambda: flow(self.flow_subject(name), *arguments))
         with suppress(TimeoutError):
             await asyncio.wait_for(self.app.dialog_opened.wait(), _DIALOG_WAIT)
 

@@ -1,16 +1,11 @@
-"""What a message in the prompt means: a `/` command, or text with the files that it mentions."""
+"""Telling a `/` command from a goal."""
 
 import re
-from pathlib import Path
 
 from dagtui.errors import UsageError
-from dagtui.events import Attachment
 from dagtui.ui.actions import COMMANDS, Action
 
 _COMMAND = re.compile(r"/([A-Za-z]+)(?:[ \t]+(.*))?")
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
-# Korean writes its particles straight after a name: @cart.py를.
-_AFTER_A_NAME = re.compile(r"(?<=[A-Za-z0-9])[가-힣]*[.,;:!?)]*$")
 
 
 def read_command(text: str) -> tuple[Action, str] | None:
@@ -29,21 +24,3 @@ def read_command(text: str) -> tuple[Action, str] | None:
     if nearest := get_close_matches(name, COMMANDS, n=1, cutoff=0.7):
         raise UsageError(f"There is no command /{name}.", f"Did you mean /{nearest[0]}?")
     return None
-
-
-def read_mentions(text: str, workspace: Path) -> tuple[Attachment, ...]:
-    """Read each file named after an @. A word that names no file, such as @override, is only text."""
-    from dagtui.session.attachments import read_attachment
-
-    paths = []
-    for quoted, bare in dict.fromkeys(_MENTION.findall(text)):
-        spellings = [quoted] if quoted else [bare, _AFTER_A_NAME.sub("", bare)]
-        paths += [path for path in spellings if _is_file(workspace / path)][:1]
-    return tuple(read_attachment(workspace, path) for path in dict.fromkeys(paths))
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False

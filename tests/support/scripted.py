@@ -19,6 +19,7 @@ from dagtui.messages import Message, ToolCall
 from dagtui.models.protocol import ModelInfo, NoModel
 from dagtui.plan.model import Plan, Step
 from dagtui.session.session import Session
+from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import from_keys, to_settings
 from dagtui.tools.toolbox import Toolbox
@@ -145,6 +146,7 @@ def make_session(
         settings=loaded,
         make_models=lambda: models,
         make_tools=lambda: Toolbox(workspace, folders, loaded, interactive=interactive),
+        sources=SettingsSources(workspace, folders),
         history=History(folders) if stored else None,
         **session_options,
     )

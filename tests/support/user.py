@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
+from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
-from dagtui.settings.load import load_settings
 from dagtui.ui.app import DagtuiApp
 from dagtui.ui.screens.conversation import ConversationScreen
 from tests.support.scripted import make_session
@@ -64,13 +64,9 @@ class User:
         ids = (f"{number:02}c0ffee0000" for number in itertools.count(2 * len(session.history.search()) + 1))
         session._new_id = lambda: next(ids)
         session.conversation = conversation or next(ids)
-
-        def load():
-            return load_settings(workspace, folders, settings)
-
-        session.configure(load())
-        session.tools.configure(session.settings)
-        screen = lambda: ConversationScreen(session, load, clock=clock, **opening)  # noqa: E731
+        session.sources = SettingsSources(workspace, folders, settings or {}, opening.pop("trusted", False))
+        session.configure(session.sources.load())
+        screen = lambda: ConversationScreen(session, clock=clock, **opening)  # noqa: E731
         return cls(DagtuiApp(screen, session.settings, folders), session)
 
     @asynccontextmanager
@@ -86,13 +82,12 @@ class User:
         self.pilot = pilot
         asyncio.get_running_loop().set_default_executor(self._threads)
         if self.session:
-            await self.until(self.main.desk.opened.is_set)
+            await self.until(self.main.controller.opened.is_set)
         await self.settle()
 
     async def leave(self):
         if self.session:
             await self.session.aclose()
-            self.session.history.close()
 
     @property
     def main(self):

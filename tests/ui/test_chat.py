@@ -2,7 +2,7 @@ import random
 import re
 
 from dagtui.ui.appearance.themes import load_themes
-from dagtui.ui.chat.entries import Look
+from dagtui.ui.chat.entries import ThemeStyles
 from dagtui.ui.chat.markdown import Answer
 from tests.support.scripted import Gate, plan, step, tool, verdict
 from tests.support.user import SMALL
@@ -49,7 +49,7 @@ def drawn(answer, look):
 
 def test_an_answer_looks_the_same_however_it_was_streamed(home):
     theme = load_themes(home)[0]["dagtui-dark"]
-    look = Look(theme.variables | {"surface": theme.surface})
+    look = ThemeStyles(theme.variables | {"surface": theme.surface})
     whole, rng = drawn(Answer(MARKDOWN), look), random.Random(1)
     text = "\n".join("".join(segment.text for segment in line) for line in whole)
     assert "List<T> and <b>tags</b>" in " ".join(text.split())

@@ -130,7 +130,7 @@ async def test_a_long_conversation_reads_only_the_runs_that_are_scrolled_to(
         history.record(f"r{n}", ended)
     history.close()
     read, events = set(), History.events
-    monkeypatch.setattr(History, "events", lambda self, run: read.add(run) or events(self, run))
+    monkeypatch.setattr(History, "events", lambda self, run, **how: read.add(run) or events(self, run, **how))
     async with app(conversation="long") as user:
         assert "Answer 59." in user.screen
         assert len(read) < 20

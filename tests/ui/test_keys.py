@@ -4,15 +4,15 @@ from pathlib import Path
 
 from dagtui.ui.actions import ACTIONS, COMMANDS
 from dagtui.ui.key_list import action_names
-from dagtui.ui.keys import latin_twin, read_keymap
+from dagtui.ui.keys import read_keymap, to_latin_key
 from dagtui.ui.screens.conversation import ConversationScreen
 from tests.support.scripted import plan, step, tool
 
 
 def test_every_letter_has_a_korean_twin():
-    twins = {latin_twin(f"ctrl+{chr(jamo)}") for jamo in range(0x3131, 0x3164)}
+    twins = {to_latin_key(f"ctrl+{chr(jamo)}") for jamo in range(0x3131, 0x3164)}
     assert {f"ctrl+{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"} <= twins
-    assert latin_twin("ctrl+ㅊ") == "ctrl+c"
+    assert to_latin_key("ctrl+ㅊ") == "ctrl+c"
 
 
 def test_every_flow_exists_and_every_action_is_in_the_manual():

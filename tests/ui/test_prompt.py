@@ -1,8 +1,9 @@
 import pytest
 
 from dagtui.errors import UsageError
+from dagtui.session.attachments import read_mentions
 from dagtui.ui.chat.pane import EXAMPLES
-from dagtui.ui.slash_commands import read_command, read_mentions
+from dagtui.ui.slash_commands import read_command
 from tests.support.scripted import Gate, plan, prompt_of
 
 CHAT = {"plan": plan(answer="Hello.")}

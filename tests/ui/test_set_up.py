@@ -9,9 +9,9 @@ import pytest
 from dagtui.models.client import ModelClient
 from dagtui.models.local import files
 from dagtui.models.setup import keys
+from dagtui.session.model_setup import deployment_for
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
-from dagtui.ui.flows.models import deployment_for
 from tests.support.providers import AnthropicServer, Error, OpenAIServer
 from tests.support.scripted import plan
 from tests.support.site import serving

@@ -31,14 +31,19 @@ def outcome(step: StepState) -> str:
 
 def acted(step: StepState) -> bool:
     """Say whether an attempt changed a file, or called what may have: a command or an MCP server's tool."""
-    return bool(step.changes) or any(use.tool == "run_command" or "__" in use.tool for use in step.tool_uses)
+    called = any(use.tool == "run_command" or "__" in use.tool for use in step.tool_uses)
+    return called or bool(step.changes or step.undone)
 
 
 def tool_record(step: StepState) -> list[str]:
     """List the files that an attempt changed, then its last calls with how they ended."""
     changed = list(dict.fromkeys(change.path for change in step.changes))
     calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))[:CALLS_LISTED]
-    return [*(f"changed {path}" for path in changed), *reversed(calls)]
+    undone = [
+        f"the user has since undone its change to {path}, so that change is gone"
+        for path in dict.fromkeys(change.path for change in step.undone)
+    ]
+    return [*(f"changed {path}" for path in changed), *reversed(calls), *undone]
 
 
 def changed_lines(changes: Sequence[FileChanged], tokens: int) -> str:

@@ -14,10 +14,10 @@ from dagtui.text import displayable
 
 Lines = list[list[Segment]]
 Span = tuple[str, str]
-"""Text, and the name of its style in `Look`."""
+"""Text, and the name of its style in `ThemeStyles`."""
 
 
-class Look:
+class ThemeStyles:
     """A theme's colours as named Rich styles."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
@@ -56,19 +56,19 @@ class Entry:
     """Something to show, after a blank line if it has a `gap`. It is drawn once for a look and a width."""
 
     gap: bool = False
-    drawn: tuple[Look, int, Lines] | None = field(default=None, repr=False)
+    drawn: tuple[ThemeStyles, int, Lines] | None = field(default=None, repr=False)
 
     @property
     def pieces(self) -> Sequence["Entry"]:
         """The parts that can be drawn one without the others."""
         return (self,)
 
-    def lines(self, look: Look, width: int) -> Lines:
+    def lines(self, look: ThemeStyles, width: int) -> Lines:
         if self.drawn is None or self.drawn[:2] != (look, width):
             self.drawn = look, width, ([[]] if self.gap else []) + self.draw(look, width)
         return self.drawn[2]
 
-    def draw(self, look: Look, width: int) -> Lines:
+    def draw(self, look: ThemeStyles, width: int) -> Lines:
         raise NotImplementedError
 
 
@@ -92,7 +92,7 @@ class Line(Entry):
     def reword(self, text: str) -> None:
         self.text, self.drawn = text, None
 
-    def draw(self, look: Look, width: int) -> Lines:
+    def draw(self, look: ThemeStyles, width: int) -> Lines:
         lead = " " * self.indent + (f"{self.mark[0]} " if self.mark[0] else "")
         room = width - cell_len(lead)
         aside = [Segment(text, look.style(tone)) for text, tone in self.aside]
@@ -107,9 +107,9 @@ class Line(Entry):
             lines += look.lines(Text.assemble((displayable(self.detail), "muted")), room)
         first, rest = Segment(lead, look.style(self.mark[1])), Segment(" " * cell_len(lead))
         lines = [[rest if number else first, *line] for number, line in enumerate(lines)]
-        return [raise_line(line, look, width) for line in lines] if self.raised else lines
+        return [on_surface(line, look, width) for line in lines] if self.raised else lines
 
 
-def raise_line(line: list[Segment], look: Look, width: int) -> list[Segment]:
+def on_surface(line: list[Segment], look: ThemeStyles, width: int) -> list[Segment]:
     """Put a line on a band of the surface's colour."""
     return list(Segment.apply_style(Segment.adjust_line_length(line, width), look.style("raised")))

@@ -16,7 +16,7 @@ from rich.table import Table
 
 from dagtui.text import displayable
 from dagtui.ui.appearance.syntax import TONES
-from dagtui.ui.chat.entries import Entry, Line, Lines, Look, raise_line
+from dagtui.ui.chat.entries import Entry, Line, Lines, ThemeStyles, on_surface
 
 SHOWN_LIMIT = 100_000
 _CODE_CHUNK = 40
@@ -84,7 +84,7 @@ class Prose(Entry):
     source: str
     references: dict[str, Any]
 
-    def draw(self, look: Look, width: int) -> Lines:
+    def draw(self, look: ThemeStyles, width: int) -> Lines:
         lines = look.lines(_Markdown(_PARSER.parse(self.source, self.references)), width - _INDENT)
         while lines and not any(segment.text.strip() for segment in lines[0]):
             del lines[0]
@@ -96,9 +96,9 @@ class Code(Entry):
     source: str
     language: str
 
-    def draw(self, look: Look, width: int) -> Lines:
+    def draw(self, look: ThemeStyles, width: int) -> Lines:
         lines = look.lines(_syntax(look.console, self.source, self.language), width - _INDENT - 2)
-        bands = (raise_line([Segment(" "), *line], look, width - _INDENT) for line in lines)
+        bands = (on_surface([Segment(" "), *line], look, width - _INDENT) for line in lines)
         return [[Segment(" " * _INDENT), *band] for band in bands]
 
 
@@ -158,7 +158,7 @@ def code_blocks(text: str) -> list[tuple[str, str]]:
     return [(token.info.strip(), token.content.rstrip("\n")) for token in tokens]
 
 
-def warm_up(look: Look) -> None:
+def warm_up(look: ThemeStyles) -> None:
     """Pay for the first use of the parser and the commonest lexers. Meant for a thread."""
     for piece in Answer("*a*\n\n```python\na\n```\n\n```sh\na\n```\n").pieces:
         piece.lines(look, 40)

@@ -50,6 +50,11 @@ def failure(message: str) -> Line:
     return Line(cause, "error", ("✗", "error"), detail=cure, gap=True)
 
 
+def undo_report(event: ev.ChangesUndone) -> Line:
+    first, _, rest = event.report.partition("\n")
+    return Line(first, mark=("!", "warning") if event.refused else ("✓", "success"), detail=rest, gap=True)
+
+
 class Narrator:
     """Appends to `entries`. Past a dozen lines of one kind in a round, one line counts the rest."""
 
@@ -62,7 +67,7 @@ class Narrator:
         self._answer: Answer | None = None
         self._after_message = False
 
-    def hear(self, event: ev.Event, run: RunState) -> None:
+    def add_event(self, event: ev.Event, run: RunState) -> None:
         """Tell of an event that has been folded into `run`."""
         match event:
             case ev.StepEvent():
@@ -80,6 +85,8 @@ class Narrator:
                 self._open_answer().text += event.text
             case ev.AnswerReset():
                 self._withdraw_answer()
+            case ev.ChangesUndone():
+                self._add(undo_report(event))
             case ev.RunFinished():
                 self.conclude(run)
             case _:
@@ -234,10 +241,10 @@ def narrate(
     assert isinstance(start, ev.RunStarted)
     entries: list[Entry] = []
     run, narrator = RunState.begin(start), Narrator(entries, replay=replay)
-    narrator.hear(start, run)
+    narrator.add_event(start, run)
     for event in events[1:]:
         run.apply(event)
-        narrator.hear(event, run)
+        narrator.add_event(event, run)
     if over and run.running:
         run.mark_interrupted()
         narrator.conclude(run)

@@ -12,7 +12,7 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from dagtui.ui.chat.entries import Entry, Lines, Look
+from dagtui.ui.chat.entries import Entry, Lines, ThemeStyles
 
 _SCREENS_AHEAD = 2
 _PIECES_KEPT = 200
@@ -41,11 +41,11 @@ class EntryView(ScrollView, can_focus=True):
         super().__init__(id=id)
         self.entries: list[Entry] = []
         self.following = True
-        self.look = Look(self.app.theme_variables)
+        self.look = ThemeStyles(self.app.theme_variables)
         self._shown: list[Entry] = []
         self._tops: list[int] = []
         self._lines: Lines = []
-        self._drawn_for: tuple[Look, int] | None = None
+        self._drawn_for: tuple[ThemeStyles, int] | None = None
         self._hidden = 0
         self._ground = Style()
         self._placing = self._more_below = False
@@ -63,7 +63,7 @@ class EntryView(ScrollView, can_focus=True):
         self.redraw()
 
     def _change_look(self, _: object) -> None:
-        self.look = Look(self.app.get_css_variables())
+        self.look = ThemeStyles(self.app.get_css_variables())
         self.redraw()
 
     def redraw(self) -> None:

@@ -33,7 +33,7 @@ class Block:
     from_terminal: bool = False
 
 
-def toned(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
+def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
     """A block of pieces of printable text, each in its own tone."""
     marks, start = [], 0
     pieces = tuple((steady(text), tone) for text, tone in pieces)

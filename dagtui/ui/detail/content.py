@@ -10,7 +10,7 @@ from dagtui.drawing.glyphs import Glyphs
 from dagtui.events import FileChanged, StepStatus
 from dagtui.state import Heard, RoundState, Said, StepState, ToolUse
 from dagtui.text import one_line
-from dagtui.ui.detail.blocks import Block, Fold, toned
+from dagtui.ui.detail.blocks import Block, Fold, styled_block
 from dagtui.ui.detail.highlight import language_of
 
 TONES = {
@@ -44,20 +44,21 @@ def facts(step: StepState, round_number: int, now: float) -> list[str]:
     return [one_line(word, 60) for word in words if word]
 
 
-def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
+def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     spec, log = step.spec, step.log
     if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
         log = log[:-1]
     command = spec.run is not None
     log = [] if command else log  # its one call would say the command and the output over again
     calls = sum(isinstance(entry, ToolUse) for entry in log)
-    untold = list(step.changes)
+    untold = _made(step)
     work = [block for entry in log for block in _entry(entry, untold, glyphs)]
     if work and not step.finished and isinstance(log[-1], Said) and work[-1].text is log[-1].text:
         work[-1] = replace(work[-1], language="")  # it grows with each frame, and lexing is slow
     # While the step runs its latest work stays last, and each diff stands under its call.
-    changes = [c for each in (step, *step.children) for c in each.changes]
+    changes = [c for each in (step, *step.children) for c in _made(each)]
     changes = changes if step.finished or step.children else untold
+    undone = {change.seq for each in (step, *step.children) for change in each.undone}
     given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
     # The list is folded, so what went wrong comes first.
     items = sorted(step.children, key=lambda item: item.status is not StepStatus.FAILED)
@@ -67,7 +68,7 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
         ("Given", "exactly what its agent was told", given),
         ("Items", _tally(step.children, glyphs), [_listed(items, glyphs)] if items else []),
         ("Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
-        ("Changes", "", list(_changes(changes))[1:]),
+        ("Changes", "", list(_changes(changes, undone))[1:]),
         (outcome_section(step), "", list(_outcome(step))),
         (
             _ENDINGS.get(step.status, "Error"),
@@ -80,7 +81,7 @@ def story(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
         if body:
             blocks += [
                 _GAP,
-                toned((name, "mark"), (f"  {aside}" if aside else "", "muted"), section=name),
+                styled_block((name, "mark"), (f"  {aside}" if aside else "", "muted"), section=name),
                 *body,
             ]
     return blocks[1:]
@@ -109,9 +110,9 @@ def _task(step: StepState, round_: RoundState, glyphs: Glyphs) -> Iterator[Block
     yield Block(spec.task) if spec.run is None else Block(spec.run, language="bash")
     for name, value in (("Item", step.item), ("For each of", spec.for_each), ("Tool hint", spec.tool_hint)):
         if value:
-            yield toned((f"{name}: ", "muted"), (one_line(value, 1000), ""))
+            yield styled_block((f"{name}: ", "muted"), (one_line(value, 1000), ""))
     if needed := [other for name in spec.dependencies if (other := round_.find(name))]:
-        yield from (_GAP, toned(("Needs", "mark"), section="Needs"), _listed(needed, glyphs))
+        yield from (_GAP, styled_block(("Needs", "mark"), section="Needs"), _listed(needed, glyphs))
 
 
 def _listed(steps: list[StepState], glyphs: Glyphs) -> Block:
@@ -120,13 +121,13 @@ def _listed(steps: list[StepState], glyphs: Glyphs) -> Block:
         why = f": {one_line(step.error, _SHORT)}" if step.error else ""
         pieces += [(f"\n{glyphs.status[step.status]} ", TONES[step.status]), (step.spec.label, "")]
         pieces.append((f"  {one_line(step.id, 60)}{why}", "muted"))
-    return toned((pieces[0][0][1:], pieces[0][1]), *pieces[1:], fold="head")
+    return styled_block((pieces[0][0][1:], pieces[0][1]), *pieces[1:], fold="head")
 
 
 def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
     for number, attempt in enumerate(step.earlier, 1):
         words = [attempt.status.value, attempt.model, figures.duration(attempt.elapsed(0))]
-        yield toned(
+        yield styled_block(
             (f"{glyphs.status[attempt.status]} ", TONES[attempt.status]),
             (f"Attempt {number}  ", ""),
             (one_line(glyphs.dot.join(filter(None, words))), "muted"),
@@ -155,7 +156,7 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
     failed = use.failed or bool(use.exit_code)
     status = StepStatus.RUNNING if not use.done else StepStatus.FAILED if failed else StepStatus.COMPLETED
     target = one_line(use.target, _SHORT)
-    yield toned(
+    yield styled_block(
         (f"{glyphs.status[status]} ", TONES[status]),
         (one_line(use.tool), "bold"),
         (f"  {target}", "accent"),
@@ -170,7 +171,7 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
         if text == target:
             continue
         short = len(text) <= _SHORT and text == one_line(text)
-        yield toned((f"  {one_line(name)}: ", "muted"), (text if short else "", ""))
+        yield styled_block((f"  {one_line(name)}: ", "muted"), (text if short else "", ""))
         if not short:
             yield Block(text, language="bash" if name == "command" else language, quoted=True, fold="head")
     if use.output.strip():
@@ -181,7 +182,7 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
             fold: Fold = None if not use.done else "tail" if command else "head"
             yield Block(use.output, language=language, quoted=True, fold=fold, from_terminal=command)
     for source in use.sources:
-        yield toned(("  source: ", "muted"), (one_line(source, 2000), ""))
+        yield styled_block(("  source: ", "muted"), (one_line(source, 2000), ""))
 
 
 def _language(use: ToolUse, of_path: str) -> str:
@@ -196,10 +197,16 @@ def _told_by_its_start(output: str) -> str:
     return "json" if output.startswith(("{", '["', "[{", "[\n")) else ""
 
 
-def _changes(changes: list[FileChanged]) -> Iterator[Block]:
+def _made(step: StepState) -> list[FileChanged]:
+    """Give every change that an attempt made, whether or not it has been undone."""
+    return sorted([*step.changes, *step.undone], key=lambda change: change.seq)
+
+
+def _changes(changes: list[FileChanged], undone: set[int]) -> Iterator[Block]:
     for change in changes:
         counts = (f"  +{change.added}", "success"), (f" -{change.removed}", "error")
-        yield from (_GAP, toned((one_line(change.path, 1000), "bold"), *counts))
+        state = [("  undone", "warning")] if change.seq in undone else []
+        yield from (_GAP, styled_block((one_line(change.path, 1000), "bold"), *counts, *state))
         yield _diff(change, fold=change.added + change.removed > _LONG_DIFF)
 
 

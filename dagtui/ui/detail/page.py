@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from dagtui.ui.chat.entries import Look
+from dagtui.ui.chat.entries import ThemeStyles
 from dagtui.ui.detail.blocks import FOLDED_ROWS, Block, Wrapped
 
 MOST_MATCHES = 10_000
@@ -35,7 +35,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         self.matches: list[tuple[int, int, int]] = []
         self.match = 0
         self.unfold_key = ""
-        self._look = Look(self.app.theme_variables)
+        self._look = ThemeStyles(self.app.theme_variables)
         self._blocks: list[Block] = []
         self._wrapped: list[Wrapped] = []
         self._wrapped_for = 0

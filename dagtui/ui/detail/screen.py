@@ -1,6 +1,7 @@
 """The screen of one step, live while the step runs."""
 
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from textual import events, getters
 from textual.app import ComposeResult
@@ -10,22 +11,44 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from dagtui.drawing.glyphs import Glyphs
 from dagtui.events import StepStatus
-from dagtui.state import RoundState, StepState
-from dagtui.ui.app import DagtuiApp
-from dagtui.ui.detail.content import outcome_section, story
+from dagtui.state import RoundState, RunState, StepState
+from dagtui.ui.base_app import BaseApp
+from dagtui.ui.detail.content import outcome_section, step_blocks
 from dagtui.ui.detail.heading import Heading, Sections
 from dagtui.ui.detail.keys import IN_A_STEP
 from dagtui.ui.detail.page import MOST_MATCHES, Page
-from dagtui.ui.graph.controls import converse
+from dagtui.ui.graph.controls import StepControls
 from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hints
 
-if TYPE_CHECKING:
-    from dagtui.ui.plan_pane import PlanPane
-
 _KEYS = {binding.id: binding for binding in IN_A_STEP}
+
+
+class StepSource(Protocol):
+    """What the screen needs from the pane that opened it."""
+
+    run: RunState | None
+    read_only: bool
+    glyphs: Glyphs
+    clock: Callable[[], float]
+    detail: "StepScreen | None"
+
+    def steps_in_order(self) -> list[StepState]: ...
+
+    def go_to(self, step: str, round_number: int) -> None: ...
+
+    def controls(self, round_: RoundState | None, step: StepState | None) -> StepControls | None: ...
+
+    async def use_control(self, controls: StepControls, control: str) -> None: ...
+
+    def hint_for(self, binding: Binding) -> str: ...
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool: ...
+
+    def action_pause(self) -> None: ...
 
 
 class StepScreen(ModalScreen[None], inherit_bindings=False):
@@ -44,9 +67,9 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
     """
 
     if TYPE_CHECKING:
-        app = getters.app(DagtuiApp)
+        app = getters.app(BaseApp)
 
-    def __init__(self, pane: "PlanPane", run: str, round_number: int, step: str) -> None:
+    def __init__(self, pane: StepSource, run: str, round_number: int, step: str) -> None:
         super().__init__()
         self._pane, self._run, self._round, self._name_of_step = pane, run, round_number, step
         self._earlier: int | None = None
@@ -80,13 +103,13 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         yield from (self._search, self._bar, self._hints)
 
     def on_mount(self) -> None:
-        self.page.unfold_key = self.app.label(_KEYS["unfold"])
+        self.page.unfold_key = self.app.key_label(_KEYS["unfold"])
         self._start()
 
     def _start(self) -> None:
         """A running step opens at its latest work, and one that has ended at its outcome."""
         if (attempt := self.attempt) and (round_ := self.round_):
-            blocks = story(attempt, round_, self._pane.glyphs)
+            blocks = step_blocks(attempt, round_, self._pane.glyphs)
             outcome = outcome_section(attempt) if attempt.status is StepStatus.COMPLETED else None
             self.page.start_at(blocks, outcome)
             self._past_attempts = len(attempt.earlier)
@@ -100,11 +123,11 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         if len(attempt.earlier) != self._past_attempts:
             self._start()
             return
-        self.page.show(story(attempt, round_, self._pane.glyphs))
+        self.page.show(step_blocks(attempt, round_, self._pane.glyphs))
         asked = None if self._pane.read_only else next(iter(run.questions.values()), None)
         asker = asked and run.step(asked.round, asked.step)
         question = f"{asker.spec.label} wants to {asked.action}: {asked.target}" if asked and asker else ""
-        answer = self.app.label(Binding("ctrl+y", "approve", id="approve")), "answer"
+        answer = self.app.key_label(Binding("ctrl+y", "approve", id="approve")), "answer"
         self._bar.show(question, answer, max(0, len(run.questions) - 1))
         self.tick()
         self.on_page_scrolled()
@@ -122,7 +145,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self._count.update(count)
         active = {active.binding.id for active in self.active_bindings.values()}
         keys = [binding for name, binding in _KEYS.items() if binding.show and name in active]
-        hints = [(self.app.label(binding), self._pane.hint_for(binding)) for binding in keys]
+        hints = [(self.app.key_label(binding), self._pane.hint_for(binding)) for binding in keys]
         self._hints.show([("⏎", "done"), *hints] if self.focused is self._field else hints)
 
     def on_descendant_focus(self) -> None:
@@ -175,7 +198,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
 
     async def action_control(self, control: str) -> None:
         if controls := self._pane.controls(self.round_, self.attempt):
-            await converse(self.app, self._pane, controls.use(control))
+            await self._pane.use_control(controls, control)
 
     def action_pause(self) -> None:
         self._pane.action_pause()

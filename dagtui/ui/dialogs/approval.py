@@ -72,7 +72,7 @@ class ApprovalDialog(Picker[Approve]):
 
     def rows(self, choices: Sequence[Choice[Approve]]) -> list[Content]:
         keys = (
-            Content.styled(f"{self.app.label(_KEYS[choice.value.choice])}  ", "bold $text-primary")
+            Content.styled(f"{self.app.key_label(_KEYS[choice.value.choice])}  ", "bold $text-primary")
             for choice in choices
         )
         return [key + row for key, row in zip(keys, super().rows(choices), strict=True)]

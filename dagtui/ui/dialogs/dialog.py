@@ -16,7 +16,7 @@ from textual.visual import VisualType
 from textual.widgets import OptionList, Static
 
 from dagtui.text import displayable, one_line
-from dagtui.ui.app import DagtuiApp
+from dagtui.ui.base_app import BaseApp
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hint, hint_line
 
@@ -40,7 +40,7 @@ class Dialog(ModalScreen[None], Generic[T]):
     HINTS: ClassVar[Sequence[Hint]] = (("⏎", "choose"), ("esc", "close"))
 
     if TYPE_CHECKING:
-        app = getters.app(DagtuiApp)
+        app = getters.app(BaseApp)
 
     def __init__(self, title: str) -> None:
         super().__init__()

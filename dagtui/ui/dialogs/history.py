@@ -15,7 +15,7 @@ from textual.widgets import Static
 from dagtui.errors import DagtuiError
 from dagtui.events import RunStatus
 from dagtui.figures import counted
-from dagtui.history.store import ConversationSummary, History, Turn
+from dagtui.session.stored_runs import ConversationSummary, StoredRuns, Turn
 from dagtui.text import one_line
 from dagtui.ui.actions import BROWSING
 from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
@@ -45,7 +45,7 @@ def _preview(turns: Sequence[Turn]) -> Content:
 class HistoryDialog(Picker[ConversationSummary]):
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in BROWSING]
 
-    def __init__(self, history: History, workspace: Path, now: float, query: str) -> None:
+    def __init__(self, history: StoredRuns, workspace: Path, now: float, query: str) -> None:
         super().__init__("History", [], filter="Type to search goals, results and answers", typed=query)
         self.deleted: set[str] = set()
         self._history, self._workspace, self._now = history, workspace, now
@@ -57,7 +57,7 @@ class HistoryDialog(Picker[ConversationSummary]):
         yield Container(self.options, self._preview_pane, id="both")
 
     def key_hints(self) -> Sequence[Hint]:
-        changes = ((self.app.label(action.binding()), action.id) for action in BROWSING)
+        changes = ((self.app.key_label(action.binding()), action.id) for action in BROWSING)
         return [("⏎", "open"), *changes, ("esc", "close")]
 
     def matching(self, typed: str) -> list[Choice[ConversationSummary]]:
@@ -79,7 +79,7 @@ class HistoryDialog(Picker[ConversationSummary]):
         if self.is_mounted:
             self.list_choices(afresh=True)
 
-    def _attempt(self, group: str, work: Callable[[], Awaitable[None]]) -> None:
+    def _in_background(self, group: str, work: Callable[[], Awaitable[None]]) -> None:
         async def reporting() -> None:
             try:
                 await work()
@@ -90,7 +90,7 @@ class HistoryDialog(Picker[ConversationSummary]):
 
     def on_input_changed(self) -> None:
         if self.typed != self._fetched_for:
-            self._attempt("filter", self.fetch)
+            self._in_background("filter", self.fetch)
 
     def on_option_list_option_highlighted(self) -> None:
         async def show() -> None:
@@ -99,7 +99,7 @@ class HistoryDialog(Picker[ConversationSummary]):
                     _preview(await asyncio.to_thread(self._history.turns, choice.value.id))
                 )
 
-        self._attempt("preview", show)
+        self._in_background("preview", show)
 
     def action_accept(self) -> None:
         async def when_fetched() -> None:
@@ -109,7 +109,7 @@ class HistoryDialog(Picker[ConversationSummary]):
         if self.typed == self._fetched_for:
             super().action_accept()
         else:
-            self._attempt("accept", when_fetched)
+            self._in_background("accept", when_fetched)
 
     def action_rename(self) -> None:
         async def rename() -> None:
@@ -119,7 +119,7 @@ class HistoryDialog(Picker[ConversationSummary]):
                     await asyncio.to_thread(self._history.rename, choice.value.id, title)
                     await self.fetch()
 
-        self._attempt("change", rename)
+        self._in_background("change", rename)
 
     def action_delete(self) -> None:
         async def delete() -> None:
@@ -133,4 +133,4 @@ class HistoryDialog(Picker[ConversationSummary]):
                     self.deleted.add(choice.value.id)
                     await self.fetch()
 
-        self._attempt("change", delete)
+        self._in_background("change", delete)

@@ -17,14 +17,14 @@ from dagtui.plan.model import Step
 from dagtui.state import StepState
 from dagtui.text import one_line, printable
 from dagtui.ui.dialogs.dialog import Dialog
-from dagtui.ui.graph.controls import Roster
+from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.widgets.field import Field
-from dagtui.ui.widgets.ordered_input import Typed
+from dagtui.ui.widgets.ordered_input import OrderedInput
 
 T = TypeVar("T")
 
 
-class TaskField(Typed, TextArea):
+class TaskField(OrderedInput, TextArea):
     def __init__(self, text: str) -> None:
         super().__init__(printable(text), highlight_cursor_line=False)
         self.cursor_blink = self.match_cursor_bracket = False

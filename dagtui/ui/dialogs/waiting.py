@@ -7,9 +7,9 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
+from dagtui.session.model_setup import Progress
 from dagtui.ui.dialogs.dialog import Dialog
 
-Progress = Callable[[int, int | None], None]
 _BAR = 40
 
 

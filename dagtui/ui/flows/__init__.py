@@ -1,1 +1,1 @@
-"""What an action does, from its first question to its report. Each is imported when first needed."""
+"""A flow is what one action does, from its first dialog to its report. Most are imported on first use."""

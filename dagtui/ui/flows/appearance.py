@@ -3,12 +3,12 @@
 import asyncio
 
 from dagtui.errors import UsageError
-from dagtui.settings.saved import save_choice
+from dagtui.session.settings_sources import save_choice
 from dagtui.ui.dialogs.dialog import Choice, Picker
-from dagtui.ui.run_screen import WatchScreen
+from dagtui.ui.run_screen import RunScreen
 
 
-async def theme(screen: WatchScreen, name: str = "") -> None:
+async def theme(screen: RunScreen, name: str = "") -> None:
     app, before = screen.app, screen.app.theme
 
     def wear(theme_name: str) -> None:
@@ -26,7 +26,7 @@ async def theme(screen: WatchScreen, name: str = "") -> None:
         await asyncio.to_thread(save_choice, app.folders, "ui.theme", chosen)
 
 
-async def ascii_mode(screen: WatchScreen) -> None:
+async def ascii_mode(screen: RunScreen) -> None:
     app = screen.app
     app.ascii = not app.ascii
     screen.plan.set_ascii(app.ascii)

@@ -8,15 +8,15 @@ from pathlib import Path
 from textual.app import SuspendNotSupported
 
 from dagtui.errors import DagtuiError
-from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.ui.controller.controller import Controller
 
 
-async def write(screen: ConversationScreen) -> None:
-    app = screen.app
+async def write(controller: Controller) -> None:
+    app = controller.screen.app
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="dagtui-") as folder:
         file = Path(folder, "message.md")
-        await asyncio.to_thread(file.write_text, screen.prompt.message, encoding="utf-8")
+        await asyncio.to_thread(file.write_text, controller.prompt.message, encoding="utf-8")
         app.editing = True
         try:
             with app.suspend():
@@ -30,8 +30,8 @@ async def write(screen: ConversationScreen) -> None:
                 f"{editor} ended with status {status}, so the prompt is as it was.", "Check $EDITOR."
             )
         text = await asyncio.to_thread(file.read_text, encoding="utf-8-sig", errors="replace")
-    screen.prompt.put(text.rstrip())
-    screen.go_to(screen.prompt)
+    controller.prompt.put(text.rstrip())
+    controller.screen.go_to(controller.prompt)
 
 
 async def _run(editor: str, file: Path) -> int:

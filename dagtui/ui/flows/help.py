@@ -15,22 +15,22 @@ from dagtui.ui.dialogs.dialog import Choice, LiveSheet, Palette, Sheet
 from dagtui.ui.key_list import key_groups, named
 from dagtui.ui.keys import key_label
 from dagtui.ui.plan_pane import PlanPane
-from dagtui.ui.run_screen import WatchScreen
+from dagtui.ui.run_screen import RunScreen
 
 _KEYS_ONLY = {"palette", "interrupt", "step_up", "step_down", "step_left", "step_right", "cancel_connect"}
 _COSTLIEST = 10
 
 
-def _applies(node: WatchScreen | PlanPane, action: str) -> bool:
+def _applies(node: RunScreen | PlanPane, action: str) -> bool:
     _, name, parameters = parse(action)
     return bool(node.check_action(name, parameters))
 
 
-async def palette(screen: WatchScreen) -> None:
+async def palette(screen: RunScreen) -> None:
     choices: list[Choice[Callable[[], Awaitable[object]]]] = []
     for action in screen.ACTIONS:
         if action.id not in _KEYS_ONLY and _applies(screen, action.binding().action):
-            ways = [screen.app.label(action.binding()), action.command and f"/{action.command}"]
+            ways = [screen.app.key_label(action.binding()), action.command and f"/{action.command}"]
             choices.append(
                 Choice(partial(screen.perform, action), action.title, " or ".join(filter(None, ways)))
             )
@@ -38,18 +38,18 @@ async def palette(screen: WatchScreen) -> None:
         if binding.id not in _KEYS_ONLY and _applies(screen.plan, binding.action):
             title = f"Graph: {binding.tooltip or binding.description}".rstrip(".")
             choices.append(
-                Choice(partial(_in_graph, screen, binding.action), title, screen.app.label(binding))
+                Choice(partial(_in_graph, screen, binding.action), title, screen.app.key_label(binding))
             )
     if chosen := await Palette("Commands", choices, filter="Type to find an action").ask():
         await chosen()
 
 
-async def _in_graph(screen: WatchScreen, action: str) -> None:
+async def _in_graph(screen: RunScreen, action: str) -> None:
     screen.go_to(screen.plan)
     await screen.plan.run_action(action)
 
 
-async def keys(screen: WatchScreen) -> None:
+async def keys(screen: RunScreen) -> None:
     lines = [
         Content("Type a goal to start a run, and type again to steer it."),
         Content.styled("The names on the right rebind a key, under [keys] in config.toml.", "$text-muted"),
@@ -71,7 +71,7 @@ def _usage_row(name: str, usage: Usage, style: str = "") -> Content:
     return (Content(one_line(name)).truncate(32, ellipsis=True, pad=True) + numbers).stylize(style or "none")
 
 
-async def usage(screen: WatchScreen) -> None:
+async def usage(screen: RunScreen) -> None:
     if run := screen.run:
         await LiveSheet("Usage", lambda: _usage_table(screen.run or run)).ask()
     else:

@@ -1,31 +1,30 @@
 """Choosing models: saying which were found, setting one up, and switching."""
 
-import asyncio
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
-from msgspec import convert
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
-from dagtui.models.checks import check_key, check_models
-from dagtui.models.client import ModelClient
-from dagtui.models.local.download import download
-from dagtui.models.local.files import DEFAULT_DESCRIPTION
-from dagtui.models.protocol import NoModel
-from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in
-from dagtui.models.setup.discovery import offers
-from dagtui.models.setup.keys import keep_key
-from dagtui.plan.model import Plan
-from dagtui.settings.record import record, recorded_models
-from dagtui.settings.saved import save_choice
-from dagtui.settings.schema import FAST, SMART, Deployment, Settings
+from dagtui.session.model_setup import (
+    BUILT_IN,
+    DEFAULT_DESCRIPTION,
+    PROVIDERS,
+    NoModel,
+    Provider,
+    Roles,
+    deployment_for,
+    is_built_in,
+    roles_of_run,
+    roles_of_settings,
+)
+from dagtui.settings.schema import FAST, SMART, Deployment
 from dagtui.state import RunState
 from dagtui.ui.chat.narrator import warning
-from dagtui.ui.controller.controller import NO_MODEL
+from dagtui.ui.controller.controller import Controller
+from dagtui.ui.controller.offers import NO_MODEL
 from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
-from dagtui.ui.dialogs.waiting import Progress, WaitDialog
-from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.ui.dialogs.waiting import WaitDialog
 from dagtui.ui.widgets.header import model_name
 
 _ROLES = {SMART: "plans, analyses and answers", FAST: "runs simple steps"}
@@ -34,19 +33,6 @@ _WELCOME = (
     "For a server of your own, start dagtui with --model and --api-base.\n"
     "What you have typed is kept."
 )
-
-
-def needed(plan: Plan | None) -> bool:
-    return plan is None or bool(plan.goal) or any(step.run is None for step in plan.steps)
-
-
-Roles = dict[str, tuple[Deployment, ...]]
-
-
-def _recorded(stored: dict[str, Any]) -> Roles:
-    return convert(
-        {key.removeprefix("models."): each for key, each in recorded_models(stored).items()}, Roles
-    )
 
 
 def _places(roles: Roles) -> dict[str, list[str]]:
@@ -60,13 +46,13 @@ def _listed(roles: Roles) -> str:
     return ", ".join(dict.fromkeys(place for each in _places(roles).values() for place in each))
 
 
-async def agree_on_models(screen: ConversationScreen, run: RunState) -> bool:
+async def agree_on_models(controller: Controller, run: RunState) -> bool:
     """Ask before a run's work goes to other models than its own. False if the user backed out."""
     with suppress(NoModel):
-        await _name_models(screen)
-    present = screen.session.with_found(screen.session.settings)
-    had, has = _recorded((run.resumed or run.start).settings), _recorded(record(present))
-    if screen.desk.models_picked or not had or _places(had) == _places(has):
+        await _name_models(controller)
+    present = controller.session.with_found(controller.session.settings)
+    had, has = roles_of_run(run), roles_of_settings(present)
+    if controller.models_picked or not had or _places(had) == _places(has):
         return True
     about = f"This run had {_listed(had)}.\nNow dagtui has {_listed(has) or 'no model'}."
     choices = [Choice("own", "Go on with the run's own"), Choice("present", "Use the present ones")]
@@ -75,52 +61,44 @@ async def agree_on_models(screen: ConversationScreen, run: RunState) -> bool:
         # What the history does not hold, such as `params`, stays as the settings have it.
         changed = {role: each for role, each in had.items() if _places(had)[role] != _places(has).get(role)}
         kept = {role: each for role, each in present.models.items() if role in had or role not in has}
-        screen.desk.adjust(lambda settings: replace(settings, models=kept | changed))
+        controller.adjust(lambda settings: replace(settings, models=kept | changed))
     return choice is not None
 
 
-async def _name_models(screen: ConversationScreen) -> tuple[list[str], str | None]:
+async def _name_models(controller: Controller) -> tuple[list[str], str | None]:
     """Put the models in the header. Give their names, and how they were found. Raises NoModel."""
-    models, note = screen.session.models, None
-    if isinstance(models, ModelClient):
-        models.configure(screen.session.settings)
-        chosen = await models.choose()
-        names, note = [chosen.smart, chosen.fast], chosen.note
-    else:
-        names = [(await models.describe(role)).name for role in _ROLES]
-    screen.desk.models = " · ".join(dict.fromkeys(map(model_name, names)))
-    screen.desk.show_setup()
-    screen.desk.drop_offer(NO_MODEL.action)
-    return names, note
+    chosen = await controller.session.model_setup.choose()
+    names = [chosen.smart, chosen.fast]
+    controller.model_names = " · ".join(dict.fromkeys(map(model_name, names)))
+    controller.show_setup()
+    controller.offers.drop(NO_MODEL.action)
+    return names, chosen.note
 
 
-async def introduce(screen: ConversationScreen) -> None:
+async def introduce(controller: Controller) -> None:
     """Say which model was found, and load what calling it takes while the user types."""
     try:
-        _, note = await _name_models(screen)
+        _, note = await _name_models(controller)
     except NoModel:
-        screen.desk.make_offer(NO_MODEL)
+        controller.offers.add(NO_MODEL)
         return
     if note:
-        screen.say(f"{note} /model changes that.")
-    if isinstance(screen.session.models, ModelClient):
-        screen.attempt(screen.session.models.warm_up)
+        controller.screen.say(f"{note} /model changes that.")
+    controller.screen.run_in_background(controller.session.model_setup.warm_up)
 
 
-async def make_ready(screen: ConversationScreen) -> bool:
+async def make_ready(controller: Controller) -> bool:
     """See that a run will have a model. False if the user backed out."""
-    models = screen.session.models
-    if not isinstance(models, ModelClient):
-        return True
-    try:
-        await _name_models(screen)
-    except NoModel:
-        if not await set_up(screen):
-            return False
-    return await WaitDialog("Downloading the model").during(models.prepare, only_with_progress=True)
+    setup = controller.session.model_setup
+    if await setup.ensure_chosen():
+        with suppress(NoModel):
+            await _name_models(controller)
+    elif not await set_up(controller):
+        return False
+    return await WaitDialog("Downloading the model").during(setup.prepare, only_with_progress=True)
 
 
-async def set_up(screen: ConversationScreen) -> bool:
+async def set_up(controller: Controller) -> bool:
     """Take a key, or fetch the built-in model. False if the user backed out."""
     choices: list[Choice[Provider | str]] = [
         Choice(BUILT_IN, "Built-in model", "no key; runs on this computer"),
@@ -129,69 +107,67 @@ async def set_up(screen: ConversationScreen) -> bool:
             for provider in PROVIDERS
         ),
     ]
-    about = "A key is tried with one short call before it is kept." if screen.desk.models else _WELCOME
+    about = "A key is tried with one short call before it is kept." if controller.model_names else _WELCOME
     while choice := await Picker("Set up a model", choices, about=about).ask():
         try:
-            if await (_take_key(screen, choice) if isinstance(choice, Provider) else _take_built_in(screen)):
+            if await (
+                _take_key(controller, choice) if isinstance(choice, Provider) else _take_built_in(controller)
+            ):
                 return True
         except DagtuiError as fault:
             about = f"✗ {fault}"
     return False
 
 
-async def _take_key(screen: ConversationScreen, provider: Provider) -> bool:
+async def _take_key(controller: Controller, provider: Provider) -> bool:
     roles = {SMART: Deployment(model=provider.smart), FAST: Deployment(model=provider.fast)}
-    folders, fault, key = screen.app.folders, "", ""
+    setup, fault, key = controller.session.model_setup, "", ""
     about = f"Paste your key. It is tried first, then kept in the system keyring as {provider.key_variable}."
     while key := await TextDialog(f"Key for {provider.title}", fault or about, secret=True).ask() or "":
         try:
-            if await WaitDialog("Trying the key").during(lambda _: check_key(provider, key, folders)):
+            if await WaitDialog("Trying the key").during(lambda _: setup.try_key(provider, key)):
                 break
         except DagtuiError as error:
             fault = f"✗ {error.cause}\n\nPaste the key again, or press Esc."
     if not key:
         return False
     try:
-        await keep_key(provider.key_variable, key, folders)
+        await setup.save_key(provider, key)
     except DagtuiError as error:
         # The key ends with this process, so a saved choice of its models would fail the next time.
-        screen.say(warning(f"{error.cause} {error.cure}"))
-        await _use(screen, roles, save=False)
+        controller.screen.say(warning(f"{error.cause} {error.cure}"))
+        await _use(controller, roles, save=False)
     else:
-        await _use(screen, roles)
+        await _use(controller, roles)
     return True
 
 
-async def _take_built_in(screen: ConversationScreen) -> bool:
+async def _take_built_in(controller: Controller) -> bool:
     about = f"{DEFAULT_DESCRIPTION}. A download that is stopped carries on the next time."
     agreed = await confirm("The built-in model", about, "Download and use it", safe=True)
-    return agreed and await _switch(screen, SMART, BUILT_IN)
+    return agreed and await _switch(controller, SMART, BUILT_IN)
 
 
-async def pick(screen: ConversationScreen, name: str = "") -> None:
+async def pick(controller: Controller, name: str = "") -> None:
     if name:
-        await _switch(screen, SMART, name)
+        await _switch(controller, SMART, name)
         return
     now = ["", ""]
     with suppress(NoModel):
-        now, _ = await _name_models(screen)
+        now, _ = await _name_models(controller)
     roles = [
         Choice(role, f"{role}: {model or 'not set'}", does)
         for (role, does), model in zip(_ROLES.items(), now, strict=True)
     ]
     role = await Picker("Models", [*roles, Choice("", "Set up a key or the built-in model")]).ask()
     if role == "":
-        await set_up(screen)
-    elif role and (name := await _ask_for_model(screen, role, now[list(_ROLES).index(role)]) or ""):
-        await _switch(screen, role, name)
+        await set_up(controller)
+    elif role and (name := await _ask_for_model(controller, role, now[list(_ROLES).index(role)]) or ""):
+        await _switch(controller, role, name)
 
 
-async def _ask_for_model(screen: ConversationScreen, role: str, now: str) -> str | None:
-    sources = {
-        one.model: "in your settings" for some in screen.session.settings.models.values() for one in some
-    }
-    sources |= {offer.name: offer.source for offer in await offers(screen.app.folders)}
-    sources[BUILT_IN] = DEFAULT_DESCRIPTION
+async def _ask_for_model(controller: Controller, role: str, now: str) -> str | None:
+    sources = await controller.session.model_setup.available(controller.session.settings)
     return await Picker(
         f"The {role} model",
         [Choice(name, name, source) for name, source in sources.items()],
@@ -201,42 +177,22 @@ async def _ask_for_model(screen: ConversationScreen, role: str, now: str) -> str
     ).ask()
 
 
-def deployment_for(name: str, role: str, settings: Settings) -> Deployment:
-    """A model that the settings know keeps its table. A sibling of the role's model keeps its server."""
-    known = {one.model: one for some in settings.models.values() for one in some}
-    if name in known or is_built_in(name):
-        return known.get(name) or Deployment(model=name)
-    present = settings.models.get(role) or settings.models.get(SMART)
-    if not present:
-        return Deployment(model=name, api_base=settings.api_base)
-    if "/" in name and name.partition("/")[0] != present[0].model.partition("/")[0]:
-        return Deployment(model=name)
-    return Deployment(model=name, api_base=present[0].api_base, api_key_env=present[0].api_key_env)
-
-
-async def _switch(screen: ConversationScreen, role: str, name: str) -> bool:
+async def _switch(controller: Controller, role: str, name: str) -> bool:
     """A choice is remembered, so a misspelt one would fail every later start: try it first."""
-    folders, deployment = screen.app.folders, deployment_for(name, role, screen.session.settings)
-
-    async def try_it(progress: Progress) -> None:
-        if is_built_in(name):
-            await download(name, folders, progress)
-        elif not (found := (await check_models(Settings(models={SMART: (deployment,)}), folders))[0]).ok:
-            raise DagtuiError(found.detail, f"{found.cure} The {role} model is as it was.".strip())
-
+    deployment = deployment_for(name, role, controller.session.settings)
+    try_it = partial(controller.session.model_setup.try_model, role, deployment)
     title = "Downloading the model" if is_built_in(name) else "Trying the model"
     if works := await WaitDialog(title).during(try_it):
-        await _use(screen, {role: deployment})
+        await _use(controller, {role: deployment})
     return works
 
 
-async def _use(screen: ConversationScreen, chosen: dict[str, Deployment], *, save: bool = True) -> None:
+async def _use(controller: Controller, chosen: dict[str, Deployment], *, save: bool = True) -> None:
     roles = {role: (deployment,) for role, deployment in chosen.items()}
-    screen.desk.models_picked = True
-    screen.desk.adjust(lambda settings: replace(settings, models=settings.models | roles))
-    await _name_models(screen)
+    controller.models_picked = True
+    controller.adjust(lambda settings: replace(settings, models=settings.models | roles))
+    await _name_models(controller)
     said = " and ".join(f"{one.model} as the {role} model" for role, one in chosen.items())
-    screen.say(f"Using {said}{', from the next call' if screen.live else ''}.")
+    controller.screen.say(f"Using {said}{', from the next call' if controller.session.running else ''}.")
     for role, deployment in chosen.items() if save else ():
-        table = {key: value for key, value in asdict(deployment).items() if value not in (None, {})}
-        await asyncio.to_thread(save_choice, screen.app.folders, f"models.{role}", table)
+        await controller.session.model_setup.save_model(role, deployment)

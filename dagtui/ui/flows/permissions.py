@@ -1,4 +1,4 @@
-"""What the user allows: approvals, the permission mode, plan review, and a workspace's own settings."""
+"""What the user allows: the permission mode, plan review, and a workspace's own settings."""
 
 import asyncio
 from pathlib import Path
@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from dagtui.errors import UsageError
 from dagtui.redaction import redact
-from dagtui.settings.saved import save_choice
+from dagtui.session.goals import needs_model
+from dagtui.session.settings_sources import save_choice
 from dagtui.settings.schema import Permissions
-from dagtui.settings.trust import trust, untrusted_files
-from dagtui.ui.controller.controller import Offer
-from dagtui.ui.dialogs.approval import ApprovalDialog
+from dagtui.ui.controller.controller import Controller
+from dagtui.ui.controller.offers import Offer
 from dagtui.ui.dialogs.dialog import Choice, Picker, confirm
-from dagtui.ui.screens.conversation import ConversationScreen
+from dagtui.ui.flows import models
+from dagtui.ui.flows.sending import send_message
 
 _MODES = {
     Permissions.READ_ONLY: "read the workspace, and nothing else",
@@ -24,51 +25,35 @@ _MODES = {
 _SHOWN_OF_A_FILE = 50_000
 
 
-async def approve(screen: ConversationScreen) -> None:
-    """Answer the oldest question. The next stays shut, so that a key pressed twice allows nothing unseen."""
-    run = screen.run
-    if run is None or not run.questions:
-        return
-    asked = next(iter(run.questions.values()))
-    step = run.step(asked.round, asked.step)
-    screen.approval = ApprovalDialog(asked, step.spec.label if step else asked.step, len(run.questions))
-    try:
-        answer = await screen.approval.ask()
-    finally:
-        screen.approval = None
-    if answer and asked.id in run.questions:
-        await screen.desk.send(answer)
-
-
-async def choose_mode(screen: ConversationScreen, name: str = "") -> None:
+async def choose_mode(controller: Controller, name: str = "") -> None:
     if name and name.lower() not in _MODES:
         raise UsageError(f"There is no permission mode {name}.", f"The modes are {', '.join(_MODES)}.")
     picker = Picker(
         "Permissions, until you quit",
         [Choice(mode, mode.value, about) for mode, about in _MODES.items()],
-        current=screen.session.settings.tools.permissions,
+        current=controller.session.settings.tools.permissions,
     )
     if mode := Permissions(name.lower()) if name else await picker.ask():
-        screen.desk.adjust(
-            lambda settings: replace(settings, tools=replace(settings.tools, permissions=mode))
-        )
-        screen.say(f"Permissions are now {mode.value}: {_MODES[mode]}.")
+        controller.adjust(lambda settings: replace(settings, tools=replace(settings.tools, permissions=mode)))
+        controller.screen.say(f"Permissions are now {mode.value}: {_MODES[mode]}.")
 
 
-async def review(screen: ConversationScreen) -> None:
-    on = not screen.session.settings.run.review_plan
-    screen.desk.adjust(lambda settings: replace(settings, run=replace(settings.run, review_plan=on)))
+async def review(controller: Controller) -> None:
+    on = not controller.session.settings.run.review_plan
+    controller.adjust(lambda settings: replace(settings, run=replace(settings.run, review_plan=on)))
     said = "on: each plan waits until you start it" if on else "off"
-    screen.say(f"Plan review is {said}{', from the next run' if screen.live else ''}.")
-    await asyncio.to_thread(save_choice, screen.app.folders, "run.review_plan", on)
+    controller.screen.say(
+        f"Plan review is {said}{', from the next run' if controller.session.running else ''}."
+    )
+    await asyncio.to_thread(save_choice, controller.screen.app.folders, "run.review_plan", on)
 
 
-async def offer_trust(screen: ConversationScreen) -> bool:
+async def offer_trust(controller: Controller) -> bool:
     """Raise the question in the bar, where it cannot take a key that was meant for the prompt."""
-    files = await asyncio.to_thread(untrusted_files, screen.session.workspace, screen.app.folders)
+    files = await asyncio.to_thread(controller.session.sources.untrusted_files)
     if files:
         names = " and ".join(file.name for file in files)
-        screen.desk.make_offer(
+        controller.offers.add(
             Offer(f"This folder's {names} will not be used until trusted.", "look", "trust")
         )
     return bool(files)
@@ -86,12 +71,12 @@ def _quote(files: list[Path]) -> str:
     return "\n\n".join(quoted)
 
 
-async def trust_workspace(screen: ConversationScreen) -> None:
-    desk, where = screen.desk, (screen.session.workspace, screen.app.folders)
-    files = await asyncio.to_thread(untrusted_files, *where)
+async def trust_workspace(controller: Controller) -> None:
+    sources = controller.session.sources
+    files = await asyncio.to_thread(sources.untrusted_files)
     if not files:
-        desk.drop_offer("trust")
-        screen.say("This folder has no settings that wait for trust.")
+        controller.offers.drop("trust")
+        controller.screen.say("This folder has no settings that wait for trust.")
         return
     shown = await asyncio.to_thread(_quote, files)
     about = "These can start programs, allow commands and send your work to other servers.\n\n"
@@ -99,14 +84,12 @@ async def trust_workspace(screen: ConversationScreen) -> None:
         return
     if shown != await asyncio.to_thread(_quote, files):
         raise UsageError("Those settings changed while you were reading them.", "Look at them again.")
-    await asyncio.to_thread(trust, *where)
-    desk.drop_offer("trust")
-    await desk.reload()
-    screen.say("This folder's settings are in use.")
-    from dagtui.ui.flows import models
-
-    held = desk.held_goal
-    if models.needed(held[1] if held else None):
-        await models.introduce(screen)
-    if held and screen.prompt.message == held[0]:
-        await desk.send_message(screen.prompt.take())
+    await asyncio.to_thread(sources.trust_workspace)
+    controller.offers.drop("trust")
+    await controller.reload_settings()
+    controller.screen.say("This folder's settings are in use.")
+    held = controller.held_goal
+    if needs_model(held[1] if held else None):
+        await models.introduce(controller)
+    if held and controller.prompt.message == held[0]:
+        await send_message(controller, controller.prompt.take())

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from textual.message import Message
@@ -12,24 +11,16 @@ from textual.widget import Widget
 from dagtui.commands import MessageStep, RetryStep, StopStep
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.ui.base_app import BaseApp
+from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.graph.keys import ON_A_STEP
 from dagtui.ui.graph.messages import Copy, Send, Undo
-
-if TYPE_CHECKING:
-    from dagtui.ui.app import DagtuiApp
 
 _DIALOG_WAIT = 0.5
 CONTROLS = {str(binding.id).removesuffix("_step"): binding for binding in ON_A_STEP}
 
 
-class Roster(Struct, frozen=True):
-    """The roles and the agents that a step can be given to."""
-
-    models: tuple[str, ...] = ()
-    agents: tuple[str, ...] = ()
-
-
-async def converse(app: "DagtuiApp", owner: Widget, flow: Awaitable[None]) -> None:
+async def run_dialog_flow(app: BaseApp, owner: Widget, flow: Awaitable[None]) -> None:
     """Start a flow that may open a dialog. Keys typed behind it wait, or they would act on the graph."""
 
     async def run() -> None:
@@ -67,6 +58,8 @@ class StepControls(Struct, frozen=True):
         if self.round_.draft:
             return "This plan has not started."
         if control == "undo":
+            if step.undone and not step.all_changes():
+                return "This step's changes have already been undone."
             if not step.all_changes():
                 return "This step changed no file. What commands did is not covered by undo."
             return "" if step.finished else "Let this step finish, or stop it, before you undo it."
@@ -84,7 +77,7 @@ class StepControls(Struct, frozen=True):
                 return "A fan-out takes no message. Its items do."
         return ""
 
-    def explain(self, app: "DagtuiApp", key: str) -> None:
+    def explain(self, app: BaseApp, key: str) -> None:
         """Answer a step's key that did nothing."""
         for control, binding in CONTROLS.items():
             if key in app.keymap.get(binding.id or "", binding.key).split(",") and (
@@ -99,7 +92,7 @@ class StepControls(Struct, frozen=True):
             case "copy":
                 self.post(Copy(step.result or step.error or ""))
             case "undo":
-                self.post(Undo(step))
+                self.post(Undo(step, self.round_.number))
             case "stop":
                 self.post(Send(StopStep(step.id)))
             case "retry":

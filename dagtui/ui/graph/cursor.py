@@ -12,7 +12,7 @@ from dagtui.ui.graph.view import GraphView
 _MARGIN = 2
 
 
-class WalkableGraph(GraphView):
+class SelectableGraph(GraphView):
     """The selection is an id, so it outlasts a new layout. It shows only while the graph has the focus."""
 
     def __init__(self, clock: Callable[[], float], ascii: bool, id: str | None) -> None:

@@ -15,9 +15,9 @@ class Send(Message):
 class Undo(Message):
     """Take back the file changes of a step."""
 
-    def __init__(self, step: StepState) -> None:
+    def __init__(self, step: StepState, round_number: int) -> None:
         super().__init__()
-        self.step = step
+        self.step, self.round_number = step, round_number
 
 
 class Copy(Message):

@@ -12,7 +12,7 @@ from dagtui.drawing.timeline import timeline_layout
 from dagtui.state import RoundState, StepState
 
 
-class Room(NamedTuple):
+class Viewport(NamedTuple):
     width: int
     height: int
     timeline: bool
@@ -46,13 +46,13 @@ class Scene(Struct, frozen=True):
     """It depends on the plan's structure and the room alone, so no change of status makes a new one."""
 
     nodes: list[Node]
-    room: Room
+    room: Viewport
     shape: Shape
     layout: Layout
     index: dict[str, int]
 
     @classmethod
-    def of(cls, nodes: list[Node], room: Room) -> "Scene":
+    def of(cls, nodes: list[Node], room: Viewport) -> "Scene":
         shape = Shape.of(nodes)
         if room.timeline:
             layout = timeline_layout(shape, room.width, {n for n, node in enumerate(nodes) if node.is_item})

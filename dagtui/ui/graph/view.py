@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual import getters
 from textual.geometry import Offset, Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -21,7 +22,8 @@ from dagtui.events import StepStatus
 from dagtui.figures import counted
 from dagtui.plan.model import PlannedStep
 from dagtui.state import RoundState, RunState, StepState
-from dagtui.ui.graph.scene import Room, Scene, nodes_of
+from dagtui.ui.base_app import BaseApp
+from dagtui.ui.graph.scene import Scene, Viewport, nodes_of
 
 MOST_AT_ONCE = 300  # a larger graph is laid out in a thread
 _LEGEND_HEIGHT = 2
@@ -58,6 +60,9 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         & > .ink--failed { color: $text-error; }
     }
     """
+
+    if TYPE_CHECKING:
+        app = getters.app(BaseApp)
 
     def __init__(self, clock: Callable[[], float], ascii: bool, id: str | None) -> None:
         super().__init__(id=id)
@@ -107,7 +112,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         """Show some steps of a round, over a `foot` that does not scroll."""
         # One column stays free on each side, the right one for the scrollbar.
         below = _LEGEND_HEIGHT if self.timeline else len(foot)
-        room = Room(max(1, self.size.width - 2), max(0, self.size.height - below), self.timeline)
+        room = Viewport(max(1, self.size.width - 2), max(0, self.size.height - below), self.timeline)
         specs = [step.spec for step in steps]
         if self.laying_out:
             return
@@ -123,11 +128,11 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             self._set_foot(foot)
         self._repaint_changes(everything=True)
 
-    def _scene_for(self, steps: list[StepState], room: Room) -> Scene:
+    def _scene_for(self, steps: list[StepState], room: Viewport) -> Scene:
         nodes, scene = nodes_of(steps), self.scene
         return scene if scene and (scene.nodes, scene.room) == (nodes, room) else Scene.of(nodes, room)
 
-    def _lay_out_in_thread(self, source: Faces, steps: list[StepState], room: Room) -> None:
+    def _lay_out_in_thread(self, source: Faces, steps: list[StepState], room: Viewport) -> None:
         specs = [step.spec for step in steps]
 
         async def lay_out() -> None:

@@ -1,7 +1,7 @@
 """A held plan as the user is changing it."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from rich.cells import cell_len
@@ -15,13 +15,12 @@ from dagtui.plan.model import Step
 from dagtui.plan.validate import DISCONNECTED_NODE, mend, quoted
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
+from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.dialogs.step_form import StepForm
+from dagtui.ui.graph.cursor import SelectableGraph
 from dagtui.ui.graph.keys import IN_THE_GRAPH
 from dagtui.ui.graph.messages import Send
 from dagtui.ui.review import edits
-
-if TYPE_CHECKING:
-    from dagtui.ui.plan_pane import PlanPane
 
 _KEYS = {binding.id: binding for binding in IN_THE_GRAPH}
 
@@ -29,10 +28,10 @@ _KEYS = {binding.id: binding for binding in IN_THE_GRAPH}
 class Reviewer:
     """`round_` is the plan as it now stands. `source` is the step that an edge is being drawn from."""
 
-    def __init__(self, pane: "PlanPane", held: RoundState) -> None:
+    def __init__(self, graph: SelectableGraph, held: RoundState, roster: Callable[[], Roster]) -> None:
         self.held = self.round_ = held
         self.source: str | None = None
-        self._pane = pane
+        self._graph, self._roster = graph, roster
         self._versions = [edits.plain([step.spec for step in held.steps.values()])]
         self._warnings = [fault.message for fault in held.warnings]
         self._said: tuple[str | None, str, Ink] | None = None
@@ -46,7 +45,7 @@ class Reviewer:
 
     @property
     def _selected(self) -> Step | None:
-        return self._step(self._pane.selected.id if self._pane.selected else None)
+        return self._step(self._graph.selected.id if self._graph.selected else None)
 
     def allows(self, control: str) -> bool:
         if self.source is not None:
@@ -63,12 +62,12 @@ class Reviewer:
             await self._use(control, step)
         except DagtuiError as fault:
             self._said = step.id, one_line(str(fault), 400), Ink.FAILED
-        self._pane.update_view()
+        self._graph.update_view()
 
     async def _use(self, control: str, step: Step) -> None:
         match control:
             case "start":
-                self._pane.post_message(Send(StartPlan(self.steps)))
+                self._graph.post_message(Send(StartPlan(self.steps)))
             case "add":
                 # In a plan of commands there may be no model to give a task to.
                 run = "" if all(other.run is not None for other in self.steps) else None
@@ -85,7 +84,7 @@ class Reviewer:
                 self._change(self._versions.pop(), step.id)
             case "connect" if self.source is None:
                 self.source = step.id
-                self._pane.select(step.id)
+                self._graph.select(step.id)
             case "connect" if self.source != step.id:
                 steps, outcome = self._connected(step)
                 self.source = None
@@ -95,7 +94,7 @@ class Reviewer:
                 self.source = None
 
     async def _fill_in(self, title: str, step: Step) -> None:
-        form = StepForm(title, step, self._pane.roster, partial(edits.put, self.steps))
+        form = StepForm(title, step, self._roster(), partial(edits.put, self.steps))
         if (edited := await form.ask()) and edited != step:
             self._change(edits.put(self.steps, edited), edited.id)
 
@@ -109,12 +108,12 @@ class Reviewer:
         states = {s.id: replace(kept[s.id], spec=s) if s.kept else StepState(s) for s in specs}
         self.round_ = replace(self.held, steps=states)
         self._warnings = [fault.message for fault in mend(steps, kept)[1] if fault.code == DISCONNECTED_NODE]
-        self._pane.post_message(Send(EditPlan(steps)))
-        self._pane.select(selected)
+        self._graph.post_message(Send(EditPlan(steps)))
+        self._graph.select(selected)
 
     def _tell(self, text: str) -> None:
         """It stays until another step is selected."""
-        step = self._pane.selected.id if self._pane.selected else None
+        step = self._graph.selected.id if self._graph.selected else None
         self._said = (
             step,
             " ".join([text, *self._warnings[:1]]),
@@ -122,13 +121,13 @@ class Reviewer:
         )
 
     def _key(self, action: str) -> str:
-        return self._pane.app.label(_KEYS[action])
+        return self._graph.app.key_label(_KEYS[action])
 
     def foot(self) -> list[list[Span]]:
         """Always two lines, so that what they say never moves the graph."""
         text, ink = self._status()
-        width = max(4, self._pane.size.width - 2)
-        lines = title_lines(text, width, 2, self._pane.glyphs)
+        width = max(4, self._graph.size.width - 2)
+        lines = title_lines(text, width, 2, self._graph.glyphs)
         return [[Span(line, ink)] for line in (lines if cell_len(text) > width else reversed(lines))]
 
     def _status(self) -> tuple[str, Ink]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -18,15 +18,16 @@ from dagtui.commands import Cancel, ReplanNow, StartPlan
 from dagtui.errors import DagtuiError
 from dagtui.plan.model import Plan
 from dagtui.session.session import Session
-from dagtui.settings.schema import Settings
 from dagtui.state import RunState
 from dagtui.text import one_line
-from dagtui.ui.actions import CONVERSING, PROMPTING, Action
-from dagtui.ui.chat.narrator import failure, warning
+from dagtui.ui.actions import CONVERSING, PROMPTING, VIEWING, Action
+from dagtui.ui.chat.narrator import failure, undo_report, warning
 from dagtui.ui.chat.pane import ChatPane
-from dagtui.ui.controller.controller import Desk
+from dagtui.ui.controller.controller import Controller
+from dagtui.ui.flows.sending import send_command, send_message
+from dagtui.ui.flows.startup import finish_launch
 from dagtui.ui.graph.messages import Send, Undo
-from dagtui.ui.run_screen import WatchScreen
+from dagtui.ui.run_screen import RunScreen
 from dagtui.ui.slash_commands import read_command
 from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.completion import Completions
@@ -34,35 +35,29 @@ from dagtui.ui.widgets.header import place_name
 from dagtui.ui.widgets.hints import Hint
 from dagtui.ui.widgets.prompt import Prompt
 
-if TYPE_CHECKING:
-    from dagtui.ui.dialogs.approval import ApprovalDialog
-
 LONG_RUN = 20.0
 _SECOND_PRESS = 2.0
 _INVITATION = "Type a goal, / for a command or @ for a file"
 
 
-class ConversationScreen(WatchScreen):
+class ConversationScreen(RunScreen):
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*CONVERSING, *PROMPTING)]
-    ACTIONS: ClassVar[tuple[Action, ...]] = (*CONVERSING, *WatchScreen.ACTIONS)
+    ACTIONS: ClassVar[tuple[Action, ...]] = (*CONVERSING, *RunScreen.ACTIONS)
 
     def __init__(
         self,
         session: Session,
-        reload_settings: Callable[[], Settings],
         *,
         goal: str | None = None,
         plan: Plan | None = None,
-        trusted: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__(place_name(session.workspace), clock)
         self.session = session
-        self.desk = Desk(self, reload_settings)
         self.bar = QuestionBar()
-        self.approval: ApprovalDialog | None = None
         self.prompt = Prompt(Completions(session.workspace), _INVITATION)
-        self._opening = partial(self.desk.open_up, goal, plan, trusted=trusted)
+        self.controller = Controller(session, self, self.prompt)
+        self._opening = partial(finish_launch, self.controller, goal, plan)
         self._pressed_once = ""
         self._lapse: Timer | None = None
         self._outcome = ""
@@ -76,8 +71,8 @@ class ConversationScreen(WatchScreen):
         return self.session.running
 
     @property
-    def stops(self) -> list[Widget]:
-        return [self.prompt, *super().stops]
+    def focus_order(self) -> list[Widget]:
+        return [self.prompt, *super().focus_order]
 
     def compose_foot(self) -> ComposeResult:
         entry = Container(Static("›", id="chevron"), self.prompt, id="entry")
@@ -85,10 +80,14 @@ class ConversationScreen(WatchScreen):
 
     def on_mount(self) -> None:
         self.session.listen(self._on_event)
-        self.desk.show_setup()
+        self.controller.show_setup()
 
     def begin(self) -> None:
-        self.attempt(self._opening)
+        self.run_in_background(self._opening)
+
+    def flow_subject(self, name: str) -> object:
+        """The flows that also work in a replay take the screen, and all others take the controller."""
+        return self if any(action.flow == name for action in VIEWING) else self.controller
 
     # Events
 
@@ -100,19 +99,23 @@ class ConversationScreen(WatchScreen):
             self.alert.update(f"! {one_line(event.message, 400)}")
             self.alert.display = True
             return
+        if isinstance(event, ev.ChangesUndone):
+            # It may be about an earlier run, and it must be seen even if the chat is out of sight.
+            self.say(undo_report(event))
+            return
         if run is None:
             if isinstance(event, ev.Warned):
                 self.say(warning(event.message))
             return
-        self.hear(event, run)
+        self.add_event(event, run)
         match event:
             case ev.RunStarted() | ev.RunResumed():
                 self._outcome = ""
-                self.desk.withdraw_offers()
+                self.controller.forget_previous_run()
             case ev.ApprovalAsked() if len(run.questions) == 1:
-                self.app.announce(self._window_state(), ring=True)
+                self.app.set_window_state(self._window_state(), ring=True)
             case ev.PlanDrafted(held=True):
-                self.app.announce(self._window_state(), ring=True)
+                self.app.set_window_state(self._window_state(), ring=True)
                 if not self.prompt.text:
                     self.go_to(self.plan)
             case ev.FollowUpRefused():
@@ -120,25 +123,25 @@ class ConversationScreen(WatchScreen):
             case ev.RunFinished():
                 self._outcome = event.status.value.replace("_", " ").capitalize()
                 long = run.elapsed(event.time) >= LONG_RUN and event.status is not ev.RunStatus.CANCELLED
-                self.app.announce(self._outcome, ring=long)
-                self.desk.after_run(run)
+                self.app.set_window_state(self._outcome, ring=long)
+                self.controller.after_run(run)
 
     def paint(self) -> None:
         super().paint()
         run = self.run
         questions = list(run.questions.values()) if run and self.live else []
-        if self.approval and self.approval.asked not in questions:
-            self.approval.finish(None)
+        if self.controller.approval and self.controller.approval.asked not in questions:
+            self.controller.approval.finish(None)
         if run and questions:
             asked = questions[0]
             step = run.step(asked.round, asked.step)
             question = f"{step.spec.label if step else asked.step} wants to {asked.action}: {asked.target}"
             self.bar.show(question, self.hint("approve", "answer"), len(questions) - 1)
         else:
-            offer = None if self.live else self.desk.offer
+            offer = None if self.live else self.controller.offers.current
             self.bar.show(offer.text if offer else "", self.hint("approve", offer.verb if offer else ""))
         self.prompt.placeholder = self._invitation()
-        self.app.announce(self._window_state())
+        self.app.set_window_state(self._window_state())
 
     def _invitation(self) -> str:
         if not (self.run and self.live):
@@ -158,7 +161,7 @@ class ConversationScreen(WatchScreen):
         run = self.run
         return bool(run and self.live and run.follow_up_waiting and run.phase is ev.Phase.EXECUTING)
 
-    def own_hints(self) -> Iterable[Hint]:
+    def screen_hints(self) -> Iterable[Hint]:
         yield self.hint("next_pane", "panes")
         if self.focused is self.prompt:
             yield self.hint("send", "send")
@@ -187,7 +190,7 @@ class ConversationScreen(WatchScreen):
             case "replan_now":
                 return self._follow_up_is_held_up()
             case "flow" if parameters == ("resume",):
-                return self.desk.can_resume
+                return self.controller.can_resume
         return True
 
     async def action_send(self) -> None:
@@ -203,7 +206,7 @@ class ConversationScreen(WatchScreen):
             return
         text = self.prompt.take().strip()
         if command is None:
-            self.attempt(partial(self.desk.send_message, text))
+            self.run_in_background(partial(send_message, self.controller, text))
         else:
             await self.perform(command[0], *filter(None, command[1:]))
 
@@ -230,7 +233,7 @@ class ConversationScreen(WatchScreen):
 
     def action_replan_now(self) -> None:
         if self._follow_up_is_held_up():
-            self.attempt(partial(self.desk.send, ReplanNow()))
+            self.run_in_background(partial(send_command, self.controller, ReplanNow()))
 
     def action_cancel(self) -> None:
         if self.live:
@@ -246,7 +249,7 @@ class ConversationScreen(WatchScreen):
         elif self.focused is not self.prompt:
             self.go_to(self.prompt)
         else:
-            self.desk.decline_offer()
+            self.controller.offers.decline()
 
     def interrupt(self) -> None:
         if self.prompt.text:
@@ -273,26 +276,26 @@ class ConversationScreen(WatchScreen):
 
     async def answer_question(self) -> None:
         if self.run and self.live and self.run.questions:
-            if self.approval is None:
-                await self.start_flow("permissions:approve")
-        elif self.desk.offer and self.is_active and not self.live:
-            await self.action_flow(self.desk.offer.action)
+            if self.controller.approval is None:
+                await self.start_flow("approvals:answer_oldest")
+        elif self.controller.offers.current and self.is_active and not self.live:
+            await self.action_flow(self.controller.offers.current.action)
 
     # Messages from the panes
 
     def on_send(self, message: Send) -> None:
         if isinstance(message.command, StartPlan) and not self.zoomed:
             self.go_to(self.prompt)  # the review had the focus, and among tabs that would hide the answer
-        self.attempt(partial(self.desk.send, message.command))
+        self.run_in_background(partial(send_command, self.controller, message.command))
 
     async def on_undo(self, message: Undo) -> None:
-        await self.start_flow("runs:undo_step", message.step)
+        await self.start_flow("runs:undo_step", message.step, message.round_number)
 
     def on_completions_clicked(self) -> None:
         self.prompt.complete()
 
     def on_chat_pane_earlier_wanted(self) -> None:
-        self.attempt(self.desk.load_earlier)
+        self.run_in_background(self.controller.load_earlier)
 
     def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
         if message.line.goal:

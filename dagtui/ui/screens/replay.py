@@ -15,22 +15,31 @@ from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import REPLAYING, Action
 from dagtui.ui.chat.narrator import narrate
-from dagtui.ui.run_screen import WatchScreen
+from dagtui.ui.run_screen import RunScreen
 from dagtui.ui.widgets.header import model_name
 from dagtui.ui.widgets.hints import Hint, hint_line
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 LONGEST_WAIT = 2.0
 _BAR = 24
-_MINOR = (ev.StepText, ev.ToolOutput, ev.AnswerDelta, ev.Spent, ev.PlanDrafted, ev.PhaseEntered)
+_MINOR = (
+    ev.MessageAdded,
+    ev.MessagesReplaced,
+    ev.StepText,
+    ev.ToolOutput,
+    ev.AnswerDelta,
+    ev.Spent,
+    ev.PlanDrafted,
+    ev.PhaseEntered,
+)
 
 
-class ReplayScreen(WatchScreen):
+class ReplayScreen(RunScreen):
     """`position` counts the events played, and `now` is the recording's own time."""
 
     DEFAULT_CSS = "ReplayScreen #progress { height: 1; padding: 0 1; background: $surface; }"
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in REPLAYING]
-    ACTIONS: ClassVar[tuple[Action, ...]] = (*REPLAYING, *WatchScreen.ACTIONS)
+    ACTIONS: ClassVar[tuple[Action, ...]] = (*REPLAYING, *RunScreen.ACTIONS)
 
     def __init__(
         self, events: Sequence[ev.Event], label: str, wall: Callable[[], float] = time.monotonic
@@ -65,14 +74,14 @@ class ReplayScreen(WatchScreen):
     def begin(self) -> None:
         self.action_restart()
 
-    def own_hints(self) -> Iterable[Hint]:
+    def screen_hints(self) -> Iterable[Hint]:
         yield self.hint("quit", "quit")
 
     def show_hints(self) -> None:
         super().show_hints()
         filled = round(_BAR * self.position / len(self.events))
         state = "Playing" if self.playing else "Ended" if self.position == len(self.events) else "Paused"
-        label = self.app.label
+        label = self.app.key_label
         play, forward, backward, faster, slower, *_ = (label(action.binding()) for action in REPLAYING)
         keys = [(play, "pause" if self.playing else "play"), (f"{backward} {forward}", "step")]
         progress = Content.assemble(
@@ -109,7 +118,7 @@ class ReplayScreen(WatchScreen):
             return
         self._run.apply(event)
         self.position += 1
-        self.hear(event, self._run)
+        self.add_event(event, self._run)
 
     def _seek(self, position: int) -> None:
         over = position == len(self.events)

@@ -3,10 +3,10 @@
 from textual.widgets import Input
 
 from dagtui.text import printable
-from dagtui.ui.widgets.ordered_input import Typed
+from dagtui.ui.widgets.ordered_input import OrderedInput
 
 
-class Field(Typed, Input):
+class Field(OrderedInput, Input):
     DEFAULT_CSS = """
     Field, Field:focus {
         height: 1;

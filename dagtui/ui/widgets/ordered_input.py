@@ -5,7 +5,7 @@ the app, so letters in the same burst overtake it. The app hands these fields ev
 """
 
 
-class Typed:
+class OrderedInput:
     def type_text(self, text: str) -> None:
         """Put text in place of the selection, at once."""
         raise NotImplementedError

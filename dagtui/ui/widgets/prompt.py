@@ -8,14 +8,14 @@ from textual.widgets import TextArea
 from dagtui.figures import counted
 from dagtui.text import printable
 from dagtui.ui.widgets.completion import Completions
-from dagtui.ui.widgets.ordered_input import Typed
+from dagtui.ui.widgets.ordered_input import OrderedInput
 
 # A text area takes seconds to wrap a megabyte, and again at each key. Longer text is folded to a label.
 FOLDED_FROM = 10_000
 _LABEL = re.compile(r"\[text \d+: [\d,]+ characters\]")
 
 
-class Prompt(Typed, TextArea):
+class Prompt(OrderedInput, TextArea):
     """Many lines, with recall. ↑ and ↓ move through `completions` while those are open."""
 
     DEFAULT_CSS = """

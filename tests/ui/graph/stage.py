@@ -32,7 +32,7 @@ class _Screen(Screen):
     def __init__(self, stage, ascii):
         super().__init__()
         self.plan, self._asked = PlanPane(stage.clock, ascii), stage.asked
-        self.plan.offer(["smart", "fast"], ["writer", "reviewer"])
+        self.plan.set_roster(["smart", "fast"], ["writer", "reviewer"])
 
     def compose(self):
         yield self.plan

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from dagtui import events as ev
 from dagtui.drawing.geometry import Form, Way
 from dagtui.state import StepState
-from dagtui.ui.graph.scene import Room, Scene, nodes_of
+from dagtui.ui.graph.scene import Scene, Viewport, nodes_of
 from tests.support import graphs
 from tests.support.readback import Drawing
 from tests.ui.graph import states
@@ -61,7 +61,8 @@ async def test_arrows_letters_and_the_mouse_select_steps(stage):
 
 
 @pytest.mark.parametrize(
-    "room", [Room(400, 99, False), Room(400, 20, False), Room(40, 9, False), Room(80, 9, True)]
+    "room",
+    [Viewport(400, 99, False), Viewport(400, 20, False), Viewport(40, 9, False), Viewport(80, 9, True)],
 )
 def test_the_arrows_reach_every_step(room):
     for seed in range(40):

@@ -1,0 +1,76 @@
+"""The checks behind `dagtui doctor`: settings, history, models and MCP servers."""
+
+import asyncio
+from collections.abc import Callable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from dagtui.errors import DagtuiError
+from dagtui.figures import counted
+from dagtui.history.store import History
+from dagtui.models.checks import check_models
+from dagtui.session.settings_sources import SettingsSources
+from dagtui.settings.schema import Settings
+from dagtui.tools.mcp.servers import check_mcp
+
+SETTINGS = "settings"
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAULT = "FAULT"
+
+
+class Finding(Struct, frozen=True):
+    verdict: Verdict
+    subject: str
+    text: str
+
+
+Report = Callable[[Finding], None]
+
+
+async def diagnose(sources: SettingsSources, report: Report) -> None:
+    """Report each finding as soon as it is made, since a model or a server may be slow to answer."""
+    settings = _check_settings(sources, report)
+    _check_history(sources, report)
+    if settings is not None:
+        await asyncio.gather(_check_models(sources, settings, report), _check_mcp(sources, settings, report))
+    report(Finding(Verdict.NOTE, "log", str(sources.folders.log_file)))
+
+
+def _check_settings(sources: SettingsSources, report: Report) -> Settings | None:
+    try:
+        settings = sources.load()
+    except DagtuiError as fault:
+        text = f"{fault}\nModels and MCP servers are checked once this is mended."
+        report(Finding(Verdict.FAULT, SETTINGS, text))
+        return None
+    file = sources.folders.config_file
+    report(Finding(Verdict.OK, SETTINGS, str(file) if file.exists() else f"The defaults. Yours go in {file}"))
+    for path in sources.untrusted_files():
+        text = f"{path.name} is ignored until you trust it. Pass --trust to check it."
+        report(Finding(Verdict.NOTE, SETTINGS, text))
+    return settings
+
+
+def _check_history(sources: SettingsSources, report: Report) -> None:
+    try:
+        finding = Finding(Verdict.OK, "history", History(sources.folders).check())
+    except DagtuiError as fault:
+        finding = Finding(Verdict.FAULT, "history", str(fault))
+    report(finding)
+
+
+async def _check_models(sources: SettingsSources, settings: Settings, report: Report) -> None:
+    for model in await check_models(settings, sources.folders):
+        verdict = Verdict.OK if model.ok else Verdict.FAULT
+        report(Finding(verdict, f"model {model.role}", f"{model.detail}\n{model.cure}"))
+
+
+async def _check_mcp(sources: SettingsSources, settings: Settings, report: Report) -> None:
+    for server in await check_mcp(settings, sources.workspace, sources.folders):
+        verdict = Verdict.FAULT if server.fault else Verdict.OK
+        report(Finding(verdict, f"MCP {server.name}", str(server.fault or counted(server.tools, "tool"))))

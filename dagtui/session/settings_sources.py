@@ -1,0 +1,41 @@
+"""Where a session's settings come from, and the changes that a front end may make to those files.
+
+Everything here reads or writes files, so on the event loop it is called through a thread.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from dagtui.settings import trust
+from dagtui.settings.folders import Folders
+from dagtui.settings.load import load_settings
+from dagtui.settings.record import recorded_models
+from dagtui.settings.saved import save_choice
+from dagtui.settings.schema import Settings
+from dagtui.state import RunState
+
+__all__ = ["SettingsSources", "save_choice"]
+
+
+class SettingsSources(Struct, frozen=True):
+    """`overrides` are the options, by dotted key. `trusted` accepts the workspace's own files this once."""
+
+    workspace: Path
+    folders: Folders
+    overrides: Mapping[str, object] = {}
+    trusted: bool = False
+
+    def load(self, resuming: RunState | None = None) -> Settings:
+        """Read the settings. A run that is being resumed keeps its own models, unless an option names one."""
+        own = recorded_models((resuming.resumed or resuming.start).settings) if resuming else None
+        return load_settings(self.workspace, self.folders, self.overrides, trust=self.trusted, resumed=own)
+
+    def untrusted_files(self) -> list[Path]:
+        """List the workspace's settings files that are ignored until the user trusts them."""
+        return [] if self.trusted else trust.untrusted_files(self.workspace, self.folders)
+
+    def trust_workspace(self) -> None:
+        """Trust the workspace's settings files for as long as they stay as they are now."""
+        trust.trust(self.workspace, self.folders)

@@ -1,0 +1,47 @@
+"""The history as a front end sees it: it can read, export, rename and delete, but never record an event."""
+
+from pathlib import Path
+
+from dagtui.engine.reruns import can_resume
+from dagtui.events import RunStatus
+from dagtui.history.export import Format, export
+from dagtui.history.store import ConversationSummary, History, RunSummary, Turn
+from dagtui.settings.folders import Folders
+from dagtui.state import RunState
+
+__all__ = ["ConversationSummary", "Format", "RunSummary", "StoredRuns", "Turn", "can_resume"]
+
+_UNDO_REACH = 20
+
+
+class StoredRuns:
+    """Every method blocks, and may be called from any thread."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self.find, self.search = history.find, history.search
+        self.conversations, self.runs, self.turns = history.conversations, history.runs, history.turns
+        self.load, self.events = history.load, history.events
+        self.rename, self.delete = history.rename, history.delete
+
+    @classmethod
+    def at(cls, folders: Folders) -> "StoredRuns":
+        """Open the history for a command that needs no session."""
+        return cls(History(folders))
+
+    def export(self, run: str, status: RunStatus, format: Format) -> str:
+        """Write a run out. Its `status` is needed because no event says that a run was interrupted."""
+        return export(self.events(run), format, interrupted=status is RunStatus.INTERRUPTED)
+
+    def latest_conversation(self, workspace: Path) -> str | None:
+        latest = self.conversations(workspace=workspace, limit=1)
+        return latest[0].id if latest else None
+
+    def latest_with_changes(self, conversation: str) -> RunState | None:
+        """Find the latest recent run that has ended and still has file changes to undo."""
+        states = (self.load(summary.run) for summary in reversed(self.runs(conversation)[-_UNDO_REACH:]))
+        return next((state for state in states if state.changes and not state.running), None)
+
+    def wait_until_saved(self) -> None:
+        """Wait until the events given out so far are on disk, unless saving is known to be failing."""
+        self._history.catch_up()

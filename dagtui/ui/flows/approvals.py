@@ -1,0 +1,21 @@
+"""Answering what a step is waiting to ask the user."""
+
+from dagtui.ui.controller.controller import Controller
+from dagtui.ui.dialogs.approval import ApprovalDialog
+from dagtui.ui.flows.sending import send_command
+
+
+async def answer_oldest(controller: Controller) -> None:
+    """Ask the oldest question. The next one stays shut, so that a key pressed twice allows nothing unseen."""
+    run = controller.session.run
+    if run is None or not run.questions:
+        return
+    asked = next(iter(run.questions.values()))
+    step = run.step(asked.round, asked.step)
+    controller.approval = ApprovalDialog(asked, step.spec.label if step else asked.step, len(run.questions))
+    try:
+        answer = await controller.approval.ask()
+    finally:
+        controller.approval = None
+    if answer and asked.id in run.questions:
+        await send_command(controller, answer)

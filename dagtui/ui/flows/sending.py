@@ -1,0 +1,74 @@
+"""Turning what the user types and presses into commands for the session.
+
+The first paint imports this module, so what only a run needs is imported when it is used.
+"""
+
+import asyncio
+
+from dagtui.commands import Command, ResumeRun, RetryStep, StartRun, Steer
+from dagtui.events import Attachment
+from dagtui.plan.model import Plan
+from dagtui.session.goals import needs_model, written_plan
+from dagtui.ui.controller.controller import Controller
+
+
+async def send_message(controller: Controller, text: str, plan: Plan | None = None) -> None:
+    """Start a run, or steer the live one. Text that could not be sent goes back to the prompt."""
+    if controller.held_goal and controller.held_goal[0] == text:
+        plan = controller.held_goal[1]
+    controller.held_goal, sent = None, False
+    try:
+        await controller.loaded.wait()
+        async with controller.in_order:
+            sent = await _deliver(controller, text, plan)
+    finally:
+        if not sent and controller.screen.app.return_code is None:
+            controller.prompt.give_back(text)
+    _show_latest(controller)
+
+
+async def _deliver(controller: Controller, text: str, plan: Plan | None) -> bool:
+    from dagtui.ui.flows import models
+
+    def read_attachments() -> tuple[Attachment, ...]:
+        from dagtui.session.attachments import read_mentions
+
+        return read_mentions(text, session.workspace)
+
+    session = controller.session
+    attachments = await asyncio.to_thread(read_attachments) if "@" in text else ()
+    if session.running:
+        await session.submit(Steer(text, attachments))
+    elif not needs_model(plan) or await models.make_ready(controller):
+        await session.submit(StartRun(text, attachments, plan))
+    else:
+        return False
+    return True
+
+
+async def send_command(controller: Controller, command: Command) -> None:
+    """Send a command. Retrying a step of a run that has ended resumes that run."""
+    if isinstance(command, RetryStep) and not controller.session.running:
+        await resume(controller, ResumeRun(retry=command))
+    else:
+        await controller.session.submit(command)
+        controller.screen.paint()
+
+
+async def resume(controller: Controller, command: ResumeRun) -> None:
+    """Resume the run on show, after settling with the user which models it goes on with."""
+    from dagtui.ui.flows import models
+
+    async with controller.in_order:
+        # After a follow-up, even a plan of commands is planned again by a model.
+        if (run := controller.session.run) and (run.follow_ups or needs_model(written_plan(run))):
+            agreed = await models.agree_on_models(controller, run)
+            if not (agreed and await models.make_ready(controller)):
+                return
+        await controller.session.submit(command)
+    _show_latest(controller)
+
+
+def _show_latest(controller: Controller) -> None:
+    controller.screen.chat.following = True
+    controller.screen.paint()
