@@ -9,14 +9,12 @@ import msgspec
 
 from dagtui.errors import UsageError
 from dagtui.settings import schema
+from dagtui.tools.registry import TOOL_CLASSES
 
 Layer = dict[str, Any]
 """Values by dotted key: `run.max_rounds`, `models.smart`, `agents.reviewer`."""
 
-TOOL_NAMES = (
-    *("read_file", "list_files", "search_files", "write_file", "edit_file", "run_command"),
-    *("fetch_url", "web_search", "read_result", "fail_step"),
-)
+TOOL_NAMES = (*TOOL_CLASSES, "read_result", "fail_step")
 _TABLES: dict[str, type[schema.Table]] = {
     "run": schema.RunSettings,
     "tools": schema.ToolSettings,

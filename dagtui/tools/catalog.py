@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from pkgutil import resolve_name
 from typing import Any
 
 from dagtui.errors import DagtuiError
@@ -10,8 +11,10 @@ from dagtui.settings.schema import Permissions
 from dagtui.tools.mcp.mcp_tool import McpTool
 from dagtui.tools.mcp.servers import McpServers
 from dagtui.tools.permissions.approvals import Approvals
-from dagtui.tools.registry import BUILT_IN_TOOLS
+from dagtui.tools.registry import TOOL_CLASSES
 from dagtui.tools.tool import Tool
+
+BUILT_IN_TOOLS: list[Tool[Any]] = [resolve_name(path)() for path in TOOL_CLASSES.values()]
 
 
 class ToolCatalog:

@@ -1,18 +1,15 @@
-"""The built-in tools, in the order in which models see them. To add one, add its line here."""
+"""The built-in tools, in the order in which models see them. To add one, add its line here.
 
-from pkgutil import resolve_name
-from typing import Any
+This module imports nothing, so that the settings can check the names in rules without loading any tool.
+"""
 
-from dagtui.tools.tool import Tool
-
-_CLASSES = (
-    "dagtui.tools.files.read_file:ReadFile",
-    "dagtui.tools.files.list_files:ListFiles",
-    "dagtui.tools.files.search_files:SearchFiles",
-    "dagtui.tools.files.write_file:WriteFile",
-    "dagtui.tools.files.edit_file:EditFile",
-    "dagtui.tools.shell.run_command:RunCommand",
-    "dagtui.tools.web.fetch_url:FetchUrl",
-    "dagtui.tools.web.web_search:WebSearch",
-)
-BUILT_IN_TOOLS: list[Tool[Any]] = [resolve_name(name)() for name in _CLASSES]
+TOOL_CLASSES = {
+    "read_file": "dagtui.tools.files.read_file:ReadFile",
+    "list_files": "dagtui.tools.files.list_files:ListFiles",
+    "search_files": "dagtui.tools.files.search_files:SearchFiles",
+    "write_file": "dagtui.tools.files.write_file:WriteFile",
+    "edit_file": "dagtui.tools.files.edit_file:EditFile",
+    "run_command": "dagtui.tools.shell.run_command:RunCommand",
+    "fetch_url": "dagtui.tools.web.fetch_url:FetchUrl",
+    "web_search": "dagtui.tools.web.web_search:WebSearch",
+}

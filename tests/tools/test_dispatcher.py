@@ -36,6 +36,10 @@ class OwnEcho(Echo):
     access = None
 
 
+def test_each_tool_is_registered_under_its_own_name():
+    assert [tool.name for tool in catalog.BUILT_IN_TOOLS] == list(catalog.TOOL_CLASSES)
+
+
 def test_the_schema_comes_from_the_arguments():
     strings = {"type": "array", "items": {"type": "string"}}
     part = {"type": "object", "properties": {"id": {"type": "string"}, "after": strings}, "required": ["id"]}
