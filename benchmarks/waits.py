@@ -204,7 +204,8 @@ def connections() -> list[Row]:
 def _closing_connections():
     from aiohttp import TCPConnector  # Not at the top: the cold run is to pay for this import.
 
-    return patch("aiohttp.TCPConnector", lambda **_: TCPConnector(force_close=True))
+    made_by_litellm = "litellm.llms.custom_httpx.http_handler.TCPConnector"
+    return patch(made_by_litellm, lambda **_: TCPConnector(force_close=True))
 
 
 def measure() -> list[Row]:

@@ -61,7 +61,9 @@ async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
 
 async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, str]:
     try:
-        if is_built_in(deployment.model) and not await abandonable(lambda: _is_here(deployment, folders)):
+        if is_built_in(deployment.model) and not await abandonable(
+            lambda: _is_downloaded(deployment, folders)
+        ):
             return True, f"{deployment.model} will be downloaded when it is first used.", ""
         info = await _greet(deployment, folders)
     except DagtuiError as error:
@@ -73,20 +75,20 @@ async def _check(deployment: Deployment, folders: Folders) -> tuple[bool, str, s
     return True, f"{info.name}{where} answers, with {window}.", ""
 
 
-def _is_here(deployment: Deployment, folders: Folders) -> bool:
+def _is_downloaded(deployment: Deployment, folders: Folders) -> bool:
     require_extra()
     return locate(deployment.model, folders).path.is_file()
 
 
 async def _greet(deployment: Deployment, folders: Folders, key: str | None = None) -> ModelInfo:
-    thinks = "thinking" in deployment.params  # its budget must fit within the limit
+    thinks = "thinking" in deployment.params  # A thinking budget would not fit in so short a reply.
     limit = {} if thinks or "max_completion_tokens" in deployment.params else {"max_tokens": _REPLY_TOKENS}
     alone = replace(deployment, fallback=None, params=deployment.params | limit)
     models = ModelClient(Settings(models={SMART: (alone,)}), folders, key=key)
     try:
         async with asyncio.timeout(_SECONDS):
             info = await models.describe(SMART)
-            with suppress(CutOff, EmptyReply):  # it did answer
+            with suppress(CutOff, EmptyReply):  # Both show that the model answered.
                 await models.complete(_GREETING, Watcher())
             return info
     except TimeoutError:

@@ -1,4 +1,4 @@
-"""A deployment made ready for calls, with what has been learnt about it since."""
+"""A deployment that is ready to be called, with what has been learnt about it so far."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -11,33 +11,49 @@ ASSUMED_WINDOW = 32_768
 
 
 class Quirk(Enum):
-    NO_SCHEMA = auto()
-    NO_TOOLS = auto()
-    CALLS_AS_TEXT = auto()
+    """A habit of a model or its server that changes how requests are written or replies are read."""
+
+    NO_SCHEMA = auto()  # It has a JSON mode, but takes no schema with it.
+    NO_TOOLS = auto()  # It takes no tool definitions, so the prompt describes the tools.
+    CALLS_AS_TEXT = auto()  # Its chat template leaves earlier tool calls out, so they are sent as text.
     NO_SYSTEM_MESSAGE = auto()
-    THINKS_FIRST = auto()
+    THINKS_FIRST = auto()  # Its chat template opens a <think> block, so a reply starts with reasoning.
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What the table of public models says of a model. The defaults stand for one that is not listed."""
+
+    window: int | None = None
+    max_output_tokens: int | None = None
+    calls_tools: bool = False
+    can_force_tool: bool = True
+    takes_schema: bool = True
+    caches_prompts: bool = False
 
 
 @dataclass(eq=False)
 class Endpoint:
-    """`model` is litellm's name for it. `listing` is its entry in litellm's price list, if it has one."""
+    """One model at one address. Roles that name the same deployment share its endpoint."""
 
     deployment: Deployment
     provider: str
-    model: str
+    model: str  # always PROVIDER/MODEL, however the settings spell it
     api_base: str | None
     key: str | None = field(repr=False)
     key_variable: str | None
-    listing: dict[str, Any]
+    listing: Listing
     known_window: int | None
     free: bool = False
-    truncates: bool = False
-    slots: int | None = None
+    truncates: bool = False  # The server drops the front of a prompt that is too long, with no error.
+    slots: int | None = None  # how many requests the server says that it works on at once
     params: dict[str, Any] = field(default_factory=dict)
 
+    # These are learnt from replies and refusals, and hold for every later request.
     quirks: set[Quirk] = field(default_factory=set)
     refused_forms: set[Form] = field(default_factory=set)
     refused_params: set[str] = field(default_factory=set)
+    has_called_natively: bool = False
 
     @property
     def name(self) -> str:
@@ -45,6 +61,7 @@ class Endpoint:
 
     @property
     def label(self) -> str:
+        """The endpoint's name in messages to the user."""
         return f"{self.name} at {self.api_base}" if self.api_base else self.name
 
     @property

@@ -1,4 +1,4 @@
-"""Faults that a structured call can get past by asking in another way."""
+"""Errors that a structured call can get past by asking in another form."""
 
 from dagtui.models.protocol import FormRefused, ModelError
 
@@ -8,7 +8,7 @@ class EmptyReply(ModelError):
 
 
 class CutOff(ModelError):
-    """The reply reached the limit on output. `text` is as much as came."""
+    """The reply reached the limit on output. `text` is the part that came before the cut."""
 
     def __init__(self, cause: str, cure: str, text: str) -> None:
         super().__init__(cause, cure)

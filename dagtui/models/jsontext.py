@@ -81,7 +81,7 @@ def _parse(closed: str) -> object:
 
 
 def _repair(closed: str) -> object:
-    """Mend the syntax alone. json-repair drops what it cannot place, which may be part of an edit."""
+    """Repair the syntax, or give None if json-repair would drop any content, such as part of an edit."""
     import json_repair
 
     tokens = Counter(_TOKEN.findall(closed))

@@ -12,7 +12,7 @@ from dagtui.tools.protocol import ToolSpec
 
 
 class Form(Enum):
-    """How a reply is asked for. The first two ask for the shape of the request's only tool."""
+    """How a reply is asked for. The first two ask for a value in the schema of the request's only tool."""
 
     FORCED_TOOL = "a tool call"
     JSON = "JSON mode"
@@ -21,7 +21,7 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class Request:
-    """`call` says what it is for: plan, analysis, answer, compact or step:<id>.
+    """One call to a model. `call` says what it is for: plan, analysis, answer, compact or step:<id>.
 
     `role` is a configured role or a model's name; `fast` means `smart` when it is not set.
     """
@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`assumed` says that nobody told the window."""
+    """The model that fills a role. `assumed` says that its context window is a guess."""
 
     name: str
     context_window: int
@@ -43,7 +43,7 @@ class ModelInfo:
 
 
 class Watcher:
-    """Hears how one call is going. Override what you need."""
+    """Is told how one call is going. Each method does nothing until it is overridden."""
 
     def text(self, delta: str) -> None:
         """More of the reply's visible text came: never reasoning, nor a tool call written as text."""
@@ -55,7 +55,7 @@ class Watcher:
         """The call starts over in `delay` seconds, and all that it has streamed is withdrawn."""
 
     def queued(self, waiting: bool) -> None:
-        """The call began, or ceased, to wait for a free place on its server."""
+        """The call began, or ceased, to wait for a free slot on its server."""
 
     def spent(self, model: str, usage: Usage) -> None:
         """A request was paid for, whether or not its reply could be used."""

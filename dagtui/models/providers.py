@@ -1,4 +1,4 @@
-"""What dagtui knows of providers before litellm is loaded."""
+"""What dagtui knows of providers without loading a transport."""
 
 import os
 from dataclasses import dataclass
@@ -7,11 +7,14 @@ from urllib.parse import urlsplit
 BUILT_IN = "local"
 OLLAMA = "ollama_chat"
 LM_STUDIO = "lm_studio"
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+# These providers also take their key from a second variable.
+SECOND_KEY_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
 
 
 @dataclass(frozen=True)
 class Provider:
-    """A hosted provider: litellm's prefix for it, its key's variable, and the models that it starts with."""
+    """A hosted provider, with the prefix of its models' names and its default model for each role."""
 
     prefix: str
     title: str
@@ -42,7 +45,7 @@ def is_built_in(model: str) -> bool:
 
 
 def ollama_address() -> str:
-    """Read litellm's variable, else Ollama's own, in which the scheme and the port are optional."""
+    """Read OLLAMA_API_BASE, or else OLLAMA_HOST. As in Ollama, the scheme and the port are optional."""
     host = (os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST") or "").strip().rstrip("/")
     if "://" not in host:
         host = f"http://127.0.0.1{host}" if host[:1] in ("", ":") else f"http://{host}"

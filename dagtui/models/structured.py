@@ -45,7 +45,7 @@ async def ask_structured(
         except EmptyReply:
             setback, candidates = "The reply was empty", []
         except CutOff as cut:
-            # A whole object may come before the cut. A lone step may be the first of several.
+            # A whole value may come before the cut. A loose piece is not taken, since more may have followed.
             setback = "The reply was cut off"
             candidates = [value for value in _in_text(cut.text, shape) if _has_shape(value, shape)]
         else:
@@ -68,7 +68,11 @@ def _in_form(request: Request, form: Form) -> Request:
 
 
 def _candidates(reply: Message, shape: ToolSpec) -> list[object]:
-    """List what may be the value: whatever has the shape's keys first, then the loose pieces together."""
+    """List what in a reply may be the value, the likeliest first.
+
+    Objects with the schema's keys come first. Other objects may be the items of one list, so they are
+    offered together, and then one by one.
+    """
     values = [_unwrapped(call.arguments, shape) for call in reply.tool_calls if not call.fault]
     parts = [value for value in values if isinstance(value, dict) and _has_shape(value, shape)]
     values = [*([_joined(parts)] if len(parts) > 1 else []), *values, *_in_text(reply.text, shape)]
@@ -98,6 +102,7 @@ def _in_text(text: str, shape: ToolSpec) -> Iterator[object]:
 
 
 def _unwrapped(value: object, shape: ToolSpec) -> object:
+    """Take a value out of what models wrap it in: a list of one, a tool call, or the tool's name."""
     if isinstance(value, list) and len(value) == 1 and (as_call(value[0]) or _has_shape(value[0], shape)):
         value = value[0]
     if not isinstance(value, dict):

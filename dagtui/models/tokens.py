@@ -1,4 +1,4 @@
-"""Token counts with no tokenizer. They err high, so that a request that seems to fit does fit."""
+"""Estimating token counts without a tokenizer. They err high, so a request that seems to fit does fit."""
 
 import json
 import string
@@ -7,12 +7,13 @@ from math import ceil
 
 from dagtui.messages import Message
 from dagtui.models.protocol import Form, Request
+from dagtui.models.reasoning import ReplyState
 from dagtui.tools.protocol import ToolSpec
 
 _MESSAGE_FRAME = 6
 _TOOL_FRAME = 10
 _TEMPLATE = 40  # what a chat template adds to any request
-_TOOL_TEMPLATE = 100  # and its instructions on calling tools
+_TOOL_TEMPLATE = 100  # what a chat template adds to explain tool calls
 
 
 def _kinds() -> bytes:
@@ -27,6 +28,7 @@ def _kinds() -> bytes:
 
 
 _KINDS = _kinds()
+# Each row is a kind of byte, or a pair of kinds, and the tokens that it takes on average.
 _COSTS = (
     (b"a", 0.27),
     (b"A", 0.6),
@@ -36,7 +38,7 @@ _COSTS = (
     (b"2", 0.8),  # accented Latin, Cyrillic, Greek, Arabic
     (b"3", 1.3),  # Korean, Chinese, Japanese, box drawing
     (b"4", 3.0),  # emoji
-    # A change of kind starts a token, which is what makes hashes and base64 so dear.
+    # A change of kind starts a new token, which is why hashes and Base64 take so many.
     (b"0a", 0.8),
     (b"0A", 0.5),
     (b"aA", 0.9),
@@ -52,12 +54,12 @@ def estimate(text: str) -> int:
 
 def estimate_message(message: Message) -> int:
     calls = sum(_TOOL_FRAME + estimate(_json([call.name, call.arguments])) for call in message.tool_calls)
-    thoughts = estimate(message.reasoning.get("reasoning_content", ""))
+    thoughts = estimate(ReplyState.of(message).thinking)
     return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts
 
 
 def estimate_request(request: Request) -> int:
-    # In JSON mode the shape binds the reply, and is no part of the prompt.
+    # In JSON mode the schema constrains the reply, and is not part of the prompt.
     tools = () if request.form is Form.JSON else request.tools
     offered = _estimate_tools(tools) if tools else 0
     return _TEMPLATE + offered + sum(map(estimate_message, request.messages))
@@ -65,10 +67,10 @@ def estimate_request(request: Request) -> int:
 
 def _estimate_tools(tools: tuple[ToolSpec, ...]) -> int:
     written = _json([[tool.name, tool.description, tool.parameters] for tool in tools])
-    return _TOOL_TEMPLATE + _TOOL_FRAME * len(tools) + _estimate_often(written)
+    return _TOOL_TEMPLATE + _TOOL_FRAME * len(tools) + _cached_estimate(written)
 
 
-_estimate_often = lru_cache(maxsize=16)(estimate)  # every turn of every step offers the same tools
+_cached_estimate = lru_cache(maxsize=16)(estimate)  # every turn of every step offers the same tools
 
 
 def _json(value: object) -> str:

@@ -1,11 +1,11 @@
 """Reading a workspace's `.mcp.json`. Other programs share that file, so unknown keys are ignored."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from dagtui.errors import UsageError
+from dagtui.settings.environment import user_environment
 from dagtui.settings.files import read_table
 from dagtui.settings.schema import McpServer
 
@@ -42,4 +42,4 @@ def _as_text(value: Any) -> Any:
 
 def _value_of(variable: re.Match[str]) -> str:
     default = variable["default"]
-    return os.environ.get(variable["name"]) or (variable[0] if default is None else default)
+    return user_environment().get(variable["name"]) or (variable[0] if default is None else default)

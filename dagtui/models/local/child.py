@@ -1,4 +1,4 @@
-"""The built-in model's process. It reads its orders from stdin, and exits when stdin closes.
+"""The built-in model's process. It reads its options from stdin, and exits when stdin closes.
 
 The system closes that pipe however dagtui ends, even by `kill -9`.
 """
@@ -12,20 +12,22 @@ _PROMPT_CACHE_MIB = 1024  # llama.cpp's own default is 8 GB
 
 
 def main() -> None:
-    orders = json.loads(sys.stdin.readline())
+    options = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent).start()
     reply = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # llama.cpp prints to both
+    os.dup2(
+        sys.stderr.fileno(), sys.stdout.fileno()
+    )  # llama.cpp prints to both, and stdout is for the address.
     try:
         import xllamacpp
 
         params = xllamacpp.CommonParams()
-        params.model.path = orders["path"]
+        params.model.path = options["path"]
         params.hostnames = ["127.0.0.1"]
         params.port = 0
-        params.api_keys = [orders["key"]]
-        params.n_ctx = orders["window"] * orders["slots"]
-        params.n_parallel = orders["slots"]
+        params.api_keys = [options["key"]]
+        params.n_ctx = options["window"] * options["slots"]
+        params.n_parallel = options["slots"]
         params.cache_ram_mib = _PROMPT_CACHE_MIB
         params.use_jinja = True
         params.ui = False

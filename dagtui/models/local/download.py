@@ -1,14 +1,20 @@
-"""Downloading a model's file, from where the last try left off."""
+"""Downloading a model's file from Hugging Face, going on from where the last try stopped.
+
+huggingface_hub makes the requests and retries them. Its `hf_hub_download` throws a partial file away when
+it is interrupted, so this module keeps the partial file itself and calls `http_get`, the layer below.
+`pyproject.toml` bounds the library to the versions in which `test_download.py` shows that to work.
+"""
 
 import asyncio
 import hashlib
-import os
+import logging
 import re
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dagtui.models.local.files import ModelFile, locate, require_extra
 from dagtui.models.protocol import NoModel
@@ -17,119 +23,128 @@ from dagtui.settings.folders import Folders
 from dagtui.threads import abandonable
 
 if TYPE_CHECKING:
-    import httpx
+    from huggingface_hub import HfFileMetadata
 
 Progress = Callable[[int, int | None], None]
-"""Hears, on the event loop, how many bytes are here and how many there are in all."""
+"""Is told, on the event loop, how many bytes have come and how many there are in all."""
 
-_REPORT_EVERY = 1 << 20
+_CHUNK_BYTES = 1 << 20
 _LOCK_POLL_SECONDS = 0.25
-_AGAIN = "Try again: the download goes on from where it stopped."
+_TRY_AGAIN = "Try again: the download goes on from where it stopped."
+
+
+class _Cancelled(Exception):
+    """Ends the download's thread once nobody is waiting for it."""
 
 
 async def download(name: str, folders: Folders, progress: Progress = lambda done, total: None) -> Path:
     """Give the file of a built-in model, downloading it if need be. Cancelling keeps what has come."""
-    loop, stop = asyncio.get_running_loop(), threading.Event()
+    loop, cancelled = asyncio.get_running_loop(), threading.Event()
 
     def report(done: int, total: int | None) -> None:
-        if not stop.is_set():
-            loop.call_soon_threadsafe(progress, done, total)
+        if cancelled.is_set():
+            raise _Cancelled
+        loop.call_soon_threadsafe(progress, done, total)
 
     def work() -> Path:
         file = locate(name, folders)
         require_extra()
         if not file.path.is_file():
-            _Download(file, report, stop).run()
+            with suppress(_Cancelled):
+                _download(file, report, cancelled)
         return file.path
 
     try:
         return await abandonable(work)
     finally:
-        stop.set()
+        cancelled.set()
 
 
-class _Download:
-    def __init__(self, file: ModelFile, report: Progress, stop: threading.Event) -> None:
-        self._url = str(file.url)
-        self._path = file.path
-        self._part = file.path.with_name(f"{file.path.name}.part")
-        self._report = report
-        self._stop = stop
+def _download(file: ModelFile, report: Progress, cancelled: threading.Event) -> None:
+    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub.utils import httpx as hub_http
 
-    def run(self) -> None:
-        import httpx
+    # The library would print its retries on the terminal. Without its handler they go to dagtui's log.
+    logging.getLogger("huggingface_hub").handlers = [logging.NullHandler()]
+    url, part = str(file.url), file.path.with_name(f"{file.path.name}.part")
+    try:
+        part.parent.mkdir(parents=True, exist_ok=True)
+        # Another dagtui may be downloading the same file.
+        while not (lock := try_lock(file.path.with_name(f"{file.path.name}.lock"))):
+            if cancelled.wait(_LOCK_POLL_SECONDS):
+                raise _Cancelled
+        with lock:
+            if not file.path.is_file():
+                _check(part, url, _fetch_the_rest(part, url, report))
+                part.replace(file.path)
+    except HfHubHTTPError as error:
+        raise NoModel(
+            f"The download of {url} was refused with status {error.response.status_code}.",
+            "Check the name, set HF_TOKEN for a gated model, or fetch it yourself for local:PATH.",
+        ) from error
+    except (hub_http.HTTPError, hub_http.InvalidURL, OSError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise NoModel(f"Cannot write {part}: {error.strerror}", _TRY_AGAIN) from error
+        raise NoModel(
+            f"The download of {url} failed: {error}", f"Check your network. {_TRY_AGAIN}"
+        ) from error
 
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            # Another dagtui may be fetching the same file.
-            while not (lock := try_lock(self._path.with_name(f"{self._path.name}.lock"))):
-                if self._stop.wait(_LOCK_POLL_SECONDS):
-                    return
-            with lock:
-                while not self._path.is_file() and not self._stop.is_set():
-                    have = self._have()
-                    try:
-                        self._request(have)
-                    except httpx.TransportError:
-                        if self._have() <= have:  # a link that keeps breaking still gets there
-                            raise
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise NoModel(
-                f"The download of {self._url} failed: {error}", f"Check your network. {_AGAIN}"
-            ) from error
-        except OSError as error:
-            raise NoModel(f"Cannot write {self._part}: {error.strerror}", _AGAIN) from error
 
-    def _have(self) -> int:
-        return self._part.stat().st_size if self._part.exists() else 0
+def _fetch_the_rest(part: Path, url: str, report: Progress) -> "HfFileMetadata":
+    from huggingface_hub import constants, get_hf_file_metadata
+    from huggingface_hub.file_download import http_get
+    from huggingface_hub.utils import build_hf_headers
 
-    def _request(self, have: int) -> None:
-        import httpx
+    # Progress and cancelling wait for a whole chunk, and the usual 10 MB takes too long on a slow link.
+    constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
+    remote = get_hf_file_metadata(url, retry_on_errors=True)
+    have = part.stat().st_size if part.exists() else 0
+    if remote.size is not None and have > remote.size:
+        part.unlink()
+        have = 0
+    if remote.size and (needed := remote.size - have) > shutil.disk_usage(part.parent).free:
+        cause = f"The download needs {needed / 1e9:.1f} GB, and there is no room in {part.parent}."
+        raise NoModel(cause, "Free some space, and try again.")
+    with part.open("ab") as output:
+        http_get(
+            url,
+            output,
+            resume_size=have,
+            headers=build_hf_headers(),
+            expected_size=remote.size,
+            tqdm_class=_progress_bar(report),
+        )
+    return remote
 
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
-        if token := os.environ.get("HF_TOKEN"):
-            headers["Authorization"] = f"Bearer {token}"  # httpx drops it on a redirect to another host
-        with httpx.stream("GET", self._url, headers=headers, follow_redirects=True, timeout=60) as response:
-            if have and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-                if response.headers.get("Content-Range") == f"bytes */{have}":
-                    self._install(response)
-                else:
-                    self._part.unlink()
-            elif not response.is_success:
-                raise NoModel(
-                    f"The download of {self._url} was refused with status {response.status_code}.",
-                    "Check the name, set HF_TOKEN for a gated model, or fetch it yourself for local:PATH.",
-                )
-            elif self._receive(response, have if response.status_code == httpx.codes.PARTIAL_CONTENT else 0):
-                self._install(response)
 
-    def _receive(self, response: "httpx.Response", done: int) -> bool:
-        """Write the body after the first `done` bytes, and say whether it all came."""
-        length = int(response.headers.get("Content-Length", 0))
-        total = done + length if length else None
-        if length > shutil.disk_usage(self._path.parent).free:
-            cause = f"The download needs {length / 1e9:.1f} GB, and there is no room in {self._path.parent}."
-            raise NoModel(cause, "Free some space, and try again.")
-        self._report(done, total)
-        with self._part.open("ab" if done else "wb") as part:
-            for piece in response.iter_bytes():
-                if self._stop.is_set():
-                    return False
-                before, done = done, done + part.write(piece)
-                if done // _REPORT_EVERY > before // _REPORT_EVERY or done == total:
-                    self._report(done, total)
-        return True
+def _progress_bar(report: Progress) -> Any:
+    """Give a class with as much of tqdm's interface as huggingface_hub uses, which draws nothing."""
 
-    def _install(self, response: "httpx.Response") -> None:
-        """Put the file in its place, if it matches the checksum that the hub gives before it redirects."""
-        tags = " ".join(hop.headers.get("X-Linked-Etag", "") for hop in (*response.history, response))
-        expected = re.search(r"[0-9a-f]{64}", tags)
-        with self._part.open("rb") as part:
-            sound = part.read(4) == b"GGUF"
-            part.seek(0)
-            if sound and expected:
-                sound = hashlib.file_digest(part, "sha256").hexdigest() == expected[0]
-        if not sound:
-            self._part.unlink()
-            raise NoModel(f"What came from {self._url} is damaged, and was thrown away.", "Try again.")
-        self._part.replace(self._path)
+    class ProgressBar:
+        def __init__(self, *, initial: int, total: int | None, **_: object) -> None:
+            self._done, self._total = initial, total
+            report(initial, total)
+
+        def update(self, count: int) -> None:
+            self._done += count
+            report(self._done, self._total)
+
+        def __enter__(self) -> "ProgressBar":
+            return self
+
+        def __exit__(self, *_: object) -> None:
+            pass
+
+    return ProgressBar
+
+
+def _check(part: Path, url: str, remote: "HfFileMetadata") -> None:
+    """Throw the file away unless it is a GGUF with the checksum that the hub gave for it."""
+    with part.open("rb") as content:
+        sound = content.read(4) == b"GGUF"
+        content.seek(0)
+        if sound and re.fullmatch(r"[0-9a-f]{64}", remote.etag or ""):
+            sound = hashlib.file_digest(content, "sha256").hexdigest() == remote.etag
+    if not sound:
+        part.unlink()
+        raise NoModel(f"What came from {url} is damaged, and was thrown away.", "Try again.")

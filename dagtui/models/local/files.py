@@ -23,7 +23,7 @@ class _Unusable(NoModel, UsageError):
 
 @dataclass(frozen=True)
 class ModelFile:
-    """`url` is where the file comes from, unless it is the user's own."""
+    """Where a model's file is kept, and where it is downloaded from. The user's own file has no `url`."""
 
     path: Path
     url: str | None = None

@@ -7,53 +7,28 @@ import subprocess
 import sys
 from pathlib import Path
 
-from dagtui.models.endpoint import Endpoint
 from dagtui.models.local.download import download
-from dagtui.models.protocol import Form, NoModel
-from dagtui.models.setup.probes import ask_server
-from dagtui.models.setup.resolve import check_params
+from dagtui.models.protocol import NoModel
 from dagtui.redaction import remember_secret
+from dagtui.settings.environment import user_environment
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.threads import abandonable
 
 _WINDOW = 16_384
-_PARAMS = {
-    "temperature": 0.3,  # llama.cpp's own 0.8 is meant for chat, not for copying a path exactly
-    # On a CPU, thinking first would take minutes for each call.
-    "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
-}
 
 
 class BuiltInServer:
+    """llama.cpp's server, on loopback. Only a request with its random `key` is answered."""
+
     def __init__(self, deployment: Deployment, folders: Folders) -> None:
         self._deployment = deployment
-        self._window = deployment.context_window or _WINDOW
+        self.window = deployment.context_window or _WINDOW
         self._folders = folders
-        self._key = secrets.token_urlsafe(32)
+        self.key = secrets.token_urlsafe(32)
         self._process: subprocess.Popen[str] | None = None
         self._address: asyncio.Task[str] | None = None
-        remember_secret(self._key)
-
-    async def endpoint(self) -> Endpoint:
-        check_params(self._deployment)
-        address = await self.start()
-        served = await ask_server(address, "local", self._key)
-        return Endpoint(
-            self._deployment,
-            "openai",
-            "openai/local",
-            address,
-            self._key,
-            key_variable=None,
-            listing={},
-            known_window=served.window or self._window,
-            free=True,
-            slots=served.slots,
-            params=_PARAMS | self._deployment.params,
-            quirks=set(served.quirks),
-            refused_forms={Form.FORCED_TOOL} if served.quirks else set(),
-        )
+        remember_secret(self.key)
 
     async def start(self) -> str:
         """Give the server's address, starting it first if it is not running."""
@@ -84,17 +59,18 @@ class BuiltInServer:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                env=user_environment(),
                 text=True,
                 start_new_session=True,
             )
         assert process.stdin and process.stdout
-        orders = {
+        options = {
             "path": str(path),
-            "key": self._key,
-            "window": self._window,
+            "key": self.key,
+            "window": self.window,
             "slots": self._deployment.max_parallel or 1,
         }
-        print(json.dumps(orders), file=process.stdin, flush=True)
+        print(json.dumps(options), file=process.stdin, flush=True)
         with process.stdout:
             address = process.stdout.readline().strip()
         if not address:

@@ -1,4 +1,4 @@
-"""What the client itself says to models. Read on import, which is never in the middle of a run."""
+"""The prompts that this package adds to requests. They are read on import, so no call waits for a file."""
 
 from pathlib import Path
 from string import Template

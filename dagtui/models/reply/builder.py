@@ -1,137 +1,155 @@
-"""A reply, put together from the chunks of its stream."""
+"""Putting a reply together from the events of its stream, and showing its text as it comes."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from dagtui.messages import Message, Reasoning
+from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request, Watcher
+from dagtui.models.reasoning import ReplyState
 from dagtui.models.reply.stream_filters import SecretFilter, ThinkTagFilter, ToolCallFilter
 from dagtui.models.reply.tool_calls import RawCall, add_fragment, finish_calls, written_calls
 from dagtui.models.tokens import estimate
-from dagtui.models.transport.chat_format import sent_name
+from dagtui.models.transport.chat_request import sent_name
+from dagtui.models.transport.protocol import (
+    Finish,
+    ProviderFields,
+    ReasoningDelta,
+    StreamEvent,
+    TextDelta,
+    TokenUsage,
+    ToolCallDelta,
+)
 
-# litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It gives it apart, too.
-_SIGNATURE_IN_ID = "__thought__"
-_LOOP = 1500  # the fewest characters that are a loop, if they are one passage three times or more
+# A reply is looping when it ends in one passage, three times or more, for at least this many characters.
+_SHORTEST_LOOP = 1500
 _LONGEST_PASSAGE = 2000
 _PIECES_BETWEEN_CHECKS = 32
 
 
-@dataclass
-class Ending:
-    """How a stream ended, as far as the provider said. Filled in even when the stream fails.
+class ReplyBuilder:
+    """Text goes through three filters on its way to the watcher: for reasoning, tool calls and keys."""
 
-    `unstreamed` is for a server that was asked for a stream, and sent one document.
-    """
-
-    reason: str | None = None
-    usage: Any = None
-    unstreamed: bool = False
-
-
-class Reply:
     def __init__(self, request: Request, endpoint: Endpoint, watcher: Watcher) -> None:
+        self.usage: TokenUsage | None = None
+        self.finish: Finish | None = None
+        self._form = request.form
         self._endpoint = endpoint
         self._watcher = watcher
         self._tools = {} if request.form is Form.JSON else {sent_name(t.name): t for t in request.tools}
-        self._open_gates()
-        self._thoughts = ThinkTagFilter(
-            self._show, self._withdraw, presumed=Quirk.THINKS_FIRST in endpoint.quirks
+        self._text_may_hold_calls = bool(self._tools) and not _calls_natively(request, endpoint)
+        self._reset_filters()
+        self._think_filter = ThinkTagFilter(
+            self._show, self._withdraw, starts_inside=Quirk.THINKS_FIRST in endpoint.quirks
         )
-        self._drafts: list[RawCall] = []
-        self._reasoning: dict[str, Any] = {}
-        self._written: list[str] = []
+        self._native_calls: list[RawCall] = []
+        self._thinking: list[str] = []
+        self._provider_fields: dict[str, Any] = {}
+        self._pieces: list[str] = []  # all that the model wrote, of every kind
 
     @property
     def begun(self) -> bool:
-        return bool(self._written)
+        return bool(self._pieces)
 
     @property
     def estimated_tokens(self) -> int:
-        return estimate("".join(self._written))
+        return estimate("".join(self._pieces))
+
+    def add(self, event: StreamEvent) -> bool:
+        """Take in an event, and say whether it was more of the model's writing."""
+        pieces_before = len(self._pieces)
+        match event:
+            case TextDelta(text):
+                self._pieces.append(text)
+                self._think_filter.feed(text)
+            case ReasoningDelta(text):
+                self._pieces.append(text)
+                self._thinking.append(text)
+            case ToolCallDelta(name, arguments, call_id, index, fields):
+                self._pieces.append(name + arguments)
+                if arguments:
+                    self._watcher.arguments(arguments)
+                index = len(self._native_calls) if index is None else index
+                add_fragment(self._native_calls, RawCall(name, arguments, call_id, index, dict(fields)))
+            case ProviderFields(fields):
+                self._provider_fields |= fields
+            case TokenUsage():
+                self.usage = event
+            case Finish():
+                self.finish = event
+        return len(self._pieces) > pieces_before
 
     def is_looping(self) -> bool:
-        """Say whether the model is writing one passage over and over. It looks only now and then."""
-        if len(self._written) % _PIECES_BETWEEN_CHECKS:
+        """Say whether the model keeps writing one passage. To save time, it looks only now and then."""
+        if len(self._pieces) % _PIECES_BETWEEN_CHECKS:
             return False
-        tail = "".join(self._written[-3 * _LONGEST_PASSAGE :])[-3 * _LONGEST_PASSAGE :]
-        loops = ((period, max(_LOOP, 3 * period)) for period in range(1, _LONGEST_PASSAGE + 1))
+        tail = "".join(self._pieces[-3 * _LONGEST_PASSAGE :])[-3 * _LONGEST_PASSAGE :]
+        loops = ((period, max(_SHORTEST_LOOP, 3 * period)) for period in range(1, _LONGEST_PASSAGE + 1))
         return any(len(tail) >= size and tail.endswith(tail[-size:-period]) for period, size in loops)
 
-    def take(self, delta: Any) -> None:
-        """Add one of litellm's deltas, or a message that came whole."""
-        # A missing attribute costs pydantic an exception, and this runs for every token.
-        fields = vars(delta) | (delta.model_extra or {})
-        if text := fields.get("content"):
-            self._written.append(text)
-            self._thoughts.feed(text)
-        if thought := fields.get("reasoning_content"):
-            self._written.append(thought)
-            self._reasoning["reasoning_content"] = self._reasoning.get("reasoning_content", "") + thought
-        for block in fields.get("thinking_blocks") or ():
-            self._add_block(dict(block))
-        for name in ("reasoning_items", "reasoning_details"):
-            if items := fields.get(name):
-                self._reasoning.setdefault(name, []).extend(items)
-        for call in fields.get("tool_calls") or ():
-            self._add_call(call)
+    def partial_text(self) -> str:
+        """Give the text and the calls' unparsed arguments, for a reply that was cut off."""
+        self._think_filter.finish()
+        return "\n".join([self._think_filter.text, *(call.arguments for call in self._native_calls)])
 
-    def _add_block(self, block: dict[str, Any]) -> None:
-        """Join the pieces of a block of thinking. Its signature comes last, and closes it."""
-        blocks = self._reasoning.setdefault("thinking_blocks", [])
-        if blocks and blocks[-1]["type"] == block["type"] == "thinking" and not blocks[-1].get("signature"):
-            so_far, more = blocks.pop().get("thinking") or "", block.get("thinking") or ""
-            repeated = block.get("signature") and more == so_far
-            block["thinking"] = so_far if repeated else so_far + more
-        blocks.append(block)
-
-    def _add_call(self, call: Any) -> None:
-        fragment = RawCall(
-            call.function.name or "",
-            call.function.arguments or "",
-            (call.id or "").partition(_SIGNATURE_IN_ID)[0],
-            getattr(call, "index", len(self._drafts)),
-            dict(getattr(call, "provider_specific_fields", None) or {}),
-        )
-        self._written.append(fragment.name + fragment.arguments)
-        if fragment.arguments:
-            self._watcher.arguments(fragment.arguments)
-        add_fragment(self._drafts, fragment)
-
-    def _open_gates(self) -> None:
-        self._shown = SecretFilter(self._watcher.text)
-        self._gate = ToolCallFilter(self._shown.feed)
-
-    def _show(self, text: str) -> None:
-        (self._gate if self._tools else self._shown).feed(text)
-
-    def _withdraw(self) -> None:
-        self._open_gates()
-        self._watcher.retrying("That was the model's reasoning; its reply follows", 0)
-
-    def as_sent(self) -> str:
-        """Give the text and the calls' arguments unread, for a reply that is not whole."""
-        self._thoughts.finish()
-        return "\n".join([self._thoughts.text, *(draft.arguments for draft in self._drafts)])
-
-    def finish(self) -> Message:
-        self._thoughts.finish()
-        if self._thoughts.opened_in_prompt:
+    def build(self) -> Message:
+        """Give the finished message, and record on the endpoint what the reply showed of the model."""
+        self._think_filter.finish()
+        if self._think_filter.opened_in_prompt:
             self._endpoint.quirks.add(Quirk.THINKS_FIRST)
         else:
             self._endpoint.quirks.discard(Quirk.THINKS_FIRST)
-        text, drafts = self._thoughts.text, self._drafts
-        if self._tools:
-            text, written = written_calls(text, self._tools)
-            drafts = drafts or written  # a server that reads a call out of the text may leave it there too
-            if (held := text[self._gate.passed :]).strip():
-                self._shown.feed(held)
-        self._shown.finish()
-        calls = finish_calls(drafts, self._tools)
-        reasoning = dict(self._reasoning)
-        if of_calls := {draft.id: draft.provider_fields for draft in drafts if draft.provider_fields}:
-            reasoning["calls"] = of_calls
-        if reasoning:
-            reasoning["model"] = self._endpoint.model
-        return Message.of("assistant", text.strip(), *calls, *([Reasoning(reasoning)] if reasoning else []))
+        # A server can force a call out of any model, so only a call that was freely made shows the habit.
+        native = bool(self._native_calls) and self._form is Form.FREE
+        self._endpoint.has_called_natively |= native
+
+        text, raw_calls = self._think_filter.text, self._native_calls
+        if self._text_may_hold_calls:
+            text, raw_calls = self._separate_calls(text)
+            if (held_back := text[self._call_filter.passed :]).strip():
+                self._secret_filter.feed(held_back)
+        self._secret_filter.finish()
+        calls = finish_calls(raw_calls, self._tools)
+        state = ReplyState(
+            self._endpoint.model,
+            "".join(self._thinking),
+            self._provider_fields,
+            {call.id: call.provider_fields for call in raw_calls if call.provider_fields},
+            native,
+        )
+        return Message.of("assistant", text.strip(), *calls, *state.parts())
+
+    def _separate_calls(self, text: str) -> tuple[str, list[RawCall]]:
+        """Give the reply's prose and its calls, for a model that may write calls as text."""
+        prose, written = written_calls(text, self._tools)
+        if not self._native_calls:
+            return prose, written
+        # A server that parses a call out of the text may leave it there too. Any other is a quotation.
+        native, in_text = (
+            [(call.name, call.arguments) for call in finish_calls(raw_calls, self._tools)]
+            for raw_calls in (self._native_calls, written)
+        )
+        return prose if all(call in native for call in in_text) else text, self._native_calls
+
+    def _reset_filters(self) -> None:
+        self._secret_filter = SecretFilter(self._watcher.text)
+        self._call_filter = ToolCallFilter(self._secret_filter.feed)
+
+    def _show(self, text: str) -> None:
+        (self._call_filter if self._text_may_hold_calls else self._secret_filter).feed(text)
+
+    def _withdraw(self) -> None:
+        self._reset_filters()
+        self._watcher.retrying("That was the model's reasoning; its reply follows", 0)
+
+
+def _calls_natively(request: Request, endpoint: Endpoint) -> bool:
+    """Say whether the model calls tools through its provider's protocol, so that its text is only text.
+
+    A forced call is the exception: it asks for a value and runs nothing, so the value may come in any way.
+    """
+    if request.form is not Form.FREE or Quirk.NO_TOOLS in endpoint.quirks:
+        return False
+    if endpoint.has_called_natively or endpoint.listing.calls_tools:
+        return True
+    # After a resume, the step's stored turns are the only evidence.
+    return any(ReplyState.for_model(message, endpoint.model).native_calls for message in request.messages)

@@ -1,4 +1,4 @@
-"""The part of a streamed reply that is meant for the reader: no reasoning, no tool call written as text."""
+"""Filters that keep reasoning, keys and tool calls written as text out of what the user sees streaming."""
 
 import re
 from collections.abc import Callable
@@ -23,15 +23,15 @@ class ThinkTagFilter:
     """Takes `<think>` blocks out of text that comes in pieces.
 
     Some templates open the block in the prompt, so that only its closing tag comes. What was shown until
-    then is withdrawn. Once a model is known for that, `presumed` holds its text back until the tag.
+    then is withdrawn. For a model that is known to do so, `starts_inside` holds text back until the tag.
     """
 
     def __init__(
-        self, show: Callable[[str], None], withdraw: Callable[[], None], *, presumed: bool = False
+        self, show: Callable[[str], None], withdraw: Callable[[], None], *, starts_inside: bool = False
     ) -> None:
         self._show = show
         self._withdraw = withdraw
-        self._inside = self._presumed = presumed
+        self._inside = self._presumed_inside = starts_inside
         self._pending = ""
         self._searched = 0
         self.text = ""
@@ -43,25 +43,27 @@ class ThinkTagFilter:
             pass
 
     def finish(self) -> None:
-        if self._presumed:  # no closing tag came, so it was not thinking after all
-            self._inside = self._presumed = False
+        if self._presumed_inside:  # no closing tag came, so it was not thinking after all
+            self._inside = self._presumed_inside = False
             self.feed("")
         if not self._inside:
             self._emit(self._pending)
         self._pending = ""
 
     def _leave(self) -> bool:
+        """Skip to the end of the block, and say whether its closing tag has come."""
         closer = _CLOSER.search(self._pending, self._searched)
         if not closer:
             self._searched = max(0, len(self._pending) - _LONGEST_TAG)
             return False
-        self.opened_in_prompt |= self._presumed
+        self.opened_in_prompt |= self._presumed_inside
         self._pending = self._pending[closer.end() :]
-        self._inside = self._presumed = False
+        self._inside = self._presumed_inside = False
         self._searched = 0
         return True
 
     def _advance(self) -> bool:
+        """Show the text up to the next tag, and say whether there was a tag."""
         pending = self._pending
         tag = _TAG.search(pending)
         if not tag:
@@ -123,22 +125,22 @@ class SecretFilter:
 
 
 class ToolCallFilter:
-    """Passes text on until something in it may be a tool call, and holds back the rest."""
+    """Passes text on until a tool call may be starting. `passed` counts the characters let through."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show
         self._pending = ""
-        self._shut = False
+        self._holding = False
         self.passed = 0
 
     def feed(self, delta: str) -> None:
-        if self._shut:
+        if self._holding:
             return
         pending = self._pending + delta
         call = _CALL.search(pending)
         stop = call or _MAY_OPEN_CALL.search(pending, max(0, len(pending) - _LOOKAHEAD))
         cut = stop.start() if stop else len(pending)
-        self._shut = call is not None
+        self._holding = call is not None
         self._pending = pending[cut:]
         if cut:
             self.passed += cut

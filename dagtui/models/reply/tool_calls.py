@@ -1,4 +1,4 @@
-"""Tool calls as models really send them, in fragments or as text, made into whole ones."""
+"""Making whole tool calls from what models really send: streamed fragments, or calls written as text."""
 
 import re
 import secrets
@@ -26,7 +26,7 @@ _QUOTED_LIMIT = 4000
 
 @dataclass
 class RawCall:
-    """A call as it was sent. `arguments` is still text if it came as text."""
+    """A call as the model sent it. If its arguments came as text, they have not been parsed yet."""
 
     name: str = ""
     arguments: Any = ""
@@ -35,31 +35,34 @@ class RawCall:
     provider_fields: dict[str, Any] = field(default_factory=dict)
 
 
-def add_fragment(drafts: list[RawCall], fragment: RawCall) -> None:
+def add_fragment(raw_calls: list[RawCall], fragment: RawCall) -> None:
     """Join a streamed fragment to the call that it continues, or begin a new one with it."""
-    same_place = [draft for draft in drafts if draft.index == fragment.index]
-    same_id = [draft for draft in same_place if draft.id == fragment.id]
-    earlier = same_id or same_place or ([] if fragment.name else drafts)
+    same_place = [raw for raw in raw_calls if raw.index == fragment.index]
+    same_id = [raw for raw in same_place if raw.id == fragment.id]
+    earlier = same_id or same_place or ([] if fragment.name else raw_calls)
     if not earlier or _begins_another(earlier[-1], fragment):
         fragment.name = fragment.name or (earlier[-1].name if earlier else "")
-        drafts.append(fragment)
+        raw_calls.append(fragment)
         return
-    draft = earlier[-1]
-    draft.name = draft.name or fragment.name
-    draft.id = draft.id or fragment.id
-    draft.arguments += fragment.arguments
-    draft.provider_fields |= fragment.provider_fields
+    raw = earlier[-1]
+    raw.name = raw.name or fragment.name
+    raw.id = raw.id or fragment.id
+    raw.arguments += fragment.arguments
+    raw.provider_fields |= fragment.provider_fields
 
 
-def _begins_another(draft: RawCall, fragment: RawCall) -> bool:
-    """Indexes and ids may repeat across calls, and a name may be repeated on each fragment of one."""
-    if not (fragment.name and draft.name):
-        return fragment.arguments.lstrip().startswith("{") and read_value(draft.arguments) is not None
-    if fragment.name != draft.name:
+def _begins_another(raw: RawCall, fragment: RawCall) -> bool:
+    """Say whether a fragment starts a new call.
+
+    Two calls may share an index or an id, and every fragment of one call may repeat its name.
+    """
+    if not (fragment.name and raw.name):
+        return fragment.arguments.lstrip().startswith("{") and read_value(raw.arguments) is not None
+    if fragment.name != raw.name:
         return True
-    if not draft.arguments:
-        return bool(fragment.id) and fragment.id != draft.id
-    return read_value(draft.arguments) is not None and (bool(fragment.arguments) or bool(fragment.id))
+    if not raw.arguments:
+        return bool(fragment.id) and fragment.id != raw.id
+    return read_value(raw.arguments) is not None and (bool(fragment.arguments) or bool(fragment.id))
 
 
 def as_call(value: object) -> RawCall | None:
@@ -75,19 +78,22 @@ def as_call(value: object) -> RawCall | None:
 
 
 def written_calls(text: str, offered: Collection[str]) -> tuple[str, list[RawCall]]:
-    """Give text less the calls written in it, and those calls. Without tags, only an offered tool counts."""
+    """Split text into its prose and the calls written in it.
+
+    JSON with no tag around it counts as a call only if it names one of the `offered` tools.
+    """
     if tagged := [match["body"] or match["bare"] or "" for match in _TAGGED.finditer(text)]:
-        drafts = [draft for body in tagged for draft in _read_tagged(body)]
-        return (_TAGGED.sub("", text), drafts) if drafts else (text, [])
-    prose, drafts, position = "", [], 0
+        raw_calls = [raw for body in tagged for raw in _read_tagged(body)]
+        return (_TAGGED.sub("", text), raw_calls) if raw_calls else (text, [])
+    prose, raw_calls, position = "", [], 0
     for found in find_values(text):
         calls = [as_call(item) for item in _listed(found.value)]
         if all(call and call.name in offered for call in calls):
-            drafts += filter(None, calls)
+            raw_calls += filter(None, calls)
             prose += _WRAPPING_BEFORE.sub("", text[position : found.start])
             fence = _WRAPPING_AFTER.match(text, found.end)
             position = fence.end() if fence else found.end
-    return prose + text[position:], drafts
+    return prose + text[position:], raw_calls
 
 
 def _listed(value: object) -> list[object]:
@@ -110,18 +116,18 @@ class _Unreadable(str):
     """Text that stood where a whole call should have been."""
 
 
-def finish_calls(drafts: Iterable[RawCall], tools: Mapping[str, ToolSpec]) -> tuple[ToolCall, ...]:
-    """Read each draft's arguments and make its id unique. `tools` is keyed by the names that were sent."""
+def finish_calls(raw_calls: Iterable[RawCall], tools: Mapping[str, ToolSpec]) -> tuple[ToolCall, ...]:
+    """Read each call's arguments and make its id unique. `tools` is keyed by the names that were sent."""
     calls: dict[str, ToolCall] = {}
-    for draft in drafts:
-        if not draft.id or draft.id in calls:
-            draft.id = secrets.token_hex(5)[:9]  # Mistral takes nine letters or digits, and nothing else
-        tool = tools.get(draft.name) or tools.get(draft.name.removeprefix("functions."))
-        name = tool.name if tool else draft.name or "unnamed"
-        arguments = read_arguments(draft.arguments, tool.parameters if tool else {})
-        sent = str(draft.arguments)[:_QUOTED_LIMIT]
+    for raw in raw_calls:
+        if not raw.id or raw.id in calls:
+            raw.id = secrets.token_hex(5)[:9]  # Mistral takes nine letters or digits, and nothing else
+        tool = tools.get(raw.name) or tools.get(raw.name.removeprefix("functions."))
+        name = tool.name if tool else raw.name or "unnamed"
+        arguments = read_arguments(raw.arguments, tool.parameters if tool else {})
+        sent = str(raw.arguments)[:_QUOTED_LIMIT]
         fault = f"The arguments are not a whole JSON object. Mend the quotes and brackets in: {sent}"
-        calls[draft.id] = ToolCall(draft.id, name, arguments or {}, fault if arguments is None else None)
+        calls[raw.id] = ToolCall(raw.id, name, arguments or {}, fault if arguments is None else None)
     return tuple(calls.values())
 
 

@@ -1,103 +1,106 @@
-"""One request to one endpoint."""
+"""One request to one endpoint, from the check that it fits to the account of what it cost."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 from dagtui import figures
+from dagtui.events import Usage
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.protocol import ModelError, Request, Watcher
-from dagtui.models.reply.builder import Ending, Reply
-from dagtui.models.routing.faults import FeatureDropped, TransientError, dropped, interpret, overflow
+from dagtui.models.reply.builder import ReplyBuilder
+from dagtui.models.routing.faults import TransientError, broken_stream, interpret, overflow
 from dagtui.models.routing.timeouts import PendingRequest, StallMonitor
 from dagtui.models.tokens import estimate_request
-from dagtui.models.transport.chat_format import arguments_for, optional_params
-
-if TYPE_CHECKING:
-    from dagtui.models.transport.litellm.adapter import LitellmTransport
+from dagtui.models.transport.errors import TransportError
+from dagtui.models.transport.protocol import Cost, Finish, StreamEvent, TokenUsage, Transport
 
 log = logging.getLogger(__name__)
 
-_LEAST_REPLY = 32
-_TRUNCATION_SLACK = 8  # a truncated prompt is counted as the window, give or take special tokens
-_CUT_SHORT = ("length", "max_tokens", "model_context_window_exceeded")
-_FILTERED = ("content_filter", "refusal")
+_SHORTEST_REPLY = 32  # tokens that a request must leave free in the window
+_TRUNCATION_SLACK = 8  # A truncated prompt is counted as the whole window, give or take special tokens.
 
 
 async def attempt(
-    request: Request, endpoint: Endpoint, line: StallMonitor, library: "LitellmTransport", watcher: Watcher
+    request: Request, endpoint: Endpoint, monitor: StallMonitor, transport: Transport, watcher: Watcher
 ) -> Message:
     """Give the whole reply, or raise a `ModelError` whose class says what to do next."""
     if request.form in endpoint.refused_forms:
         raise FormSkipped(f"{endpoint.name} does not take {request.form.value}.")
     prompt_tokens = estimate_request(request)
-    if endpoint.known_window and prompt_tokens + _LEAST_REPLY > endpoint.known_window:
+    if endpoint.known_window and prompt_tokens + _SHORTEST_REPLY > endpoint.known_window:
         raise overflow(
             endpoint, f"it has about {prompt_tokens:,} tokens, and the window {endpoint.window:,}."
         )
 
-    reply = Reply(request, endpoint, watcher)
-    turn = PendingRequest(prompt_tokens, bool(request.tools), endpoint.params.get("timeout"))
-    ending = Ending()
+    reply = ReplyBuilder(request, endpoint, watcher)
+    pending = PendingRequest(prompt_tokens, bool(request.tools), endpoint.params.get("timeout"))
 
-    def take(delta: Any) -> None:
-        reply.take(delta)
-        if reply.begun:
-            line.hear(turn)
-        # A small model can loop until its window is full, which takes a CPU half an hour.
+    def on_event(event: StreamEvent) -> None:
+        if not reply.add(event):
+            return
+        monitor.record_output(pending)
+        # A small model can loop until its window is full, which takes half an hour on a CPU.
         if (endpoint.free or endpoint.slots) and reply.is_looping():
             cause = f"{endpoint.label} kept repeating one passage."
-            raise TransientError(
-                "The model repeats itself", cause, "Try again, or use a larger model.", tries=3
-            )
+            cure = "Try again, or use a larger model."
+            raise TransientError("The model repeats itself", cause, cure, tries=3)
 
     try:
-        async with line.watch(turn, watcher):
-            await library.stream(arguments_for(request, endpoint, prompt_tokens), take, ending)
+        async with monitor.watch(pending, watcher):
+            await transport.stream(request, endpoint, prompt_tokens, on_event)
     except TimeoutError:
-        cause = f"{endpoint.label} sent nothing for {figures.duration(line.allowance(turn))}."
+        cause = f"{endpoint.label} sent nothing for {figures.duration(monitor.allowance(pending))}."
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."
         raise TransientError("The reply stalled", cause, cure, tries=2) from None
-    except TransientError:
-        raise
-    except Exception as error:
-        failure = library.failure(error)
-        log.info(
-            "%s failed on %s: %s: %s", request.call, endpoint.label, type(error).__name__, failure.message
-        )
-        # The exception is left behind: it may hold the key.
-        raise interpret(failure, request, endpoint, optional_params(endpoint, prompt_tokens)) from None
+    except TransportError as error:
+        log.info("%s failed on %s: %s: %s", request.call, endpoint.label, type(error).__name__, error.detail)
+        raise interpret(error, request, endpoint) from None
     finally:
-        if reply.begun or ending.usage or ending.reason:
-            watcher.spent(
-                endpoint.name, library.price(endpoint, ending.usage, prompt_tokens, reply.estimated_tokens)
-            )
-    return _whole(reply, ending, endpoint)
+        if reply.begun or reply.usage or reply.finish:
+            watcher.spent(endpoint.name, _usage(reply, prompt_tokens, endpoint, transport))
+    return _whole_message(reply, endpoint)
 
 
-def _whole(reply: Reply, ending: Ending, endpoint: Endpoint) -> Message:
-    if not ending.reason and ending.unstreamed and not reply.begun:
-        endpoint.refused_params.add("stream")
-        raise FeatureDropped("stream", endpoint, "it answered with one document.")
-    if not ending.reason:
-        raise dropped(endpoint, "the stream ended before the model had finished.")
-    if (
-        endpoint.truncates
-        and getattr(ending.usage, "prompt_tokens", 0) >= endpoint.window - _TRUNCATION_SLACK
-    ):
+def _usage(reply: ReplyBuilder, prompt_tokens: int, endpoint: Endpoint, transport: Transport) -> Usage:
+    """Count and price a request. Estimates stand in for the counts that the server did not report."""
+    reported = reply.usage or TokenUsage()
+    tokens = replace(
+        reported,
+        input_tokens=reported.input_tokens or prompt_tokens,
+        output_tokens=reported.output_tokens or reply.estimated_tokens,
+    )
+    input_price, output_price = endpoint.deployment.input_price, endpoint.deployment.output_price
+    if endpoint.free or None not in (input_price, output_price):
+        listed: Cost | None = Cost(0.0, 0.0)
+    else:
+        listed = transport.list_price(endpoint, tokens)
+    if listed is None:
+        return Usage(tokens.input_tokens, tokens.output_tokens, None)
+    # A price in the settings, which is for a million tokens, wins over the listed one.
+    input_cost = listed.input if input_price is None else input_price * tokens.input_tokens / 1e6
+    output_cost = listed.output if output_price is None else output_price * tokens.output_tokens / 1e6
+    return Usage(tokens.input_tokens, tokens.output_tokens, input_cost + output_cost)
+
+
+def _whole_message(reply: ReplyBuilder, endpoint: Endpoint) -> Message:
+    """Give the reply's message, unless the way in which its stream ended shows that it cannot be used."""
+    if reply.finish is None:
+        raise broken_stream(endpoint, "the stream ended before the model had finished.")
+    if endpoint.truncates and reply.usage and reply.usage.input_tokens >= endpoint.window - _TRUNCATION_SLACK:
         raise overflow(endpoint, f"the server kept only the last {endpoint.window:,} tokens of it.")
-    if ending.reason in _CUT_SHORT:
+    if reply.finish is Finish.LENGTH_LIMIT:
         raise CutOff(
             f"The reply from {endpoint.name} was cut off at the limit on its length.",
             "Ask for less at once, or raise context_window, or max_tokens in the model's params.",
-            reply.as_sent(),
+            reply.partial_text(),
         )
-    if ending.reason in _FILTERED:
+    if reply.finish is Finish.FILTERED:
         raise ModelError(
             f"The provider's filter stopped the reply from {endpoint.name}.", "Reword the request."
         )
-    message = reply.finish()
+    message = reply.build()
     if not message.text and not message.tool_calls:
         raise EmptyReply(f"The reply from {endpoint.name} was empty.", "Try again, or use another model.")
     return message

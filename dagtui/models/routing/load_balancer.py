@@ -10,31 +10,33 @@ from itertools import count
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.protocol import Watcher
 
-_REST_SECONDS = 30.0
+_COOL_DOWN_SECONDS = 30.0
 
 
 class LoadBalancer:
-    """Gives each request the least busy endpoint that has room, and keeps away from one that just failed."""
+    """Gives each request the least busy endpoint with a free slot, avoiding any that has just failed."""
 
     def __init__(self) -> None:
         self._busy: Counter[Endpoint] = Counter()
         self._last_used: dict[Endpoint, int] = {}
         self._uses = count(1)
-        self._resting_until: dict[Endpoint, float] = {}
+        self._cooling_until: dict[Endpoint, float] = {}
         self._waiting: dict[asyncio.Future[Endpoint], Sequence[Endpoint]] = {}
 
-    def rest(self, endpoint: Endpoint, seconds: float | None) -> None:
-        self._resting_until[endpoint] = time.monotonic() + (seconds or _REST_SECONDS)
+    def cool_down(self, endpoint: Endpoint, seconds: float | None) -> None:
+        """Avoid an endpoint for a while. It is still used if all the others are cooling down too."""
+        self._cooling_until[endpoint] = time.monotonic() + (seconds or _COOL_DOWN_SECONDS)
 
-    def revive(self, endpoint: Endpoint) -> None:
-        self._resting_until.pop(endpoint, None)
+    def mark_healthy(self, endpoint: Endpoint) -> None:
+        self._cooling_until.pop(endpoint, None)
 
     def healthy(self, endpoints: Sequence[Endpoint]) -> list[Endpoint]:
         now = time.monotonic()
-        return [endpoint for endpoint in endpoints if self._resting_until.get(endpoint, now) <= now]
+        return [endpoint for endpoint in endpoints if self._cooling_until.get(endpoint, now) <= now]
 
     @asynccontextmanager
-    async def take(self, endpoints: Sequence[Endpoint], watcher: Watcher) -> AsyncIterator[Endpoint]:
+    async def slot(self, endpoints: Sequence[Endpoint], watcher: Watcher) -> AsyncIterator[Endpoint]:
+        """Hold a slot at one of the endpoints, waiting in order of arrival when none is free."""
         endpoint = self._claim(endpoints) or await self._wait(endpoints, watcher)
         try:
             yield endpoint
@@ -55,21 +57,21 @@ class LoadBalancer:
         return chosen
 
     async def _wait(self, endpoints: Sequence[Endpoint], watcher: Watcher) -> Endpoint:
-        place: asyncio.Future[Endpoint] = asyncio.get_running_loop().create_future()
-        self._waiting[place] = endpoints
+        waiter: asyncio.Future[Endpoint] = asyncio.get_running_loop().create_future()
+        self._waiting[waiter] = endpoints
         watcher.queued(True)
         try:
-            return await place
+            return await waiter
         except asyncio.CancelledError:
-            if place.done() and not place.cancelled():
-                self._release(place.result())
+            if waiter.done() and not waiter.cancelled():
+                self._release(waiter.result())
             raise
         finally:
-            del self._waiting[place]
+            del self._waiting[waiter]
             watcher.queued(False)
 
     def _release(self, endpoint: Endpoint) -> None:
         self._busy[endpoint] -= 1
-        for place, endpoints in self._waiting.items():
-            if not place.done() and (claimed := self._claim(endpoints)):
-                place.set_result(claimed)
+        for waiter, endpoints in self._waiting.items():
+            if not waiter.done() and (claimed := self._claim(endpoints)):
+                waiter.set_result(claimed)

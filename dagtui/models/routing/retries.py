@@ -1,4 +1,4 @@
-"""The one policy on trying a call again."""
+"""The policy on when a failed request is tried again."""
 
 import random
 from dataclasses import dataclass
@@ -19,33 +19,33 @@ class Retry:
 
 
 class Retries:
-    """What one call has been through at one role. In a `hurry`, it waits for no fault to pass."""
+    """Counts one call's failures at one role. Unless it `may_wait`, it never retries after a delay."""
 
-    def __init__(self, form: Form, *, hurry: bool = False) -> None:
+    def __init__(self, form: Form, *, may_wait: bool = True) -> None:
         self._form = form
-        self._hurry = hurry
+        self._may_wait = may_wait
         self._failures = 0
         self._empty = 0
-        self._adapted: set[tuple[str, str]] = set()
-        self._missing: set[str] = set()
+        self._dropped: set[tuple[str, str]] = set()
+        self._not_found: set[str] = set()
 
     def after(self, fault: ModelError, where: str, *, elsewhere: bool) -> Retry | None:
-        """Say when to try again, if at all. `elsewhere` is whether another deployment is in good health."""
+        """Say when to try again, if at all. `elsewhere` says that another deployment is healthy."""
         match fault:
-            case FeatureDropped() if (where, fault.brief) not in self._adapted:
-                self._adapted.add((where, fault.brief))
+            case FeatureDropped() if (where, fault.brief) not in self._dropped:
+                self._dropped.add((where, fault.brief))
                 return Retry(fault.brief)
-            case EmptyReply() if self._form is Form.FREE:  # other forms have the next form to try
+            case EmptyReply() if self._form is Form.FREE:  # Other forms go on to the next form.
                 self._empty += 1
                 return Retry("The reply was empty") if self._empty < _EMPTY_TRIES else None
-            case ModelNotFound() if elsewhere and where not in self._missing:
-                self._missing.add(where)
+            case ModelNotFound() if elsewhere and where not in self._not_found:
+                self._not_found.add(where)
                 return Retry("Not found (404); trying another deployment")
             case TransientError():
                 self._failures += 1
                 if elsewhere and self._failures < 2 * fault.tries:
                     return Retry(f"{fault.brief}; trying another deployment")
-                if self._hurry or self._failures >= fault.tries or (fault.wait or 0) > _LONGEST_WAIT:
+                if not self._may_wait or self._failures >= fault.tries or (fault.wait or 0) > _LONGEST_WAIT:
                     return None
                 # Jitter keeps steps that failed together from coming back together.
                 backoff = FIRST_DELAY * 2 ** (self._failures - 1) * random.uniform(1, 1.25)

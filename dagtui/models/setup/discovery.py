@@ -16,7 +16,7 @@ _OLLAMA_MODELS_ASKED = 20
 
 @dataclass(frozen=True)
 class ChosenModels:
-    """The names of the models in the two roles. `note` says what was found by itself, if anything was."""
+    """The names of the models in the two roles. `note` tells the user of a model that was discovered."""
 
     smart: str
     fast: str
@@ -32,14 +32,14 @@ class Offer:
 
 
 async def discover(folders: Folders, api_base: str | None = None) -> ChosenModels:
-    """Raises `NoModel`. Whoever gives an address means that server, so then nothing else is looked at."""
+    """Choose models, or raise `NoModel`. Given an address, it looks at that server and nowhere else."""
     if api_base:
-        return await _at(api_base, folders)
+        return await _discover_at(api_base, folders)
     for provider in PROVIDERS:
         if await find_key(provider.key_variable, folders):
             note = f"Found a key for {provider.title}: using {provider.smart} and {provider.fast}."
             return ChosenModels(provider.smart, provider.fast, note)
-    for offer in await _served():
+    for offer in await _local_offers():
         return ChosenModels(offer.name, offer.name, f"Using {offer.name}, found in {offer.source}.")
     raise NoModel(
         "No model is set, and dagtui found no provider's key and no model in a running Ollama or LM Studio.",
@@ -48,7 +48,7 @@ async def discover(folders: Folders, api_base: str | None = None) -> ChosenModel
     )
 
 
-async def _at(api_base: str, folders: Folders) -> ChosenModels:
+async def _discover_at(api_base: str, folders: Folders) -> ChosenModels:
     key = await find_key("OPENAI_API_KEY", folders)
     ollama, page = await asyncio.gather(
         _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
@@ -66,10 +66,10 @@ async def offers(folders: Folders) -> list[Offer]:
     """List the usual models of each provider that has a key, then those on local servers."""
     keyed = [provider for provider in PROVIDERS if await find_key(provider.key_variable, folders)]
     hosted = [Offer(name, provider.title) for provider in keyed for name in (provider.smart, provider.fast)]
-    return hosted + await _served()
+    return hosted + await _local_offers()
 
 
-async def _served() -> list[Offer]:
+async def _local_offers() -> list[Offer]:
     ollama, lm_studio = await asyncio.gather(_in_ollama(ollama_address()), _in_lm_studio())
     return ollama + lm_studio
 
@@ -103,7 +103,7 @@ async def _in_lm_studio() -> list[Offer]:
 
 
 def _chat_models(page: object) -> list[str]:
-    """List those that are loaded first."""
+    """List the chat models on a page, with those that are already loaded first."""
     chat = [
         one for one in entries(page, "data") if "id" in one and "embed" not in f"{one.get('type', one['id'])}"
     ]

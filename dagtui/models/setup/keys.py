@@ -19,11 +19,14 @@ _given: dict[str, str] = {}
 
 
 def _index(folders: Folders) -> Path:
-    """Give the file that names the variables in the keyring, which is slow to open and may ask to unlock."""
+    """Give the file that lists the keys in the keyring, so that it is opened only for a key that it holds.
+
+    Opening the keyring is slow, and may ask for the user's password.
+    """
     return folders.data / "keyring-names.txt"
 
 
-def _kept(folders: Folders) -> list[str]:
+def _stored_names(folders: Folders) -> list[str]:
     try:
         return _index(folders).read_text(encoding="utf-8").split()
     except OSError:
@@ -43,7 +46,7 @@ async def find_key(variable: str, folders: Folders) -> str | None:
 
 
 def _from_keyring(variable: str, folders: Folders) -> str | None:
-    if variable not in _kept(folders):
+    if variable not in _stored_names(folders):
         return None
     import keyring
 
@@ -73,4 +76,4 @@ def _to_keyring(variable: str, key: str, folders: Folders) -> None:
     if keyring.get_password(_SERVICE, variable) != key:
         raise LookupError("the keyring forgot the key at once")
     folders.data.mkdir(parents=True, exist_ok=True)
-    _index(folders).write_text("\n".join(sorted({*_kept(folders), variable})), encoding="utf-8")
+    _index(folders).write_text("\n".join(sorted({*_stored_names(folders), variable})), encoding="utf-8")

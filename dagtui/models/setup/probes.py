@@ -4,20 +4,24 @@ import json
 import re
 from base64 import b64encode
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from dagtui.models.endpoint import Quirk
+from dagtui.models.providers import LOOPBACK_HOSTS
 from dagtui.settings.secrets import LOGIN, without_login
 from dagtui.threads import abandonable
 
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
 # Ollama reserves memory for the whole window, so a model's full 128k would not fit on most laptops.
 OLLAMA_WINDOW = 16_384
 _OLLAMA_OWN_DEFAULT = 4096
-# What a chat template cannot write, llama.cpp leaves out of the prompt with no error.
+# llama.cpp silently leaves out of the prompt whatever the model's chat template cannot write.
 _TEMPLATE_LACKS = {"supports_tools": Quirk.NO_TOOLS, "supports_tool_calls": Quirk.CALLS_AS_TEXT}
 
 
@@ -35,24 +39,42 @@ class ServerInfo:
 
 
 async def fetch(url: str, key: str | None = None, body: object = None) -> Any:
-    """Give the JSON at `url`, or None: a server that will not say is no fault."""
+    """Give the JSON at `url`, or None if there is none. Many servers lack these pages, which is no error."""
     return await abandonable(lambda: _fetch(url, key, body))
 
 
 def _fetch(url: str, key: str | None, body: object) -> Any:
-    from http.client import HTTPException
-    from urllib.request import ProxyHandler, Request, build_opener
+    import httpx
 
+    authorization = login_header(url) or (key and f"Bearer {key}")
     try:
-        request = Request(without_login(url), None if body is None else json.dumps(body).encode())
-        request.add_header("Content-Type", "application/json")
-        if authorization := login_header(url) or (key and f"Bearer {key}"):
-            request.add_unredirected_header("Authorization", authorization)
-        opener = build_opener(ProxyHandler({} if is_this_machine(url) else None))
-        with opener.open(request, timeout=_SECONDS) as response:
-            return json.loads(response.read(_LARGEST_PAGE))
-    except (OSError, ValueError, HTTPException):
+        with httpx.stream(
+            "GET" if body is None else "POST",
+            without_login(url),
+            json=body,
+            headers={"Authorization": authorization} if authorization else {},
+            timeout=_SECONDS,
+            follow_redirects=True,
+            verify=_certificates(),
+            trust_env=urlsplit(url).hostname not in LOOPBACK_HOSTS,  # A proxy cannot reach this machine.
+        ) as response:
+            page = bytearray()
+            for piece in response.raise_for_status().iter_bytes():
+                page += piece
+                if len(page) > _LARGEST_PAGE:
+                    return None
+        return json.loads(page)
+    # httpx raises ImportError for a SOCKS proxy when the package for it is not installed.
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):
         return None
+
+
+@cache
+def _certificates() -> "SSLContext":
+    """Read the trusted certificates once, since that takes longer than a request to this machine."""
+    import httpx
+
+    return httpx.create_ssl_context()
 
 
 def login_header(url: str) -> str | None:
@@ -61,11 +83,8 @@ def login_header(url: str) -> str | None:
     return login and "Basic " + b64encode(unquote(f"{login[1]}:{login[2]}").encode()).decode()
 
 
-def is_this_machine(url: str) -> bool:
-    return urlsplit(url).hostname in THIS_MACHINE
-
-
 def entries(page: object, key: str) -> list[dict[str, Any]]:
+    """Give the objects that a page lists under `key`, or none if the page has another shape."""
     listed = page.get(key) if isinstance(page, dict) else None
     return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
 
@@ -95,7 +114,7 @@ async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int
 
 
 async def ask_server(api_base: str, model: str, key: str | None) -> ServerInfo:
-    """Ask a server that speaks OpenAI's protocol. Each kind tells its window in a place of its own."""
+    """Ask a server that speaks OpenAI's protocol. Each kind of server has its own page for the window."""
     listed = entries(await fetch(f"{api_base.rstrip('/')}/models", key), "data")
     # llama.cpp serves its one model under any name.
     only = listed[0] if len(listed) == 1 else {}
@@ -104,11 +123,11 @@ async def ask_server(api_base: str, model: str, key: str | None) -> ServerInfo:
     match entry:
         case {"owned_by": "llamacpp"}:
             return _llama_cpp(await fetch(f"{root}/props", key))
-        case {"owned_by": "organization_owner"}:
+        case {"owned_by": "organization_owner"}:  # This is LM Studio.
             for described in entries(await fetch(f"{root}/api/v0/models", key), "data"):
                 if described.get("id") == model:
                     return ServerInfo(_count(described.get("loaded_context_length")))
-        case {"owned_by": "library"}:  # Ollama, where this protocol has no way to set num_ctx
+        case {"owned_by": "library"}:  # This is Ollama's /v1, where num_ctx cannot be set.
             own, _ = await _ollama_limits(root, model, key)
             running = entries(await fetch(f"{root}/api/ps", key), "models")
             loaded = next((one.get("context_length") for one in running if one.get("name") == entry["id"]), 0)

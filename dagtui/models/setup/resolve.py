@@ -1,41 +1,50 @@
 """From a deployment in the settings to an endpoint: its provider, address, key and window."""
 
 import os
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from dagtui.models.endpoint import Endpoint, Quirk
+from dagtui.models.endpoint import Endpoint, Listing, Quirk
+from dagtui.models.local.server import BuiltInServer
 from dagtui.models.protocol import AccountError, Form, Misconfigured
-from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
+from dagtui.models.providers import (
+    LM_STUDIO,
+    OLLAMA,
+    PROVIDERS,
+    SECOND_KEY_VARIABLES,
+    lm_studio_address,
+    ollama_address,
+)
 from dagtui.models.setup.keys import find_key
 from dagtui.models.setup.probes import ServerInfo, ask_ollama, ask_server, login_header, root_of
+from dagtui.models.transport.protocol import Transport
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import without_login
-
-if TYPE_CHECKING:
-    from dagtui.models.transport.litellm.adapter import LitellmTransport
 
 _OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STUDIO)
 _NUMBERS = ("timeout", "max_tokens", "max_completion_tokens", "num_ctx")
 _TABLES = ("extra_headers", "extra_body")
 _KEY_VARIABLES = {provider.prefix: provider.key_variable for provider in PROVIDERS}
-_SECOND_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
+_BUILT_IN_PARAMS = {
+    "temperature": 0.3,  # llama.cpp's default of 0.8 is meant for chat, not for copying a path exactly.
+    # On a CPU, thinking first would take minutes for each call.
+    "extra_body": {"chat_template_kwargs": {"enable_thinking": False}},
+}
 
 
 async def resolve(
-    deployment: Deployment, folders: Folders, library: "LitellmTransport", key: str | None
+    deployment: Deployment, folders: Folders, transport: Transport, key: str | None
 ) -> Endpoint:
-    """Raises `AccountError` for what no retry can cure. `key` stands in for the one in the environment."""
-    check_params(deployment)
-    provider, bare = _split(deployment, library)
+    """Raise `AccountError` for a setting that no retry can cure. A `key` that is given wins over others."""
+    _check_params(deployment)
+    provider, model = _split(deployment, transport)
     api_base = _address(deployment, provider)
     params = dict(deployment.params)
     variable = deployment.api_key_env or f"{provider.removesuffix('_chat').upper()}_API_KEY"
     key = key or params.get("api_key") or await find_key(variable, folders)
-    second = None if key or deployment.api_key_env else _SECOND_VARIABLES.get(provider)
+    second = None if key or deployment.api_key_env else SECOND_KEY_VARIABLES.get(provider)
     if second and (key := await find_key(second, folders)):
-        variable, params["api_key"] = second, None  # litellm reads it, and knows which header it goes in
+        variable = second
     if not key and (deployment.api_key_env or (provider in _KEY_VARIABLES and not api_base)):
         raise AccountError(f"{deployment.model} needs a key, and {variable} is not set.", f"Set {variable}.")
     if key and not (key.isascii() and key.isprintable()):
@@ -46,21 +55,21 @@ async def resolve(
 
     served, window = ServerInfo(), deployment.context_window
     if api_base and provider == OLLAMA:
-        served = await ask_ollama(api_base, bare, key, params.get("num_ctx") or window)
+        served = await ask_ollama(api_base, model, key, params.get("num_ctx") or window)
         window = params["num_ctx"] = served.window
     elif api_base and provider in _OPENAI_SERVERS:
-        served = await ask_server(api_base, bare, key)
+        served = await ask_server(api_base, model, key)
 
-    listing = library.listing(provider, bare)
+    listing = transport.listing(provider, model)
     endpoint = Endpoint(
         deployment,
         provider,
-        f"{provider}/{bare}",
+        f"{provider}/{model}",
         api_base and without_login(api_base),
         key,
         variable,
         listing,
-        known_window=window or served.window or listing.get("max_input_tokens"),
+        known_window=window or served.window or listing.window,
         free=provider in (OLLAMA, LM_STUDIO),
         truncates=served.truncates,
         slots=served.slots,
@@ -68,16 +77,37 @@ async def resolve(
         quirks=set(served.quirks),
     )
     thinks = provider == "anthropic" and ("thinking" in params or "reasoning_effort" in params)
-    cannot_force = False in (listing.get("supports_tool_choice"), listing.get("supports_forced_tool_use"))
     # Ollama takes a forced tool call and ignores it, as does llama.cpp when the template has no calls.
-    if served.truncates or served.quirks or thinks or cannot_force:
+    if served.truncates or served.quirks or thinks or not listing.can_force_tool:
         endpoint.refused_forms.add(Form.FORCED_TOOL)
-    if listing.get("supports_response_schema") is False:
+    if not listing.takes_schema:
         endpoint.quirks.add(Quirk.NO_SCHEMA)
     return endpoint
 
 
-def check_params(deployment: Deployment) -> None:
+async def resolve_built_in(deployment: Deployment, server: BuiltInServer) -> Endpoint:
+    """Start the built-in model's server, and ask it what it can do."""
+    _check_params(deployment)
+    address = await server.start()
+    served = await ask_server(address, "local", server.key)
+    return Endpoint(
+        deployment,
+        "openai",
+        "openai/local",
+        address,
+        server.key,
+        key_variable=None,
+        listing=Listing(),
+        known_window=served.window or server.window,
+        free=True,
+        slots=served.slots,
+        params=_BUILT_IN_PARAMS | deployment.params,
+        quirks=set(served.quirks),
+        refused_forms={Form.FORCED_TOOL} if served.quirks else set(),
+    )
+
+
+def _check_params(deployment: Deployment) -> None:
     """Check the params that dagtui reads itself. The others are for the provider to judge."""
     for name, value in deployment.params.items():
         if name in _NUMBERS and not (isinstance(value, int | float) and value > 0):
@@ -91,11 +121,11 @@ def check_params(deployment: Deployment) -> None:
         raise Misconfigured(f"In the params of {deployment.model}, {name} is not {wanted}.", "Correct it.")
 
 
-def _split(deployment: Deployment, library: "LitellmTransport") -> tuple[str, str]:
-    if split := library.split(deployment.model):
-        provider, bare = split
+def _split(deployment: Deployment, transport: Transport) -> tuple[str, str]:
+    if split := transport.split_name(deployment.model):
+        provider, model = split
         # `ollama/` is Ollama's older protocol, which has no tool calls.
-        return OLLAMA if provider == "ollama" else provider, bare
+        return OLLAMA if provider == "ollama" else provider, model
     if deployment.api_base:
         return "openai", deployment.model
     raise Misconfigured(

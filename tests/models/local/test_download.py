@@ -4,7 +4,9 @@ import asyncio
 import hashlib
 import random
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,26 +28,28 @@ class Hub(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_HEAD(self):
+        checksum = hashlib.sha256(WEIGHTS).hexdigest()
+        about = {"X-Linked-Etag": f'"{checksum}"', "X-Linked-Size": len(self.server.content)}
+        self._head(404 if "missing" in self.path else 302, 0, {"Location": "/blob"} | about)
+
     def do_GET(self):
         hub = self.server
         if self.path != "/blob":
             hub.asked.append(self.path)
-            checksum = hashlib.sha256(WEIGHTS).hexdigest()
-            self._head(
-                404 if "missing" in self.path else 302,
-                0,
-                {"Location": "/blob", "X-Linked-Etag": f'"{checksum}"'},
-            )
+            self.do_HEAD()
             return
         start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if hub.resumes else 0
         hub.starts.append(start)
-        if start >= len(hub.content):
-            self._head(416, 0, {"Content-Range": f"bytes */{len(hub.content)}"})
-            return
         body = hub.content[start:]
         self._head(206 if start else 200, len(body), {})
-        self.wfile.write(body[: hub.breaks.pop(0)] if hub.breaks else body)
+        if hub.breaks:
+            self.wfile.write(body[: hub.breaks.pop(0)])
+            return
+        self.wfile.write(body[:MIB])
         hub.flowing.wait(30)
+        with suppress(OSError):
+            self.wfile.write(body[MIB:])
 
     def _head(self, status, length, headers):
         self.send_response(status)
@@ -55,7 +59,9 @@ class Hub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(autouse=True)
-def hub(monkeypatch):
+def hub(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "token"))
+    monkeypatch.setattr("huggingface_hub.file_download.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setattr(files, "find_spec", lambda name: True)
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         hub.content, hub.resumes, hub.flowing = WEIGHTS, True, threading.Event()
@@ -78,6 +84,14 @@ async def test_the_default_is_downloaded_once_with_progress(hub, folders, connec
     assert len(reports) >= 4 and reports == sorted(reports)
 
 
+async def test_a_model_that_the_first_release_downloaded_is_used_with_no_request(hub, folders):
+    path = folders.cache / "models/owner/repo/tiny.gguf"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(WEIGHTS)
+    hub.shutdown()
+    assert await download(NAME, folders) == path
+
+
 async def test_a_link_that_keeps_breaking_gets_there(hub, folders):
     hub.breaks = [MIB, MIB]
     assert (await download(NAME, folders)).read_bytes() == WEIGHTS
@@ -86,7 +100,7 @@ async def test_a_link_that_keeps_breaking_gets_there(hub, folders):
 
 @pytest.mark.parametrize("resumes", [True, False])
 async def test_a_failed_download_is_reported_and_goes_on_next_time(resumes, hub, folders):
-    hub.breaks = [MIB, 0]
+    hub.breaks = [MIB, *[0] * 5]
     with pytest.raises(NoModel, match="goes on from where it stopped"):
         await download(NAME, folders)
     assert not locate(NAME, folders).path.exists()
@@ -96,7 +110,6 @@ async def test_a_failed_download_is_reported_and_goes_on_next_time(resumes, hub,
 
 
 async def test_cancelling_keeps_what_has_come(hub, folders):
-    hub.breaks = [MIB]
     hub.flowing.clear()
     task = asyncio.create_task(download(NAME, folders, lambda done, total: done and task.cancel()))
     with pytest.raises(asyncio.CancelledError):
@@ -112,7 +125,7 @@ async def test_two_at_once_download_it_once(hub, folders):
 
 
 @pytest.mark.parametrize(
-    ("part", "starts"), [(WEIGHTS, 1), (WEIGHTS + b"more", 2)], ids=["whole", "too long"]
+    ("part", "starts"), [(WEIGHTS, 0), (WEIGHTS + b"more", 1)], ids=["whole", "too long"]
 )
 async def test_a_part_that_reaches_the_end_is_checked(part, starts, hub, folders):
     path = locate(NAME, folders).path

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from dagtui.engine.judging.verdict import read_verdict
+from dagtui.messages import Message
 from dagtui.models.structured import ask_structured
 from dagtui.plan.reply_parser import read_plan
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import Cut, Reply, Tool
-from tests.support.providers.calling import PLAN, READ_FILE, asking
+from tests.support.providers.calling import PLAN, READ_FILE, asking, deployment
 
 RECORDED = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text().splitlines()]
 VERDICT = ToolSpec("analysis", "", {"properties": {name: {} for name in ("achieved", "reasoning")}})
@@ -118,6 +119,39 @@ async def test_two_calls_come_out_as_two_calls(form, serve, connect, heard):
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [("read_file", A), ("read_file", B)]
     assert len({call.id for call in reply.tool_calls} - {""}) == 2
     assert (reply.text, heard.shown.strip(), len(server.calls)) == ("", "", 1)
+
+
+QUOTATIONS = [f"The page says:\n```json\n{CALL_B}\n```", f"It says <tool_call>{CALL_B}</tool_call> twice."]
+
+
+@pytest.mark.parametrize("quotation", QUOTATIONS, ids=["fenced", "tagged"])
+@pytest.mark.parametrize("evidence", ["an earlier call", "a stored turn", "the table of models"])
+async def test_a_model_that_calls_natively_is_not_read_for_calls(evidence, quotation, serve, connect, heard):
+    server = serve(lambda call: Tool("read_file", A) if call.purpose == "step:first" else quotation)
+    listed = evidence == "the table of models"
+    models, turns = connect(deployment(server, model="openai/gpt-4o") if listed else server), []
+    if not listed:
+        called = await models.complete(asking(call="step:first", tools=[READ_FILE]), heard)
+    if evidence == "a stored turn":
+        models, turns = connect(server), [called, Message.result(called.tool_calls[0], quotation)]
+    reply = await models.complete(asking("Go", *turns, tools=[READ_FILE]), heard)
+    assert (reply.text, heard.shown, reply.tool_calls) == (quotation, quotation, ())
+
+
+@pytest.mark.parametrize("quotation", QUOTATIONS, ids=["fenced", "tagged"])
+async def test_a_quotation_beside_the_first_native_call_stays_text(quotation, serve, connect, heard):
+    server = serve(Reply(quotation, [Tool("read_file", A)]))
+    reply = await connect(server).complete(asking(tools=[READ_FILE]), heard)
+    assert reply.text == heard.shown == quotation
+    assert [call.arguments for call in reply.tool_calls] == [A]
+
+
+async def test_neither_a_forced_call_nor_another_models_call_shows_native_calling(serve, connect, heard):
+    models = connect(serve({"steps": STEPS}, CALL_B), fast=deployment(serve(Tool("read_file", A)), model="x"))
+    await ask_structured(models, asking(tools=[PLAN]), plan_in, heard)
+    called = await models.complete(asking(role="fast", tools=[READ_FILE]), heard)
+    reply = await models.complete(asking("Go", called, tools=[READ_FILE]), heard)
+    assert [call.arguments for call in reply.tool_calls] == [B]
 
 
 def edit_with(new, *, as_text):

@@ -13,7 +13,7 @@ from dagtui.models.providers import PROVIDERS, ollama_address
 from dagtui.models.setup import keys
 from dagtui.models.setup.discovery import discover, offers
 from dagtui.models.setup.keys import find_key, keep_key
-from dagtui.models.transport.litellm.loading import library
+from dagtui.models.transport.litellm.loading import load_litellm
 from dagtui.redaction import redact
 from dagtui.settings.schema import Agent, Deployment, Settings
 from tests.support.providers import AnthropicServer, Cut, Error, OllamaServer, OpenAIServer, Reply, gemini
@@ -76,9 +76,11 @@ async def test_a_key_chooses_its_providers_models_which_litellm_knows(provider, 
     chosen = await discover(folders)
     assert (chosen.smart, chosen.fast) == (provider.smart, provider.fast)
     assert provider.title in chosen.note and KEY not in chosen.note
-    litellm = (await library())()
+    await load_litellm()
+    from dagtui.models.transport.litellm.model_table import split_name, table_entry
+
     for name in (chosen.smart, chosen.fast):
-        listed = litellm.listing(*litellm.split(name))
+        listed = table_entry(*split_name(name))
         assert (
             listed["supports_function_calling"]
             and listed["max_input_tokens"]

@@ -12,7 +12,7 @@ from dagtui.models.protocol import ContextOverflow, ModelInfo
 from dagtui.models.routing import timeouts
 from dagtui.models.setup.probes import OLLAMA_WINDOW
 from dagtui.models.tokens import estimate, estimate_request
-from dagtui.models.transport.litellm.loading import library
+from dagtui.models.transport.litellm.loading import load_litellm
 from tests.support.providers import AnthropicServer, OllamaServer, Reply
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
 
@@ -129,7 +129,7 @@ async def test_a_request_past_the_window_is_never_sent(serve, connect, heard):
     ids=["English", "Korean", "table", "hashes", "code"],
 )
 async def test_an_estimate_errs_high_but_not_far(text):
-    await library()
+    await load_litellm()
     from litellm.litellm_core_utils.default_encoding import encoding
 
     assert 1 <= estimate(text) / len(encoding.encode(text)) <= 1.6
@@ -161,7 +161,7 @@ async def test_time_in_a_servers_own_queue_is_not_a_stall(serve, connect, monkey
     monkeypatch.setattr(timeouts, "QUEUED_AFTER", 0.05)
     # The second request has no time at all for as long as the first is served.
     monkeypatch.setattr(
-        timeouts.StallMonitor, "allowance", lambda line, turn: 60 if turn is line.turns[0] else 0
+        timeouts.StallMonitor, "allowance", lambda monitor, turn: 60 if turn is monitor.requests[0] else 0
     )
     waiting, served = threading.Event(), threading.Event()
 
@@ -182,10 +182,13 @@ async def test_time_in_a_servers_own_queue_is_not_a_stall(serve, connect, monkey
 
 
 async def test_a_server_seen_to_work_side_by_side_has_no_queue():
-    line, turns = timeouts.StallMonitor(own=True), [timeouts.PendingRequest(0, False, None) for _ in range(3)]
-    line.turns += turns
+    monitor, turns = (
+        timeouts.StallMonitor(self_hosted=True),
+        [timeouts.PendingRequest(0, False, None) for _ in range(3)],
+    )
+    monitor.requests += turns
     for turn in (turns[0], turns[1]):
-        line.hear(turn)
-    assert not line.parallel  # the first may just be ending
-    line.hear(turns[0])
-    assert line.parallel
+        monitor.record_output(turn)
+    assert not monitor.parallel  # the first may just be ending
+    monitor.record_output(turns[0])
+    assert monitor.parallel

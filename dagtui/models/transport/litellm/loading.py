@@ -1,47 +1,45 @@
-"""Loading litellm, which takes seconds, without stalling the event loop."""
+"""Importing litellm, which takes seconds, without stalling the event loop."""
 
 import asyncio
 import gc
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
-from dagtui.models.setup.probes import THIS_MACHINE
+from dagtui.models.providers import LOOPBACK_HOSTS
+from dagtui.models.transport.protocol import Transport
+from dagtui.settings.environment import reserve_variable, set_private_variable
 from dagtui.threads import begin
 
-if TYPE_CHECKING:
-    from dagtui.models.transport.litellm.adapter import LitellmTransport
+TOKENIZER_FILE = "/tokenizers/anthropic_tokenizer.json"
 
 
-async def library() -> "type[LitellmTransport]":
-    loading = begin_loading()
+async def load_litellm() -> Callable[[], Transport]:
+    """Wait for the import, and give the class of the transport."""
+    loading = start_loading_litellm()
     return loading.result() if loading.done() else await asyncio.wrap_future(loading)
 
 
 @cache
-def begin_loading() -> "Future[type[LitellmTransport]]":
+def start_loading_litellm() -> Future[Callable[[], Transport]]:
     return begin(_load)
 
 
-def _load() -> "type[LitellmTransport]":
-    # A collection holds the interpreter for as long as it takes, and the import makes a million objects.
+def _load() -> Callable[[], Transport]:
+    # The import makes a million objects, and no other thread runs during a garbage collection.
     collecting, interval = gc.isenabled(), sys.getswitchinterval()
     gc.disable()
     sys.setswitchinterval(0.001)
-    # Left to itself, litellm downloads price lists and tokenizers, and loads any .env that it finds.
-    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    os.environ["LITELLM_MODE"] = "PRODUCTION"
     try:
-        _keep_loopback_from_proxies()
+        _configure_environment()
         with _tokenizer_left_as_text():
-            from dagtui.models.transport.litellm.adapter import LitellmTransport, rehearse
-        rehearse()
+            from dagtui.models.transport.litellm.adapter import LitellmTransport, set_up_litellm
+        set_up_litellm()
         gc.freeze()
         return LitellmTransport
     finally:
@@ -50,14 +48,33 @@ def _load() -> "type[LitellmTransport]":
             gc.enable()
 
 
+def _configure_environment() -> None:
+    """Give litellm the settings that it reads only from the environment."""
+    from urllib.request import getproxies_environment
+
+    # Without these, litellm downloads price lists and tokenizers, and loads any .env file that it finds.
+    for name in ("LITELLM_OFFLINE_MODE", "LITELLM_LOCAL_MODEL_COST_MAP"):
+        set_private_variable(name, os.environ.get(name, "true"))
+    set_private_variable("LITELLM_MODE", "PRODUCTION")
+    reserve_variable("TIKTOKEN_CACHE_DIR")  # litellm sets this when it loads its tokenizer.
+    # A proxy cannot reach a model on this machine.
+    proxies = getproxies_environment()
+    exempt = proxies.pop("no", "")
+    if proxies and exempt != "*":
+        set_private_variable("no_proxy", ",".join(filter(None, [exempt, *LOOPBACK_HOSTS])))
+
+
 @contextmanager
 def _tokenizer_left_as_text() -> Iterator[None]:
-    """litellm's import parses a large tokenizer only to turn it back into text, and each of those two calls
-    holds the interpreter for longer than a key may wait. This hands it the file's own text."""
+    """Keep litellm's import from parsing a large tokenizer only to turn it back into text.
+
+    Each of those two steps would hold up the event loop for long enough to delay a key press. litellm is
+    given the file's own text instead. `test_patches.py` pins the names that this relies on.
+    """
     parse, texts = json.load, []
 
     def load(fp: IO[Any], **options: Any) -> Any:
-        if str(getattr(fp, "name", "")).endswith("/tokenizers/anthropic_tokenizer.json"):
+        if str(getattr(fp, "name", "")).endswith(TOKENIZER_FILE):
             texts.append(fp.read())
             return None
         return parse(fp, **options)
@@ -69,13 +86,3 @@ def _tokenizer_left_as_text() -> Iterator[None]:
         json.load = parse
     for text in texts:
         vars(sys.modules["litellm.utils"])["claude_json_str"] = text
-
-
-def _keep_loopback_from_proxies() -> None:
-    """A proxy cannot reach a model on this machine, and litellm takes its exceptions from here alone."""
-    from urllib.request import getproxies_environment
-
-    proxies = getproxies_environment()
-    exempt = proxies.pop("no", "")
-    if proxies and exempt != "*":
-        os.environ["no_proxy"] = ",".join(filter(None, [exempt, *THIS_MACHINE]))

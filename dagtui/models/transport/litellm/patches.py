@@ -1,10 +1,13 @@
-"""Switching off what litellm does for its proxy's sake, which is half of its work on a call.
+"""Where dagtui replaces or reaches into parts of litellm that are not its public interface.
 
-Each cut stands in for something of litellm's own. Should litellm rename that thing, the cut stops saving
-time and nothing breaks.
+Most of these switch off work that litellm does for its proxy's sake, which is half of its work on a call.
+`test_patches.py` fails when a name that is used here moves, and `pyproject.toml` bounds litellm to the
+versions that pass it.
 """
 
 import uuid
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +17,7 @@ from litellm.litellm_core_utils.litellm_logging import Logging
 
 
 class NoBookkeeping(Logging):  # type: ignore[misc]
-    """Stands where litellm would price each call several times, and describe it for callbacks."""
+    """Replaces the object that prices each call several times and describes it for callbacks."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         super().__init__(
@@ -37,17 +40,37 @@ class NoBookkeeping(Logging):  # type: ignore[misc]
         pass
 
 
-def skip_rebuilding(stream: Any) -> None:
+def skip_rebuilding_the_reply(stream: Any) -> None:
     """Keep a stream from joining its chunks into a second copy of the reply when it ends."""
-    stream._async_build_complete_streaming_response = _nothing
+    stream._async_build_complete_streaming_response = _do_nothing
 
 
-async def _nothing() -> None:
+async def _do_nothing() -> None:
     return None
 
 
-class _LateTokenizer:
-    """litellm loads a tokenizer for every provider, though few use it, and that holds the interpreter."""
+def record_body(stream: Any) -> bytearray:
+    """Give a buffer that fills with the response's bytes as the stream is read.
+
+    When a server sends one document in place of a stream, OpenAI's SDK drops it, though it was paid for.
+    """
+    body = bytearray()
+    if response := getattr(stream.completion_stream, "response", None):
+        read_pieces = response.aiter_bytes
+
+        async def read_and_record() -> AsyncIterator[bytes]:
+            async with aclosing(read_pieces()) as pieces:
+                async for piece in pieces:
+                    body.extend(piece)
+                    yield piece
+
+        response.aiter_bytes = read_and_record
+    return body
+
+
+class _LazyTokenizer:
+    """Loads the tokenizer when it is first used. litellm would load it for every provider, though few
+    use it, and no other thread runs while it loads."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -57,6 +80,6 @@ class _LateTokenizer:
         return getattr(encoding, name)
 
 
-def trim() -> None:
+def skip_token_counting() -> None:
     litellm.disable_token_counter = True
-    vars(litellm.main).setdefault("encoding", _LateTokenizer())
+    vars(litellm.main).setdefault("encoding", _LazyTokenizer())

@@ -1,8 +1,12 @@
-"""A request, written as litellm's arguments in a way that its endpoint accepts."""
+"""Writing a request in OpenAI's chat format, in a way that its endpoint accepts.
+
+litellm takes this format for every provider, and most self-hosted servers speak it.
+"""
 
 import json
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 from urllib.parse import quote
 from zlib import crc32
@@ -11,6 +15,7 @@ from dagtui.messages import Message, ToolCall
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.prompts import TOOLS_AS_TEXT
 from dagtui.models.protocol import Form, Request
+from dagtui.models.reasoning import ReplyState
 from dagtui.tools.protocol import ToolSpec
 
 Json = dict[str, Any]
@@ -19,41 +24,32 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _LONGEST_NAME = 64
 _LONGEST_REPLY = 32_768
 _NO_RESULT = "(This call was interrupted, and has no result.)"
-_CACHE_MARK = {"type": "ephemeral"}
 
 
-def arguments_for(request: Request, endpoint: Endpoint, prompt_tokens: int) -> Json:
+def chat_body(request: Request, endpoint: Endpoint) -> Json:
+    """Give the part of the body that a request cannot do without: its messages, tools and reply form."""
+    return {**_tools_and_form(request, endpoint), "messages": _messages(request, endpoint)}
+
+
+def chat_headers(request: Request, endpoint: Endpoint) -> dict[str, str]:
+    """Give the user's own headers, and one that tells a gateway's log what the call is for."""
     kind, colon, step = request.call.partition(":")
     purpose = kind + colon + quote(step, safe="", errors="replace")
-    arguments = {
-        **optional_params(endpoint, prompt_tokens),
-        **_shape(request, endpoint),
-        "model": endpoint.model,
-        "messages": _messages(request, endpoint),
-        "extra_headers": endpoint.params.get("extra_headers", {}) | {"X-Dagtui-Call": purpose},
-    }
-    if endpoint.api_base:
-        arguments["api_base"] = endpoint.api_base
-    # OpenAI's client will not start without a key, though most local servers want none.
-    if key := endpoint.key or (
-        endpoint.api_base and endpoint.provider in ("openai", "anthropic", "gemini") and "none"
-    ):
-        arguments.setdefault("api_key", key)
-    return arguments
+    return {**endpoint.params.get("extra_headers", {}), "X-Dagtui-Call": purpose}
 
 
 def optional_params(endpoint: Endpoint, prompt_tokens: int) -> Json:
-    """Give the parameters that a call can do without, less those that the endpoint has refused."""
+    """Give the parameters that a request can do without, except those that the endpoint has refused."""
     params: Json = {"stream_options": {"include_usage": True}, "stream": True} | endpoint.params
     if not params["stream"] or "stream" in endpoint.refused_params:
         del params["stream_options"]
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
-    left = endpoint.window - prompt_tokens
+    room_for_reply = endpoint.window - prompt_tokens
     # A model with no limit of its own on output is listed with its window as the limit.
-    listed = endpoint.listing.get("max_output_tokens") or 0
+    listed = endpoint.listing.max_output_tokens or 0
     longest = params.get(limit, listed if 0 < listed < endpoint.window else _LONGEST_REPLY)
-    if endpoint.known_window and left < longest:
-        params[limit] = left
+    if endpoint.known_window and room_for_reply < longest:
+        params[limit] = room_for_reply
     return {name: value for name, value in params.items() if name not in endpoint.refused_params}
 
 
@@ -64,7 +60,7 @@ def sent_name(name: str) -> str:
     return f"{_NOT_IN_A_NAME.sub('_', name)[: _LONGEST_NAME - 9]}_{crc32(name.encode(errors='replace')):08x}"
 
 
-def _shape(request: Request, endpoint: Endpoint) -> Json:
+def _tools_and_form(request: Request, endpoint: Endpoint) -> Json:
     if request.form is Form.JSON:
         if Quirk.NO_SCHEMA in endpoint.quirks:
             return {"response_format": {"type": "json_object"}}
@@ -72,10 +68,10 @@ def _shape(request: Request, endpoint: Endpoint) -> Json:
         return {"response_format": {"type": "json_schema", "json_schema": _copied(schema)}}
     if not request.tools or Quirk.NO_TOOLS in endpoint.quirks:
         return {}
-    shape: Json = {"tools": _copied([{"type": "function", "function": _function(t)} for t in request.tools])}
+    body: Json = {"tools": _copied([{"type": "function", "function": _function(t)} for t in request.tools])}
     if request.form is Form.FORCED_TOOL:
-        shape["tool_choice"] = {"type": "function", "function": {"name": sent_name(request.tools[0].name)}}
-    return shape
+        body["tool_choice"] = {"type": "function", "function": {"name": sent_name(request.tools[0].name)}}
+    return body
 
 
 def _function(tool: ToolSpec) -> Json:
@@ -84,7 +80,7 @@ def _function(tool: ToolSpec) -> Json:
 
 
 def _copied(value: object) -> Any:
-    """Copy a schema, which litellm rewrites in place for some providers."""
+    """Copy a schema, because litellm rewrites it in place for some providers."""
     return json.loads(_json(value))
 
 
@@ -98,40 +94,41 @@ def _encodable(text: str) -> str:
 
 
 def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
-    messages = list(_paired(request.messages))
+    messages = list(_with_every_call_answered(request.messages))
     if Quirk.NO_TOOLS in endpoint.quirks and request.tools and request.form is Form.FREE:
         tools = "\n".join(_json(_function(tool)) for tool in request.tools)
         messages = [Message.of("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
     elif Quirk.CALLS_AS_TEXT in endpoint.quirks:
         messages = list(map(_as_prose, messages))
-    written = [_message(message, endpoint) for message in _merged(messages, endpoint)]
-    if "claude" in endpoint.model and endpoint.listing.get("supports_prompt_caching"):
-        # Other providers cache a repeated prefix unasked. A mark costs extra, so only a step, which will
-        # send its turns again, marks the last one.
+    written = [_message(message, endpoint) for message in _with_roles_merged(messages, endpoint)]
+    if "claude" in endpoint.model and endpoint.listing.caches_prompts:
+        # Claude caches only up to a mark, and writing to the cache costs extra. So the last message is
+        # marked only in a step, which will send the same turns again.
         for message in (written[0], written[-1]):
             if message["role"] == "system" or request.call.startswith("step:"):
-                message["cache_control"] = _CACHE_MARK
+                message["cache_control"] = {"type": "ephemeral"}
     return written
 
 
-def _paired(messages: tuple[Message, ...]) -> Iterator[Message]:
-    """Put a result right after each tool call, and nowhere else: providers refuse anything less."""
+def _with_every_call_answered(messages: tuple[Message, ...]) -> Iterator[Message]:
+    """Put one result right after each tool call, and none anywhere else, as providers demand."""
     unanswered: dict[str, ToolCall] = {}
-    later: list[Message] = []
+    after_results: list[Message] = []
     for message in (*messages, None):
         if message and message.answers and unanswered.pop(message.answers.id, None):
             yield message
         elif message and message.role != "assistant":
-            later.append(_as_prose(message))
+            after_results.append(_as_prose(message))
         else:
             yield from (Message.result(call, _NO_RESULT) for call in unanswered.values())
-            yield from later
+            yield from after_results
             if message:
-                unanswered, later = {call.id: call for call in message.tool_calls}, []
+                unanswered, after_results = {call.id: call for call in message.tool_calls}, []
                 yield message
 
 
 def _as_prose(message: Message) -> Message:
+    """Write a message's tool calls, or its tool result, as plain text."""
     if message.role == "tool":
         return Message.of("user", f"<tool_response>\n{message.text}\n</tool_response>")
     calls = (
@@ -141,8 +138,11 @@ def _as_prose(message: Message) -> Message:
     return Message.of(message.role, message.text + written if message.text else written.lstrip())
 
 
-def _merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:
-    """Leave at most one system message, the first, and never two user messages in a row."""
+def _with_roles_merged(messages: list[Message], endpoint: Endpoint) -> list[Message]:
+    """Leave a system message only at the start, and never two user messages in a row.
+
+    Some chat templates refuse anything else.
+    """
     merged: list[Message] = []
     for message in messages:
         leading = not merged or merged[-1].role == "system"
@@ -158,16 +158,15 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
     written: Json = {"role": message.role, "content": _encodable(message.text)}
     if message.answers:
         written["tool_call_id"] = message.answers.id
-    # Reasoning is signed by the model that made it, and a fallback would refuse it.
-    reasoning = dict(message.reasoning) if message.reasoning.get("model") == endpoint.model else {}
-    reasoning.pop("model", None)
-    of_calls = reasoning.pop("calls", {})
+    state = ReplyState.for_model(message, endpoint.model)
     if message.tool_calls:
-        written["tool_calls"] = [_call(call, of_calls.get(call.id)) for call in message.tool_calls]
+        written["tool_calls"] = [_call(call, state.call_fields.get(call.id)) for call in message.tool_calls]
+    reasoning = {"reasoning_content": state.thinking} if state.thinking else {}
+    reasoning |= deepcopy(state.message_fields)  # litellm may edit what it is given
     return written | {name: value for name, value in reasoning.items() if name not in endpoint.refused_params}
 
 
 def _call(call: ToolCall, provider_fields: Json | None) -> Json:
     function = {"name": sent_name(call.name), "arguments": _json(call.arguments)}
     written = {"id": call.id, "type": "function", "function": function}
-    return written | {"provider_specific_fields": provider_fields} if provider_fields else written
+    return written | {"provider_specific_fields": deepcopy(provider_fields)} if provider_fields else written

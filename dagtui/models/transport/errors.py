@@ -1,0 +1,78 @@
+"""The ways in which one request can fail. `routing/faults.py` decides what to do about each."""
+
+
+class TransportError(Exception):
+    """`detail` is the cause in the provider's or the network's words, with any key hidden."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+class ConnectionFailed(TransportError):
+    """No connection could be made."""
+
+
+class StreamBroken(TransportError):
+    """The connection closed, or the provider reported an error, before the reply was complete."""
+
+
+class OutOfCredit(TransportError):
+    """The account cannot pay for the request."""
+
+
+class KeyRefused(TransportError):
+    """The key is missing or wrong."""
+
+
+class PromptTooLong(TransportError):
+    """The request does not fit. `window` is the model's context window, if the provider named it."""
+
+    def __init__(self, detail: str, window: int | None) -> None:
+        super().__init__(detail)
+        self.window = window
+
+
+class ParameterRefused(TransportError):
+    """The provider refused an optional parameter, or a field of reasoning that was sent back."""
+
+    def __init__(self, detail: str, name: str) -> None:
+        super().__init__(detail)
+        self.name = name
+
+
+class SystemMessageRefused(TransportError):
+    """The model's chat template has no system role."""
+
+
+class ToolsRefused(TransportError):
+    """The model takes no tool definitions."""
+
+
+class SchemaRefused(TransportError):
+    """The model takes no schema in JSON mode."""
+
+
+class ReplyFormRefused(TransportError):
+    """The model does not take the request's `Form`: a forced tool call, or JSON mode."""
+
+
+class StatusError(TransportError):
+    """An error that only its HTTP status explains. `retry_after` is the wait asked for, in seconds."""
+
+    def __init__(self, detail: str, status: int, retry_after: float | None = None) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class RateLimited(StatusError):
+    """The provider wants fewer requests for a while."""
+
+
+class ServerFault(StatusError):
+    """The server failed or timed out, and may not do so next time."""
+
+
+class NotFound(StatusError):
+    """The server has no such model or path."""
