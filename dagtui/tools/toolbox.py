@@ -1,6 +1,5 @@
 """Puts the tools together: for a folder, for each run in it, and for each attempt at a step."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from dagtui.commands import Approve
 from dagtui.events import Listener
+from dagtui.settings.environment import user_environment
 from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
@@ -89,6 +89,6 @@ class _RunToolbox:
             round=scope.round,
             step=scope.step,
             backups=self._backups,
-            environment={name: value for name, value in os.environ.items() if name not in keys},
+            environment={name: value for name, value in user_environment().items() if name not in keys},
             emit=self._emit,
         )

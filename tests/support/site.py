@@ -39,7 +39,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         with suppress(ConnectionError):
-            self.wfile.write(body)
+            self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass

@@ -108,14 +108,15 @@ class Connection:
             self._settled.set()
 
     async def _transport(self, stack: AsyncExitStack) -> "Transport":
-        import httpx2
         from mcp.client.streamable_http import streamable_http_client
+        from mcp.shared._httpx_utils import create_mcp_http_client
 
         if (url := self.settings.url) is None:
             files = stack.enter_context(ExitStack())
             return await to_the_end(lambda: self._stdio(files))
-        timeout = httpx2.Timeout(30, read=None)
-        http = await abandonable(lambda: httpx2.AsyncClient(headers=self.settings.headers, timeout=timeout))
+        # The SDK works only with its own kind of client.
+        http = await abandonable(lambda: create_mcp_http_client(self.settings.headers))
+        http.timeout = (30, None, 30, 30)  # Connect, read, write, pool. A tool may take any time to answer.
         return streamable_http_client(url, http_client=await stack.enter_async_context(http))
 
     def _stdio(self, files: ExitStack) -> "Transport":

@@ -8,6 +8,7 @@ from pathlib import Path
 from textual.app import SuspendNotSupported
 
 from dagtui.errors import DagtuiError
+from dagtui.settings.environment import user_environment
 from dagtui.ui.controller.controller import Controller
 
 
@@ -36,7 +37,9 @@ async def write(controller: Controller) -> None:
 
 async def _run(editor: str, file: Path) -> int:
     # $EDITOR is a piece of shell, as it is for git: "code --wait".
-    process = await asyncio.create_subprocess_exec("/bin/sh", "-c", f'exec {editor} "$1"', "sh", file)
+    process = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", f'exec {editor} "$1"', "sh", file, env=user_environment()
+    )
     try:
         return await process.wait()
     finally:

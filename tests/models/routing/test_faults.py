@@ -9,6 +9,7 @@ import pytest
 from dagtui.messages import Message, ToolCall
 from dagtui.models.protocol import AccountError, ModelError
 from dagtui.models.routing import timeouts
+from dagtui.redaction import remember_secret
 from dagtui.settings.schema import Deployment
 from dagtui.tools.protocol import ToolSpec
 from tests.support.providers import Cut, Error, OllamaServer, Reply, Tool
@@ -140,8 +141,8 @@ async def test_a_stream_that_is_labelled_json_is_still_a_stream(serve, connect, 
 
 
 @pytest.mark.parametrize("tools", [[], [READ_FILE]])
-async def test_a_key_that_streams_in_pieces_is_never_shown(tools, serve, connect, heard, monkeypatch):
-    monkeypatch.setattr("dagtui.redaction._known", ("sk-0123456789",))
+async def test_a_key_that_streams_in_pieces_is_never_shown(tools, serve, connect, heard):
+    remember_secret("sk-0123456789")
     server = serve(Reply([*"It is sk-0123456789, and not sk-0"]))
     await connect(server).complete(asking(tools=tools), heard)
     assert heard.shown == "It is [key hidden], and not sk-0"
