@@ -99,6 +99,11 @@ def end_group(leader: int, *, force: bool) -> bool:
     return True
 
 
+def duplicate(descriptor: int, lowest: int) -> int:
+    """Give a copy of a file descriptor whose number is at least `lowest`."""
+    return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, lowest)
+
+
 def copy_access(source: Path, target: Path) -> None:
     """Give `target` the mode of `source`, and its owner where the system lets us."""
     status = source.stat()

@@ -6,7 +6,7 @@ agents' tools use.
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -30,6 +30,13 @@ _ALIASES = {
     "new_str": "new",
     "new_text": "new",
     "cmd": "command",
+    "cwd": "directory",
+    "workdir": "directory",
+    "run_in_background": "background",
+    "replace_all": "all",
+    "start_line": "offset",
+    "include": "glob",
+    "case_insensitive": "ignore_case",
 }
 _JSON_TYPES: dict[type[inspect.Type], str] = {
     inspect.StrType: "string",
@@ -71,29 +78,37 @@ def _without_none(union: inspect.UnionType) -> inspect.Type:
 
 
 def read_arguments(
-    tool: str, arguments: type[ArgumentsT], given: Mapping[str, Any], *, ignore_unknown: bool = False
+    tool: str, arguments: type[ArgumentsT], given: Mapping[str, Any], offered: Collection[str] | None = None
 ) -> ArgumentsT:
-    """Give typed arguments, or raise an error that names the bad one and lists those that the tool has."""
+    """Give typed arguments, or raise an error that names the bad one and lists those that the tool has.
+
+    `offered` names the arguments that the model was told of, if that is not all of them.
+    """
     struct = inspect.type_info(arguments)
     assert isinstance(struct, inspect.StructType)
     fields = {field.encode_name: field for field in struct.fields}
+    if offered is not None:
+        fields = {name: fields[name] for name in offered}
 
     def misuse(cause: str) -> DagtuiError:
         names = [name if field.required else f"{name} (optional)" for name, field in fields.items()]
         return DagtuiError(cause, f"Its arguments are: {', '.join(names) or 'none'}.")
 
-    values = {}
+    values: dict[str, Any] = {}
     for spelling, value in given.items():
         name = spelling if spelling in fields else _ALIASES.get(spelling, spelling)
-        if value is None or (name not in fields and ignore_unknown):
+        if value is None:
             continue
         if name not in fields:
             raise misuse(f"{tool} has no argument {spelling}.")
-        if fields[name].required or value not in _LEFT_OUT:
-            try:
-                values[name] = _coerced(value, fields[name].type)
-            except ValueError as error:
-                raise misuse(f"{name} {error}.") from None
+        if not fields[name].required and value in _LEFT_OUT:
+            continue
+        try:
+            coerced = _coerced(value, fields[name].type)
+        except ValueError as error:
+            raise misuse(f"{name} {error}.") from None
+        if values.setdefault(name, coerced) != coerced:
+            raise misuse(f"{name} was given twice, under two names.")
     if missing := [name for name, field in fields.items() if field.required and name not in values]:
         raise misuse(f"{tool} needs {' and '.join(missing)}.")
     try:
@@ -113,6 +128,8 @@ def _coerced(value: Any, kind: inspect.Type) -> Any:
             return _coerced(value, _without_none(kind))
         case inspect.IntType() | inspect.FloatType():
             return _number(value, kind)
+        case inspect.BoolType() if str(value).lower() not in ("true", "false", "1", "0"):
+            raise ValueError("must be true or false")
         case inspect.StrType() if isinstance(value, list | dict):
             raise ValueError("must be one string")
         case inspect.StrType() if not isinstance(value, str):
@@ -128,8 +145,10 @@ def _number(value: Any, kind: inspect.IntType | inspect.FloatType) -> float:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    if not math.isfinite(number):
+    if isinstance(value, bool) or not math.isfinite(number):
         raise ValueError("must be a number")
     if number < 0 and kind.ge == 0:
         raise ValueError("cannot be negative")
+    if kind.le is not None and number > kind.le:
+        raise ValueError(f"cannot be more than {kind.le:g}")
     return int(number) if isinstance(kind, inspect.IntType) else number

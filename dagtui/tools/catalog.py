@@ -26,20 +26,22 @@ class ToolCatalog:
         self._mcp_tools: dict[str, McpTool] = {}
         self._reported: set[str] = set()
 
-    async def offered(self, patterns: Sequence[str] | None) -> list[Tool[Any]]:
-        """List the tools that match `patterns`, and that the permissions could let through."""
+    async def offered(self, patterns: Sequence[str] | None, profile: str) -> list[Tool[Any]]:
+        """List the profile's tools that match `patterns`, and that the permissions could let through."""
         running = [tool for tool in (await self._all_mcp_tools()).values() if not tool.server.fault]
+        tools = [tool for tool in (*BUILT_IN_TOOLS, *running) if tool.is_in(profile)]
         policy = self._approvals.policy
-        return [
-            tool
-            for tool in (*BUILT_IN_TOOLS, *running)
+        usable = {
+            tool.name
+            for tool in tools
             if (tool.access is None or policy.offers(tool.name, tool.access))
             and (patterns is None or any(fnmatchcase(tool.name, pattern) for pattern in patterns))
-        ]
+        }
+        return [tool for tool in tools if (tool.offered_with or tool.name) in usable]
 
-    async def find(self, name: str) -> Tool[Any] | None:
-        """Find a tool even if it is not offered, so that calling it tells the model why it cannot be used."""
-        built_in = next((tool for tool in BUILT_IN_TOOLS if tool.name == name), None)
+    async def find(self, name: str, profile: str) -> Tool[Any] | None:
+        """Find a tool even if it is forbidden, so that calling it tells the model why it cannot be used."""
+        built_in = next((tool for tool in BUILT_IN_TOOLS if tool.name == name and tool.is_in(profile)), None)
         return built_in or (await self._all_mcp_tools()).get(name)
 
     async def _all_mcp_tools(self) -> dict[str, McpTool]:

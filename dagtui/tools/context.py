@@ -10,6 +10,7 @@ from dagtui.threads import abandonable
 from dagtui.tools.permissions.approvals import Approvals
 from dagtui.tools.permissions.paths import PathResolver, ResolvedPath
 from dagtui.tools.permissions.policy import Access, PermissionRequest
+from dagtui.tools.profiles import PROFILES, ToolProfile
 from dagtui.tools.scope import StepScope
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.protocol import Workspace
@@ -54,6 +55,16 @@ class ToolContext:
     @property
     def workspace(self) -> Workspace:
         return self.attempt.workspace
+
+    @property
+    def profile(self) -> ToolProfile:
+        return PROFILES[self.attempt.scope.profile]
+
+    @property
+    def touched_paths(self) -> tuple[str, ...]:
+        """The paths in the workspace that this call has resolved, relative to its root."""
+        root = self.workspace.root
+        return tuple(each.name for each in self._resolved.values() if each.path.is_relative_to(root))
 
     @property
     def size_limit(self) -> SizeLimit:

@@ -35,6 +35,7 @@ class Dispatcher:
         self._catalog = catalog
         self._own_tools = {tool.name: tool for tool in own_tools}
         self._patterns = patterns
+        self._profile = attempt.scope.profile
         attempt.cleanup.push_async_callback(attempt.workspace.aclose)
 
     @property
@@ -48,6 +49,15 @@ class Dispatcher:
         result = await _result_of(self._dispatch(ToolContext(tool, call, self._attempt), arguments))
         notes = [f"[{note}]" for note in self.workspace.take_notes()]
         return replace(result, output=redact("\n".join([result.output, *notes])))
+
+    async def allows(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        try:
+            found = await self._find(tool)
+            typed = found.read_arguments(arguments, self._profile)
+            request = await found.permission(typed, ToolContext(tool, "", self._attempt))
+            return request is None or not self._attempt.approvals.unmet(request.permissions)
+        except (DagtuiError, OSError, ValueError):
+            return False
 
     async def run_step(
         self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
@@ -64,17 +74,17 @@ class Dispatcher:
 
     async def _dispatch(self, context: ToolContext, given: Mapping[str, Any]) -> ToolResult:
         tool = await self._find(context.tool)
-        arguments = tool.read_arguments(given)
+        arguments = tool.read_arguments(given, self._profile)
         if request := await tool.permission(arguments, context):
             await context.authorize(request)
-        return await tool.run(arguments, context)
+        return replace(await tool.run(arguments, context), paths=context.touched_paths)
 
     async def _find(self, name: str) -> Tool[Any]:
         if name in self._own_tools:
             return self._own_tools[name]
-        if self._patterns is None and (tool := await self._catalog.find(name)):
+        if self._patterns is None and (tool := await self._catalog.find(name, self._profile)):
             return tool
-        offered = {tool.name: tool for tool in await self._catalog.offered(self._patterns)}
+        offered = {tool.name: tool for tool in await self._catalog.offered(self._patterns, self._profile)}
         if name in offered:
             return offered[name]
         names = ", ".join([*offered, *self._own_tools])

@@ -36,6 +36,9 @@ class StepTools(Protocol):
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Read the arguments, check permission and run the tool. Any fault comes back as a failed result."""
 
+    async def allows(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        """Say whether a call that reads, or a command, would go ahead with no question. Nothing is run."""
+
     async def run_step(
         self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
     ) -> ToolResult:
@@ -58,7 +61,13 @@ class RunTools(Protocol):
     `patterns` are a team agent's globs for the names of the tools that it may use. None means all.
     """
 
-    async def specs(self, patterns: Sequence[str] | None = None) -> tuple[ToolSpec, ...]:
+    @property
+    def interactive(self) -> bool:
+        """Whether somebody is there to answer questions."""
+
+    async def specs(
+        self, patterns: Sequence[str] | None = None, *, profile: str = "small"
+    ) -> tuple[ToolSpec, ...]:
         """List the built-in and MCP tools that the permissions could let through, in a stable order."""
 
     def for_step(

@@ -10,6 +10,8 @@ TOOL_CLASSES = {
     "write_file": "dagtui.tools.files.write_file:WriteFile",
     "edit_file": "dagtui.tools.files.edit_file:EditFile",
     "run_command": "dagtui.tools.shell.run_command:RunCommand",
+    "command_output": "dagtui.tools.shell.command_output:CommandOutput",
+    "stop_command": "dagtui.tools.shell.stop_command:StopCommand",
     "fetch_url": "dagtui.tools.web.fetch_url:FetchUrl",
     "web_search": "dagtui.tools.web.web_search:WebSearch",
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 
 RESULT_LIMIT = 30_000
 # This is far above a tool result's limit, because a command step's output feeds fan-outs and other commands.
@@ -15,6 +16,9 @@ class StepScope:
 
     A result is cut to `result_limit` characters and to `result_bytes` of UTF-8. Bytes follow tokens closely
     in English and in Korean alike, so the engine lowers `result_bytes` for a small context window.
+
+    `profile` names the model's profile. `readable` are folders outside the workspace, such as skills, whose
+    files the step may read without asking.
     """
 
     round: int
@@ -22,3 +26,6 @@ class StepScope:
     waiting_for_user: Callable[[], AbstractContextManager[None]]
     result_limit: int = RESULT_LIMIT
     result_bytes: int = 4 * RESULT_LIMIT
+    profile: str = "small"
+    sees_images: bool = False
+    readable: tuple[Path, ...] = ()

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 
+from dagtui.messages import Image
 from dagtui.tools.arguments import json_schema, read_arguments
 from dagtui.tools.permissions.policy import Access, Permission, PermissionRequest
+from dagtui.tools.profiles import PROFILES, ShortSpec
 
 if TYPE_CHECKING:
     from dagtui.tools.context import ToolContext
@@ -32,6 +34,9 @@ class ToolResult:
     """What goes back to the model. `sources` are the web addresses that the output came from.
 
     `cut` says that the middle of a command step's output is missing.
+    `paths` are the files and folders of the workspace that the call named, relative to its root.
+    `waited` says that the call looked at a background command that was still running, so repeating it is
+    not a sign of being stuck.
     """
 
     output: str
@@ -39,6 +44,9 @@ class ToolResult:
     exit_code: int | None = None
     sources: tuple[str, ...] = ()
     cut: bool = False
+    images: tuple[Image, ...] = ()
+    paths: tuple[str, ...] = ()
+    waited: bool = False
 
 
 class Tool(ABC, Generic[ArgumentsT]):
@@ -47,6 +55,7 @@ class Tool(ABC, Generic[ArgumentsT]):
     `arguments` is a msgspec Struct, which gives both the JSON schema and the reading of a model's arguments.
     `access` decides what each permission mode does with a call. It is None for a tool that touches nothing
     outside the run, which no mode or rule can forbid.
+    `short` puts the tool in the small profile. `offered_with` names a tool without which this one is useless.
     """
 
     name: str
@@ -54,13 +63,25 @@ class Tool(ABC, Generic[ArgumentsT]):
     arguments: type[ArgumentsT]
     access: Access | None = Access.ACT
     read_only: bool = False
+    short: ShortSpec | None = None
+    offered_with: str | None = None
 
-    def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, json_schema(self.arguments), self.read_only)
+    def is_in(self, profile: str) -> bool:
+        return self.short is not None or not PROFILES[profile].short_specs
 
-    def read_arguments(self, given: Mapping[str, Any]) -> ArgumentsT:
+    def spec(self, profile: str = "small") -> ToolSpec:
+        schema = json_schema(self.arguments)
+        if not (short := self._short_in(profile)):
+            return ToolSpec(self.name, self.description, schema, self.read_only)
+        schema["properties"] = {
+            name: {"type": schema["properties"][name]["type"]} for name in short.arguments
+        }
+        return ToolSpec(self.name, short.description, schema, self.read_only)
+
+    def read_arguments(self, given: Mapping[str, Any], profile: str) -> ArgumentsT:
         """Turn what the model sent into typed arguments, or raise a `DagtuiError` that names the bad one."""
-        return read_arguments(self.name, self.arguments, given, ignore_unknown=self.read_only)
+        short = self._short_in(profile)
+        return read_arguments(self.name, self.arguments, given, short.arguments if short else None)
 
     async def permission(self, arguments: ArgumentsT, context: "ToolContext") -> PermissionRequest | None:
         """Say what this call needs permission for. By default, rules are matched against its arguments."""
@@ -73,3 +94,6 @@ class Tool(ABC, Generic[ArgumentsT]):
     @abstractmethod
     async def run(self, arguments: ArgumentsT, context: "ToolContext") -> ToolResult:
         """Do the work, once it is permitted. A `DagtuiError` goes back to the model as a failed result."""
+
+    def _short_in(self, profile: str) -> ShortSpec | None:
+        return self.short if PROFILES[profile].short_specs else None

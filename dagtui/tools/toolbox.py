@@ -33,12 +33,12 @@ class Toolbox:
         self.settings = settings
         self.servers = McpServers(settings.mcp, self.root, folders.log_file)
         self._save = partial(allow_always, folders, workspace)
-        self._interactive = interactive
+        self.interactive = interactive
         self._always: list[str] = []
 
     def for_run(self, conversation: str, settings: ToolSettings, emit: Listener) -> RunTools:
         approvals = Approvals(
-            settings, emit, interactive=self._interactive, always=self._always, save=self._save
+            settings, emit, interactive=self.interactive, always=self._always, save=self._save
         )
         return _RunToolbox(self, approvals, Backups(self.folders.backups(conversation)), emit)
 
@@ -64,14 +64,20 @@ class _RunToolbox:
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
 
-    async def specs(self, patterns: Sequence[str] | None = None) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec() for tool in await self._catalog.offered(patterns))
+    @property
+    def interactive(self) -> bool:
+        return self._toolbox.interactive
+
+    async def specs(
+        self, patterns: Sequence[str] | None = None, *, profile: str = "small"
+    ) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec(profile) for tool in await self._catalog.offered(patterns, profile))
 
     def for_step(
         self, scope: StepScope, own_tools: Sequence[Tool[Any]] = (), patterns: Sequence[str] | None = None
     ) -> StepTools:
         workspace = self._workspace_for(scope)
-        paths = PathResolver(workspace, self._toolbox.folders)
+        paths = PathResolver(workspace, self._toolbox.folders, scope.readable)
         attempt = Attempt(scope, workspace, paths, self._approvals, self._emit)
         return Dispatcher(attempt, self._catalog, own_tools, patterns)
 

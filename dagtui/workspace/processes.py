@@ -62,6 +62,8 @@ async def run_shell(
     environment: Mapping[str, str],
     timeout: float | None,
     output: Callable[[bytes], None],
+    *,
+    pass_fds: tuple[int, ...] = (),
 ) -> CommandExit:
     """Run `command` with bash, giving its output and errors to `output` as they come."""
     start = asyncio.get_running_loop().subprocess_exec(
@@ -72,6 +74,7 @@ async def run_shell(
         cwd=folder,
         env=environment,
         start_new_session=True,
+        pass_fds=pass_fds,
     )
     # If the start were cancelled before the pipes are connected, asyncio would leave stdin open and wait for
     # ever for the shell, which exits only when stdin closes. So the start is shielded, and ended afterwards.

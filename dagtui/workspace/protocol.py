@@ -21,6 +21,7 @@ class Command:
 
     `directory` is where it starts, by default the workspace's root. `variables` are added to its environment.
     `extra_folders` lie outside the workspace, and the command must be able to use them.
+    `pass_fds` are open file descriptors that it must inherit, under the same numbers.
     """
 
     script: str
@@ -28,6 +29,7 @@ class Command:
     directory: Path | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     extra_folders: tuple[Path, ...] = ()
+    pass_fds: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

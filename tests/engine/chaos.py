@@ -127,7 +127,7 @@ class RandomTools:
     def for_step(self, scope, own_tools=(), patterns=None):
         return RandomTools(self.rng, self.approvals, scope)
 
-    async def specs(self, patterns=None):
+    async def specs(self, patterns=None, *, profile="small"):
         return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
 
     def answer(self, approve):

@@ -6,7 +6,7 @@ import sys
 
 import anyio
 import uvicorn
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 server = MCPServer("notes")
@@ -23,6 +23,11 @@ def find(word: str, times: int | None = None) -> str:
     if word == "nothing":
         raise ToolError("no such note")
     return word * (times or 1)
+
+
+@server.tool()
+def screenshot(path: str):
+    return ["Here it is.", Image(path=path)]
 
 
 @server.tool()

@@ -25,6 +25,9 @@ class Workbench:
         size=4 * RESULT_LIMIT,
         own_tools=(),
         patterns=None,
+        profile="small",
+        sees_images=False,
+        readable=(),
         **tools,
     ):
         self.workspace = root / "workspace"
@@ -33,7 +36,7 @@ class Workbench:
         self.settings = Settings(tools=ToolSettings(permissions=Permissions(mode), **tools), mcp=mcp or {})
         self.toolbox = Toolbox(self.workspace, self.folders, self.settings, interactive=interactive)
         self.events = []
-        self._limits = (limit, size)
+        self._scope_fields = (limit, size, profile, sees_images, readable)
         self._offer = (own_tools, patterns)
         self._news = asyncio.Event()
         self.new_run()
@@ -44,7 +47,7 @@ class Workbench:
 
     def step(self, name):
         if name not in self._steps:
-            scope = StepScope(1, name, nullcontext, *self._limits)
+            scope = StepScope(1, name, nullcontext, *self._scope_fields)
             self._steps[name] = self.run.for_step(scope, *self._offer)
         return self._steps[name]
 

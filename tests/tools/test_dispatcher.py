@@ -43,7 +43,7 @@ def test_each_tool_is_registered_under_its_own_name():
 def test_the_schema_comes_from_the_arguments():
     strings = {"type": "array", "items": {"type": "string"}}
     part = {"type": "object", "properties": {"id": {"type": "string"}, "after": strings}, "required": ["id"]}
-    assert Echo().spec().parameters == {
+    assert Echo().spec("full").parameters == {
         "type": "object",
         "properties": {
             "word": {"type": "string", "description": "What to say"},
@@ -58,7 +58,7 @@ def test_the_schema_comes_from_the_arguments():
 
 def test_arguments_of_every_type_may_come_as_text():
     given = {"word": 7, "times": "2", "loud": "True", "tone": "", "parts": '[{"id": "a"}]'}
-    assert Echo().read_arguments(given) == Arguments("7", 2, True, "flat", (Part("a"),))
+    assert Echo().read_arguments(given, "full") == Arguments("7", 2, True, "flat", (Part("a"),))
 
 
 @pytest.mark.parametrize(
@@ -72,10 +72,11 @@ async def test_a_bad_argument_of_any_type_is_named(make, given, named):
 
 async def test_a_registered_tool_is_offered_and_needs_permission_by_default(make, monkeypatch):
     monkeypatch.setattr(catalog, "BUILT_IN_TOOLS", [*catalog.BUILT_IN_TOOLS, Echo()])
-    assert (await make().run.specs())[-1].name == "echo"
-    assert "word='a'" in await make().says("echo", word="a")
-    assert "--allow echo" in await make("edit").refuses("echo", word="a")
-    assert "Denied" in await make(deny=('echo:*"rude"*',)).refuses("echo", word="rude")
+    assert (await make().run.specs(profile="full"))[-1].name == "echo"
+    assert "echo" not in [spec.name for spec in await make().run.specs(profile="small")]
+    assert "word='a'" in await make(profile="full").says("echo", word="a")
+    assert "--allow echo" in await make("edit", profile="full").refuses("echo", word="a")
+    assert "Denied" in await make(profile="full", deny=('echo:*"rude"*',)).refuses("echo", word="rude")
 
 
 async def test_the_engines_tools_are_forbidden_by_no_mode_rule_or_pattern(make):

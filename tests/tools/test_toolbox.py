@@ -76,7 +76,7 @@ async def test_every_result_fits_a_small_context_window_and_says_how_to_go_on(ma
     "arguments",
     [
         {"path": "a", "offset": "2", "limit": 1.0},
-        {"file_path": "./a", "offset": 2, "limit": "1", "encoding": "utf-8"},
+        {"file_path": "./a", "start_line": 2, "limit": "1"},
     ],
 )
 async def test_arguments_are_taken_as_small_models_send_them(bench, arguments):
@@ -99,6 +99,9 @@ async def test_json_content_is_written_as_json(bench):
         ("read_file", {"path": ["a", "b"]}, "path must be one string"),
         ("write_file", {"path": "a", "content": "x", "append": True}, "no argument append"),
         ("write_file", {"path": "a", "content": "\ud83d"}, "cannot be used"),
+        ("read_file", {"path": "a", "end_line": 9}, "no argument end_line"),
+        ("read_file", {"path": "a", "file": "b"}, "path was given twice"),
+        ("run_command", {"command": "true", "background": True}, "no argument background"),
         ("read_file", {"path": "a\0"}, "NUL"),
         ("write_file", {"path": "n" * 300, "content": ""}, "too long"),
         ("run_command", {"command": " "}, "empty"),
@@ -114,6 +117,7 @@ def test_importing_the_toolbox_loads_nothing_heavy():
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"mcp", "httpx", "pydantic", "tree_sitter", "pypdf", "mammoth", "trafilatura", "ddgs"}
+    assert "PIL" not in loaded
 
 
 async def test_a_result_can_always_be_encoded(bench):

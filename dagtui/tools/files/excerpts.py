@@ -16,6 +16,7 @@ from dagtui.workspace.files import LARGEST_EDITABLE, require_file
 
 _LARGEST_DOCUMENT = 100_000_000
 _LONGER_THAN_A_KEY = 1024
+_LONGEST_SHOWN_LINE = 300
 _DOCUMENTS = {".pdf": pdf_text, ".docx": word_text}
 
 
@@ -39,30 +40,46 @@ def require_text(start: bytes, name: str) -> None:
         )
 
 
-def read_excerpt(path: Path, name: str, size_limit: SizeLimit, first: int = 1, count: int = 0) -> Excerpt:
+def with_number(number: int, line: str) -> str:
+    return f"{number}\t{line}"
+
+
+def shortened(line: str) -> str:
+    """Give a line as search results and edits show it. Keys are hidden first, so that none is cut in half."""
+    line = redact(line)
+    return line if len(line) <= _LONGEST_SHOWN_LINE else line[:_LONGEST_SHOWN_LINE] + "…"
+
+
+def read_excerpt(
+    path: Path, name: str, size_limit: SizeLimit, first: int = 1, count: int = 0, *, numbered: bool = False
+) -> Excerpt:
     """Give `count` lines (0 for all) from line `first`, or as many as fit the limit."""
     require_file(path, name)
     size = path.stat().st_size
     if convert := _DOCUMENTS.get(path.suffix.lower()):
         if size > _LARGEST_DOCUMENT:
             raise DagtuiError(f"{name} is larger than 100 MB, the limit for PDF and Word files.")
-        return _excerpt(io.StringIO(convert(path.read_bytes(), name)), name, None, size_limit, first, count)
+        return _excerpt(
+            io.StringIO(convert(path.read_bytes(), name)), name, None, size_limit, first, count, numbered
+        )
     with path.open("rb") as file:
         require_text(file.read(8192), name)
         file.seek(0)
         data = file.read() if size <= LARGEST_EDITABLE else None
         text = io.TextIOWrapper(file if data is None else io.BytesIO(data), "utf-8-sig", "replace")
-        return _excerpt(text, name, digest(data), size_limit, first, count)
+        return _excerpt(text, name, digest(data), size_limit, first, count, numbered)
 
 
 def _excerpt(
-    file: TextIO, name: str, whole: str | None, size_limit: SizeLimit, first: int, count: int
+    file: TextIO, name: str, whole: str | None, size_limit: SizeLimit, first: int, count: int, numbered: bool
 ) -> Excerpt:
     lines: list[str] = []
     notes, next_line, number, left = [], None, 0, size_limit
     for number, line in enumerate(_lines(file, size_limit.characters + _LONGER_THAN_A_KEY), 1):
         if number < first:
             continue
+        if numbered:
+            line = with_number(number, line)
         if lines and (not left.fits(line) or len(lines) == count):
             next_line = number
             break

@@ -24,6 +24,8 @@ class Glob:
             folders, name = f"{folders or '**'}/**", "*"
         glob = cls(_choices(name) if name.strip("*") else (), _choices(folders) if folders else ())
         every = (*glob.names, *glob.folders)
+        if pattern.startswith("!"):
+            raise DagtuiError(f"The glob {pattern} cannot be negated.", "Name the files that you do want.")
         if len(every) > _MOST_CHOICES or any(re.search(r"[{}]|\[[^]]*$", each) for each in every):
             raise invalid_glob(pattern)
         return glob

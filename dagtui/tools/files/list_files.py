@@ -4,8 +4,9 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
@@ -14,6 +15,7 @@ from dagtui.tools.context import ToolContext
 from dagtui.tools.files.globs import Glob, invalid_glob
 from dagtui.tools.files.scanning import ScanTarget
 from dagtui.tools.permissions.policy import Access, PermissionRequest
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.workspace.listing.scan import ScanOutput, run_scan
 
@@ -22,8 +24,8 @@ _MOST_BYTES = 64_000_000
 
 
 class Arguments(Struct):
-    path: str = "."
-    pattern: str = ""
+    path: Annotated[str, Meta(description="Folder. Default: the workspace.")] = "."
+    pattern: Annotated[str, Meta(description="Glob, such as test_*.py (any depth) or src/**/*.ts.")] = ""
 
     def __post_init__(self) -> None:
         if "*" in self.path and not self.pattern:  # Models often give the glob as the path.
@@ -32,7 +34,11 @@ class Arguments(Struct):
 
 class ListFiles(Tool[Arguments]):
     name = "list_files"
-    description = "List files, by glob"
+    description = (
+        "List the files in a folder and below it, except git-ignored ones. Past 200 files with no pattern, "
+        "it gives a count for each subfolder."
+    )
+    short = ShortSpec("List files, by glob", ("path", "pattern"))
     arguments = Arguments
     access = Access.READ
     read_only = True

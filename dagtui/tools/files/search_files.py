@@ -1,52 +1,67 @@
 """The `search_files` tool."""
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from dagtui.errors import DagtuiError
-from dagtui.redaction import redact
 from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
+from dagtui.tools.files.excerpts import shortened
 from dagtui.tools.files.globs import Glob
 from dagtui.tools.files.scanning import ScanTarget
 from dagtui.tools.permissions.guards import Guard, guards_by_name
 from dagtui.tools.permissions.policy import Access, PermissionRequest
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.workspace.listing.scan import ScanOutput, run_scan
 
 _MOST_BYTES = 1_000_000
-_LONGEST_LINE = 300
+# A scan gives a line's number, then `:` for a match or `-` for context, then its text.
+_LINE = re.compile(r"(\d+)([:-])")
 
 
-class Arguments(Struct, frozen=True):
-    pattern: str
-    path: str = "."
+class Arguments(Struct):
+    pattern: Annotated[str, Meta(description="Regular expression in ripgrep's syntax, within one line.")]
+    path: Annotated[str, Meta(description="Folder or file. Default: the workspace.")] = "."
+    glob: Annotated[str, Meta(description="Only files that match, such as *.py or src/**/*.{ts,tsx}.")] = ""
+    context: Annotated[int, Meta(ge=0, le=50, description="Lines to show before and after each match.")] = 0
+    ignore_case: bool = False
 
-    @property
-    def path_and_glob(self) -> tuple[str, str]:
-        """Models often give a glob as the path."""
-        return (".", self.path) if "*" in self.path else (self.path, "")
+    def __post_init__(self) -> None:
+        if "\n" in self.pattern:
+            raise DagtuiError("That pattern cannot be searched for.", "Search for text within one line.")
+        if "*" in self.path and not self.glob:  # Models often give the glob as the path.
+            self.path, self.glob = ".", self.path
 
 
 class SearchFiles(Tool[Arguments]):
     name = "search_files"
-    description = "Find a regex in files"
+    description = (
+        "Search the contents of files, and get path:line:text for each match. Binary, secret and git-ignored "
+        "files are skipped; give an ignored folder as path to search it."
+    )
+    short = ShortSpec("Find a regex in files", ("pattern", "path"))
     arguments = Arguments
     access = Access.READ
     read_only = True
 
     async def permission(self, arguments: Arguments, context: ToolContext) -> PermissionRequest:
-        return await context.request_to_read(arguments.path_and_glob[0], "search")
+        return await context.request_to_read(arguments.path, "search")
 
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolResult:
-        if "\n" in arguments.pattern:
-            raise DagtuiError("That pattern cannot be searched for.", "Search for text within one line.")
-        path, glob_text = arguments.path_and_glob
-        glob = Glob.of(glob_text)
-        target = await ScanTarget.open(context, path)
-        scan = replace(target.scan(glob.names), pattern=arguments.pattern)
+        glob = Glob.of(arguments.glob)
+        target = await ScanTarget.open(context, arguments.path)
+        scan = replace(
+            target.scan(glob.names),
+            pattern=arguments.pattern,
+            context=arguments.context,
+            ignore_case=arguments.ignore_case,
+        )
         found, note = await run_scan(scan, _MOST_BYTES), ""
         if found.error:
             note = "[Not a regex that can be used, so taken as plain text.]\n"
@@ -55,31 +70,46 @@ class SearchFiles(Tool[Arguments]):
             raise DagtuiError(f"The search failed: {one_line(found.error)}")
         if found.too_slow:
             raise DagtuiError("The search took too long.", "Use a simpler pattern, or a narrower path.")
-        return ToolResult(note + await abandonable(lambda: _matches(target, found, glob)))
+        text = await abandonable(lambda: _matches(target, found, glob, separated=arguments.context > 0))
+        return ToolResult(note + (text or _no_matches(arguments)))
 
 
-def _matches(target: ScanTarget, found: ScanOutput, glob: Glob) -> str:
+def _no_matches(arguments: Arguments) -> str:
+    where = f" in files that match {arguments.glob}" if arguments.glob else ""
+    case = "" if arguments.ignore_case else "; (?i) ignores case"
+    return f"No matches{where}. Ignored, binary and secret files are left out{case}."
+
+
+def _matches(target: ScanTarget, found: ScanOutput, glob: Glob, *, separated: bool) -> str:
     prefix = target.prefix
     by_file: dict[str, list[str]] = {}
     for record in found.output.decode(errors="replace").split("\n")[:-1]:
         path, separator, line = record.partition("\0")
-        if separator and line[:1].isdigit():
-            name = prefix + path if target.is_folder else target.start.name
-            by_file.setdefault(name, []).append(line.rstrip("\r"))
+        if separator and _LINE.match(line):
+            by_file.setdefault(path, []).append(line.rstrip("\r"))
     secrets_allowed = Guard.SECRET in target.start.permission.guards
-    shown = (
-        path
-        for path in sorted(by_file)
-        if (secrets_allowed or not guards_by_name(path, writing=False))
-        and glob.fits_folder(path.rpartition("/")[0])
-        and not target.is_denied(path)
-    )
-    lines = (f"{path}:{_shortened(line)}" for path in shown for line in by_file[path])
+
+    def shown_files() -> Iterator[tuple[str, list[str]]]:
+        for path in sorted(by_file):
+            name, folder = prefix + path if target.is_folder else target.start.name, path.rpartition("/")[0]
+            wanted = not target.is_folder or glob.fits_folder(folder) or glob.fits_folder(prefix + folder)
+            secret = not secrets_allowed and guards_by_name(name, writing=False)
+            if wanted and not secret and not target.is_denied(name):
+                yield name, by_file[path]
+
     note = "[More lines match. Narrow pattern or path to see them.]"
-    text = target.fitted(lines, note, more=not found.complete)
-    return text or "No matches. Ignored, binary and secret files are left out; (?i) ignores case."
+    return target.fitted(_as_grep_prints(shown_files(), separated=separated), note, more=not found.complete)
 
 
-def _shortened(line: str) -> str:
-    line = redact(line)
-    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+def _as_grep_prints(files: Iterable[tuple[str, list[str]]], *, separated: bool) -> Iterator[str]:
+    """If `separated`, a line of `--` stands between lines that are not neighbours."""
+    previous = None
+    for name, lines in files:
+        for line in lines:
+            start = _LINE.match(line)
+            assert start
+            number, mark = int(start[1]), start[2]
+            if separated and previous not in (None, (name, number - 1)):
+                yield "--"
+            previous = (name, number)
+            yield f"{name}{mark}{shortened(line)}"

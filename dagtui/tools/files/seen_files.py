@@ -58,7 +58,10 @@ class SeenFiles:
             )
         if file.path in self._seen.digests or file.path in self._this_turn.digests:
             raise changed_since_read(file.name)
-        raise DagtuiError(f"{file.name} exists, and you have not read it.", "Read it first.")
+        raise DagtuiError(
+            f"{file.name} exists, and you have not read it.",
+            "Read it first, even if you did before an interruption.",
+        )
 
     def _catch_up(self) -> None:
         if self._turn != self._attempt.turn:

@@ -11,6 +11,7 @@ from dagtui.tools.files.changes import TextChange
 from dagtui.tools.files.editing import rewritten
 from dagtui.tools.files.seen_files import SeenFiles
 from dagtui.tools.permissions.policy import Access, PermissionRequest
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.workspace.backups import digest
 
@@ -22,7 +23,11 @@ class Arguments(Struct, frozen=True):
 
 class WriteFile(Tool[Arguments]):
     name = "write_file"
-    description = "Write a whole file"
+    description = (
+        "Create a file, with any missing folders, or replace all of one. An existing file must have been "
+        "read in an earlier turn and be unchanged since. To change part of a file, use edit_file."
+    )
+    short = ShortSpec("Write a whole file", ("path", "content"))
     arguments = Arguments
     access = Access.WRITE
 

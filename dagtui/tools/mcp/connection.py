@@ -14,6 +14,7 @@ import msgspec
 
 from dagtui import posix
 from dagtui.errors import DagtuiError
+from dagtui.messages import Image
 from dagtui.redaction import redact
 from dagtui.settings.schema import McpServer
 from dagtui.settings.secrets import remember_named
@@ -24,7 +25,7 @@ from dagtui.tools.tool import ToolResult
 if TYPE_CHECKING:
     from mcp import Client
     from mcp.client._transport import Transport
-    from mcp_types import CallToolResult, Tool
+    from mcp_types import CallToolResult, ContentBlock, Tool
 
 START_TIMEOUT = 20.0
 CALL_TIMEOUT = 300.0
@@ -71,7 +72,7 @@ class Connection:
             raise self._fail("has stopped") from None
         except MCPError as error:
             return ToolResult(str(error), failed=True)
-        return ToolResult(_text_of(result), failed=result.is_error)
+        return ToolResult(_text_of(result), failed=result.is_error, images=_images_of(result))
 
     async def aclose(self) -> None:
         """End the server ourselves. The SDK would wait seconds for it to exit, which would delay quitting."""
@@ -169,15 +170,31 @@ async def _all_tools(client: "Client") -> "list[Tool]":
     return tools
 
 
+def _image_in(block: "ContentBlock") -> Image | None:
+    """A picture comes as an image block, or as an embedded resource with an image's media type."""
+    inner = getattr(block, "resource", block)
+    media_type, data = getattr(inner, "mime_type", None), getattr(inner, "data", getattr(inner, "blob", None))
+    return (
+        Image(str(media_type), data) if data is not None and (media_type or "").startswith("image/") else None
+    )
+
+
+def _images_of(result: "CallToolResult") -> tuple[Image, ...]:
+    """These are as the server sent them, and have yet to be checked."""
+    return tuple(filter(None, map(_image_in, result.content)))
+
+
 def _text_of(result: "CallToolResult") -> str:
     pieces = []
     for block in result.content:
+        if _image_in(block):
+            continue
         inner = getattr(block, "resource", block)
         stand_in = f"[{block.type}: {getattr(inner, 'uri', 'not shown')}]"
         pieces.append(getattr(inner, "text", stand_in))
     if not pieces and result.structured_content is not None:
         return msgspec.json.encode(result.structured_content).decode()
-    return "\n".join(pieces) or "[No output.]"
+    return "\n".join(pieces) or ("" if _images_of(result) else "[No output.]")
 
 
 def _cause(error: BaseException) -> str:

@@ -35,10 +35,13 @@ class ResolvedPath:
 
 
 class PathResolver:
-    def __init__(self, workspace: Workspace, folders: Folders) -> None:
+    """Files in the `readable` folders are read as freely as the workspace's own."""
+
+    def __init__(self, workspace: Workspace, folders: Folders, readable: tuple[Path, ...] = ()) -> None:
         self.workspace = workspace
         self._root = workspace.root
         self._folders = folders
+        self._readable = readable
 
     def find(self, given: str, tool: str, access: Access) -> ResolvedPath:
         """Resolve a path, which need not exist."""
@@ -51,7 +54,8 @@ class PathResolver:
         guards = guards_by_name(name, writing=writing) | guards_by_name(written_name, writing=writing)
         subjects = [name, str(path), f"./{name}"]
         if not path.is_relative_to(self._root):
-            guards.add(Guard.OUTSIDE)
+            if writing or not any(path.is_relative_to(real_path(folder)) for folder in self._readable):
+                guards.add(Guard.OUTSIDE)
             subjects[1:] = [os.path.relpath(path, self._root)]
             if name.startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
                 subjects.append(name.removeprefix("/private"))  # Users of macOS know them by this name.

@@ -52,13 +52,17 @@ class Script:
     opaque: bool = False
 
 
+def syntax_tree(command: str) -> Node:
+    return Parser(_BASH).parse(command.encode(errors="replace")).root_node
+
+
 def parse_command(command: str, depth: int = 0) -> Script:
-    root = Parser(_BASH).parse(command.encode(errors="replace")).root_node
+    root = syntax_tree(command)
     # The grammar ends a word at a continued line, and the shell does not.
     script = Script(opaque=root.has_error or depth > _DEEPEST or bool(re.search(r"\S\\\n\S", command)))
     if depth > _DEEPEST:
         return script
-    for node in _walk(root):
+    for node in walk(root):
         if node.type == "command":
             _add_command(script, node, depth)
         elif node.type == "file_redirect":
@@ -157,7 +161,7 @@ def _redirects_of(command: Node) -> list[Node]:
     return redirects
 
 
-def _walk(root: Node) -> Iterator[Node]:
+def walk(root: Node) -> Iterator[Node]:
     ahead = [root]
     while ahead:
         node = ahead.pop()

@@ -25,8 +25,8 @@ _SAME_WITH_ANY_ARGUMENTS = re.compile(
 )
 
 
-def command_permissions(command: str, paths: PathResolver) -> tuple[Permission, ...]:
-    """This blocks, because it loads the grammar and resolves links."""
+def command_permissions(command: str, paths: PathResolver, directory: str = "") -> tuple[Permission, ...]:
+    """`directory` is where it starts, if not in the root. Loading the grammar makes this block."""
     from dagtui.tools.shell.bash_parser import parse_command
 
     command = command.strip()
@@ -39,7 +39,9 @@ def command_permissions(command: str, paths: PathResolver) -> tuple[Permission, 
     script = parse_command(command)
     whole = Permission(_TOOL, Access.ACT, exact_rule(_TOOL, command), (command,))
     opaque = replace(whole, opaque=True)
-    permissions, folders = [] if script.parts else [whole], [""]
+    permissions, folders = [] if script.parts else [whole], [directory]
+    if directory and (reading := paths.find(directory, "read_file", Access.READ).permission).guards:
+        permissions.append(reading)
     for part in script.parts:
         wide = _SAME_WITH_ANY_ARGUMENTS.match(part.text)
         rule = f"{_TOOL}:{wide[0]} *" if wide else exact_rule(_TOOL, part.text)

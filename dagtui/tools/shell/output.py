@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable
 
 from dagtui.redaction import redact
+from dagtui.text import printable
 from dagtui.tools.size_limit import SizeLimit
 
 _LONGER_THAN_A_KEY = 1024
@@ -38,17 +39,24 @@ class HeadAndTail:
         text = (self._head + self._tail).decode(errors="replace")
         return text if self._size == len(self._head) + len(self._tail) and self._limit.fits(text) else None
 
-    def text(self, advice: str = "") -> str:
-        """Give the output with its keys hidden. If its middle has to go, `advice` says how to see it."""
+    def is_blank(self) -> bool:
+        return not self._tail and not printable(self._head.decode(errors="replace")).strip()
+
+    def text(self, advice: str = "", reserved: str = "") -> str:
+        """Give the output with its keys hidden, leaving space for `reserved` to follow it.
+
+        If its middle has to go, `advice` says how to see it.
+        """
+        limit = self._limit.minus(reserved)
         if self._size == len(self._head) + len(self._tail):
             head = tail = redact((self._head + self._tail).decode(errors="replace"))
-            if self._limit.fits(head):
+            if limit.fits(head):
                 return head
         else:  # A key may have been split where bytes were dropped, so the text next to the gap goes too.
             head = redact(self._head.decode(errors="replace"))[:-_LONGER_THAN_A_KEY]
             tail = redact(self._tail.decode(errors="replace"))[_LONGER_THAN_A_KEY:]
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
-        half = self._limit.minus(gap).halved()
+        half = limit.minus(gap).halved()
         return half.head(head) + gap + half.tail(tail)
 
 

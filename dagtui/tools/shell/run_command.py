@@ -1,14 +1,19 @@
 """The `run_command` tool."""
 
+import shlex
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from dagtui.text import printable
+from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
+from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.tools.permissions.policy import Access, PermissionRequest
+from dagtui.tools.profiles import ShortSpec
+from dagtui.tools.shell.background import BackgroundCommands
 from dagtui.tools.shell.command_permissions import command_permissions
+from dagtui.tools.shell.outcome import run_watching_pipelines
 from dagtui.tools.shell.output import HeadAndTail
 from dagtui.tools.shell.running import run_live
 from dagtui.tools.tool import Tool, ToolResult
@@ -19,28 +24,61 @@ DEFAULT_TIMEOUT = 120.0
 
 class Arguments(Struct, frozen=True):
     command: str
-    timeout: Annotated[float, Meta(ge=0, extra_json_schema={"type": "integer"})] = 0
+    timeout: Annotated[
+        float,
+        Meta(ge=0, extra_json_schema={"type": "integer"}),
+        Meta(description="Seconds. Default 120, or none in the background."),
+    ] = 0
+    directory: Annotated[str, Meta(description="Folder to run in. Default: the workspace.")] = ""
+    background: Annotated[
+        bool,
+        Meta(
+            description="Return at once with an id for command_output, for a server or a long job. "
+            "It is stopped when your step ends."
+        ),
+    ] = False
 
 
 class RunCommand(Tool[Arguments]):
     name = "run_command"
-    description = "Run bash; timeout in seconds"
+    description = (
+        "Run a bash command and get its output and errors. A non-zero exit code is reported, also for a "
+        "stage of a pipeline. Each call is a new shell with no input or terminal: cd and variables do not "
+        "carry over, and processes started with & end with it. Long output loses its middle. To read, "
+        "search or edit files, prefer the file tools, which need fewer approvals."
+    )
+    short = ShortSpec("Run bash; timeout in seconds", ("command", "timeout"))
     arguments = Arguments
     access = Access.ACT
 
     async def permission(self, arguments: Arguments, context: ToolContext) -> PermissionRequest:
-        permissions = await abandonable(lambda: command_permissions(arguments.command, context.attempt.paths))
-        return PermissionRequest(self.name, "run", arguments.command, permissions)
+        directory, paths = await _directory(arguments, context), context.attempt.paths
+        start = str(directory.path) if directory else ""
+        permissions = await abandonable(lambda: command_permissions(arguments.command, paths, start))
+        # The user is shown all that the call does, in the shell's own words.
+        shown = f"cd {shlex.quote(directory.name)}; {arguments.command}" if directory else arguments.command
+        action = "run in the background" if arguments.background else "run"
+        return PermissionRequest(self.name, action, shown, permissions)
 
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolResult:
-        timeout = arguments.timeout or DEFAULT_TIMEOUT
+        directory = await _directory(arguments, context)
+        if directory and not await abandonable(context.workspace.on_disk(directory.path).is_dir):
+            raise DagtuiError(f"The directory {directory.name} does not exist, or is not a folder.")
+        timeout = arguments.timeout or (None if arguments.background else DEFAULT_TIMEOUT)
+        command = Command(arguments.command, timeout, directory.path if directory else None)
+        if arguments.background:
+            id = context.attempt.state(BackgroundCommands).start(command, context)
+            return ToolResult(f"Started in the background with id {id}. Check on it with command_output.")
         output = HeadAndTail(context.size_limit)
-        ended = await run_live(context, Command(arguments.command, timeout), output.add)
-        lines = [printable(output.text(" To see the rest, filter it with grep or sed.")).rstrip()]
-        if ended.exit_code is None:
-            lines.append(f"[Timed out after {timeout:g} s and was stopped. Give a longer timeout if needed.]")
-        elif ended.exit_code or not lines[0]:
-            lines.append(f"[exit code {ended.exit_code}]")
-        if ended.left_running:
-            lines.append("[Its background processes were stopped. Start and use them in one command.]")
-        return ToolResult("\n".join(filter(None, lines)), ended.exit_code != 0, ended.exit_code)
+        outcome = await run_watching_pipelines(
+            command, lambda watched: run_live(context, watched, output.add)
+        )
+        return outcome.result(output, context)
+
+
+async def _directory(arguments: Arguments, context: ToolContext) -> ResolvedPath | None:
+    """Give None for the workspace's root."""
+    if not arguments.directory:
+        return None
+    directory = await context.resolve(arguments.directory, Access.READ)
+    return None if directory.path == context.workspace.root else directory

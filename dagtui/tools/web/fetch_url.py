@@ -10,6 +10,7 @@ from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.permissions.guards import Guard, is_private
 from dagtui.tools.permissions.policy import Access, Permission, PermissionRequest, exact_rule
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.tools.web.page_text import page_text
 from dagtui.tools.web.redirects import follow, parse_url
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 class Arguments(Struct):
     url: str
-    offset: Annotated[int, Meta(ge=0)] = 0
+    offset: Annotated[int, Meta(ge=0, description="Character to start at, to read on in a long page.")] = 0
 
     def __post_init__(self) -> None:
         self.url = self.url.strip() if "://" in self.url else f"https://{self.url.strip()}"
@@ -28,7 +29,11 @@ class Arguments(Struct):
 
 class FetchUrl(Tool[Arguments]):
     name = "fetch_url"
-    description = "Read a web page"
+    description = (
+        "Fetch an http(s) address with GET, and get the page's main text as Markdown, or the text of a PDF "
+        "or JSON. It runs no JavaScript. For raw HTML, headers or other methods, run curl."
+    )
+    short = ShortSpec("Read a web page", ("url", "offset"))
     arguments = Arguments
     access = Access.ACT
     read_only = True

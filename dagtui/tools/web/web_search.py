@@ -12,6 +12,7 @@ from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.permissions.policy import Access, Permission, PermissionRequest
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.tools.web.redirects import follow
 
@@ -39,7 +40,10 @@ class _SearxngReply(Struct):
 
 class WebSearch(Tool[Arguments]):
     name = "web_search"
-    description = "Search the web"
+    description = (
+        "Search the web, and get up to 8 titles, addresses and snippets. Read a page with fetch_url."
+    )
+    short = ShortSpec("Search the web", ("query",))
     arguments = Arguments
     access = Access.ACT
     read_only = True

@@ -1,6 +1,7 @@
 """List or search a folder in a child process: ripgrep if it is installed, else `walker.py`.
 
-Both write `path NUL` for a file, and `path NUL number:text LF` for a line that matches.
+Both write `path NUL` for a file, and `path NUL number:text LF` for a line that matches. A line of
+context has `-` in place of the colon.
 """
 
 import asyncio
@@ -27,6 +28,7 @@ class Scan:
     """A search for `pattern`, or with no pattern a listing.
 
     `names` are globs that a file's name must match. `file` limits a search to one file in `folder`.
+    `context` is how many lines to give before and after each match.
     """
 
     folder: Path
@@ -35,6 +37,8 @@ class Scan:
     pattern: str | None = None
     literal: bool = False
     file: str | None = None
+    context: int = 0
+    ignore_case: bool = False
 
     def command_line(self) -> list[str]:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
@@ -43,7 +47,7 @@ class Scan:
         if ripgrep := shutil.which("rg"):
             return [str(Path(ripgrep).absolute()), *self._ripgrep_arguments(repository)]
         top = repository or (self.workspace if self.workspace in above else self.folder)
-        job = [str(top), self.names, self.pattern, self.literal, self.file]
+        job = [str(top), self.names, self.pattern, self.literal, self.file, self.context, self.ignore_case]
         return [sys.executable, "-P", str(_WALKER), json.dumps(job)]
 
     def _ripgrep_arguments(self, repository: Path | None) -> list[str]:
@@ -58,6 +62,10 @@ class Scan:
             return [*arguments, "--files"]
         if self.literal:
             arguments.append("--fixed-strings")
+        if self.ignore_case:
+            arguments.append("--ignore-case")
+        if self.context:
+            arguments.append(f"--context={self.context}")
         return [*arguments, *_AS_LINES, "-e", self.pattern, *(["--", f"./{self.file}"] if self.file else [])]
 
 

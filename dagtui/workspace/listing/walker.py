@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -73,20 +74,41 @@ def _is_ignored(path: str, name: str, is_folder: bool, ignores: Ignores) -> bool
     return False
 
 
-def matches(path: str, pattern: "regex.Pattern[str]") -> Iterator[str]:
-    """Give `number:text` for each line that matches, up to the first sign that the file is binary."""
-    lines_before = 0
+def matches(path: str, pattern: "regex.Pattern[str]", context: int) -> Iterator[str]:
+    """Give `number:text` for each line that matches, and `number-text` for the `context` lines around it.
+
+    It stops at the first sign that the file is binary.
+    """
+    lines_before = lines_owed = 0
+    recent: deque[tuple[int, str]] = deque(maxlen=context)
     with open(path, encoding="utf-8-sig", errors="replace") as file:  # noqa: PTH123 (faster)
         while (block := file.read(_BLOCK) + file.readline(_BLOCK)) and "\0" not in block:
             # Nearly every file has no match, and one search of a block shows that sooner than one a line.
-            if pattern.search(block, timeout=_SECONDS_FOR_A_BLOCK):
-                for number, line in enumerate(block.removesuffix("\n").split("\n"), lines_before + 1):
-                    if pattern.search(line, timeout=_SECONDS_FOR_A_BLOCK):
-                        yield f"{number}:{line[:_LONGEST_LINE]}"
+            may_match = pattern.search(block, timeout=_SECONDS_FOR_A_BLOCK)
+            lines = block.removesuffix("\n").split("\n") if may_match or context else []
+            for number, line in enumerate(lines, lines_before + 1):
+                if may_match and pattern.search(line, timeout=_SECONDS_FOR_A_BLOCK):
+                    yield from (f"{earlier}-{text[:_LONGEST_LINE]}" for earlier, text in recent)
+                    yield f"{number}:{line[:_LONGEST_LINE]}"
+                    recent.clear()
+                    lines_owed = context
+                elif lines_owed:
+                    yield f"{number}-{line[:_LONGEST_LINE]}"
+                    lines_owed -= 1
+                else:
+                    recent.append((number, line))
             lines_before += block.count("\n")
 
 
-def main(top: str, names: list[str], pattern: str | None, literal: bool, file: str | None) -> None:
+def main(
+    top: str,
+    names: list[str],
+    pattern: str | None,
+    literal: bool,
+    file: str | None,
+    context: int,
+    ignore_case: bool,
+) -> None:
     wanted = re.compile("|".join(map(fnmatch.translate, names)))
     paths = [file] if file else (path for path in files(Path(top)) if wanted.match(path.rpartition("/")[2]))
     write = sys.stdout.buffer.write
@@ -94,10 +116,11 @@ def main(top: str, names: list[str], pattern: str | None, literal: bool, file: s
         for path in paths:
             write(os.fsencode(path) + b"\0")
         return
-    compiled = regex.compile(regex.escape(pattern) if literal else pattern, regex.MULTILINE)
+    flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
+    compiled = regex.compile(regex.escape(pattern) if literal else pattern, flags)
     for path in paths:
         try:
-            for line in matches(path, compiled):
+            for line in matches(path, compiled, context):
                 write(os.fsencode(path) + f"\0{line}\n".encode())
         except TimeoutError:
             sys.exit("too slow")

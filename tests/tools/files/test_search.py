@@ -144,3 +144,31 @@ async def test_too_much_is_cut_and_says_how_to_narrow(make):
     ):
         assert len(output) <= 600
         assert "Narrow" in output
+
+
+@pytest.mark.parametrize(
+    ("path", "glob", "found"),
+    [
+        (".", "*.py", "a.py src/c.py"),
+        ("src", "deep/*", "src/deep/d.ts"),
+        ("src", "src/*.{py,ts}", "src/c.py"),
+    ],
+)
+async def test_a_glob_narrows_a_search_and_brings_back_nothing_ignored(project, full, path, glob, found):
+    said = await full.says("search_files", pattern="NEEDLE", path=path, glob=glob, ignore_case=True)
+    assert said.split("\n") == [f"{name}:1:a needle" for name in found.split()]
+
+
+async def test_a_search_that_finds_nothing_names_its_glob(project, full):
+    assert "No matches in files that match *.py" in await full.says(
+        "search_files", pattern="NEEDLE", glob="*.py"
+    )
+    assert "cannot be negated" in await full.refuses("search_files", pattern="needle", glob="!*.py")
+
+
+async def test_context_is_shown_as_grep_shows_it(full):
+    full.put("a", "1\nhit\n3\nhit\n5\n6\n7\nhit\n")
+    full.put("b", "hit\r\n\r\n3\r\n")
+    full.put(".env", "hit\nsecret\n")
+    expected = "a-1-1 a:2:hit a-3-3 a:4:hit a-5-5 -- a-7-7 a:8:hit -- b:1:hit b-2-"
+    assert (await full.says("search_files", pattern="hit", context=1)).split("\n") == expected.split()

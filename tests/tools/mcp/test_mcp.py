@@ -1,15 +1,20 @@
 import asyncio
+import base64
 import os
 import re
 import sys
+from contextlib import nullcontext
 
+import PIL.Image
 from msgspec.structs import replace
 
 from dagtui.events import Warned
+from dagtui.messages import Image
 from dagtui.settings.schema import McpServer
 from dagtui.tools.mcp import connection
 from dagtui.tools.mcp.schemas import fitted_arguments, safe_name, safe_parameters
 from dagtui.tools.mcp.servers import check_mcp
+from dagtui.tools.protocol import StepScope
 from tests.support import notes_server
 from tests.support.workbench import is_running
 
@@ -41,6 +46,24 @@ async def test_a_stdio_server_from_start_to_death_and_back(make, monkeypatch):
     finally:
         await bench.toolbox.aclose()
     assert not is_running(pid)
+
+
+async def test_a_servers_image_is_checked_and_given_to_a_model_that_sees(make):
+    bench = make(mcp={"notes": NOTES}, sees_images=True)
+    PIL.Image.new("RGB", (8, 6)).save(picture := bench.workspace / "a.png")
+    try:
+        result = await bench.call("notes__screenshot", path="a.png")
+        assert result.output == "Here it is.\n[Attachment 1 is an image of 8 by 6 pixels.]"
+        assert result.images == (Image("image/png", base64.b64encode(picture.read_bytes()).decode()),)
+        blind = await bench.run.for_step(StepScope(1, "b", nullcontext)).call(
+            "1", "notes__screenshot", {"path": "a.png"}
+        )
+        assert not blind.images and "cannot see images" in blind.output
+        picture.write_text("Not a picture")
+        broken = await bench.call("notes__screenshot", path="a.png")
+        assert not broken.images and "Attachment 1 cannot be read as an image" in broken.output
+    finally:
+        await bench.toolbox.aclose()
 
 
 async def test_streamable_http_asks_like_a_command_and_its_death_is_reported(make):

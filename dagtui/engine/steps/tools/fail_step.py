@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 
 if TYPE_CHECKING:
@@ -17,11 +18,14 @@ class Arguments(Struct, frozen=True):
 
 class FailStep(Tool[Arguments]):
     name = "fail_step"
-    description = "Give up the task."
+    description = (
+        "End your step as failed, when the task cannot be done. Say what you tried and what is in the way."
+    )
+    short = ShortSpec("Give up the task.", ("reason",))
     arguments = Arguments
     access = None
 
-    def read_arguments(self, given: Mapping[str, Any]) -> Arguments:
+    def read_arguments(self, given: Mapping[str, Any], profile: str) -> Arguments:
         """A model that gives up is not sent back to mend its arguments."""
         return Arguments(str(given.get("reason") or "The step gave up, with no reason given."))
 

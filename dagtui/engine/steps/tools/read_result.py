@@ -8,6 +8,7 @@ from dagtui.errors import DagtuiError
 from dagtui.events import StepStatus
 from dagtui.redaction import redact
 from dagtui.state import RoundState
+from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
 
 if TYPE_CHECKING:
@@ -17,13 +18,14 @@ STEPS_LISTED = 30
 
 
 class Arguments(Struct, frozen=True):
-    step: str
-    offset: Annotated[int, Meta(ge=0)] = 0
+    step: Annotated[str, Meta(description="The step's id.")]
+    offset: Annotated[int, Meta(ge=0, description="Character to start at.")] = 0
 
 
 class ReadResult(Tool[Arguments]):
     name = "read_result"
-    description = "Read another step's whole result."
+    description = "Read a finished step's whole result, if you were given only part of it or none."
+    short = ShortSpec("Read another step's whole result.", ("step", "offset"))
     arguments = Arguments
     access = None
     read_only = True
