@@ -82,5 +82,8 @@ class Reporter(Watcher):
     def retrying(self, reason: str, delay: float) -> None:
         self._journal.emit(Retrying(self._round, self._call, self._step, reason, delay))
 
+    def image_left_out(self, text: str) -> None:
+        self._journal.emit(Warned("IMAGE_LEFT_OUT", text))
+
     def spent(self, model: str, usage: Usage) -> None:
         self._journal.emit(Spent(self._round, self._call, self._step, self._role, model, usage))

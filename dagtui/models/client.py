@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from dataclasses import replace
 
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint
-from dagtui.models.errors import CutOff
+from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.download import Progress, download
 from dagtui.models.protocol import (
     AccountError,
@@ -98,9 +100,27 @@ class ModelClient:
     async def describe(self, role: str) -> ModelInfo:
         endpoints = await self._endpoints_of(role)
         narrowest = min(endpoints, key=lambda endpoint: endpoint.window)
-        return ModelInfo(endpoints[0].name, narrowest.window, assumed=not narrowest.known_window)
+        # A call may go to any of the deployments, so the role can do only what all of them can.
+        return ModelInfo(
+            endpoints[0].name,
+            narrowest.window,
+            assumed=not narrowest.known_window,
+            profile="small" if any(endpoint.profile == "small" for endpoint in endpoints) else "full",
+            sees_images=all(endpoint.sees_images for endpoint in endpoints),
+        )
 
     async def complete(self, request: Request, watcher: Watcher) -> Message:
+        if request.tools_allowed or not request.tools:
+            return await self._ask_with_fallbacks(request, watcher)
+        # The first try keeps the tools, for the sake of the cache. Some models call one even so.
+        with suppress(EmptyReply):
+            reply = await self._ask_with_fallbacks(request, watcher)
+            if not reply.tool_calls:
+                return reply
+        watcher.retrying("The model did not answer in text; asking again without tools", 0)
+        return await self._ask_with_fallbacks(replace(request, tools=()), watcher)
+
+    async def _ask_with_fallbacks(self, request: Request, watcher: Watcher) -> Message:
         role, tried = request.role, {request.role}
         while True:
             fallbacks = (deployment.fallback for deployment in await self.deployments(role))

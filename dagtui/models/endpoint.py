@@ -5,9 +5,11 @@ from enum import Enum, auto
 from typing import Any
 
 from dagtui.models.protocol import Form
-from dagtui.settings.schema import Deployment
+from dagtui.models.providers import is_built_in
+from dagtui.settings.schema import Deployment, ProfileName
 
 ASSUMED_WINDOW = 32_768
+SMALLEST_FULL_WINDOW = 32_000
 
 
 class Quirk(Enum):
@@ -17,6 +19,7 @@ class Quirk(Enum):
     NO_TOOLS = auto()  # It takes no tool definitions, so the prompt describes the tools.
     CALLS_AS_TEXT = auto()  # Its chat template leaves earlier tool calls out, so they are sent as text.
     NO_SYSTEM_MESSAGE = auto()
+    NO_USER_AFTER_TOOL = auto()  # A tool's result must be followed by an assistant message.
     THINKS_FIRST = auto()  # Its chat template opens a <think> block, so a reply starts with reasoning.
 
 
@@ -30,6 +33,7 @@ class Listing:
     can_force_tool: bool = True
     takes_schema: bool = True
     caches_prompts: bool = False
+    sees_images: bool = False
 
 
 @dataclass(eq=False)
@@ -47,6 +51,7 @@ class Endpoint:
     free: bool = False
     truncates: bool = False  # The server drops the front of a prompt that is too long, with no error.
     slots: int | None = None  # how many requests the server says that it works on at once
+    server_sees_images: bool | None = None  # None if the server does not say
     params: dict[str, Any] = field(default_factory=dict)
 
     # These are learnt from replies and refusals, and hold for every later request.
@@ -54,6 +59,7 @@ class Endpoint:
     refused_forms: set[Form] = field(default_factory=set)
     refused_params: set[str] = field(default_factory=set)
     has_called_natively: bool = False
+    left_out_images: dict[int, str] = field(default_factory=dict)  # the reason for each
 
     @property
     def name(self) -> str:
@@ -63,6 +69,22 @@ class Endpoint:
     def label(self) -> str:
         """The endpoint's name in messages to the user."""
         return f"{self.name} at {self.api_base}" if self.api_base else self.name
+
+    @property
+    def author(self) -> str:
+        """The name under which a reply's reasoning is stored. Every built-in model has the same `model`."""
+        return self.name if is_built_in(self.name) else self.model
+
+    @property
+    def profile(self) -> ProfileName:
+        small = is_built_in(self.name) or self.window < SMALLEST_FULL_WINDOW
+        return self.deployment.profile or ("small" if small else "full")
+
+    @property
+    def sees_images(self) -> bool:
+        """The setting wins over what the server says, and that over the table of models."""
+        answers = (self.deployment.vision, self.server_sees_images, self.listing.sees_images)
+        return next(answer for answer in answers if answer is not None)
 
     @property
     def max_parallel(self) -> int | None:

@@ -7,7 +7,7 @@ from typing import Protocol
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
 from dagtui.messages import Message
-from dagtui.settings.schema import Deployment
+from dagtui.settings.schema import Deployment, ProfileName
 from dagtui.tools.protocol import ToolSpec
 
 
@@ -24,6 +24,8 @@ class Request:
     """One call to a model. `call` says what it is for: plan, analysis, answer, compact or step:<id>.
 
     `role` is a configured role or a model's name; `fast` means `smart` when it is not set.
+    Without `tools_allowed` the reply is text alone. Pass the same `tools` as before all the same, because
+    they are part of what the provider has cached.
     """
 
     call: str
@@ -31,6 +33,7 @@ class Request:
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
     form: Form = Form.FREE
+    tools_allowed: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class ModelInfo:
     name: str
     context_window: int
     assumed: bool = False
+    profile: ProfileName = "full"
+    sees_images: bool = False
 
 
 class Watcher:
@@ -53,6 +58,9 @@ class Watcher:
 
     def retrying(self, reason: str, delay: float) -> None:
         """The call starts over in `delay` seconds, and all that it has streamed is withdrawn."""
+
+    def image_left_out(self, text: str) -> None:
+        """An image was not sent. `text` tells the user why, and comes once for each image."""
 
     def queued(self, waiting: bool) -> None:
         """The call began, or ceased, to wait for a free slot on its server."""

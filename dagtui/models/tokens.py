@@ -6,6 +6,7 @@ from functools import lru_cache
 from math import ceil
 
 from dagtui.messages import Message
+from dagtui.models.images import IMAGE_TOKENS
 from dagtui.models.protocol import Form, Request
 from dagtui.models.reasoning import ReplyState
 from dagtui.tools.protocol import ToolSpec
@@ -55,7 +56,7 @@ def estimate(text: str) -> int:
 def estimate_message(message: Message) -> int:
     calls = sum(_TOOL_FRAME + estimate(_json([call.name, call.arguments])) for call in message.tool_calls)
     thoughts = estimate(ReplyState.of(message).thinking)
-    return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts
+    return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts + IMAGE_TOKENS * len(message.images)
 
 
 def estimate_request(request: Request) -> int:

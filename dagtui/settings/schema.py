@@ -27,6 +27,10 @@ class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of a settings file."""
 
 
+# The set of prompts, tools and limits that a model is given.
+ProfileName = Literal["small", "full"]
+
+
 class Deployment(Table, frozen=True, kw_only=True):
     """One model on one server. Prices are in USD for a million tokens."""
 
@@ -39,6 +43,8 @@ class Deployment(Table, frozen=True, kw_only=True):
     output_price: Price | None = None
     max_parallel: Count | None = None
     params: dict[str, Any] = {}
+    profile: ProfileName | None = None
+    vision: bool | None = None
 
 
 class Agent(Table, frozen=True, kw_only=True):

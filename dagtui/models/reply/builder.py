@@ -9,7 +9,6 @@ from dagtui.models.reasoning import ReplyState
 from dagtui.models.reply.stream_filters import SecretFilter, ThinkTagFilter, ToolCallFilter
 from dagtui.models.reply.tool_calls import RawCall, add_fragment, finish_calls, written_calls
 from dagtui.models.tokens import estimate
-from dagtui.models.transport.chat_request import sent_name
 from dagtui.models.transport.protocol import (
     Finish,
     ProviderFields,
@@ -19,6 +18,7 @@ from dagtui.models.transport.protocol import (
     TokenUsage,
     ToolCallDelta,
 )
+from dagtui.models.transport.tool_encoding import sent_name
 
 # A reply is looping when it ends in one passage, three times or more, for at least this many characters.
 _SHORTEST_LOOP = 1500
@@ -33,6 +33,7 @@ class ReplyBuilder:
         self.usage: TokenUsage | None = None
         self.finish: Finish | None = None
         self._form = request.form
+        self._drops_calls = not (request.tools_allowed or request.tools)
         self._endpoint = endpoint
         self._watcher = watcher
         self._tools = {} if request.form is Form.JSON else {sent_name(t.name): t for t in request.tools}
@@ -108,9 +109,9 @@ class ReplyBuilder:
             if (held_back := text[self._call_filter.passed :]).strip():
                 self._secret_filter.feed(held_back)
         self._secret_filter.finish()
-        calls = finish_calls(raw_calls, self._tools)
+        calls = () if self._drops_calls else finish_calls(raw_calls, self._tools)
         state = ReplyState(
-            self._endpoint.model,
+            self._endpoint.author,
             "".join(self._thinking),
             self._provider_fields,
             {call.id: call.provider_fields for call in raw_calls if call.provider_fields},
@@ -145,11 +146,12 @@ class ReplyBuilder:
 def _calls_natively(request: Request, endpoint: Endpoint) -> bool:
     """Say whether the model calls tools through its provider's protocol, so that its text is only text.
 
-    A forced call is the exception: it asks for a value and runs nothing, so the value may come in any way.
+    That matters only where a call would be run. A forced call asks for a value, which may come in any way,
+    and a call in a turn that allows none has to be noticed, so that it is not taken for the report.
     """
-    if request.form is not Form.FREE or Quirk.NO_TOOLS in endpoint.quirks:
+    if request.form is not Form.FREE or not request.tools_allowed or Quirk.NO_TOOLS in endpoint.quirks:
         return False
     if endpoint.has_called_natively or endpoint.listing.calls_tools:
         return True
     # After a resume, the step's stored turns are the only evidence.
-    return any(ReplyState.for_model(message, endpoint.model).native_calls for message in request.messages)
+    return any(ReplyState.for_model(message, endpoint.author).native_calls for message in request.messages)

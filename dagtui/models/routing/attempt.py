@@ -12,6 +12,7 @@ from dagtui.models.protocol import ModelError, Request, Watcher
 from dagtui.models.reply.builder import ReplyBuilder
 from dagtui.models.routing.faults import TransientError, broken_stream, interpret, overflow
 from dagtui.models.routing.timeouts import PendingRequest, StallMonitor
+from dagtui.models.routing.vision import with_sendable_images
 from dagtui.models.tokens import estimate_request
 from dagtui.models.transport.errors import TransportError
 from dagtui.models.transport.protocol import Cost, Finish, StreamEvent, TokenUsage, Transport
@@ -28,7 +29,8 @@ async def attempt(
     """Give the whole reply, or raise a `ModelError` whose class says what to do next."""
     if request.form in endpoint.refused_forms:
         raise FormSkipped(f"{endpoint.name} does not take {request.form.value}.")
-    prompt_tokens = estimate_request(request)
+    sent = await with_sendable_images(request, endpoint, watcher)
+    prompt_tokens = estimate_request(sent)
     if endpoint.known_window and prompt_tokens + _SHORTEST_REPLY > endpoint.known_window:
         raise overflow(
             endpoint, f"it has about {prompt_tokens:,} tokens, and the window {endpoint.window:,}."
@@ -49,7 +51,7 @@ async def attempt(
 
     try:
         async with monitor.watch(pending, watcher):
-            await transport.stream(request, endpoint, prompt_tokens, on_event)
+            await transport.stream(sent, endpoint, prompt_tokens, on_event)
     except TimeoutError:
         cause = f"{endpoint.label} sent nothing for {figures.duration(monitor.allowance(pending))}."
         cure = "Check the server. If it is only slow, raise `timeout` in the model's params."

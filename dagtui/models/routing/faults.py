@@ -2,6 +2,7 @@
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import AccountError, ContextOverflow, Form, FormRefused, ModelError, Request
+from dagtui.models.routing.vision import leave_out_images
 from dagtui.models.transport import errors
 
 
@@ -101,6 +102,12 @@ def _learn_from_refusal(
         case errors.SystemMessageRefused():
             feature = "a system message"
             endpoint.quirks.add(Quirk.NO_SYSTEM_MESSAGE)
+        case errors.UserAfterToolRefused():
+            feature = "a user message after a tool's result"
+            endpoint.quirks.add(Quirk.NO_USER_AFTER_TOOL)
+        case errors.ImageRefused():
+            feature = "an image"
+            leave_out_images(request, endpoint)
         case errors.ToolsRefused():
             feature = "tools"
             endpoint.quirks.add(Quirk.NO_TOOLS)

@@ -36,6 +36,7 @@ class ServerInfo:
     truncates: bool = False
     slots: int | None = None
     quirks: frozenset[Quirk] = frozenset()
+    sees_images: bool | None = None
 
 
 async def fetch(url: str, key: str | None = None, body: object = None) -> Any:
@@ -94,23 +95,30 @@ def root_of(api_base: str) -> str:
 
 
 async def ask_ollama(address: str, model: str, key: str | None, wanted: int | None) -> ServerInfo:
-    """Give the `num_ctx` to ask for. Ollama silently lowers one that is past what the model can take."""
-    own, most = await _ollama_limits(address, model, key)
-    tokens = wanted or own or OLLAMA_WINDOW
-    return ServerInfo(min(tokens, most or tokens), truncates=True)
+    """The window is the `num_ctx` to ask for. Ollama silently lowers one that the model cannot take."""
+    card = await _ollama_card(address, model, key)
+    tokens = wanted or card.num_ctx or OLLAMA_WINDOW
+    window = min(tokens, card.trained_window or tokens)
+    return ServerInfo(window, truncates=True, sees_images=card.sees_images)
 
 
-async def _ollama_limits(address: str, model: str, key: str | None) -> tuple[int | None, int | None]:
-    """Give the Modelfile's `num_ctx`, and the window that the model was trained for."""
+@dataclass(frozen=True)
+class _OllamaCard:
+    num_ctx: int | None  # from the Modelfile
+    trained_window: int | None
+    sees_images: bool | None
+
+
+async def _ollama_card(address: str, model: str, key: str | None) -> _OllamaCard:
     page = await fetch(f"{address}/api/show", key, {"model": model})
-    own = most = None
+    num_ctx = trained_window = None
     match page:
         case {"parameters": str(text)} if found := re.search(r"^num_ctx\s+(\d+)", text, re.MULTILINE):
-            own = int(found[1])
+            num_ctx = int(found[1])
     match page:
         case {"model_info": {"general.architecture": str(family)} as info}:
-            most = _count(info.get(f"{family}.context_length"))
-    return own, most
+            trained_window = _count(info.get(f"{family}.context_length"))
+    return _OllamaCard(num_ctx, trained_window, _sees_images(page))
 
 
 async def ask_server(api_base: str, model: str, key: str | None) -> ServerInfo:
@@ -126,15 +134,18 @@ async def ask_server(api_base: str, model: str, key: str | None) -> ServerInfo:
         case {"owned_by": "organization_owner"}:  # This is LM Studio.
             for described in entries(await fetch(f"{root}/api/v0/models", key), "data"):
                 if described.get("id") == model:
-                    return ServerInfo(_count(described.get("loaded_context_length")))
+                    return ServerInfo(
+                        _count(described.get("loaded_context_length")), sees_images=_sees_images(described)
+                    )
         case {"owned_by": "library"}:  # This is Ollama's /v1, where num_ctx cannot be set.
-            own, _ = await _ollama_limits(root, model, key)
+            card = await _ollama_card(root, model, key)
             running = entries(await fetch(f"{root}/api/ps", key), "models")
             loaded = next((one.get("context_length") for one in running if one.get("name") == entry["id"]), 0)
-            return ServerInfo(own or _count(loaded) or _OLLAMA_OWN_DEFAULT, truncates=True)
+            window = card.num_ctx or _count(loaded) or _OLLAMA_OWN_DEFAULT
+            return ServerInfo(window, truncates=True, sees_images=card.sees_images)
         case {"max_model_len": tokens} | {"context_length": tokens} | {"max_input_tokens": tokens}:
-            return ServerInfo(_count(tokens))
-    return ServerInfo()
+            return ServerInfo(_count(tokens), sees_images=_sees_images(entry))
+    return ServerInfo(sees_images=_sees_images(entry))
 
 
 def _llama_cpp(page: object) -> ServerInfo:
@@ -143,8 +154,27 @@ def _llama_cpp(page: object) -> ServerInfo:
             able = rest.get("chat_template_caps")
             lacks = [name for name, can in able.items() if can is False] if isinstance(able, dict) else []
             quirks = frozenset(_TEMPLATE_LACKS[name] for name in lacks if name in _TEMPLATE_LACKS)
-            return ServerInfo(_count(tokens), slots=_count(rest.get("total_slots")), quirks=quirks)
+            return ServerInfo(
+                _count(tokens),
+                slots=_count(rest.get("total_slots")),
+                quirks=quirks,
+                sees_images=_sees_images(page),
+            )
     return ServerInfo()
+
+
+def _sees_images(description: object) -> bool | None:
+    """Read whether a model takes images from a server's description of it. None if that does not say."""
+    match description:
+        case {"type": "vlm" | "llm" as kind}:  # LM Studio
+            return bool(kind == "vlm")
+        case {"modalities": {"vision": bool(sees)}}:  # llama.cpp
+            return sees
+        case {"architecture": {"input_modalities": list(kinds)}}:  # OpenRouter, and gateways like it
+            return "image" in kinds
+        case {"capabilities": list(capabilities)}:  # Ollama
+            return "vision" in capabilities
+    return None
 
 
 def _count(value: object) -> int | None:

@@ -73,6 +73,7 @@ async def resolve(
         free=provider in (OLLAMA, LM_STUDIO),
         truncates=served.truncates,
         slots=served.slots,
+        server_sees_images=served.sees_images,
         params=params,
         quirks=set(served.quirks),
     )
@@ -101,6 +102,7 @@ async def resolve_built_in(deployment: Deployment, server: BuiltInServer) -> End
         known_window=served.window or server.window,
         free=True,
         slots=served.slots,
+        server_sees_images=served.sees_images,
         params=_BUILT_IN_PARAMS | deployment.params,
         quirks=set(served.quirks),
         refused_forms={Form.FORCED_TOOL} if served.quirks else set(),

@@ -55,6 +55,8 @@ _NO_TOOLS = _any_of(
     "that support tool use",
 )
 _NO_SYSTEM = _any_of("system role not supported", "developer instruction is not enabled")
+_USER_AFTER_TOOL = _any_of("role .user. after role .tool.", "roles must alternate")
+_ABOUT_IMAGES = _any_of(r"\bimage", "multi-?modal", "mmproj")
 _ABOUT_FORM = _any_of("tool_choice", "response_format", "json_schema", "grammar")
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details", "thinking_blocks")
 
@@ -97,11 +99,19 @@ def _refusal(
     named = [name for name in droppable if re.search(rf"\b{re.escape(name)}\b", message)]
     # "tool_choice cannot be forced with thinking" names both. The form gives way to the user's parameter.
     about_form = request.form is not Form.FREE and _ABOUT_FORM.search(message)
+    has_images = any(sent.images for sent in request.messages)
+    if has_images and response.status <= 500 and _ABOUT_IMAGES.search(message):
+        return errors.ImageRefused(message)
     if bad_request and named and not about_form:
         return errors.ParameterRefused(message, named[0])
     if _NO_SYSTEM.search(message):
         return errors.SystemMessageRefused(message)
+    if _USER_AFTER_TOOL.search(message) and Quirk.NO_USER_AFTER_TOOL not in endpoint.quirks:
+        return errors.UserAfterToolRefused(message)
     about_tools = bool(request.tools and _NO_TOOLS.search(message))
+    # A server that knows nothing of images may say only that a message's content is malformed.
+    if has_images and bad_request and not (about_tools or about_form):
+        return errors.ImageRefused(message)
     if request.form is Form.FREE:
         return errors.ToolsRefused(message) if about_tools else None
     if not (bad_request or about_tools or about_form):

@@ -45,6 +45,14 @@ class SystemMessageRefused(TransportError):
     """The model's chat template has no system role."""
 
 
+class UserAfterToolRefused(TransportError):
+    """The provider wants an assistant message between a tool's result and a user message."""
+
+
+class ImageRefused(TransportError):
+    """The model takes no images, or not these, or not so many."""
+
+
 class ToolsRefused(TransportError):
     """The model takes no tool definitions."""
 

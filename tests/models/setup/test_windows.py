@@ -55,7 +55,7 @@ async def test_a_server_is_asked_once_for_its_window(kind, serve, connect):
     models = connect(server := serve("Hi", pages=pages))
     assert (
         await asyncio.gather(*map(models.describe, ["smart", "fast"]))
-        == [ModelInfo(server.model, window)] * 2
+        == [ModelInfo(server.model, window, profile="small")] * 2
     )
     assert server.other_paths.count("/v1/models") == 1
 

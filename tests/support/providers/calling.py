@@ -28,9 +28,9 @@ def deployment(server, **fields):
     return Deployment(**{"model": server.model, "api_base": server.api_base} | fields)
 
 
-def asking(*messages, call="step:a", role="smart", tools=(), form=Form.FREE):
+def asking(*messages, call="step:a", role="smart", tools=(), form=Form.FREE, tools_allowed=True):
     turns = [Message.of("user", turn) if isinstance(turn, str) else turn for turn in messages or ["Hello"]]
-    return Request(call, role, tuple(turns), tuple(tools), form)
+    return Request(call, role, tuple(turns), tuple(tools), form, tools_allowed)
 
 
 class Heard(Watcher):
@@ -41,6 +41,7 @@ class Heard(Watcher):
         self.streamed_arguments = ""
         self.reasons = []
         self.delays = []
+        self.warnings = []
         self.queueing = []
         self.usages = []
 
@@ -54,6 +55,9 @@ class Heard(Watcher):
         self.shown = self.streamed_arguments = ""
         self.reasons.append(reason)
         self.delays.append(delay)
+
+    def image_left_out(self, text):
+        self.warnings.append(text)
 
     def queued(self, waiting):
         self.queueing.append(waiting)

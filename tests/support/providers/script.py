@@ -89,7 +89,8 @@ class Call:
     @property
     def prompt(self):
         """The text of every message, in the OpenAI and Ollama protocols."""
-        return "\n".join(message.get("content") or "" for message in self.messages)
+        contents = (message.get("content") or "" for message in self.messages)
+        return "\n".join(c if isinstance(c, str) else "".join(p.get("text", "") for p in c) for c in contents)
 
     @property
     def results(self):

@@ -42,7 +42,7 @@ class LitellmTransport:
 
     async def stream(self, request: Request, endpoint: Endpoint, prompt_tokens: int, emit: Emit) -> None:
         await self._pacer.wait()
-        optional = optional_params(endpoint, prompt_tokens)
+        optional = optional_params(request, endpoint, prompt_tokens)
         try:
             arguments = _arguments(request, endpoint, optional)
             bookkeeping = patches.NoBookkeeping(arguments)

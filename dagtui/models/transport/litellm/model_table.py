@@ -40,6 +40,7 @@ def listing(provider: str, model: str) -> Listing:
         can_force_tool=False not in map(entry.get, ("supports_tool_choice", "supports_forced_tool_use")),
         takes_schema=entry.get("supports_response_schema") is not False,
         caches_prompts=bool(entry.get("supports_prompt_caching")),
+        sees_images=bool(entry.get("supports_vision")),
     )
 
 
