@@ -57,6 +57,6 @@ def _replay(here: Invocation, events: Sequence[Event], label: str) -> int:
 
 
 def _require_terminal(cure: str) -> None:
-    """Textual reads stdin and draws on stderr."""
+    """Raise unless there is a terminal on stdin, where Textual reads, and on stderr, where it draws."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError("The app needs a terminal.", cure)

@@ -1,4 +1,7 @@
-"""Writing to stdout and stderr. Nothing that reaches a terminal can hold an escape sequence but our own."""
+"""Writing to stdout and stderr.
+
+Escape sequences are removed from text, so that only ours reach a terminal.
+"""
 
 import errno
 import io
@@ -19,7 +22,10 @@ _spools: dict[int, Spool] = {}
 
 
 class OutputLost(DagtuiError):
-    """stdout cannot be written. `unread` means only that its reader, or its terminal, has gone."""
+    """stdout cannot be written.
+
+    `unread` is true if the only cause is that its reader or terminal has gone.
+    """
 
     def __init__(self, error: OSError) -> None:
         super().__init__(
@@ -50,7 +56,7 @@ def spooled(lost: Callable[[OutputLost], None]) -> Iterator[list[Future[None]]]:
         if descriptor == out:
             lost(OutputLost(error))
 
-    # What goes to one place keeps its order. Otherwise a stalled stream does not hold up the other.
+    # Streams that go to the same place share a spool, to keep their order. Others get one each.
     _spools[out] = Spool(failed)
     _spools[err] = _spools[out] if os.path.sameopenfile(out, err) else Spool(failed)
     written: list[Future[None]] = []
@@ -78,7 +84,7 @@ def write_stdout(text: str) -> None:
 
 
 def print_stderr(text: str, colour: str | None = None) -> None:
-    """Write a line to stderr. If nobody reads that any more, the work still goes on."""
+    """Write a line to stderr. A failure to write is ignored, so that the work goes on."""
     line = displayable(text)
     if colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
         line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)

@@ -22,7 +22,7 @@ class Work(Struct, frozen=True):
 def read_work(
     words: Sequence[str], plan_file: Path | None, settings: Settings, *, strict: bool = False
 ) -> Work:
-    """A goal given beside a plan file takes the place of the file's own."""
+    """Read the goal and the plan file. A goal given with a plan file replaces the file's own."""
     goal = _goal(words)
     if plan_file is None:
         if goal is None:

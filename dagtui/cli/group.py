@@ -8,7 +8,10 @@ from dagtui.errors import UsageError
 
 
 class AppOrCommand(click.Group):
-    """The first word that is no option names a command. Any other word is a goal, left in `context.args`."""
+    """The first argument that is not an option names a command.
+
+    If it names none, it is a goal, left in `args`.
+    """
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

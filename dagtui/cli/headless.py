@@ -1,4 +1,4 @@
-"""What commands with no screen share: their settings, an event loop that signals end, and ready models."""
+"""What the commands with no screen share: a session, a loop that stops on a signal, and ready models."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -20,7 +20,7 @@ _TIME_TO_READ = 2.0
 
 
 def without_review(invocation: Invocation) -> Invocation:
-    """The setting is meant for the app, and is passed over. The option is a mistake."""
+    """Turn plan review off, since it needs the app. The setting is ignored, but the option is an error."""
     if invocation.overrides.get("run.review_plan"):
         raise UsageError(
             "--review-plan needs the app, where you can start the plan.",
@@ -94,7 +94,10 @@ def until_signal(
 
 
 async def ready_models(session: Session) -> NoModel | None:
-    """Say which models were found, and download the built-in one if it is named. Or give the fault."""
+    """Say which models were found, and download the built-in one if it is named.
+
+    Give the error if there is none.
+    """
     shown = -1
 
     def progress(done: int, total: int | None) -> None:

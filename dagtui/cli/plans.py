@@ -70,7 +70,7 @@ def _show(plan: Plan, format: str, *, ascii: bool) -> int:
 
 
 def _drawn(plan: Plan, *, ascii: bool) -> str:
-    """The graph, and under it each task that its box does not give in full."""
+    """Draw the graph, and under it list each task that does not fit in its box."""
     from dagtui.drawing.plain_text import draw_plan
 
     width = shutil.get_terminal_size((100, 24)).columns

@@ -1,4 +1,4 @@
-"""Output that waits for its reader in a thread, so that the event loop never does."""
+"""Buffered output that a thread writes, so that a slow reader never blocks the event loop."""
 
 import os
 import select

@@ -21,7 +21,10 @@ _AFTER_A_NAME = re.compile(r"(?<=[A-Za-z0-9])[가-힣]*[.,;:!?)]*$")
 
 
 def read_attachment(workspace: Path, path: str) -> Attachment:
-    """Read a file for the user, who needs no permission for it. A long one says how a step can read on."""
+    """Read a file that the user named, which needs no permission.
+
+    A long one is cut, with a note on reading on.
+    """
     file = workspace / os.path.expanduser(path)  # noqa: PTH111 (Path raises for ~nobody)
     try:
         if not file.exists():

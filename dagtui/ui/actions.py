@@ -1,4 +1,7 @@
-"""Every action of the app, once. The keys, the palette, the `/` commands and the help all read this."""
+"""The table of the app's actions.
+
+The key bindings, the palette, the `/` commands and the help all read it.
+"""
 
 from msgspec import Struct
 from textual.binding import Binding
@@ -7,9 +10,10 @@ UNBOUND = "unbound:"
 
 
 class Action(Struct, frozen=True):
-    """`id` is its name under `[keys]`. It runs `flow`, as "module:function", or else the screen's action.
+    """`id` is the action's name under `[keys]` in the settings.
 
-    `command` is its name after a `/`, and `argument` says what may follow that.
+    It runs the function `flow`, written "module:function" within `flows`, or else the screen's method
+    `action_<id>`. `command` is its name after a `/`, and `argument` says what may follow that name.
     """
 
     id: str
@@ -20,7 +24,7 @@ class Action(Struct, frozen=True):
     flow: str = ""
 
     def binding(self, *, priority: bool = True) -> Binding:
-        # A binding with no key of its own is still needed, for the user to give it one.
+        # An action with no default key still needs a binding, so that the user can give it a key.
         key = self.key or UNBOUND + self.id
         action = f"flow({self.id!r})" if self.flow else self.id
         return Binding(key, action, self.title, show=False, priority=priority, id=self.id)

@@ -56,7 +56,10 @@ class DagtuiApp(BaseApp):
         return self.focused is not None and self.focused.check_consume_key(event.key, event.character)
 
     async def _type(self, field: OrderedInput, event: events.Key | events.Paste) -> bool:
-        """Apply a key to a field before the next is read. False if nothing here is bound to it."""
+        """Apply a key to a text field before the next key is read.
+
+        Give False if the key is bound to nothing.
+        """
         if isinstance(event, events.Paste):
             field.type_text(event.text)
         elif event.character and event.is_printable and not event.key.startswith(("ctrl+", "alt+")):

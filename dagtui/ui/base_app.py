@@ -22,7 +22,7 @@ from dagtui.ui.appearance.themes import DEFAULT_THEME, load_themes
 from dagtui.ui.keys import key_label
 from dagtui.ui.terminal.driver import TerminalDriver
 
-# A change waits for the next of these periods to be painted. A run paints at its own, slower, pace.
+# Textual paints at most once in this period, so a short one makes keys show sooner.
 textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
 _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
@@ -59,14 +59,14 @@ class BaseApp(App[None]):
         return [*super().get_line_filters(), *[_ASCII] * self.ascii, *[_NO_COLOR] * self.no_color]
 
     def refresh_css(self, animate: bool = True) -> None:
-        """Setting the first theme would parse all the CSS for a screen that is not there yet."""
+        """Wait until there is a screen. Setting the first theme would otherwise parse all the CSS."""
         if self.screen_stack:
             super().refresh_css(animate)
         else:
             self.stylesheet.set_variables(self.get_css_variables())
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report of a crash prints every local variable, and one may hold a key."""
+        """Replace Textual's crash report, which prints every local variable and so might print a key."""
         cause = error.error if isinstance(error, WorkerFailed) else error
         logging.getLogger(__name__).error("The app crashed", exc_info=cause)
         report = displayable("".join(traceback.format_exception(cause)))
@@ -77,7 +77,7 @@ class BaseApp(App[None]):
         return self.spelled(key_label(binding, self.keymap))
 
     def spelled(self, key: str) -> str:
-        """No one ASCII character says Enter."""
+        """In ASCII mode write Enter as a word, since no single character stands for it."""
         return key.replace("⏎", "enter") if self.ascii else key
 
     def notify(
@@ -89,7 +89,7 @@ class BaseApp(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """A notice is never markup, whoever sends it."""
+        """Show a notification as plain text, even if the caller asks for markup."""
         message, title = displayable(message), one_line(title)
         super().notify(message, title=title, severity=severity, timeout=timeout or 4, markup=False)
 

@@ -36,7 +36,7 @@ def key_groups() -> dict[str, list[Binding]]:
 
 
 def without_clashes(keymap: Mapping[str, str]) -> dict[str, str]:
-    """Add to the user's keymap, so that an action gives up a key that they gave to another."""
+    """Extend the user's keymap, so that an action loses a default key that the user gave to another."""
     bindings = [
         (group, str(one.id), one.key.split(",")) for group, some in key_groups().items() for one in some
     ]

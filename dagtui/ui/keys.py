@@ -1,4 +1,4 @@
-"""Keys: their Korean twins, the user's own, and how they are written."""
+"""Key names: mapping Korean keys to Latin ones, reading the user's keymap, and writing keys for display."""
 
 import re
 import string

@@ -101,7 +101,10 @@ class PlanPane(SelectableGraph):
         self.select(step)
 
     def hint_for(self, binding: Binding) -> str:
-        """Say what a key does just now, or nothing if the bottom line offers another key for that."""
+        """Say what a key does now.
+
+        Give an empty string if the bottom line shows another key for the same thing.
+        """
         match binding.id:
             case "pause" if self.run and self.run.paused:
                 return "continue"
@@ -153,7 +156,10 @@ class PlanPane(SelectableGraph):
             self.refresh_bindings()
 
     def _write_border(self, run: RunState | None, round_: RoundState | None) -> None:
-        """A border has one title, so a piece of border between the heading and the tally is part of it."""
+        """Write the border's text.
+
+        Textual allows one title, so the line between heading and count is part of it.
+        """
         title, below = Content("Plan"), ""
         if run and round_:
             title = Content(captions.heading(run, round_, timeline=self.timeline))
@@ -204,7 +210,7 @@ class PlanPane(SelectableGraph):
         return True
 
     def on_key(self, event: events.Key) -> None:
-        """Only a key that no binding took comes this far."""
+        """Explain why a step's key did nothing. Only keys that no binding handled arrive here."""
         if not self._reviewer and (controls := self.controls(self.round_, self.selected)):
             controls.explain(self.app, event.key)
 
@@ -266,6 +272,6 @@ class PlanPane(SelectableGraph):
 
 
 def _about(step: StepState) -> str:
-    """What a node has no room for: why it failed, else its task."""
+    """Give the text under the graph for the selected step: why it failed, or else its task."""
     failed = step.status is StepStatus.FAILED and step.error
     return f"{one_line(step.id, 40)}: {one_line(failed or step.spec.run or step.spec.task)}"

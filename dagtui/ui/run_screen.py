@@ -42,7 +42,7 @@ _DIALOG_WAIT = 2.0
 
 
 class RunScreen(Screen[None], inherit_bindings=False):
-    """Events only mark the screen stale. One timer, stopped when nothing runs, paints them in frames."""
+    """An event only marks the screen as stale. A timer repaints it, and is paused while nothing runs."""
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in (*VIEWING, BACK)]
@@ -75,12 +75,12 @@ class RunScreen(Screen[None], inherit_bindings=False):
 
     @property
     def live(self) -> bool:
-        """Whether the run is moving, so that there are frames to paint."""
+        """Whether the run is in progress, and so needs repainting."""
         raise NotImplementedError
 
     @property
     def focus_order(self) -> list[Widget]:
-        """Where Tab goes, from where the focus starts."""
+        """The widgets that Tab goes through. The first has the focus at launch."""
         return [self.plan, self.analysis, self.chat]
 
     def compose_foot(self) -> ComposeResult:
@@ -90,21 +90,21 @@ class RunScreen(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def begin(self) -> None:
-        """Do what has waited for the first paint."""
+        """Start the work that was put off until after the first paint."""
         raise NotImplementedError
 
     def urgent_hint(self) -> str:
         return ""
 
     def interrupt(self) -> None:
-        """Ctrl+C, with nothing selected."""
+        """Handle Ctrl+C when no text is selected."""
         self.app.leave(0)
 
     def action_cancel(self) -> None:
         """Cancel the run, if there is one to cancel."""
 
     async def answer_question(self) -> None:
-        """Ctrl+Y."""
+        """Handle Ctrl+Y, which answers whatever the bar shows."""
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -125,11 +125,11 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.call_after_refresh(self._first_paint)
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        """Textual would style every widget a second time before the first paint."""
+        """Stop Textual from styling every widget a second time before the first paint."""
         event.refresh_styles &= self._laid_out
 
     def _compositor_refresh(self) -> None:
-        """Textual would paint the whole screen several times, half empty, while the panes find a size."""
+        """Paint nothing before the first layout is done."""
         if self._laid_out:
             super()._compositor_refresh()
         else:
@@ -145,7 +145,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
     # Frames
 
     def add_event(self, event: ev.Event, run: RunState) -> None:
-        """Take an event that has been folded into `run`."""
+        """Show an event, which must already have been folded into `run`."""
         self.chat.welcome = []
         self.chat.narrator.add_event(event, run)
         self.stale = True
@@ -167,12 +167,14 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self._ticks += 1
         if self.stale and (began := time.monotonic()) >= self._rests_until:
             self.paint()
-            # A costly frame, such as a long table that is still streaming, must leave time for the keys.
+            # After a slow frame, such as one with a long table, wait so that keys get their turn.
             self._rests_until = began + _REST * (time.monotonic() - began)
         if self._ticks % 2 == 0:
             self.header.show_run(self.run, self.clock())
             self._spin(glyphs(self.app.ascii).spinner(self.clock()))
-            self.stale |= bool(self.live and self.run and self.run.retrying)  # it counts down
+            self.stale |= bool(
+                self.live and self.run and self.run.retrying
+            )  # The wait before a retry is shown counting down.
             self.plan.tick()
         self.keep_ticking(self.live or self.stale)
 
@@ -239,7 +241,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self._arrange()
 
     def bring_forward(self, pane: Widget) -> None:
-        """Among tabs, show the pane where things are happening, unless the user is in another."""
+        """When the panes are tabs, switch to this one, unless the user has moved the focus to another."""
         if pane is not self._tab and self.focused is self.focus_order[0] and not self.zoomed:
             self._tab = pane
             self._arrange()
@@ -250,7 +252,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
             self._tab = stop
             self._arrange()
         if stop is self.plan and not stop.size.width:
-            # Behind another tab the graph falls behind, and the next key must find it up to date.
+            # A hidden graph is not updated. Update it now, so that the next key acts on what is shown.
             self._refresh_layout()
             self.plan.update_view()
         self.set_focus(stop)
@@ -287,7 +289,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
     # Telling the user, and running flows
 
     def say(self, line: Line | str) -> None:
-        """Add a line to the chat, and to a notice if the chat is out of sight."""
+        """Add a line to the chat. If the chat is out of sight, show it as a notification too."""
         line = Line(line, "muted") if isinstance(line, str) else line
         self.bring_forward(self.chat)
         self.chat.following = True
@@ -303,7 +305,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.copy(message.text)
 
     def run_in_background(self, work: Callable[[], Awaitable[object]]) -> None:
-        """Do something in the background. A foreseen fault is told in the chat."""
+        """Run work without waiting for it. If it raises a DagtuiError, that is shown in the chat."""
 
         async def reporting() -> None:
             try:
@@ -323,7 +325,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         return self
 
     async def start_flow(self, name: str, *arguments: Any) -> None:
-        """Keys typed behind a flow wait a moment, since they are meant for its dialog."""
+        """Start a flow, and hold later keys until its dialog opens, since they are meant for it."""
         flow = pkgutil.resolve_name(f"dagtui.ui.flows.{name}")
         self.app.dialog_opened.clear()
         self.run_in_background(lambda: flow(self.flow_subject(name), *arguments))

@@ -9,7 +9,10 @@ _COMMAND = re.compile(r"/([A-Za-z]+)(?:[ \t]+(.*))?")
 
 
 def read_command(text: str) -> tuple[Action, str] | None:
-    """Give the action and its argument, or None for a goal, which may well start with a path."""
+    """Give a command's action and argument.
+
+    Give None for a goal, which may start with a path such as /tmp.
+    """
     if not (found := _COMMAND.fullmatch(text.strip())):
         return None
     name, argument = found[1].lower(), found[2] or ""

@@ -172,3 +172,18 @@ async def test_a_workspace_s_settings_wait_for_trust_and_so_does_the_goal(app, w
         assert re.search("! .*MCP server.*notes", user.chat)
     async with app() as user:
         assert "trusted" not in user.screen
+
+
+async def test_an_undo_is_told_once_is_kept_and_is_not_counted_after_a_retry(app):
+    write = [tool("write_file", path="a", content="one\n"), "Done."]
+    async with app({"plan": ONE, "step:a": write * 2}, settings={"tools.permissions": "edit"}) as user:
+        await user.ask("Go")
+        await user.send("/undo")
+        await user.press("enter")
+        await user.send("/undo")
+        assert user.chat.count("Took back") == 1 and "already been undone" in user.chat
+        await user.press("tab", "r", "enter")
+        await user.until(lambda: user.run.resumed and not user.session.running)
+        assert "Changed 1 file /undo • a +1 −0" in user.chat.partition("Resumed")[2]
+    async with app(conversation=user.session.conversation) as user:
+        assert user.chat.count("Took back") == 1

@@ -1,4 +1,4 @@
-"""A unified diff in colour. Its signs stay, so that it reads the same without."""
+"""Colours for a unified diff. The `+` and `-` signs are kept, so that it can be read without colour too."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,10 @@ _TONES = {"+": "success", "-": "error", "@": "accent", "\\": "muted", "[": "mute
 
 
 def diff_marks(diff: str) -> Iterator[tuple[int, int, str]]:
-    """Before the first hunk, `---` and `+++` name the file. Within one they are changed lines."""
+    """Give the start, end and style of each coloured line.
+
+    Before the first hunk, `---` and `+++` name the file. Inside a hunk they are changed lines.
+    """
     in_hunk, start = False, 0
     for line in diff.split("\n"):
         in_hunk = in_hunk or line.startswith("@@")

@@ -1,4 +1,4 @@
-"""The theme's tone for each kind of token in code, the same in an answer and in a step's detail."""
+"""The name of the theme's style for each kind of token in code, in an answer and in a step's detail."""
 
 from pygments.token import Comment, Generic, Keyword, Name, Number, String
 

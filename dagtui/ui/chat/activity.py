@@ -10,7 +10,7 @@ from dagtui.text import one_line
 
 
 class Activity(NamedTuple):
-    """While the run is `waiting` for the user, nothing spins."""
+    """No spinner is shown while the run is `waiting` for the user."""
 
     text: str
     waiting: bool = False

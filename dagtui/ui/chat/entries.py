@@ -1,4 +1,4 @@
-"""What the chat and the analysis are made of: entries that draw themselves into lines of a given width."""
+"""The entries of the chat and the analysis pane. An entry renders itself into lines of a given width."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -53,14 +53,17 @@ class ThemeStyles:
 
 @dataclass(eq=False, kw_only=True)
 class Entry:
-    """Something to show, after a blank line if it has a `gap`. It is drawn once for a look and a width."""
+    """One item in a pane, with a blank line before it if it has a `gap`.
+
+    Its lines are cached in `drawn` until the styles or the width change.
+    """
 
     gap: bool = False
     drawn: tuple[ThemeStyles, int, Lines] | None = field(default=None, repr=False)
 
     @property
     def pieces(self) -> Sequence["Entry"]:
-        """The parts that can be drawn one without the others."""
+        """The parts of this entry that can be drawn separately."""
         return (self,)
 
     def lines(self, look: ThemeStyles, width: int) -> Lines:
@@ -76,7 +79,8 @@ class Entry:
 class Line(Entry):
     """Text that wraps beside its `mark`, with an `aside` at the right edge and a muted `detail` below.
 
-    A click on it opens `step`, given as run, round and id, or puts `goal` in the prompt.
+    A click on it opens `step`, given as run, round and id, or puts `goal` in the prompt. A `raised` line has
+    the theme's surface colour behind it.
     """
 
     text: str | Sequence[Span]
@@ -111,5 +115,5 @@ class Line(Entry):
 
 
 def on_surface(line: list[Segment], look: ThemeStyles, width: int) -> list[Segment]:
-    """Put a line on a band of the surface's colour."""
+    """Pad a line to the full width, with the theme's surface colour as its background."""
     return list(Segment.apply_style(Segment.adjust_line_length(line, width), look.style("raised")))

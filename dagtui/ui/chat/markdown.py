@@ -104,7 +104,7 @@ class Code(Entry):
 
 @dataclass(eq=False)
 class Answer(Entry):
-    """Markdown that grows at its end. The blocks before `_settled_at` can no longer change."""
+    """Markdown that is being streamed. The blocks before `_settled_at` are final and are not parsed again."""
 
     text: str = ""
     _parsed: int = 0
@@ -159,6 +159,6 @@ def code_blocks(text: str) -> list[tuple[str, str]]:
 
 
 def warm_up(look: ThemeStyles) -> None:
-    """Pay for the first use of the parser and the commonest lexers. Meant for a thread."""
+    """Load the parser and the commonest lexers, which is slow the first time. Call this in a thread."""
     for piece in Answer("*a*\n\n```python\na\n```\n\n```sh\na\n```\n").pieces:
         piece.lines(look, 40)

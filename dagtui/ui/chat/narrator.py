@@ -1,4 +1,4 @@
-"""A run's events, told as entries of the chat. Live runs, stored ones and replays all come through here."""
+"""Turns a run's events into entries of the chat, for live runs, stored runs and replays alike."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -56,7 +56,10 @@ def undo_report(event: ev.ChangesUndone) -> Line:
 
 
 class Narrator:
-    """Appends to `entries`. Past a dozen lines of one kind in a round, one line counts the rest."""
+    """Appends lines to `entries`.
+
+    After a dozen lines of one kind in a round, a single line counts the rest.
+    """
 
     def __init__(self, entries: list[Entry], *, replay: bool = False) -> None:
         self._entries = entries
@@ -68,7 +71,7 @@ class Narrator:
         self._after_message = False
 
     def add_event(self, event: ev.Event, run: RunState) -> None:
-        """Tell of an event that has been folded into `run`."""
+        """Add the lines for an event, which must already have been folded into `run`."""
         match event:
             case ev.StepEvent():
                 if step := run.step(event.round, event.step):
@@ -95,7 +98,7 @@ class Narrator:
     def conclude(self, run: RunState) -> None:
         """Give the answer, the files changed and the verdict of a run that is over."""
         if self._answer is None or self._answer.text != run.answer or "]:" in run.answer:
-            # A link's definition may come long after the link was drawn.
+            # Draw the answer again if it defines links, since their uses may have come first.
             self._withdraw_answer()
             if run.answer and self._worth_showing(run):
                 self._open_answer().text = run.answer
@@ -112,7 +115,10 @@ class Narrator:
 
     @staticmethod
     def _worth_showing(run: RunState) -> bool:
-        """An answer with no result in it would only repeat the error or the verdict."""
+        """Say whether to show the answer.
+
+        If no step gave a result, it only repeats the error or the verdict.
+        """
         steps = (step for round_ in run.rounds for step in round_.steps.values())
         judged = run.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED)
         return judged or (run.status is not RunStatus.CANCELLED and any(step.result for step in steps))
@@ -236,7 +242,7 @@ class Narrator:
 def narrate(
     events: Sequence[ev.Event], *, over: bool, replay: bool = False
 ) -> tuple[list[Entry], RunState, Narrator]:
-    """Tell a stored run. One that is `over`, yet has no end, was interrupted."""
+    """Give the entries for a stored run. A run that is `over` but has no end is shown as interrupted."""
     start = events[0]
     assert isinstance(start, ev.RunStarted)
     entries: list[Entry] = []

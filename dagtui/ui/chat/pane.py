@@ -71,7 +71,7 @@ class ChatPane(EntryView):
         self.redraw()
 
     def say(self, line: Line) -> None:
-        """Add a line of the app's own, which is no part of any run."""
+        """Add a line that comes from the app itself and is not stored with any run."""
         line.gap = True
         if self.welcome:
             line.indent = 0

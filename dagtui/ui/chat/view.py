@@ -19,7 +19,7 @@ _PIECES_KEPT = 200
 
 
 class EntryView(ScrollView, can_focus=True):
-    """It stays at the end while `following`, and otherwise holds still what the user is reading."""
+    """While `following`, the view stays at its end. Otherwise the text being read stays where it is."""
 
     DEFAULT_CSS = """
     EntryView {
@@ -54,7 +54,7 @@ class EntryView(ScrollView, can_focus=True):
         return [piece for entry in self.entries for piece in entry.pieces]
 
     def reached_start(self) -> None:
-        """The first entry is near the view. Override to fetch what came before it."""
+        """Called when the user scrolls near the first entry. Override it to load earlier entries."""
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, self._change_look)
@@ -114,7 +114,7 @@ class EntryView(ScrollView, can_focus=True):
         while last < len(pieces) and below < offset + self.size.height + reach:
             below += len(pieces[last].lines(self.look, width))
             last += 1
-        # What is drawn stays so for a while, or a selection and the scrollbar would slide with each line.
+        # Keep the pieces already drawn, up to a limit, so that a selection and the scrollbar hold still.
         kept = min(first, self._hidden), max(last, min(len(pieces), self._hidden + len(self._shown)))
         return (
             kept
@@ -123,7 +123,10 @@ class EntryView(ScrollView, can_focus=True):
         )
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **options: Any) -> None:
-        """Move at once. Even an instant animation lands a frame later, when a redraw may have moved `y`."""
+        """Scroll without animation.
+
+        Even an instant one lands a frame later, when a redraw may have moved `y`.
+        """
         options["animate"] = False
         super().scroll_to(x, y, **options)
 
@@ -150,7 +153,7 @@ class EntryView(ScrollView, can_focus=True):
         return self._shown[bisect_right(self._tops, y) - 1] if 0 <= y < len(self._lines) else None
 
     def redraw_last(self) -> None:
-        """Repaint the last entry, whose height has not changed, and lay nothing out."""
+        """Repaint only the last entry, with no new layout. Its height must not have changed."""
         if self._shown and self._drawn_for:
             lines = self._shown[-1].lines(*self._drawn_for)[self._shown[-1].gap :]
             self._lines[-len(lines) :] = lines
@@ -165,7 +168,7 @@ class EntryView(ScrollView, can_focus=True):
         return selection.extract(self.text + "\n\n"), "\n"
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._ground = self.rich_style  # which Textual works out anew each time
+        self._ground = self.rich_style  # Textual would compute this again for each line.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

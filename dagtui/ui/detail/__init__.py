@@ -1,1 +1,1 @@
-"""One step, whole: what it was given, what it did and how it ended."""
+"""The step detail screen: what a step was given, what it did and how it ended."""

@@ -1,4 +1,4 @@
-"""What a step's page is made of: blocks of text, which are wrapped at once and coloured only when seen."""
+"""The blocks of text on a step's page. They are wrapped at once, and highlighted only when they are shown."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -18,9 +18,10 @@ Fold = Literal["head", "tail"] | None
 
 @dataclass(frozen=True)
 class Block:
-    """`language` is a lexer's name or a file's. A long block that can `fold` shows only its head or tail.
+    """`language` is a lexer's name or a file suffix. `fold` says which end of a long block is shown folded.
 
-    A block with `marks` holds printable text already. A `section` is a heading that can be jumped to.
+    If a block has `marks`, its text must already be safe to show. A block with a `section` is a heading that
+    the user can jump to.
     """
 
     text: str = ""
@@ -34,7 +35,7 @@ class Block:
 
 
 def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
-    """A block of pieces of printable text, each in its own tone."""
+    """Make a block from pieces of text, each with the name of its style. The text must be safe to show."""
     marks, start = [], 0
     pieces = tuple((steady(text), tone) for text, tone in pieces)
     for text, tone in pieces:
@@ -44,7 +45,7 @@ def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None)
 
 
 class Wrapped:
-    """A block at one width. `rows` are where each row starts and ends in `text`."""
+    """A block wrapped to one width. `rows` holds the start and end of each row in `text`."""
 
     def __init__(self, block: Block, width: int) -> None:
         self.block = block
@@ -70,7 +71,10 @@ class Wrapped:
 
 
 def _as_shown(block: Block) -> str:
-    """A progress bar redraws its line after a carriage return: only the last drawing counts."""
+    """Give a block's text as it is shown.
+
+    Of a line that a progress bar redrew, only the last state is kept.
+    """
     text = block.text
     if block.from_terminal and "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))

@@ -1,4 +1,4 @@
-"""A step told as blocks, in the order in which things happened."""
+"""The content of a step's screen, as blocks in the order in which things happened."""
 
 import json
 from collections import Counter
@@ -28,7 +28,7 @@ _LONG_DIFF = 60
 
 
 def facts(step: StepState, round_number: int, now: float) -> list[str]:
-    """A fan-out's tokens and cost are its items'."""
+    """List the facts for a step's header. A fan-out shows the total tokens and cost of its items."""
     usage = step.usage
     if step.children and not usage.tokens:
         usage = sum((child.usage for child in step.children), usage)
@@ -49,12 +49,12 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
         log = log[:-1]
     command = spec.run is not None
-    log = [] if command else log  # its one call would say the command and the output over again
+    log = [] if command else log  # Its one call would only repeat the command and its output.
     calls = sum(isinstance(entry, ToolUse) for entry in log)
     untold = _made(step)
     work = [block for entry in log for block in _entry(entry, untold, glyphs)]
     if work and not step.finished and isinstance(log[-1], Said) and work[-1].text is log[-1].text:
-        work[-1] = replace(work[-1], language="")  # it grows with each frame, and lexing is slow
+        work[-1] = replace(work[-1], language="")  # It grows with each frame, and highlighting is slow.
     # While the step runs its latest work stays last, and each diff stands under its call.
     changes = [c for each in (step, *step.children) for c in _made(each)]
     changes = changes if step.finished or step.children else untold
@@ -147,7 +147,10 @@ def _entry(entry: Said | Heard | ToolUse, untold: list[FileChanged], glyphs: Gly
 
 
 def _take_change(use: ToolUse, untold: list[FileChanged]) -> FileChanged | None:
-    """Changes come in the order of the calls that made them, and a call's output names its file."""
+    """Find the change that a call made.
+
+    Changes are in the order of the calls, and the output names the file.
+    """
     wrote = use.tool in ("edit_file", "write_file") and use.done and not use.failed
     return untold.pop(0) if wrote and untold and f" {untold[0].path} (+" in use.output else None
 

@@ -1,4 +1,4 @@
-"""What stays at the top of a step's screen: its status and figures, and its sections."""
+"""The header of a step's screen: its status and figures, and the names of its sections."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Heading(Widget):
         glyphs: Glyphs,
         now: float,
     ) -> None:
-        """`earlier` is the index of the attempt on show, unless that is the present one."""
+        """`earlier` is the index of the earlier attempt that is shown, or None for the present attempt."""
         attempts = [*step.earlier, step]
         number = len(step.earlier) if earlier is None else min(earlier, len(step.earlier))
         shown = attempts[number]
@@ -49,7 +49,7 @@ class Heading(Widget):
             glyphs.dot.join(known),
         )
         if words != self._words:
-            # Only a line of figures that may wrap in another place needs a new layout.
+            # A new layout is needed only if the line of figures may now wrap differently.
             wraps = len(words[4]) != len(self._words[4]) and len(words[4]) > self.size.width // 2
             self._words = words
             self.refresh(layout=wraps)
@@ -64,7 +64,7 @@ class Heading(Widget):
 
 
 class Sections(Widget):
-    """The names of the page's sections over a rule, with those that are in view lit."""
+    """The names of the page's sections, with those that are in view highlighted."""
 
     DEFAULT_CSS = "Sections { height: 2; margin-top: 1; padding-right: 1; text-wrap: nowrap; }"
     ALLOW_SELECT = False

@@ -1,4 +1,4 @@
-"""Colours for code, by the names of the theme's tones."""
+"""Syntax highlighting, as names of the theme's styles."""
 
 import time
 from functools import lru_cache
@@ -14,13 +14,13 @@ from dagtui.ui.appearance.syntax import TONES
 Mark = tuple[int, int, str]
 """Where a stretch of text starts and ends, and its tone."""
 
-MOST_HIGHLIGHTED = 40_000  # lexing is slow, so what lies beyond stays plain
-_LONGEST_LINE = 1000  # some lexers take quadratic time within a line
-_MOST_SECONDS = 0.2  # and some across lines
+MOST_HIGHLIGHTED = 40_000  # Highlighting is slow, so text beyond this stays plain.
+_LONGEST_LINE = 1000  # Some lexers take quadratic time within a line.
+_MOST_SECONDS = 0.2  # Some lexers also take quadratic time across lines.
 
 
 def language_of(path: object) -> str:
-    """Most lexers answer to their files' suffix."""
+    """Guess a lexer's name from a path. Most lexers have their files' suffix as an alias."""
     file = PurePath(str(path))
     return (file.suffix[1:] or file.name).lower()
 

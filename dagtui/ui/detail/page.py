@@ -22,7 +22,10 @@ _FOLD = -1  # stands for the row that says how much is folded away
 
 
 class Page(ScrollView, can_focus=True, inherit_bindings=False):
-    """It stays at its end while `following`. `matches` are each a block's number, a start and an end."""
+    """While `following`, the page stays at its end.
+
+    Each of `matches` is a block's index, a start and an end.
+    """
 
     DEFAULT_CSS = "Page { height: 1fr; overflow: hidden auto; scrollbar-size-vertical: 1; }"
 
@@ -54,7 +57,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
             self._arrange()
 
     def start_at(self, blocks: list[Block], section: str | None) -> None:
-        """Show another page, from a section, or with None from its end."""
+        """Show other blocks, scrolled to the start of a section, or to the end if `section` is None."""
         self._blocks, self._wrapped, self._opened = blocks, [], set()
         self.following, self._wanted_section, self.match = section is None, section or "", 0
         self._arrange()
@@ -92,7 +95,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
     def _scroll_itself(self, y: int) -> None:
         self._placing = True
         self.scroll_target_y = self.scroll_y = y
-        self.vertical_scrollbar.position = self.scroll_y  # it may be about to appear
+        self.vertical_scrollbar.position = self.scroll_y  # The scrollbar may be about to appear.
         self._placing = False
         self.post_message(self.Scrolled())
 
@@ -108,7 +111,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         return self._wrapped[number].foldable and not self.unfolded and number not in self._opened
 
     def _row_at(self, y: int) -> tuple[int, int] | None:
-        """Give the block on line `y`, and its row there."""
+        """Give the index of the block on line `y`, and the row within that block."""
         if not (self._wrapped and 0 <= y < self._tops[-1]):
             return None
         number = bisect_right(self._tops, y) - 1

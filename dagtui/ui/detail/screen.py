@@ -52,7 +52,7 @@ class StepSource(Protocol):
 
 
 class StepScreen(ModalScreen[None], inherit_bindings=False):
-    """It finds its step by name each time, since a resume or a replay folds the run anew."""
+    """The step is looked up by its id each time, because a resume or a replay replaces the run's state."""
 
     BINDINGS: ClassVar[list[BindingType]] = [*IN_A_STEP, Binding("enter", "leave_search", priority=True)]
     AUTO_FOCUS = "Page"
@@ -192,7 +192,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         return len(step.earlier) if self._earlier is None else self._earlier
 
     def on_key(self, event: events.Key) -> None:
-        """Only a key that no binding took comes this far."""
+        """Explain why a step's key did nothing. Only keys that no binding handled arrive here."""
         if self.focused is not self._field and (controls := self._pane.controls(self.round_, self.step)):
             controls.explain(self.app, event.key)
 

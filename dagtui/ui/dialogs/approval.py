@@ -1,4 +1,4 @@
-"""A step's question: exactly what it wants to do, and the ways to answer."""
+"""The approval dialog: exactly what a step wants to do, and the ways to answer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ class ApprovalDialog(Picker[Approve]):
         lasting = (
             {ev.Choice.RUN: "Allow for this run", ev.Choice.ALWAYS: "Always allow here"} if rules else {}
         )
-        # A row is cut at its end, and nobody should allow a rule that they have not seen.
+        # Rules that would be cut off in their row go above the list, so that the user sees all they allow.
         self._rules_above = cell_len(rules) > _NOTE_WIDTH or not rules.isprintable()
         rules = "all that the rules above cover" if self._rules_above else rules
         choices = [

@@ -1,4 +1,4 @@
-"""The dialogs that most flows need: a choice, a line of text, and a sheet to read."""
+"""The general dialogs: a list of choices, a line of text, and a sheet to read."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
@@ -61,7 +61,7 @@ class Dialog(ModalScreen[None], Generic[T]):
         return self.HINTS
 
     def on_resize(self) -> None:
-        """Share the rows between the text and the list. A box of automatic height ignores limits in `vh`."""
+        """Divide the height between the text and the list. A box of automatic height ignores `vh`."""
         room = self.app.size.height - _CHROME - 2 * len(self.query("Field"))
         bodies = self.query("#body")
         for options in self.query("#box > OptionList").results(OptionList):
@@ -83,7 +83,7 @@ class Dialog(ModalScreen[None], Generic[T]):
             self.on_screen_resume()
 
     def on_screen_resume(self) -> None:
-        # Only the top screen can be taken away, so one that finished under another leaves when that does.
+        # Only the top screen can be dismissed. One that finished under another is dismissed when it resumes.
         if self._result.done() and self.is_active:
             self.dismiss()
 
@@ -110,7 +110,10 @@ class Choice(Generic[T]):
 
 
 class Picker(Dialog[T]):
-    """One of some choices. With a `filter` to type in, `other` can make a choice of what was typed."""
+    """A list to choose from.
+
+    `filter` is the placeholder of a search field, and `other` makes a choice of its text.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", priority=True),
@@ -208,11 +211,11 @@ class Picker(Dialog[T]):
 
 
 class Palette(Picker[T]):
-    """A picker that stays put at the top while its list shrinks."""
+    """A picker that is fixed to the top of the screen, so that it does not move as its list shrinks."""
 
 
 async def confirm(title: str, about: str, yes: str, *, safe: bool = False) -> bool:
-    """Ask yes or no. Unless a yes is `safe`, Enter alone says no."""
+    """Ask yes or no. The highlighted answer is no, unless saying yes is `safe`."""
     choices = [Choice(True, yes), Choice(False, "Not now")]
     return bool(await Picker(title, choices, about=about, current=safe).ask())
 
@@ -245,7 +248,7 @@ class Sheet(Dialog[None]):
 
 
 class LiveSheet(Sheet):
-    """A sheet that is written again while it is open."""
+    """A sheet whose content is refreshed while it is open."""
 
     def __init__(self, title: str, write: Callable[[], VisualType]) -> None:
         super().__init__(title, write())

@@ -39,7 +39,7 @@ class TaskField(OrderedInput, TextArea):
 
     @property
     def value(self) -> str:
-        """Text that was not touched is given back exactly, with whatever could not be shown."""
+        """The field's text. If it was not edited, this is the original, including what could not be shown."""
         return self._given if self.text == self._shown else self.text
 
 

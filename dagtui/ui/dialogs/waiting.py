@@ -1,4 +1,4 @@
-"""A dialog that stands while something slow is done. Esc stops the work."""
+"""A dialog that is shown while slow work is done. Esc cancels the work."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -25,7 +25,7 @@ class WaitDialog(Dialog[None]):
         yield self._status
 
     def action_accept(self) -> None:
-        """Enter is no reason to stop a download."""
+        """Ignore Enter, which should not cancel a download."""
 
     def _show(self, done: int, total: int | None) -> None:
         self._progressed.set()

@@ -1,4 +1,4 @@
-"""Finding one's way: the palette, the keys, and where the tokens went."""
+"""The command palette, the list of keys, and the usage sheet."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial

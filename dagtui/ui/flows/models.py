@@ -47,7 +47,7 @@ def _listed(roles: Roles) -> str:
 
 
 async def agree_on_models(controller: Controller, run: RunState) -> bool:
-    """Ask before a run's work goes to other models than its own. False if the user backed out."""
+    """If the present models are not the run's own, ask which to use. Give False if the user cancels."""
     with suppress(NoModel):
         await _name_models(controller)
     present = controller.session.with_found(controller.session.settings)
@@ -88,7 +88,7 @@ async def introduce(controller: Controller) -> None:
 
 
 async def make_ready(controller: Controller) -> bool:
-    """See that a run will have a model. False if the user backed out."""
+    """Make sure that a run will have a model, setting one up if need be. Give False if the user cancels."""
     setup = controller.session.model_setup
     if await setup.ensure_chosen():
         with suppress(NoModel):
@@ -99,7 +99,7 @@ async def make_ready(controller: Controller) -> bool:
 
 
 async def set_up(controller: Controller) -> bool:
-    """Take a key, or fetch the built-in model. False if the user backed out."""
+    """Ask for a provider's key, or download the built-in model. Give False if the user cancels."""
     choices: list[Choice[Provider | str]] = [
         Choice(BUILT_IN, "Built-in model", "no key; runs on this computer"),
         *(
@@ -178,7 +178,10 @@ async def _ask_for_model(controller: Controller, role: str, now: str) -> str | N
 
 
 async def _switch(controller: Controller, role: str, name: str) -> bool:
-    """A choice is remembered, so a misspelt one would fail every later start: try it first."""
+    """Try a model, and then use it.
+
+    The choice is saved, so a misspelt name would break every later launch.
+    """
     deployment = deployment_for(name, role, controller.session.settings)
     try_it = partial(controller.session.model_setup.try_model, role, deployment)
     title = "Downloading the model" if is_built_in(name) else "Trying the model"

@@ -49,7 +49,10 @@ async def review(controller: Controller) -> None:
 
 
 async def offer_trust(controller: Controller) -> bool:
-    """Raise the question in the bar, where it cannot take a key that was meant for the prompt."""
+    """Offer to trust the folder's settings, if it has any.
+
+    A dialog could swallow keys meant for the prompt.
+    """
     files = await asyncio.to_thread(controller.session.sources.untrusted_files)
     if files:
         names = " and ".join(file.name for file in files)

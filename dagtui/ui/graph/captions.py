@@ -1,4 +1,4 @@
-"""The words around the graph: its heading, its tally, and what stands in for it when there is none."""
+"""The text around the graph: its title, its count of steps, and the placeholder when there is no graph."""
 
 from collections import Counter
 

@@ -21,7 +21,7 @@ CONTROLS = {str(binding.id).removesuffix("_step"): binding for binding in ON_A_S
 
 
 async def run_dialog_flow(app: BaseApp, owner: Widget, flow: Awaitable[None]) -> None:
-    """Start a flow that may open a dialog. Keys typed behind it wait, or they would act on the graph."""
+    """Start a flow, and hold later keys until its dialog opens, so that they do not act on the graph."""
 
     async def run() -> None:
         try:
@@ -36,7 +36,7 @@ async def run_dialog_flow(app: BaseApp, owner: Widget, flow: Awaitable[None]) ->
 
 
 class StepControls(Struct, frozen=True):
-    """Controls are named `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
+    """The actions on one step. Their names are `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
 
     run: RunState
     round_: RoundState
@@ -78,7 +78,7 @@ class StepControls(Struct, frozen=True):
         return ""
 
     def explain(self, app: BaseApp, key: str) -> None:
-        """Answer a step's key that did nothing."""
+        """If `key` is bound to a control that cannot be used now, show the reason."""
         for control, binding in CONTROLS.items():
             if key in app.keymap.get(binding.id or "", binding.key).split(",") and (
                 why := self.refusal(control)

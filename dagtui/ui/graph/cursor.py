@@ -13,7 +13,7 @@ _MARGIN = 2
 
 
 class SelectableGraph(GraphView):
-    """The selection is an id, so it outlasts a new layout. It shows only while the graph has the focus."""
+    """The selection is kept as a step's id, so it survives a new layout. It shows only with the focus."""
 
     def __init__(self, clock: Callable[[], float], ascii: bool, id: str | None) -> None:
         super().__init__(clock, ascii, id)
@@ -30,12 +30,12 @@ class SelectableGraph(GraphView):
         return None if self._node is None else self.steps[self._node]
 
     def select(self, step: str) -> None:
-        """The user chose this step, so the view stops following."""
+        """Select a step that the user chose, and stop following the running steps."""
         self._selected, self.following, self._reveal_wanted = step, False, True
         self.update_view()
 
     def steps_in_order(self) -> list[StepState]:
-        """As they are read: from the top, and from the left."""
+        """Give the steps in reading order: top to bottom, and left to right."""
         places = self.scene.layout.places if self.scene else []
         nodes = sorted(range(len(places)), key=lambda node: (places[node].y, places[node].x))
         return [self.steps[node] for node in nodes]
@@ -44,7 +44,7 @@ class SelectableGraph(GraphView):
         self._selected, self.following = None, True
 
     def place_cursor(self) -> None:
-        """Call after drawing."""
+        """Update the selection and scroll to it if need be. Call this after each drawing."""
         if self.scene is None or self.laying_out:
             return
         if self.following:
@@ -61,7 +61,7 @@ class SelectableGraph(GraphView):
         self.light(self._node if self.has_focus else None)
 
     def _work(self) -> int:
-        """The step that most wants looking at: one that asks, else runs, else failed, else ended last."""
+        """Choose the step to follow: one that asks, or else runs, or else failed, or else ended last."""
         assert self.scene
         steps, places, index = self.steps, self.scene.layout.places, self.scene.index
         in_view = set(self.nodes_in_view())
@@ -74,7 +74,7 @@ class SelectableGraph(GraphView):
             if step.children and step.children[0].id in index:
                 return 0, 0, first
             if step.status is StepStatus.RUNNING:
-                return 3, node in in_view, first  # or the view would leap among far branches
+                return 3, node in in_view, first  # Prefer one in view, so that the view does not jump.
             if step.status is StepStatus.FAILED and not self.moving:
                 return 2, 0, first
             return 1, (step.ended or 0) if step.started and not step.spec.kept else -step.spec.kept, first
@@ -89,7 +89,7 @@ class SelectableGraph(GraphView):
         top = min(max(lines.start, lowest), y - min(margin, _MARGIN))
         self._scrolling_itself = True
         self.scroll_target_y = self.scroll_y = max(0, top)
-        self.vertical_scrollbar.position = self.scroll_y  # it may be about to appear
+        self.vertical_scrollbar.position = self.scroll_y  # The scrollbar may be about to appear.
         self._scrolling_itself = False
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:

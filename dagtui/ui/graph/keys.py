@@ -4,7 +4,10 @@ from textual.binding import Binding
 
 
 def key(keys: str, id: str, hint: str, does: str, action: str = "") -> Binding:
-    """A key with no `hint` is left off the bottom line. Priority keeps a burst of keys in order."""
+    """Make a binding.
+
+    One with no `hint` is not shown in the bottom line. Priority keeps fast keys in order.
+    """
     return Binding(keys, action or id, hint or does, show=bool(hint), priority=True, tooltip=does, id=id)
 
 

@@ -27,4 +27,4 @@ class Copy(Message):
 
 
 class Zoom(Message):
-    """Give the graph the whole screen, or take it back."""
+    """Switch between the graph alone on the screen and the usual panes."""

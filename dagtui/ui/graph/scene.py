@@ -1,4 +1,4 @@
-"""The steps that are on show and where each lies, and the ways to walk among them."""
+"""The steps that are shown, their positions, and where each arrow key leads."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -43,7 +43,10 @@ def nodes_of(steps: Sequence[StepState]) -> list[Node]:
 
 
 class Scene(Struct, frozen=True):
-    """It depends on the plan's structure and the room alone, so no change of status makes a new one."""
+    """A laid-out graph.
+
+    It depends only on the plan's structure and the viewport, never on a step's status.
+    """
 
     nodes: list[Node]
     room: Viewport

@@ -32,7 +32,7 @@ _GLYPH_AT = {Form.BOXES: Offset(2, 1), Form.ROWS: Offset(1, 0), Form.LINES: Offs
 
 
 class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
-    """`marked` is the id of a step that is pointed at, besides the one that is lit."""
+    """`marked` is the id of the step that a new edge starts from, during plan review."""
 
     ALLOW_SELECT = False
     COMPONENT_CLASSES: ClassVar[set[str]] = {f"ink--{ink}" for ink in Ink} | {"ground--raised"}
@@ -83,7 +83,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         self._ground = Style()
 
     def update_view(self) -> None:
-        """Call `draw` again: the room has changed, or a layout is ready."""
+        """Called when the size has changed or a layout is ready. A subclass must call `draw` again."""
         raise NotImplementedError
 
     @property
@@ -91,7 +91,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         return self._source.run is not None and self._source.run.running
 
     def draw_notice(self, notice: list[list[Span]]) -> None:
-        """Say something in the middle, in place of a graph."""
+        """Show centred text in place of a graph."""
         before, self._notice = self._notice, notice
         if self.scene or len(notice) != len(before):
             self.scene, self.steps, self._painter, self._foot = None, (), None, []
@@ -175,7 +175,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             self.refresh()
 
     def tick(self) -> None:
-        """Move the spinners and the times on."""
+        """Update the spinners and the elapsed times."""
         self._repaint_changes(everything=False)
 
     def _repaint_changes(self, *, everything: bool) -> None:
@@ -214,7 +214,10 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def _origin(self) -> Offset:
-        """Where the drawing's corner is in the widget. Boxes and rows stand in the middle."""
+        """The position of the drawing's top left corner in the widget.
+
+        The drawing is centred horizontally.
+        """
         assert self.scene
         layout, room = self.scene.layout, self.scene.room
         margin = max(0, min(1, (room.height - layout.height) // 2))
@@ -222,7 +225,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
 
     @property
     def _foot_top(self) -> int:
-        """A timeline's axis keeps close to its bars."""
+        """The line where the footer starts: the bottom of the pane, or for a timeline just under its bars."""
         assert self.scene
         bottom = self.size.height - len(self._foot)
         return min(bottom, self._origin.y + self.scene.layout.height) if self.scene.room.timeline else bottom
@@ -243,7 +246,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         return self.scene.layout.node_at(*(offset - self._origin))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._ground = self.rich_style  # which Textual works out anew each time
+        self._ground = self.rich_style  # Textual would compute this again for each line.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

@@ -41,7 +41,7 @@ def put(steps: Steps, step: Step) -> Steps:
 
 
 def delete(steps: Steps, step: Step) -> Steps:
-    """What needed the step needs its dependencies instead, so the rest keep their order."""
+    """Delete a step. Its dependents inherit its dependencies, so the other steps keep their order."""
     if len(steps) == 1:
         raise DagtuiError("A plan needs at least one step.")
     if fan_out := next((other for other in steps if other.for_each == step.id), None):
@@ -85,5 +85,5 @@ def _loop_through(step: Step, by_id: dict[str, Step]) -> str:
 
 
 def plain(steps: Sequence[Step]) -> Steps:
-    """Steps without their places in a round."""
+    """Give the steps without the fields that belong to a round, such as `stage` and `kept`."""
     return tuple(Step(**{name: getattr(step, name) for name in Step.__struct_fields__}) for step in steps)

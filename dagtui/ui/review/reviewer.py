@@ -26,7 +26,7 @@ _KEYS = {binding.id: binding for binding in IN_THE_GRAPH}
 
 
 class Reviewer:
-    """`round_` is the plan as it now stands. `source` is the step that an edge is being drawn from."""
+    """`round_` is the plan with the user's edits. `source` is the step that a new edge starts from."""
 
     def __init__(self, graph: SelectableGraph, held: RoundState, roster: Callable[[], Roster]) -> None:
         self.held = self.round_ = held
@@ -112,7 +112,7 @@ class Reviewer:
         self._graph.select(selected)
 
     def _tell(self, text: str) -> None:
-        """It stays until another step is selected."""
+        """Show a message under the graph until another step is selected."""
         step = self._graph.selected.id if self._graph.selected else None
         self._said = (
             step,
@@ -124,7 +124,10 @@ class Reviewer:
         return self._graph.app.key_label(_KEYS[action])
 
     def foot(self) -> list[list[Span]]:
-        """Always two lines, so that what they say never moves the graph."""
+        """Give the status text under the graph.
+
+        It always takes two lines, so that the graph does not move.
+        """
         text, ink = self._status()
         width = max(4, self._graph.size.width - 2)
         lines = title_lines(text, width, 2, self._graph.glyphs)

@@ -285,7 +285,7 @@ class ConversationScreen(RunScreen):
 
     def on_send(self, message: Send) -> None:
         if isinstance(message.command, StartPlan) and not self.zoomed:
-            self.go_to(self.prompt)  # the review had the focus, and among tabs that would hide the answer
+            self.go_to(self.prompt)  # With tabs, focus left on the plan would hide the answer.
         self.run_in_background(partial(send_command, self.controller, message.command))
 
     async def on_undo(self, message: Undo) -> None:

@@ -101,7 +101,7 @@ class ReplayScreen(RunScreen):
         super().tick()
 
     def advance(self, seconds: float) -> None:
-        """Play what happened in the next `seconds`. A long wait passes faster, so that it takes two."""
+        """Play the next `seconds` of the recording. A long wait is shortened to `LONGEST_WAIT`."""
         if 0 < self.position < len(self.events):
             gap = self.events[self.position].time - self.events[self.position - 1].time
             hurry = max(1.0, gap / LONGEST_WAIT)
@@ -130,7 +130,7 @@ class ReplayScreen(RunScreen):
         self.paint()
 
     def bring_forward(self, pane: Widget) -> None:
-        """With no prompt to hold the focus, it moves with the tab while the recording plays."""
+        """A replay has no prompt to keep the focus, so it follows the tab until the user picks one."""
         if self.has_class("-narrow") and not self.zoomed and not self._chose_pane:
             self.go_to(pane)
 

@@ -19,7 +19,10 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 
 
 class _Output(TextIOWrapper):
-    """A failed write would end Textual's writer thread, and the app would then hang on its full queue."""
+    """Ignores write errors.
+
+    One would end Textual's writer thread, and the app would hang on its full queue.
+    """
 
     def write(self, text: str) -> int:
         with suppress(OSError):

@@ -8,7 +8,7 @@ from textual.message import Message
 
 
 class InputParser(XTermParser):
-    """Keeps a paste from Textual's parser, which would press as keys whatever follows an escape in it."""
+    """Reads pastes itself, because Textual would treat what follows an escape in one as key presses."""
 
     def __init__(self, debug: bool = False) -> None:
         super().__init__(debug)
@@ -27,6 +27,6 @@ class InputParser(XTermParser):
                 continue
             self._pasted.append(piece)
             if found:
-                list(super().feed(mark))  # the end of what it takes for an empty paste
+                list(super().feed(mark))  # Textual's parser sees an empty paste, which we drop.
                 text, self._pasted = "".join(self._pasted).removesuffix(mark), None
                 yield Paste(text)

@@ -1,4 +1,4 @@
-"""A line above the prompt for what waits on the user. It never takes the focus."""
+"""The line above the prompt that shows what is waiting for the user. It never takes the focus."""
 
 from textual.content import Content
 from textual.widget import Widget

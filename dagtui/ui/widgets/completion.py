@@ -62,7 +62,7 @@ class Completions(Widget):
         return bool(self._rows)
 
     def close(self) -> bool:
-        """Stay shut until more is typed. False if it was shut already."""
+        """Close the list until more is typed. Give False if it was already closed."""
         was_open = bool(self._rows)
         self._list([])
         return was_open

@@ -34,7 +34,10 @@ class Header(Widget):
         self._figures: list[str] = []
 
     def show_setup(self, models: str, modes: list[tuple[str, str]]) -> None:
-        """`modes` are words with their styles. They stay when there is no room for the rest."""
+        """`modes` are words with their styles.
+
+        They are kept when the screen is too narrow for the models' names.
+        """
         self._models, self._modes = models, modes
         self.refresh()
 

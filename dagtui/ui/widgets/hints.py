@@ -26,7 +26,7 @@ class Hints(Widget):
         self._urgent = ""
 
     def show(self, hints: Sequence[Hint], urgent: str = "") -> None:
-        """The last hint is always shown, and as many before it as fit. `urgent` takes the place of all."""
+        """Show the last hint, and as many of the others as fit. An `urgent` message replaces them all."""
         hints = [hint for hint in hints if hint[0]]
         if (hints, urgent) != (self._hints, self._urgent):
             self._hints, self._urgent = hints, urgent

@@ -16,7 +16,7 @@ _LABEL = re.compile(r"\[text \d+: [\d,]+ characters\]")
 
 
 class Prompt(OrderedInput, TextArea):
-    """Many lines, with recall. ↑ and ↓ move through `completions` while those are open."""
+    """A text area of several lines. ↑ and ↓ recall earlier messages, or move through open `completions`."""
 
     DEFAULT_CSS = """
     Prompt, Prompt:focus { height: auto; max-height: 8; border: none; padding: 0; background: transparent; }
@@ -34,7 +34,7 @@ class Prompt(OrderedInput, TextArea):
 
     @property
     def message(self) -> str:
-        """The text, with what is folded written out."""
+        """The text, with each label of a long paste replaced by that paste."""
         return _LABEL.sub(lambda label: self._folded.get(label[0], label[0]), self.text)
 
     def _fold(self, text: str) -> str:
@@ -45,7 +45,7 @@ class Prompt(OrderedInput, TextArea):
         return label
 
     def action_delete_left(self) -> None:
-        """A label goes whole: half of one would stand for nothing."""
+        """Delete the label of a long paste all at once, since part of a label would stand for nothing."""
         row, column = self.cursor_location
         before = self.document.get_line(row)[:column]
         label = next((label for label in self._folded if before.endswith(label)), "")
@@ -89,7 +89,10 @@ class Prompt(OrderedInput, TextArea):
         )
 
     def complete(self) -> bool:
-        """Take the highlighted completion. False if there is none, or it is typed already."""
+        """Insert the highlighted completion.
+
+        Give False if there is none, or if it was already typed in full.
+        """
         if not self.suggest():
             return False
         typed, chosen = self.completions.choice

@@ -1,4 +1,4 @@
-"""The names of the panes, on a screen that has room for one at a time, and what the run is doing."""
+"""The tab bar of a narrow screen, which shows one pane at a time, and what the run is doing."""
 
 from textual.content import Content
 from textual.style import Style
