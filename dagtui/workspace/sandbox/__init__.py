@@ -1,0 +1,1 @@
+"""Run commands confined: with bubblewrap on Linux, and with Seatbelt on macOS."""
