@@ -1,0 +1,110 @@
+"""What the confined commands of one step share: a policy, a temporary folder and a loopback.
+
+Everything here may block.
+"""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from dagtui.errors import DagtuiError
+from dagtui.workspace.sandbox import bubblewrap
+from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
+from dagtui.workspace.sandbox.environment import confined_environment
+from dagtui.workspace.sandbox.policy import Policy
+from dagtui.workspace.sandbox.programs import program_environment, real
+from dagtui.workspace.sandbox.seatbelt import Seatbelt
+
+Backend = Bubblewrap | Seatbelt
+
+# The holder says its process id, and lives until its standard input closes, as it does however dagtui dies.
+# The shell around it then removes the temporary folder, parts of which a command may have made read-only.
+_HOLDER = ("/bin/sh", "-c", "echo $$; read -r _")
+_THEN_REMOVE = '"$@"; rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one confined command. The file `left_running` appears if processes outlived it."""
+
+    arguments: list[str]
+    environment: dict[str, str]
+    left_running: Path
+
+
+class Enclosure:
+    """Makes its temporary folder in `scratch`, and keeps it and the loopback until `close`."""
+
+    def __init__(self, backend: Backend, scratch: Path, cache: Path, writable: Sequence[Path]) -> None:
+        self._backend = backend
+        self._cache = cache
+        self._numbers = count(1)
+        self.temporary = Path(tempfile.mkdtemp(prefix="", dir=scratch))
+        holder = backend.with_new_loopback(_HOLDER) if isinstance(backend, Bubblewrap) else _HOLDER
+        self._keeper = subprocess.Popen(
+            ["/bin/sh", "-c", _THEN_REMOVE, str(self.temporary), *holder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            env={"PATH": program_environment(writable).get("PATH", os.defpath) + os.pathsep + os.defpath},
+            start_new_session=True,
+        )
+        self._holder: int | None = None
+
+    def launch(
+        self,
+        policy: Policy,
+        sockets: Sequence[Path],
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        directory: Path,
+    ) -> Launch:
+        """Wrap a command. `sockets` are those that a survey found."""
+        holder = self._wait_for_holder()
+        left_running = self.temporary / f".left-running-{next(self._numbers)}"
+        # bubblewrap would create a guarded path that has since been removed, and would follow a new link.
+        policy = replace(
+            policy,
+            read_only=_still_there(policy.read_only),
+            hidden=_still_there(policy.hidden),
+            needed=_still_there(policy.needed),
+        )
+        if isinstance(self._backend, Seatbelt):
+            environment = confined_environment(environment, self.temporary, self._cache)
+            return Launch(self._backend.confined(policy, arguments), environment, left_running)
+        environment = confined_environment(environment, bubblewrap.TEMPORARY, self._cache)
+        # These may name libraries in the workspace, which the programs that set up the sandbox must not load.
+        only_inside = {name: environment.pop(name) for name in list(environment) if name.startswith("LD_")}
+        confined = self._backend.confined(
+            replace(policy, hidden=(*policy.hidden, *bubblewrap.listening_sockets(sockets))),
+            arguments,
+            directory=directory,
+            variables=only_inside,
+            loopback_holder=holder,
+            left_running=left_running.name,
+        )
+        return Launch(confined, environment, left_running)
+
+    def close(self) -> None:
+        if self._keeper.returncode is None:
+            self._keeper.communicate()
+
+    def _wait_for_holder(self) -> int:
+        if self._holder is None:
+            assert self._keeper.stdout
+            said = self._keeper.stdout.readline().decode(errors="replace").strip()
+            if not said.isdigit():
+                raise DagtuiError(said or "The sandbox did not start.")
+            self._holder = int(said)
+        if self._keeper.poll() is not None:  # the holder's id may by now be that of a process with a network
+            raise DagtuiError("The process that held this step's sandbox was ended.", "Run the step again.")
+        return self._holder
+
+
+def _still_there(paths: Sequence[Path]) -> tuple[Path, ...]:
+    return tuple(path for path in paths if os.path.lexists(path) and real(path) == path)
