@@ -152,6 +152,7 @@ def _latest_output(step: StepState) -> str:
 def traits(step: Step) -> list[str]:
     """List what there is to say of a step before it runs, such as its agent and its model."""
     words = [
+        "unconfined" if step.unconfined else None,
         step.for_each and f"for each of {step.for_each}",
         step.assignee and f"@{step.assignee}",
         step.model_hint,

@@ -73,6 +73,7 @@ def _step(step: StepState) -> Iterator[str]:
         step.model and _inline(step.model),
         step.usage.tokens > 0 and _tokens_and_cost(step.usage),
         bool(spec.dependencies) and f"after {', '.join(map(_code, spec.dependencies))}",
+        spec.unconfined and "unconfined",
         bool(step.earlier) and f"attempt {len(step.earlier) + 1}",
     ]
     yield " · ".join(fact for fact in facts if fact)

@@ -13,7 +13,7 @@ from dagtui.plan.validate import MAX_STEPS, nearest, quoted
 from dagtui.text import printable
 
 # dagtui adds some keys when it prints a plan, and works them out again when it loads one.
-_STEP_KEYS = STEP_KEYS | dict.fromkeys(("type", "stage", "kept", "kept_from"), ())
+_STEP_KEYS = STEP_KEYS | dict.fromkeys(("unconfined", "type", "stage", "kept", "kept_from"), ())
 _PLAN_KEYS = PLAN_KEYS | dict.fromkeys(("warnings", "$schema"), ())
 _STEP_SPELLINGS = by_spelling(_STEP_KEYS)
 _PLAN_SPELLINGS = by_spelling(_PLAN_KEYS)
@@ -95,6 +95,7 @@ class _Reader:
             assignee=self.agent(text["assignee"], owner),
             for_each=text["for_each"],
             type=text["type"],
+            unconfined=self._flag(fields, "unconfined", owner),
         )
         return step if id else None
 
@@ -174,6 +175,12 @@ class _Reader:
         if len(set(texts)) > 1:
             self._fault("BAD_VALUE", f"{owner} gives its {key} twice, under two spellings. Keep one.")
         return next((text for text in texts if text and text.strip()), None)
+
+    def _flag(self, fields: Mapping[str, list[Any]], key: str, owner: str) -> bool:
+        values = {str(value).lower() for value in fields.get(key, ())}
+        if len(values) > 1 or not values <= {"true", "false"}:
+            self._fault("BAD_VALUE", f"{owner} has a wrong value for {key}. Write true or false, once.")
+        return values == {"true"}
 
     def _fault(self, code: str, message: str) -> None:
         self.faults.append(Fault(code, message))

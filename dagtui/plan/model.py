@@ -10,7 +10,8 @@ MAX_FAN_OUT = 1000
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One piece of work: a `task` for an agent or a command to `run`.
 
-    `dependencies` includes the step that `for_each` names.
+    `dependencies` includes the step that `for_each` names. An `unconfined` step's commands run outside the
+    sandbox. Only the user can say so: it is never read from a model's plan.
     """
 
     id: str
@@ -24,6 +25,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     assignee: str | None = None
     for_each: str | None = None
     type: str | None = None
+    unconfined: bool = False
 
     @property
     def label(self) -> str:

@@ -98,14 +98,17 @@ def _checked(key: str, value: Any) -> tuple[str, Any]:
 def _check_servers_and_tools(key: str, value: Any) -> None:
     if key.startswith("mcp.") and bool(value.get("command")) == bool(value.get("url")):
         raise _InvalidSetting(f"{key} needs either a command or a url.", "Give it exactly one of the two.")
+    if key == "tools.writable" and (unfit := next((path for path in value if set(path) & set("*?\0")), None)):
+        raise _InvalidSetting(f"{key} holds {unfit!r}, which is not a path.", "Name a folder, with no glob.")
+    known: tuple[str, ...] = TOOL_NAMES
     if key in ("tools.allow", "tools.deny"):
-        tools = [rule.partition(":")[0] for rule in value]
+        tools, known = [rule.partition(":")[0] for rule in value], (*known, "run_unconfined")
     else:
         tools = (value.get("tools") or []) if key.startswith("agents.") else []
     for tool in tools:
         # A misspelt deny rule would forbid nothing, and the user would not know.
-        if tool not in TOOL_NAMES and "__" not in tool and "*" not in tool:
-            raise _InvalidSetting(f"{key} names the unknown tool {tool!r}.", _suggest(tool, TOOL_NAMES, ""))
+        if tool not in known and "__" not in tool and "*" not in tool:
+            raise _InvalidSetting(f"{key} names the unknown tool {tool!r}.", _suggest(tool, known, ""))
 
 
 def _table(value: Any, key: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.layer import Layer, from_keys, from_tables, to_settings
 from dagtui.settings.mcp_file import read_servers
 from dagtui.settings.saved import config_layer, remembered, saved_layer
-from dagtui.settings.schema import Settings
+from dagtui.settings.schema import Permissions, Settings
 from dagtui.settings.secrets import remember_keys, without_login
 from dagtui.settings.trust import WORKSPACE_MCP, WORKSPACE_SETTINGS, untrusted_files
 
@@ -23,7 +23,7 @@ ENVIRONMENT = {
     "DAG_MAX_REPLAN_ROUNDS": "run.max_rounds",
     "DAG_REPLAN_STOP_CONFIDENCE": "run.stop_confidence",
 }
-_CUMULATIVE_KEYS = ("tools.allow", "tools.deny")
+_CUMULATIVE_KEYS = ("tools.allow", "tools.deny", "tools.writable")
 _ROLES_OF_API_BASE = ("models.smart", "models.fast")
 _Deployments = list[dict[str, Any]]
 
@@ -37,16 +37,19 @@ def load_settings(
     resumed: Layer | None = None,
 ) -> Settings:
     """Read every source. `overrides` are the options, by dotted key. `resumed` is a resumed run's models."""
-    config = config_layer(folders)
+    config, saved_here = config_layer(folders), remembered(folders, workspace)
     files = [
         config,
         saved_layer(folders, config),
-        from_keys({"tools.allow": remembered(folders, workspace).allow}, str(folders.saved_file)),
+        from_keys({"tools.allow": saved_here.allow}, str(folders.saved_file)),
         *_workspace_layers(workspace, [] if trust else untrusted_files(workspace, folders)),
     ]
     merged: Layer = {}
     for layer in files:
         merged |= layer | {key: [*merged.get(key, ()), *layer.get(key, ())] for key in _CUMULATIVE_KEYS}
+    # The sandbox was chosen in place of being asked, so it replaces only the modes that ask.
+    if saved_here.sandbox and merged.get("tools.permissions", "ask") in (Permissions.ASK, Permissions.EDIT):
+        merged["tools.permissions"] = Permissions.SANDBOX
     described = [each for key, each in merged.items() if key.startswith("models.")]
     for key, own in (resumed or {}).items():
         # A resumed run keeps its models and their servers. Their other keys come from the present settings,

@@ -25,7 +25,8 @@ def record(settings: Settings) -> dict[str, Any]:
         {
             "run": settings.run,
             "agents": settings.agents,
-            "tools": {"permissions": settings.tools.permissions, "deny": settings.tools.deny},
+            "tools": {"permissions": settings.tools.permissions, "deny": settings.tools.deny}
+            | ({"confine": True} if settings.tools.confine else {}),
             "models": roles,
         }
     )
@@ -44,6 +45,7 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
     """Give the settings for resuming a run: its stored ones, except for the keys that the user `named`.
 
     The permission mode is the narrower of the stored and the present one, and the deny rules of both apply.
+    A narrower mode still runs some commands unasked, so if either side confines commands, they stay confined.
     Agents come from the present settings, because no option could correct a stored one.
     """
     run = {key: value for key, value in stored.get("run", {}).items() if key in RunSettings.__struct_fields__}
@@ -51,14 +53,15 @@ def for_resume(stored: Mapping[str, Any], present: Settings, named: Collection[s
     tools = _known_keys(stored.get("tools", {}), ToolSettings)
     own = msgspec.convert({"run": run, "tools": tools, "agents": agents}, Settings)
     kept = {key: getattr(own.run, key) for key in run if f"run.{key}" not in named}
-    mode = present.tools.permissions
+    mode, confine = present.tools.permissions, present.tools.confine
     if "tools" in stored and "tools.permissions" not in named:
         mode = min(mode, own.tools.permissions, key=list(Permissions).index)
+        confine |= (own.tools.confines or present.tools.confines) and mode is not Permissions.SANDBOX
     deny = tuple(dict.fromkeys(present.tools.deny + own.tools.deny))
     return replace(
         present,
         run=replace(present.run, **kept),
-        tools=replace(present.tools, permissions=mode, deny=deny),
+        tools=replace(present.tools, permissions=mode, confine=confine, deny=deny),
         agents=own.agents | present.agents,
     )
 

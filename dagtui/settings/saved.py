@@ -4,8 +4,8 @@ It has the tables of `config.toml`, and two more:
 
 - `config_was` holds a digest of what `config.toml` said about each key when the user chose a value for it.
   Once `config.toml` says something else, the choice no longer applies.
-- `workspaces` holds, for each folder, the rules that the user allowed for always and the digests of the
-  files that they trusted.
+- `workspaces` holds, for each folder, the rules that the user allowed for always, the digests of the
+  files that they trusted, and whether they chose the sandbox there.
 """
 
 import hashlib
@@ -32,6 +32,7 @@ class Remembered(msgspec.Struct):
 
     allow: list[str] = []
     trusted: dict[str, str] = {}
+    sandbox: bool = False
 
 
 class _ExtraTables(msgspec.Struct):
@@ -70,6 +71,13 @@ def save_choice(folders: Folders, key: str, value: object) -> None:
 def allow_always(folders: Folders, workspace: Path, rules: Sequence[str]) -> None:
     with edit_workspace(folders, workspace) as entry:
         entry.allow = list(dict.fromkeys([*entry.allow, *rules]))
+
+
+def remember_sandbox(folders: Folders, workspace: Path, chosen: bool) -> None:
+    """Remember, or forget, that this workspace starts in the sandbox mode."""
+    if remembered(folders, workspace).sandbox != chosen:
+        with edit_workspace(folders, workspace) as entry:
+            entry.sandbox = chosen
 
 
 @contextmanager

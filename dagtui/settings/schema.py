@@ -20,6 +20,7 @@ class Permissions(StrEnum):
     READ_ONLY = "read-only"
     ASK = "ask"
     EDIT = "edit"
+    SANDBOX = "sandbox"
     AUTO = "auto"
 
 
@@ -87,7 +88,14 @@ class ToolSettings(Table, frozen=True, kw_only=True):
     permissions: Permissions = Permissions.ASK
     allow: tuple[Name, ...] = ()
     deny: tuple[Name, ...] = ()
+    writable: tuple[Name, ...] = ()
+    confine: bool = False
     searxng_url: str | None = None
+
+    @property
+    def confines(self) -> bool:
+        """Whether commands run in the sandbox. `confine` puts them there in a mode that still asks first."""
+        return self.confine or self.permissions is Permissions.SANDBOX
 
 
 class UiSettings(Table, frozen=True, kw_only=True):

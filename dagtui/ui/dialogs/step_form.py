@@ -23,6 +23,8 @@ from dagtui.ui.widgets.ordered_input import OrderedInput
 
 T = TypeVar("T")
 
+_UNCONFINED = "This step's commands run outside the sandbox. ^o confines them."
+
 
 class TaskField(OrderedInput, TextArea):
     def __init__(self, text: str) -> None:
@@ -137,10 +139,13 @@ class StepForm(Form[Step]):
     """`check` raises if the step does not fit into its plan."""
 
     HINTS = (("⏎", "save"), ("tab", "next"), ("^j", "new line"), ("^t", "task or command"), ("esc", "close"))
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "switch_kind", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+t", "switch_kind", priority=True),
+        Binding("ctrl+o", "switch_confinement", priority=True),
+    ]
 
     def __init__(self, title: str, step: Step, roster: Roster, check: Callable[[Step], object]) -> None:
-        super().__init__(title, step)
+        super().__init__(title, step, _UNCONFINED if step.unconfined else "")
         self._fits, self._has_team = check, bool(roster.agents)
         self._label = Field(step.title, "the start of the task")
         self._needs = Field(", ".join(step.dependencies), "nothing, or ids with commas between")
@@ -168,6 +173,11 @@ class StepForm(Form[Step]):
         self.step = replace(self.step, task="", run="" if self.step.run is None else None)
         self.set_focus(self.task_field)
         self._show_kind()
+        self._check()
+
+    def action_switch_confinement(self) -> None:
+        self.step = replace(self.step, unconfined=not self.step.unconfined)
+        self._note = _UNCONFINED if self.step.unconfined else ""
         self._check()
 
     def read(self) -> Step:
