@@ -65,6 +65,7 @@ class Choice(StrEnum):
     RUN = "run"
     ALWAYS = "always"
     REFUSE = "refuse"
+    CONVERSATION = "conversation"
 
 
 class Usage(Struct, frozen=True):
@@ -160,7 +161,10 @@ class StepStarted(StepEvent, frozen=True, tag="step"):
 
 
 class StepIterated(StepEvent, frozen=True, tag="step"):
-    """A tool call returned. `sources` are the addresses that its output came from."""
+    """A tool call returned. `sources` are the addresses that its output came from.
+
+    `confined` says that its command ran in the sandbox, which the user may have chosen after the call began.
+    """
 
     tool: str
     arguments: dict[str, Any]
@@ -170,6 +174,7 @@ class StepIterated(StepEvent, frozen=True, tag="step"):
     exit_code: int | None = None
     sources: tuple[str, ...] = ()
     event: Literal["iteration"] = "iteration"
+    confined: bool = False
 
 
 class StepCompleted(StepEvent, frozen=True, tag="step"):
@@ -208,9 +213,12 @@ class FannedOut(StepEvent, frozen=True, tag="fan_out"):
 
 
 class ToolStarted(StepEvent, frozen=True, tag="tool_started"):
+    """`confined` says that the call is a command that will run in the sandbox."""
+
     call: str
     tool: str
     arguments: dict[str, Any]
+    confined: bool = False
 
 
 class ToolOutput(StepEvent, frozen=True, tag="tool_output"):
@@ -246,7 +254,10 @@ class ChangesUndone(Event, frozen=True, tag="changes_undone"):
 
 
 class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
-    """Reads as "<step> wants to <action>: <target>". `rules` is what a lasting yes would allow."""
+    """Reads as "<step> wants to <action>: <target>". `rules` is what a lasting yes would allow.
+
+    `offers_sandbox` says that the question is about a command, and that the sandbox mode works here.
+    """
 
     id: str
     tool: str
@@ -255,6 +266,7 @@ class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
     diff: str = ""
     why: str = ""
     rules: tuple[str, ...] = ()
+    offers_sandbox: bool = False
 
 
 class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):

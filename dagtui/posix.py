@@ -54,13 +54,18 @@ def try_lock(path: Path) -> BinaryIO | None:
     return file
 
 
-def tethered_shell(command: str) -> list[str]:
-    """Give the arguments that run `command` with no input, and its errors joined to its output.
+def shell(script: str) -> list[str]:
+    """Give the arguments that run a script with bash, or with sh where there is none."""
+    return [shutil.which("bash") or "/bin/sh", "-c", script]
+
+
+def tethered(arguments: Sequence[str]) -> list[str]:
+    """Give the arguments that run a program with no input, and its errors joined to its output.
 
     Start them in a new session, with a pipe as standard input. When that pipe closes, as it does
     however this process dies, the whole group is killed.
     """
-    return ["/bin/sh", "-c", _TETHER, "dagtui", shutil.which("bash") or "/bin/sh", "-c", command]
+    return ["/bin/sh", "-c", _TETHER, "dagtui", *arguments]
 
 
 class ServerTether:

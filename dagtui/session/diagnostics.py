@@ -1,4 +1,4 @@
-"""The checks behind `dagtui doctor`: settings, history, models and MCP servers."""
+"""The checks behind `dagtui doctor`: settings, history, the sandbox, models and MCP servers."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from dagtui.models.checks import check_models
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.schema import Settings
 from dagtui.tools.mcp.servers import check_mcp
+from dagtui.workspace.sandbox.sandbox import Sandbox
 
 SETTINGS = "settings"
 
@@ -37,6 +38,7 @@ async def diagnose(sources: SettingsSources, report: Report) -> None:
     settings = _check_settings(sources, report)
     _check_history(sources, report)
     if settings is not None:
+        await asyncio.to_thread(_check_sandbox, sources, settings, report)
         await asyncio.gather(_check_models(sources, settings, report), _check_mcp(sources, settings, report))
     report(Finding(Verdict.NOTE, "log", str(sources.folders.log_file)))
 
@@ -62,6 +64,20 @@ def _check_history(sources: SettingsSources, report: Report) -> None:
     except DagtuiError as fault:
         finding = Finding(Verdict.FAULT, "history", str(fault))
     report(finding)
+
+
+def _check_sandbox(sources: SettingsSources, settings: Settings, report: Report) -> None:
+    """A sandbox that does not work is a fault only for someone who has chosen it."""
+    sandbox, tools = Sandbox(sources.workspace, sources.folders), settings.tools
+    try:
+        name = sandbox.backend(tools.writable).name
+    except DagtuiError as fault:
+        text = f"Commands cannot be confined, so they ask in the sandbox mode too.\n{fault}"
+        report(Finding(Verdict.FAULT if tools.confines else Verdict.NOTE, "sandbox", text))
+        return
+    report(Finding(Verdict.OK, "sandbox", f"{name} refused a write outside and a connection."))
+    for complaint in sandbox.unusable_writable(tools.writable):
+        report(Finding(Verdict.NOTE, "sandbox", complaint))
 
 
 async def _check_models(sources: SettingsSources, settings: Settings, report: Report) -> None:

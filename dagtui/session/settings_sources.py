@@ -12,7 +12,7 @@ from dagtui.settings import trust
 from dagtui.settings.folders import Folders
 from dagtui.settings.load import load_settings
 from dagtui.settings.record import recorded_models
-from dagtui.settings.saved import save_choice
+from dagtui.settings.saved import remember_sandbox, save_choice
 from dagtui.settings.schema import Settings
 from dagtui.state import RunState
 
@@ -35,6 +35,10 @@ class SettingsSources(Struct, frozen=True):
     def untrusted_files(self) -> list[Path]:
         """List the workspace's settings files that are ignored until the user trusts them."""
         return [] if self.trusted else trust.untrusted_files(self.workspace, self.folders)
+
+    def remember_sandbox(self, chosen: bool) -> bool:
+        """Have this workspace start in the sandbox mode, or no longer. Say whether that is a change."""
+        return remember_sandbox(self.folders, self.workspace, chosen)
 
     def trust_workspace(self) -> None:
         """Trust the workspace's settings files for as long as they stay as they are now."""

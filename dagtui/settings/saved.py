@@ -73,11 +73,12 @@ def allow_always(folders: Folders, workspace: Path, rules: Sequence[str]) -> Non
         entry.allow = list(dict.fromkeys([*entry.allow, *rules]))
 
 
-def remember_sandbox(folders: Folders, workspace: Path, chosen: bool) -> None:
-    """Remember, or forget, that this workspace starts in the sandbox mode."""
-    if remembered(folders, workspace).sandbox != chosen:
+def remember_sandbox(folders: Folders, workspace: Path, chosen: bool) -> bool:
+    """Remember, or forget, that this workspace starts in the sandbox mode. Say whether that is a change."""
+    if changed := remembered(folders, workspace).sandbox != chosen:
         with edit_workspace(folders, workspace) as entry:
             entry.sandbox = chosen
+    return changed
 
 
 @contextmanager

@@ -37,6 +37,7 @@ class ToolUse(Struct):
     failed: bool = False
     exit_code: int | None = None
     sources: tuple[str, ...] = ()
+    confined: bool = False
 
     @property
     def target(self) -> str:
@@ -212,6 +213,7 @@ class StepState(Struct):
         if use is None:
             use = ToolUse(event.call, event.tool, event.arguments)
             self.log.append(use)
+        use.confined = event.confined
         if isinstance(event, ev.StepIterated):
             use.done, use.output, use.failed = True, event.output, event.failed
             use.exit_code, use.sources = event.exit_code, event.sources

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from dagtui.events import Listener
 from dagtui.threads import abandonable
 from dagtui.tools.permissions.approvals import Approvals
+from dagtui.tools.permissions.confinement import StepSandbox
 from dagtui.tools.permissions.paths import PathResolver, ResolvedPath
 from dagtui.tools.permissions.policy import Access, PermissionRequest
 from dagtui.tools.profiles import PROFILES, ToolProfile
@@ -32,6 +33,7 @@ class Attempt:
     paths: PathResolver
     approvals: Approvals
     emit: Listener
+    sandbox: StepSandbox
     turn: int = 0
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     _states: dict[object, Any] = field(default_factory=dict)

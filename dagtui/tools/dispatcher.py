@@ -6,6 +6,7 @@ a result for the model, and hides keys in what the model is sent.
 
 import logging
 from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +37,7 @@ class Dispatcher:
         self._own_tools = {tool.name: tool for tool in own_tools}
         self._patterns = patterns
         self._profile = attempt.scope.profile
+        attempt.cleanup.push_async_callback(attempt.sandbox.aclose)
         attempt.cleanup.push_async_callback(attempt.workspace.aclose)
 
     @property
@@ -44,6 +46,14 @@ class Dispatcher:
 
     def begin_turn(self) -> None:
         self._attempt.turn += 1
+
+    async def is_confined(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        if self._attempt.approvals.settings.confines:
+            with suppress(DagtuiError, OSError, ValueError):  # The call meets the same fault, and reports it.
+                found = await self._find(tool)
+                context = ToolContext(tool, "", self._attempt)
+                return await found.is_confined(found.read_arguments(arguments, self._profile), context)
+        return False
 
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         result = await _result_of(self._dispatch(ToolContext(tool, call, self._attempt), arguments))
@@ -75,7 +85,7 @@ class Dispatcher:
     async def _dispatch(self, context: ToolContext, given: Mapping[str, Any]) -> ToolResult:
         tool = await self._find(context.tool)
         arguments = tool.read_arguments(given, self._profile)
-        if request := await tool.permission(arguments, context):
+        if not tool.authorizes_itself and (request := await tool.permission(arguments, context)):
             await context.authorize(request)
         return replace(await tool.run(arguments, context), paths=context.touched_paths)
 

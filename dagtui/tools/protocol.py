@@ -33,6 +33,9 @@ class StepTools(Protocol):
     def begin_turn(self) -> None:
         """Note that the model is being shown the results so far. Only then has it seen the files it read."""
 
+    async def is_confined(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        """Say, before it is made, whether a call will run a command in the sandbox."""
+
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Read the arguments, check permission and run the tool. Any fault comes back as a failed result."""
 
@@ -69,6 +72,9 @@ class RunTools(Protocol):
         self, patterns: Sequence[str] | None = None, *, profile: str = "small"
     ) -> tuple[ToolSpec, ...]:
         """List the built-in and MCP tools that the permissions could let through, in a stable order."""
+
+    async def sandbox_notice(self) -> str:
+        """Give what the planner and each step should be told of the sandbox, or "" if it is not in use."""
 
     def for_step(
         self, scope: StepScope, own_tools: Sequence[Tool[Any]] = (), patterns: Sequence[str] | None = None

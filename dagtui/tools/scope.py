@@ -19,6 +19,7 @@ class StepScope:
 
     `profile` names the model's profile. `readable` are folders outside the workspace, such as skills, whose
     files the step may read without asking.
+    `unconfined` says that the step's commands are to run outside the sandbox.
     """
 
     round: int
@@ -29,3 +30,4 @@ class StepScope:
     profile: str = "small"
     sees_images: bool = False
     readable: tuple[Path, ...] = ()
+    unconfined: bool = False

@@ -36,7 +36,7 @@ class ToolResult:
     `cut` says that the middle of a command step's output is missing.
     `paths` are the files and folders of the workspace that the call named, relative to its root.
     `waited` says that the call looked at a background command that was still running, so repeating it is
-    not a sign of being stuck.
+    not a sign of being stuck. `confined` says that the call's command ran in the sandbox.
     """
 
     output: str
@@ -47,6 +47,7 @@ class ToolResult:
     images: tuple[Image, ...] = ()
     paths: tuple[str, ...] = ()
     waited: bool = False
+    confined: bool = False
 
 
 class Tool(ABC, Generic[ArgumentsT]):
@@ -65,6 +66,8 @@ class Tool(ABC, Generic[ArgumentsT]):
     read_only: bool = False
     short: ShortSpec | None = None
     offered_with: str | None = None
+    # With this, the dispatcher leaves it to `run` to get the permission, because `run` needs the answer.
+    authorizes_itself: bool = False
 
     def is_in(self, profile: str) -> bool:
         return self.short is not None or not PROFILES[profile].short_specs
@@ -78,6 +81,10 @@ class Tool(ABC, Generic[ArgumentsT]):
         }
         return ToolSpec(self.name, short.description, schema, self.read_only)
 
+    def spec_in_sandbox(self, profile: str) -> ToolSpec:
+        """Give the tool as a model sees it while commands are confined."""
+        return self.spec(profile)
+
     def read_arguments(self, given: Mapping[str, Any], profile: str) -> ArgumentsT:
         """Turn what the model sent into typed arguments, or raise a `DagtuiError` that names the bad one."""
         short = self._short_in(profile)
@@ -90,6 +97,10 @@ class Tool(ABC, Generic[ArgumentsT]):
         shown = json.dumps(msgspec.to_builtins(arguments), ensure_ascii=False)
         permission = Permission(self.name, self.access, self.name, (shown,))
         return PermissionRequest(self.name, "call", f"{self.name} {shown}", (permission,))
+
+    async def is_confined(self, arguments: ArgumentsT, context: "ToolContext") -> bool:
+        """Say, before it is made, whether this call will run a command in the sandbox."""
+        return False
 
     @abstractmethod
     async def run(self, arguments: ArgumentsT, context: "ToolContext") -> ToolResult:

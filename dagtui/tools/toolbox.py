@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dagtui.commands import Approve
-from dagtui.events import Listener
+from dagtui.events import Listener, Warned
 from dagtui.settings.environment import user_environment
 from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
@@ -17,11 +17,14 @@ from dagtui.tools.context import Attempt
 from dagtui.tools.dispatcher import Dispatcher
 from dagtui.tools.mcp.servers import McpServers
 from dagtui.tools.permissions.approvals import Approvals
+from dagtui.tools.permissions.confinement import NOTICE, StepSandbox, sandbox_fault, warning_of
 from dagtui.tools.permissions.paths import PathResolver
 from dagtui.tools.protocol import RunTools, StepScope, StepTools, Tool, ToolSpec
 from dagtui.workspace.backups import Backups
 from dagtui.workspace.protocol import Workspace
 from dagtui.workspace.real_folder import RealFolder
+from dagtui.workspace.sandbox.programs import distrust
+from dagtui.workspace.sandbox.sandbox import Sandbox
 
 
 class Toolbox:
@@ -32,19 +35,28 @@ class Toolbox:
         self.folders = folders
         self.settings = settings
         self.servers = McpServers(settings.mcp, self.root, folders.log_file)
+        self.sandbox = Sandbox(self.root, folders)
         self._save = partial(allow_always, folders, workspace)
         self.interactive = interactive
         self._always: list[str] = []
+        self._by_conversation: dict[str, list[str]] = {}
+        distrust(self.root, settings.tools.writable)
 
     def for_run(self, conversation: str, settings: ToolSettings, emit: Listener) -> RunTools:
         approvals = Approvals(
-            settings, emit, interactive=self.interactive, always=self._always, save=self._save
+            settings,
+            emit,
+            interactive=self.interactive,
+            always=self._always,
+            save=self._save,
+            for_conversation=self._by_conversation.setdefault(conversation, []),
         )
         return _RunToolbox(self, approvals, Backups(self.folders.backups(conversation)), emit)
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         self.servers.settings = settings.mcp
+        distrust(self.root, settings.tools.writable)
 
     async def warm_up(self) -> None:
         if self.settings.tools.permissions is not Permissions.READ_ONLY:
@@ -63,6 +75,7 @@ class _RunToolbox:
         self._backups = backups
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
+        self._warned: set[str] = set()
 
     @property
     def interactive(self) -> bool:
@@ -71,14 +84,26 @@ class _RunToolbox:
     async def specs(
         self, patterns: Sequence[str] | None = None, *, profile: str = "small"
     ) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec(profile) for tool in await self._catalog.offered(patterns, profile))
+        confines = self._approvals.settings.confines
+        return tuple(
+            tool.spec_in_sandbox(profile) if confines else tool.spec(profile)
+            for tool in await self._catalog.offered(patterns, profile)
+        )
+
+    async def sandbox_notice(self) -> str:
+        if not (settings := self._approvals.settings).confines:
+            return ""
+        if fault := await sandbox_fault(self._toolbox.sandbox, settings):
+            self._warn_once(*warning_of(fault))
+        return "" if fault else NOTICE
 
     def for_step(
         self, scope: StepScope, own_tools: Sequence[Tool[Any]] = (), patterns: Sequence[str] | None = None
     ) -> StepTools:
         workspace = self._workspace_for(scope)
         paths = PathResolver(workspace, self._toolbox.folders, scope.readable)
-        attempt = Attempt(scope, workspace, paths, self._approvals, self._emit)
+        sandbox = StepSandbox(self._toolbox.sandbox, self._approvals, self._warn_once)
+        attempt = Attempt(scope, workspace, paths, self._approvals, self._emit, sandbox)
         return Dispatcher(attempt, self._catalog, own_tools, patterns)
 
     def answer(self, approve: Approve) -> None:
@@ -86,6 +111,11 @@ class _RunToolbox:
 
     def permit(self, settings: ToolSettings) -> None:
         self._approvals.permit(settings)
+
+    def _warn_once(self, code: str, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._emit(Warned(code, message))
 
     def _workspace_for(self, scope: StepScope) -> Workspace:
         """Choose what an attempt works in. This is the only place that names a kind of workspace."""

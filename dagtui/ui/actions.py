@@ -88,7 +88,9 @@ REPLAYING = (
 APPROVING = (
     Action("allow_once", "Allow once", "y"),
     Action("allow_run", "Allow for this run", "r"),
+    Action("allow_conversation", "Allow for this conversation", "c"),
     Action("allow_always", "Always allow here", "a"),
+    Action("use_sandbox", "Run commands in a sandbox", "s"),
     Action("refuse", "Refuse", "n"),
 )
 BROWSING = (

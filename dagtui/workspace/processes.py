@@ -2,11 +2,12 @@
 
 import asyncio
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from dagtui import posix
-from dagtui.workspace.protocol import CommandExit
+from dagtui.threads import abandonable
+from dagtui.workspace.protocol import Command, CommandExit
 
 _TIME_TO_TIDY_UP = 0.1
 _TICK = 0.25
@@ -57,24 +58,36 @@ def _end_unwanted(starting: asyncio.Future[tuple[asyncio.SubprocessTransport, _C
 
 
 async def run_shell(
-    command: str,
+    command: Command, folder: Path, environment: Mapping[str, str], output: Callable[[bytes], None]
+) -> CommandExit:
+    """Run a command's script with bash, in the sandbox if it has a confinement."""
+    arguments = posix.shell(command.script)
+    if (confinement := command.confinement) is None:
+        return await _run_program(arguments, folder, environment, command, output)
+    launch = await abandonable(
+        lambda: confinement.launch(arguments, environment, folder, command.extra_folders)
+    )
+    ended = await _run_program(launch.arguments, folder, launch.environment, command, output)
+    return CommandExit(ended.exit_code, ended.left_running or await abandonable(launch.left_running.is_file))
+
+
+async def _run_program(
+    arguments: Sequence[str],
     folder: Path,
     environment: Mapping[str, str],
-    timeout: float | None,
+    command: Command,
     output: Callable[[bytes], None],
-    *,
-    pass_fds: tuple[int, ...] = (),
 ) -> CommandExit:
-    """Run `command` with bash, giving its output and errors to `output` as they come."""
+    """Run the program that carries out a command, giving its output and errors to `output` as they come."""
     start = asyncio.get_running_loop().subprocess_exec(
         lambda: _Child(output),
-        *posix.tethered_shell(command),
+        *posix.tethered(arguments),
         stdin=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd=folder,
         env=environment,
         start_new_session=True,
-        pass_fds=pass_fds,
+        pass_fds=command.pass_fds,
     )
     # If the start were cancelled before the pipes are connected, asyncio would leave stdin open and wait for
     # ever for the shell, which exits only when stdin closes. So the start is shielded, and ended afterwards.
@@ -86,7 +99,7 @@ async def run_shell(
         raise
     group = transport.get_pid()
     try:
-        await _wait_for_exit(child, timeout)
+        await _wait_for_exit(child, command.timeout)
         exit_code = transport.get_returncode()
         if exit_code is not None:
             await asyncio.wait([child.drained], timeout=_TIME_TO_DRAIN)

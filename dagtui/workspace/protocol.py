@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from dagtui.events import FileChanged
+from dagtui.workspace.sandbox.sandbox import Confinement
 
 # Turns a file's present contents (None if there is no file) into its next. It may raise to refuse the change.
 Revision = Callable[[bytes | None], bytes]
@@ -22,6 +23,7 @@ class Command:
     `directory` is where it starts, by default the workspace's root. `variables` are added to its environment.
     `extra_folders` lie outside the workspace, and the command must be able to use them.
     `pass_fds` are open file descriptors that it must inherit, under the same numbers.
+    With a `confinement` it runs in the sandbox, where it can only read its extra folders.
     """
 
     script: str
@@ -30,6 +32,7 @@ class Command:
     variables: Mapping[str, str] = field(default_factory=dict)
     extra_folders: tuple[Path, ...] = ()
     pass_fds: tuple[int, ...] = ()
+    confinement: Confinement | None = None
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,7 @@ class RealFolder:
         # Python buffers what it writes to a pipe, and its output would then not be shown live.
         environment = {"PYTHONUNBUFFERED": "1", **self.environment, **command.variables}
         directory = command.directory or self.root
-        return await run_shell(
-            command.script, directory, environment, command.timeout, on_output, pass_fds=command.pass_fds
-        )
+        return await run_shell(command, directory, environment, on_output)
 
     def take_notes(self) -> list[str]:
         return []

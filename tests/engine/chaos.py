@@ -139,6 +139,12 @@ class RandomTools:
     def begin_turn(self):
         pass
 
+    async def is_confined(self, tool, arguments):
+        return False
+
+    async def sandbox_notice(self):
+        return ""
+
     async def call(self, call, tool, arguments):
         await (self.confirm(tool, "ask", "you") if tool == "ask" else ticks(self.rng, 6))
         return ToolResult("Done.")

@@ -35,6 +35,24 @@ def test_a_resume_is_never_permitted_more_than_now(own, present, named, resumed)
     assert (tools.permissions, tools.allow, tools.deny) == (resumed, (), ("web_search",))
 
 
+@pytest.mark.parametrize(
+    ("own", "present", "named", "resumed", "confines"),
+    [
+        ("sandbox", "auto", (), "sandbox", True),
+        ("auto", "sandbox", (), "sandbox", True),
+        ("sandbox", "ask", (), "ask", True),
+        ("edit", "sandbox", (), "edit", True),
+        ("edit", "ask", (), "ask", False),
+        ("sandbox", "edit", ("tools.permissions",), "edit", False),
+    ],
+)
+def test_a_resume_never_takes_commands_out_of_the_sandbox_unasked(own, present, named, resumed, confines):
+    stored = record(settings({"tools.permissions": own}))
+    first = for_resume(stored, settings({"tools.permissions": present}), named)
+    assert (first.tools.permissions, first.tools.confines) == (resumed, confines)
+    assert for_resume(record(first), settings({}), ()).tools.confines == confines
+
+
 def test_keys_of_a_later_version_are_passed_over():
     stored = {
         "run": {"max_rounds": 9, "later": 1},

@@ -41,8 +41,8 @@ class Workbench:
         self._news = asyncio.Event()
         self.new_run()
 
-    def new_run(self):
-        self.run = self.toolbox.for_run("talk", self.settings.tools, self._hear)
+    def new_run(self, conversation="talk"):
+        self.run = self.toolbox.for_run(conversation, self.settings.tools, self._hear)
         self._steps = {}
 
     def step(self, name):
@@ -50,6 +50,10 @@ class Workbench:
             scope = StepScope(1, name, nullcontext, *self._scope_fields)
             self._steps[name] = self.run.for_step(scope, *self._offer)
         return self._steps[name]
+
+    async def end_steps(self):
+        while self._steps:
+            await self._steps.popitem()[1].aclose()
 
     async def call(self, tool, step="a", **arguments):
         self.step(step).begin_turn()

@@ -167,6 +167,20 @@ async def approval(director):
     await director.user.press("ctrl+y")
 
 
+async def sandbox_chosen(director):
+    await running(director)
+    await director.reply("step:cache", tool("run_command", command="grep -c query prices.py"), 1)
+    await director.user.press("ctrl+y", "s")
+    await director.user.see("takes this back")
+    await director.reply("step:cache", tool("run_command", command="ls ../rates 2>/dev/null"), 1)
+    await director.reply("step:cache", tool("run_command", command="pip install redis", unconfined=True), 1)
+
+
+async def leaving_the_sandbox(director):
+    await sandbox_chosen(director)
+    await director.user.press("ctrl+y")
+
+
 async def follow_up_waiting(director):
     await running(director)
     await director.user.send("Leave the schema alone.")

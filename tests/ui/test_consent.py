@@ -1,5 +1,8 @@
 import re
 
+from dagtui.settings.folders import Folders
+from dagtui.settings.load import load_settings
+from tests.support.sandbox import need_sandbox
 from tests.support.scripted import Gate, plan, prompt_of, step, tool
 
 ONE = plan(step("a", title="Build"))
@@ -54,6 +57,24 @@ async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, h
     saved = (home / "saved.toml").read_text()
     assert "run_command:date" in saved
     assert "make" not in saved
+
+
+async def test_choosing_the_sandbox_confines_every_waiting_command_and_is_remembered(app, workspace, home):
+    need_sandbox()
+    script = {f"step:{name}": running(f"touch {name} ../{name}") for name in "ab"}
+    async with app(script | {"plan": plan(step("a"), step("b"))}) as user:
+        await user.send("Go")
+        await user.see("+1 more")
+        await user.press("ctrl+y", "s")
+        await user.see("Achieved")
+        assert "sandbox" in user.screen.splitlines()[0]
+        assert all((workspace / name).exists() and not (workspace.parent / name).exists() for name in "ab")
+        assert all(use.confined for step in user.run.last_round.all_steps() for use in step.tool_uses)
+        await user.see("takes this back")
+        assert load_settings(workspace, Folders.at(home)).tools.permissions == "sandbox"
+        await user.send("/permissions ask")
+        await user.see("no longer starts")
+        assert load_settings(workspace, Folders.at(home)).tools.permissions == "ask"
 
 
 async def test_every_rule_that_a_lasting_answer_adds_is_shown_whole(app):

@@ -1,7 +1,11 @@
 """A picture of each state. After a change that is meant, run these with --snapshot-update."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
+from dagtui.tools.permissions.confinement import StepSandbox
+from tests.support.sandbox import need_sandbox
 from tests.support.user import SMALL, WIDE
 from tests.ui import scenes
 
@@ -16,6 +20,8 @@ STATES = (
 @pytest.fixture
 def looks_the_same(snap_compare, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
+    # An approval offers the sandbox only where it works, and a picture must not depend on the machine.
+    monkeypatch.setattr(StepSandbox, "works", AsyncMock(return_value=True))
 
     def compare(scene, size, **options):
         director = scenes.Director(tmp_path, **options)
@@ -36,6 +42,16 @@ def looks_the_same(snap_compare, tmp_path, monkeypatch):
 @pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "80x24"])
 @pytest.mark.parametrize("state", STATES)
 def test_state(looks_the_same, state, size):
+    assert looks_the_same(getattr(scenes, state), size)
+
+
+@pytest.mark.parametrize(
+    ("state", "size"),
+    [("sandbox_chosen", WIDE), ("leaving_the_sandbox", SMALL)],
+    ids=["chosen-wide", "leaving-80x24"],
+)
+def test_sandbox(looks_the_same, state, size):
+    need_sandbox()
     assert looks_the_same(getattr(scenes, state), size)
 
 

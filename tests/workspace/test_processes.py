@@ -12,8 +12,8 @@ def test_time_spent_suspended_does_not_count_toward_a_timeout(tmp_path, printed)
     os.mkfifo(tmp_path / "go")
     command = f"read -r _ <go; head -c {printed} /dev/zero; exit 3"
     code = (
-        "import asyncio, os; from dagtui.workspace.processes import run_shell; output = bytearray();"
-        f"ended = asyncio.run(run_shell({command!r}, '.', os.environ, 1, output.extend));"
+        "import asyncio, os; from dagtui.workspace.processes import Command, run_shell; output = bytearray();"
+        f"ended = asyncio.run(run_shell(Command({command!r}, 1), '.', os.environ, output.extend));"
         "print(ended.exit_code, len(output))"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE) as app:

@@ -31,7 +31,12 @@ class AgentTools:
         self._reading = {spec.name for spec in specs if spec.read_only}
         self._calls_made = 0
         # At about three bytes to a token, one result takes under half of the room.
-        limits = StepScope(*attempt.address, attempt.timeout.paused, result_bytes=max(600, room * 5 // 4))
+        limits = StepScope(
+            *attempt.address,
+            attempt.timeout.paused,
+            result_bytes=max(600, room * 5 // 4),
+            unconfined=attempt.step.spec.unconfined,
+        )
         own_tools = (ReadResult(attempt.round), FailStep())
         self._tools = attempt.scope.tools.for_step(limits, own_tools, attempt.member.tools)
 
@@ -47,12 +52,22 @@ class AgentTools:
     async def run(self, call: ToolCall) -> ToolResult:
         self._calls_made += 1
         attempt, number = self._attempt, str(self._calls_made)
-        attempt.emit(ToolStarted(*attempt.address, number, call.name, call.arguments))
+        confined = await self._tools.is_confined(call.name, call.arguments)
+        attempt.emit(ToolStarted(*attempt.address, number, call.name, call.arguments, confined))
         result = await self._result_of(number, call)
         ending = (result.failed, result.exit_code, result.sources)
         round_number, step = attempt.address
         attempt.emit(
-            StepIterated(round_number, step, call.name, call.arguments, result.output, number, *ending)
+            StepIterated(
+                round_number,
+                step,
+                call.name,
+                call.arguments,
+                result.output,
+                number,
+                *ending,
+                confined=result.confined,
+            )
         )
         if call.name == FailStep.name and not result.failed:
             raise StepFailed(result.output)

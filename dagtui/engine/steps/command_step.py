@@ -8,6 +8,8 @@ from dagtui.redaction import HIDDEN, redact
 from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
 
+_FAILED_CONFINED = "It ran confined. A step that needs the network or other paths can set unconfined = true."
+
 
 class CommandStep:
     def __init__(self, attempt: Attempt) -> None:
@@ -25,19 +27,33 @@ class CommandStep:
                 "The command held a key, which the history does not store and which is not set now. "
                 "Set the key as it was and resume again, or edit the step."
             )
-        limits = StepScope(number, step.id, self._timeout.paused)
+        limits = StepScope(number, step.id, self._timeout.paused, unconfined=step.spec.unconfined)
         arguments = {"command": self._command}
-        emit(ToolStarted(number, step.id, "1", "run_command", arguments))
-        await self._scope.journal.saved()
         async with aclosing(self._scope.tools.for_step(limits)) as tools:
+            confined = await tools.is_confined("run_command", arguments)
+            emit(ToolStarted(number, step.id, "1", "run_command", arguments, confined))
+            await self._scope.journal.saved()
             ran = await tools.run_step("1", self._command, item=step.item, results=self._results())
         hidden = redact(ran.output)  # Keys are hidden before any cut, which could leave half of one.
-        shown = hidden[-RESULT_LIMIT:]
-        emit(StepIterated(number, step.id, "run_command", arguments, shown, "1", ran.failed, ran.exit_code))
+        note = f"\n{_FAILED_CONFINED}" if ran.confined and ran.failed else ""
+        shown = hidden[-RESULT_LIMIT:] + note
+        emit(
+            StepIterated(
+                number,
+                step.id,
+                "run_command",
+                arguments,
+                shown,
+                "1",
+                ran.failed,
+                ran.exit_code,
+                confined=ran.confined,
+            )
+        )
         if ran.exit_code:
             last_line = one_line(hidden.strip().rpartition("\n")[2])
             reason = f"The command exited with status {ran.exit_code}{': ' + last_line if last_line else '.'}"
-            raise StepFailed(reason, ran.output)
+            raise StepFailed(reason + note, ran.output)
         if ran.failed:
             raise StepFailed(ran.output)
         if ran.cut:

@@ -25,7 +25,10 @@ class _Question:
 
 
 class Approvals:
-    """`always` holds the rules that were answered "always". All runs share it, and `save` stores them."""
+    """`always` holds the rules that were answered "always". All runs share it, and `save` stores them.
+
+    `for_conversation` holds those that were allowed for the conversation, whose runs share it.
+    """
 
     def __init__(
         self,
@@ -35,12 +38,14 @@ class Approvals:
         interactive: bool,
         always: list[str],
         save: Callable[[Sequence[str]], None],
+        for_conversation: list[str] | None = None,
     ) -> None:
         self.settings = settings
         self._emit = emit
-        self._interactive = interactive
+        self.interactive = interactive
         self._always = always
         self._save = save
+        self._for_conversation = [] if for_conversation is None else for_conversation
         self._for_run: list[str] = []
         self._waiting: dict[str, _Question] = {}
         self._numbers = itertools.count(1)
@@ -48,7 +53,7 @@ class Approvals:
 
     @property
     def policy(self) -> Policy:
-        allow = (*self.settings.allow, *self._always, *self._for_run)
+        allow = (*self.settings.allow, *self._always, *self._for_conversation, *self._for_run)
         return Policy(self.settings.permissions, allow, self.settings.deny)
 
     def require_not_forbidden(self, permissions: Sequence[Permission]) -> None:
@@ -73,7 +78,7 @@ class Approvals:
         """Return when the request may go ahead, or raise why it may not."""
         if not (unmet := self.unmet(request.permissions)):
             return
-        if not self._interactive:
+        if not self.interactive:
             raise self._nobody_to_ask(request, unmet)
         answer = await self._ask(scope, request, unmet)
         self.require_not_forbidden(request.permissions)  # The user may have changed the mode meanwhile.
@@ -82,13 +87,15 @@ class Approvals:
             raise DagtuiError("The user refused this.", reason)
 
     async def confirm(self, scope: StepScope, request: PermissionRequest) -> bool:
-        return not self._interactive or (await self._ask(scope, request, [])).choice is not Choice.REFUSE
+        return not self.interactive or (await self._ask(scope, request, [])).choice is not Choice.REFUSE
 
     def answer(self, approve: Approve) -> None:
         if (question := self._waiting.get(approve.id)) is None:
             raise DagtuiError("That question is no longer waiting.")
         if approve.choice is Choice.RUN:
             self._for_run += question.asked.rules
+        elif approve.choice is Choice.CONVERSATION:
+            self._for_conversation += question.asked.rules
         elif approve.choice is Choice.ALWAYS:
             self._always += question.asked.rules
         self._settle(approve)
@@ -107,8 +114,9 @@ class Approvals:
             action=request.action,
             target=request.target,
             diff=request.diff,
-            why=_why(unmet),
+            why=_why(request, unmet),
             rules=_rules(unmet),
+            offers_sandbox=request.offers_sandbox,
         )
         question = _Question(asked, tuple(unmet), asyncio.get_running_loop().create_future())
         self._waiting[asked.id] = question
@@ -150,7 +158,8 @@ class Approvals:
         wider = Policy(_mode_for(unmet), deny=self.settings.deny)
         if all(wider.judge(permission) is Verdict.YES for permission in unmet):
             flags += f" or --permissions {wider.mode}"
-        cause = f"Not allowed to {request.action}: {one_line(request.target, 120)}. {_why(unmet)}".rstrip()
+        cause = f"Not allowed to {request.action}: {one_line(request.target, 120)}. {_why(request, unmet)}"
+        cause = cause.rstrip()
         if not self._warned.issuperset(rules):
             self._warned.update(rules)
             self._emit(Warned("PERMISSION_NEEDED", f"{cause} Allow it with {flags}."))
@@ -172,9 +181,9 @@ def _mode_for(permissions: Sequence[Permission]) -> Permissions:
     )
 
 
-def _why(permissions: Sequence[Permission]) -> str:
+def _why(request: PermissionRequest, permissions: Sequence[Permission]) -> str:
     """Explain to the user why these are asked about, where the mode alone would not ask."""
-    reasons = []
+    reasons = [request.why] if request.why else []
     for permission in permissions:
         if guards := [guard.value for guard in Guard if guard in permission.guards]:
             reasons.append(f"{permission.subjects[0]} is {' and '.join(guards)}.")

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
@@ -10,6 +10,9 @@ from fnmatch import fnmatchcase
 from dagtui.settings.schema import Permissions
 from dagtui.tools.permissions.guards import Guard, glob_names
 
+RUN_COMMAND = "run_command"
+# Rules name this as they would a tool. It stands for a call of run_command that leaves the sandbox.
+RUN_UNCONFINED = "run_unconfined"
 # For each tool, the other tools whose deny rules hold for it too, because it would do the same to a path.
 _DENIED_WITH = {
     "edit_file": ("write_file", "read_file"),
@@ -36,6 +39,7 @@ _BY_MODE = {
     Permissions.READ_ONLY: {Access.READ: Verdict.YES, Access.WRITE: Verdict.NO, Access.ACT: Verdict.NO},
     Permissions.ASK: {Access.READ: Verdict.YES, Access.WRITE: Verdict.ASK, Access.ACT: Verdict.ASK},
     Permissions.EDIT: {Access.READ: Verdict.YES, Access.WRITE: Verdict.YES, Access.ACT: Verdict.ASK},
+    Permissions.SANDBOX: {Access.READ: Verdict.YES, Access.WRITE: Verdict.YES, Access.ACT: Verdict.ASK},
     Permissions.AUTO: {Access.READ: Verdict.YES, Access.WRITE: Verdict.YES, Access.ACT: Verdict.YES},
 }
 
@@ -64,13 +68,18 @@ class Permission:
 
 @dataclass(frozen=True)
 class PermissionRequest:
-    """All that one call needs. The user sees it as "<step> wants to <action>: <target>", with the diff."""
+    """All that one call needs. The user sees it as "<step> wants to <action>: <target>", with the diff.
+
+    `why` explains the question. `offers_sandbox` says that the sandbox mode works here and could be chosen.
+    """
 
     tool: str
     action: str
     target: str
     permissions: tuple[Permission, ...] = ()
     diff: str = ""
+    why: str = ""
+    offers_sandbox: bool = False
 
 
 def exact_rule(tool: str, subject: str) -> str:
@@ -87,6 +96,8 @@ class Policy:
     def judge(self, permission: Permission) -> Verdict:
         """A mode's no or a deny rule comes first, then an allow rule, then a guard, and last the mode."""
         by_mode = _BY_MODE[self.mode][permission.access]
+        if self.mode is Permissions.SANDBOX and permission.tool == RUN_COMMAND:
+            by_mode = Verdict.YES  # A command that will not be confined needs `run_unconfined` as well.
         if by_mode is Verdict.NO or self.denial(permission):
             return Verdict.NO
         must_be_named = bool(permission.guards) or self._may_hide_a_denied_command(permission)
@@ -97,6 +108,11 @@ class Policy:
     def denial(self, permission: Permission) -> str | None:
         """Give the deny rule that forbids this, if there is one."""
         return next((rule for rule in self.deny if _denies(rule, permission)), None)
+
+    def denied_globs(self, tools: Sequence[str]) -> tuple[str, ...]:
+        """Give the globs of the deny rules that name any of `tools`."""
+        rules = map(_split, self.deny)
+        return tuple(pattern for name, pattern in rules if any(fnmatchcase(tool, name) for tool in tools))
 
     def offers(self, tool: str, access: Access) -> bool:
         """Say whether any call of this tool could be let through."""
@@ -130,7 +146,7 @@ def _allows(rule: str, permission: Permission, must_be_named: bool) -> bool:
         return True
     if (
         permission.command_line
-        and tool == "run_command"
+        and (tool == RUN_UNCONFINED or (tool == RUN_COMMAND and permission.tool != RUN_UNCONFINED))
         and pattern in (permission.command_line, glob.escape(permission.command_line))
     ):
         return True
@@ -145,7 +161,7 @@ def _allows(rule: str, permission: Permission, must_be_named: bool) -> bool:
 
 def _matches(tool: str, pattern: str, subjects: Iterable[str]) -> bool:
     """`pytest *` also covers a bare `pytest`, `src/` means `src/*`, and `**/` may stand for no folder."""
-    if tool == "run_command":
+    if tool in (RUN_COMMAND, RUN_UNCONFINED):
         forms = {pattern, pattern.removesuffix(" *")}
     else:
         pattern += "*" if pattern.endswith("/") else ""

@@ -11,7 +11,9 @@ from urllib.parse import quote
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.context import ToolContext
+from dagtui.tools.permissions.policy import PermissionRequest
 from dagtui.tools.scope import STEP_OUTPUT_LIMIT
+from dagtui.tools.shell.authorizing import authorize_command
 from dagtui.tools.shell.command_permissions import command_permissions
 from dagtui.tools.shell.output import HeadAndTail
 from dagtui.tools.shell.running import run_live
@@ -26,22 +28,25 @@ _BYTES_KEPT_OF_A_LONG_NAME = 200
 async def run_command_step(
     context: ToolContext, script: str, item: str | None, results: Mapping[str, str]
 ) -> ToolResult:
-    """The user agreed to the command by naming the plan file, so it is never asked about."""
+    """The user agreed to the command by naming the plan file, so it runs unasked."""
     permissions = await abandonable(lambda: command_permissions(script, context.attempt.paths))
-    context.attempt.approvals.require_not_forbidden(permissions)
+    request = PermissionRequest(context.tool, "run", script, permissions)
+    confinement = await authorize_command(context, request, users_own=True)
     output = HeadAndTail(SizeLimit(STEP_OUTPUT_LIMIT, 4 * STEP_OUTPUT_LIMIT))
     cleanup = ExitStack()
     try:
         folder = await to_the_end(lambda: _write_results(results, cleanup))
         variables = {"DAGTUI_RESULTS": str(folder)} | ({} if item is None else {"ITEM": item})
-        command = Command(script, variables=variables, extra_folders=(folder,))
+        command = Command(script, variables=variables, extra_folders=(folder,), confinement=confinement)
         ended = await run_live(context, command, output.add)
     finally:
         await to_the_end(cleanup.close)
     # Keys stay in the result, which feeds other commands. A result that is cut must hide them first.
     uncut = output.uncut()
     text = output.text() if uncut is None else uncut
-    return ToolResult(text, ended.exit_code != 0, ended.exit_code, cut=uncut is None)
+    return ToolResult(
+        text, ended.exit_code != 0, ended.exit_code, cut=uncut is None, confined=confinement is not None
+    )
 
 
 def _write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:

@@ -23,6 +23,10 @@ _BROKEN_PIPE = 128 + signal.SIGPIPE
 _LOWEST_DESCRIPTOR = 100  # Scripts use the single digits, and bash those from 10 up.
 _REPORT_BYTES_READ = 65_536
 _STAGES_NAMED = 5
+_FAILED_CONFINED = (
+    "[This ran confined: no network, no secrets, no writing outside the workspace or in .git. Only if that "
+    "is why it failed, call again with unconfined: true, which asks the user.]"
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,11 @@ class Outcome:
             exit_code = self.failed_stages[0][1]
         if self.ended.left_running:
             notes.append(f"[Its background processes were stopped. {context.profile.server_advice}]")
-        text = shown(output, reserved="\n".join(self._stage_notes()))
-        return ToolResult("\n".join(filter(None, [text, *notes])), exit_code != 0, exit_code)
+        confined = self.command.confinement is not None
+        advice = [_FAILED_CONFINED] if confined and exit_code != 0 else []
+        text = shown(output, reserved="\n".join([*self._stage_notes(), *advice]))
+        lines = filter(None, [text, *notes, *advice])
+        return ToolResult("\n".join(lines), exit_code != 0, exit_code, confined=confined)
 
     def _stage_notes(self) -> list[str]:
         notes = [

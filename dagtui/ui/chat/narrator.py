@@ -27,6 +27,7 @@ _UNDONE = {StepStatus.FAILED: "failed", StepStatus.CANCELLED: "stopped", StepSta
 _CHOICES = {
     Choice.ONCE: "Allowed once",
     Choice.RUN: "Allowed for this run",
+    Choice.CONVERSATION: "Allowed for this conversation",
     Choice.ALWAYS: "Always allowed",
     Choice.REFUSE: "Refused",
 }

@@ -131,6 +131,7 @@ class Controller:
         settings = self.session.settings
         mode = settings.tools.permissions
         modes = [(mode.value, "bold $text-warning" if mode is Permissions.AUTO else "$text-accent")]
+        modes += [("confined", "$text-accent")] if settings.tools.confine else []
         modes += [("review", "$text-accent")] if settings.run.review_plan else []
         self.screen.header.show_setup(self.model_names, modes)
         self.screen.plan.set_roster(

@@ -36,6 +36,7 @@ def facts(step: StepState, round_number: int, now: float) -> list[str]:
     words = [
         step.id,
         f"round {round_number}" + (", kept" if step.spec.kept else ""),
+        "unconfined" if step.spec.unconfined else None,
         step.assignee and f"@{step.assignee}",
         step.model or step.chosen_model or step.spec.model_hint,
         figures.duration(step.elapsed(now)) if step.started is not None else "",
@@ -49,6 +50,7 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     if log and isinstance(log[-1], Said) and log[-1].text.strip() == (step.result or "").strip():
         log = log[:-1]
     command = spec.run is not None
+    confined = any(use.confined for use in step.tool_uses)
     log = [] if command else log  # Its one call would only repeat the command and its output.
     calls = sum(isinstance(entry, ToolUse) for entry in log)
     untold = _made(step)
@@ -63,7 +65,11 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     # The list is folded, so what went wrong comes first.
     items = sorted(step.children, key=lambda item: item.status is not StepStatus.FAILED)
     sections = [
-        ("Command" if command else "Task", "", list(_task(step, round_, glyphs))),
+        (
+            "Command" if command else "Task",
+            "confined" if command and confined else "",
+            list(_task(step, round_, glyphs)),
+        ),
         ("Earlier attempts", "", list(_attempts(step, glyphs))),
         ("Given", "exactly what its agent was told", given),
         ("Items", _tally(step.children, glyphs), [_listed(items, glyphs)] if items else []),
@@ -162,6 +168,7 @@ def _call(use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[
     yield styled_block(
         (f"{glyphs.status[status]} ", TONES[status]),
         (one_line(use.tool), "bold"),
+        (" confined" if use.confined else "", "muted"),
         (f"  {target}", "accent"),
         (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
     )

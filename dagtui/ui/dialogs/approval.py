@@ -14,17 +14,35 @@ from textual.widgets import Static
 from dagtui import events as ev
 from dagtui.commands import Approve
 from dagtui.redaction import redact
+from dagtui.settings.schema import Permissions
 from dagtui.text import displayable
 from dagtui.ui.actions import APPROVING
 from dagtui.ui.appearance.diff import render_diff
 from dagtui.ui.dialogs.dialog import Choice, Picker
 from dagtui.ui.widgets.field import Field
 
-_NOTE_WIDTH = 48  # beside the longest label, at 80 columns
+# An answer to the question itself, or the mode that the user chose so as not to be asked again.
+Answer = Approve | Permissions
+
+_NOTE_WIDTH = 35  # This much fits beside the longest label, at 80 columns.
+_LASTING = {
+    ev.Choice.RUN: "Allow for this run",
+    ev.Choice.CONVERSATION: "Allow for this conversation",
+    ev.Choice.ALWAYS: "Always allow here",
+}
+_SANDBOX = Choice[Answer](
+    Permissions.SANDBOX, "Run commands in a sandbox", "and edit files, unasked from now on"
+)
 _KEYS = {
     choice: replace(action.binding(), action=f"answer({choice.value!r})")
-    for choice, action in zip(ev.Choice, APPROVING, strict=True)
+    for choice, action in zip(
+        (ev.Choice.ONCE, *_LASTING, Permissions.SANDBOX, ev.Choice.REFUSE), APPROVING, strict=True
+    )
 }
+
+
+def _kind(answer: Answer) -> ev.Choice | Permissions:
+    return answer.choice if isinstance(answer, Approve) else answer
 
 
 def _visible(text: str) -> str:
@@ -34,21 +52,20 @@ def _visible(text: str) -> str:
     )
 
 
-class ApprovalDialog(Picker[Approve]):
+class ApprovalDialog(Picker[Answer]):
     HINTS = (("⏎", "choose"), ("pgup pgdn", "scroll"), ("esc", "later"))
     BINDINGS: ClassVar[list[BindingType]] = [*_KEYS.values()]
 
     def __init__(self, asked: ev.ApprovalAsked, step: str, waiting: int) -> None:
         rules = ", ".join(asked.rules)
-        lasting = (
-            {ev.Choice.RUN: "Allow for this run", ev.Choice.ALWAYS: "Always allow here"} if rules else {}
-        )
+        lasting = _LASTING if rules else {}
         # Rules that would be cut off in their row go above the list, so that the user sees all they allow.
         self._rules_above = cell_len(rules) > _NOTE_WIDTH or not rules.isprintable()
         rules = "all that the rules above cover" if self._rules_above else rules
-        choices = [
+        choices: list[Choice[Answer]] = [
             Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once"),
-            *(Choice(Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
+            *(Choice[Answer](Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
+            *([_SANDBOX] if asked.offers_sandbox else []),
             Choice(Approve(asked.id, ev.Choice.REFUSE), "Refuse", "and say why, if you like"),
         ]
         super().__init__("Approval" if waiting == 1 else f"Approval · 1 of {waiting}", choices)
@@ -70,22 +87,22 @@ class ApprovalDialog(Picker[Approve]):
         yield self.options
         yield self._reason
 
-    def rows(self, choices: Sequence[Choice[Approve]]) -> list[Content]:
+    def rows(self, choices: Sequence[Choice[Answer]]) -> list[Content]:
         keys = (
-            Content.styled(f"{self.app.key_label(_KEYS[choice.value.choice])}  ", "bold $text-primary")
+            Content.styled(f"{self.app.key_label(_KEYS[_kind(choice.value)])}  ", "bold $text-primary")
             for choice in choices
         )
         return [key + row for key, row in zip(keys, super().rows(choices), strict=True)]
 
     def action_answer(self, wanted: str) -> None:
         for index, choice in enumerate(self.choices):
-            if choice.value.choice == wanted:
+            if _kind(choice.value) == wanted:
                 self.options.highlighted = index
                 self.action_accept()
 
     def action_accept(self) -> None:
         choice = self.highlighted
-        if choice is None or choice.value.choice is not ev.Choice.REFUSE:
+        if choice is None or _kind(choice.value) is not ev.Choice.REFUSE:
             super().action_accept()
         elif self._reason.display:
             self.finish(Approve(self.asked.id, ev.Choice.REFUSE, self._reason.value.strip()))

@@ -1,7 +1,11 @@
 """Answering what a step is waiting to ask the user."""
 
+from dagtui.commands import Approve
+from dagtui.events import Choice
+from dagtui.settings.schema import Permissions
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.dialogs.approval import ApprovalDialog
+from dagtui.ui.flows.permissions import use_sandbox_here
 from dagtui.ui.flows.sending import send_command
 
 
@@ -17,5 +21,8 @@ async def answer_oldest(controller: Controller) -> None:
         answer = await controller.approval.ask()
     finally:
         controller.approval = None
+    if isinstance(answer, Permissions):
+        await use_sandbox_here(controller)
+        answer = Approve(asked.id, Choice.ONCE)  # If the new mode left it waiting, it still runs confined.
     if answer and asked.id in run.questions:
         await send_command(controller, answer)

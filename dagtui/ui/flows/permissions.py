@@ -20,6 +20,7 @@ _MODES = {
     Permissions.READ_ONLY: "read the workspace, and nothing else",
     Permissions.ASK: "ask before writing, commands, the web and MCP",
     Permissions.EDIT: "write in the workspace; ask for the rest",
+    Permissions.SANDBOX: "as edit, and run commands unasked but confined",
     Permissions.AUTO: "run commands and use the web and MCP unasked",
 }
 _SHOWN_OF_A_FILE = 50_000
@@ -34,8 +35,25 @@ async def choose_mode(controller: Controller, name: str = "") -> None:
         current=controller.session.settings.tools.permissions,
     )
     if mode := Permissions(name.lower()) if name else await picker.ask():
-        controller.adjust(lambda settings: replace(settings, tools=replace(settings.tools, permissions=mode)))
+        _set_mode(controller, mode)
         controller.screen.say(f"Permissions are now {mode.value}: {_MODES[mode]}.")
+        asks_again = mode in (Permissions.ASK, Permissions.EDIT)
+        if asks_again and await asyncio.to_thread(controller.session.sources.remember_sandbox, False):
+            controller.screen.say("This folder no longer starts in the sandbox mode.")
+
+
+async def use_sandbox_here(controller: Controller) -> None:
+    """Switch to the sandbox mode, now and whenever dagtui starts in this folder."""
+    _set_mode(controller, Permissions.SANDBOX)
+    await asyncio.to_thread(controller.session.sources.remember_sandbox, True)
+    controller.screen.say(
+        "In this folder, steps now edit files and run commands unasked. A command writes only here, and has "
+        "no network. /permissions ask takes this back."
+    )
+
+
+def _set_mode(controller: Controller, mode: Permissions) -> None:
+    controller.adjust(lambda settings: replace(settings, tools=replace(settings.tools, permissions=mode)))
 
 
 async def review(controller: Controller) -> None:

@@ -6,7 +6,6 @@ context has `-` in place of the colon.
 
 import asyncio
 import json
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dagtui.threads import abandonable
+from dagtui.workspace.sandbox.programs import find_program, program_environment, writable_folders
 
 TIMEOUT = 60.0
 _TIME_FOR_HINTS = 3.0
@@ -44,11 +44,15 @@ class Scan:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
         above = (self.folder, *self.folder.parents)
         repository = next((folder for folder in above if (folder / ".git").exists()), None)
-        if ripgrep := shutil.which("rg"):
-            return [str(Path(ripgrep).absolute()), *self._ripgrep_arguments(repository)]
+        if ripgrep := find_program("rg", writable_folders(self.workspace)):
+            return [ripgrep, *self._ripgrep_arguments(repository)]
         top = repository or (self.workspace if self.workspace in above else self.folder)
         job = [str(top), self.names, self.pattern, self.literal, self.file, self.context, self.ignore_case]
         return [sys.executable, "-P", str(_WALKER), json.dumps(job)]
+
+    def environment(self) -> dict[str, str]:
+        """The walker runs git, which must not be one that a confined command has planted. This blocks."""
+        return program_environment(writable_folders(self.workspace))
 
     def _ripgrep_arguments(self, repository: Path | None) -> list[str]:
         arguments = list(_ALWAYS)
@@ -83,7 +87,12 @@ def first_files(scan: Scan, most_bytes: int) -> list[str]:
     """List the files that are found within a few seconds, which is enough for a suggestion. This blocks."""
     nothing = subprocess.DEVNULL
     with subprocess.Popen(
-        scan.command_line(), cwd=scan.folder, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing
+        scan.command_line(),
+        cwd=scan.folder,
+        env=scan.environment(),
+        stdin=nothing,
+        stdout=subprocess.PIPE,
+        stderr=nothing,
     ) as process:
         assert process.stdout
         timer = threading.Timer(_TIME_FOR_HINTS, process.kill)
@@ -95,10 +104,10 @@ def first_files(scan: Scan, most_bytes: int) -> list[str]:
 
 
 async def run_scan(scan: Scan, most_bytes: int) -> ScanOutput:
-    line = await abandonable(scan.command_line)
+    line, environment = await abandonable(lambda: (scan.command_line(), scan.environment()))
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        *line, cwd=scan.folder, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
+        *line, cwd=scan.folder, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
     )
     assert process.stdout
     output, complete, too_slow = bytearray(), False, False

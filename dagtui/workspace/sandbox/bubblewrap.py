@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
+from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox.policy import Access, Layer, Policy, fixed_folders
-from dagtui.workspace.sandbox.programs import real
 
 TEMPORARY = Path("/tmp")
 _RUNTIME = Path("/run")
@@ -28,6 +29,7 @@ exit $status
 class Bubblewrap:
     """The paths of the two programs. `nsenter` lets each command of a step join the step's loopback."""
 
+    name: ClassVar[str] = "bubblewrap"
     bwrap: str
     nsenter: str
 
@@ -101,7 +103,7 @@ def listening_sockets(found: Sequence[Path]) -> list[Path]:
     rows = (line.split(maxsplit=7) for line in Path("/proc/net/unix").read_bytes().split(b"\n")[1:])
     names = {os.fsdecode(row[7]) for row in rows if len(row) == 8 and not row[7].startswith(b"@")}
     relative = {Path(name).name for name in names if not name.startswith("/")}
-    paths = {real(Path(name)) for name in names if name.startswith("/")}
+    paths = {real_path(Path(name)) for name in names if name.startswith("/")}
     return list(filter(_is_socket, paths.union(path for path in found if path.name in relative)))
 
 
@@ -116,7 +118,7 @@ def _writable(path: Path, fixed: list[Path]) -> list[str]:
 
 
 def _needed_from_replaced_folders(policy: Policy) -> Iterator[Path]:
-    """A project under /tmp keeps the whole of its folder there, which may hold its repository or its tools."""
+    """A project under /tmp keeps its whole folder there, which may hold its repository or its tools."""
     for path in (*policy.writable, *policy.needed):
         if TEMPORARY in path.parents:
             yield Path(*path.parts[:3])

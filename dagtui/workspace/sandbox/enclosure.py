@@ -12,11 +12,12 @@ from itertools import count
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox import bubblewrap
 from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
 from dagtui.workspace.sandbox.environment import confined_environment
 from dagtui.workspace.sandbox.policy import Policy
-from dagtui.workspace.sandbox.programs import program_environment, real
+from dagtui.workspace.sandbox.programs import program_environment
 from dagtui.workspace.sandbox.seatbelt import Seatbelt
 
 Backend = Bubblewrap | Seatbelt
@@ -25,6 +26,10 @@ Backend = Bubblewrap | Seatbelt
 # The shell around it then removes the temporary folder, parts of which a command may have made read-only.
 _HOLDER = ("/bin/sh", "-c", "echo $$; read -r _")
 _THEN_REMOVE = '"$@"; rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
+
+
+class SandboxUnavailable(DagtuiError):
+    """Commands cannot be confined here."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,16 @@ class Enclosure:
             env={"PATH": program_environment(writable).get("PATH", os.defpath) + os.pathsep + os.defpath},
             start_new_session=True,
         )
-        self._holder: int | None = None
+        self._holder = 0
+
+    def wait_until_ready(self) -> None:
+        """Wait for the loopback to come up. This must come before the first `launch`."""
+        if not self._holder:
+            assert self._keeper.stdout
+            said = self._keeper.stdout.readline().decode(errors="replace").strip()
+            if not said.isdigit():
+                raise SandboxUnavailable(said or "The sandbox did not start.")
+            self._holder = int(said)
 
     def launch(
         self,
@@ -65,7 +79,8 @@ class Enclosure:
         directory: Path,
     ) -> Launch:
         """Wrap a command. `sockets` are those that a survey found."""
-        holder = self._wait_for_holder()
+        if self._keeper.poll() is not None:  # The holder's id may by now be that of a process with a network.
+            raise DagtuiError("The process that held this step's sandbox was ended.", "Run the step again.")
         left_running = self.temporary / f".left-running-{next(self._numbers)}"
         # bubblewrap would create a guarded path that has since been removed, and would follow a new link.
         policy = replace(
@@ -85,26 +100,15 @@ class Enclosure:
             arguments,
             directory=directory,
             variables=only_inside,
-            loopback_holder=holder,
+            loopback_holder=self._holder,
             left_running=left_running.name,
         )
         return Launch(confined, environment, left_running)
 
     def close(self) -> None:
-        if self._keeper.returncode is None:
-            self._keeper.communicate()
-
-    def _wait_for_holder(self) -> int:
-        if self._holder is None:
-            assert self._keeper.stdout
-            said = self._keeper.stdout.readline().decode(errors="replace").strip()
-            if not said.isdigit():
-                raise DagtuiError(said or "The sandbox did not start.")
-            self._holder = int(said)
-        if self._keeper.poll() is not None:  # the holder's id may by now be that of a process with a network
-            raise DagtuiError("The process that held this step's sandbox was ended.", "Run the step again.")
-        return self._holder
+        with self._keeper:  # Leaving closes its standard input, and waits for it.
+            pass
 
 
 def _still_there(paths: Sequence[Path]) -> tuple[Path, ...]:
-    return tuple(path for path in paths if os.path.lexists(path) and real(path) == path)
+    return tuple(path for path in paths if os.path.lexists(path) and real_path(path) == path)

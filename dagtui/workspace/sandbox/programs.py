@@ -9,7 +9,16 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-_MOST_LINKS = 40  # as many as Linux follows
+from dagtui.settings.environment import user_environment
+from dagtui.workspace.paths import real_path
+
+_MOST_LINKS = 40  # Linux follows this many.
+_distrusted: set[Path] = set()
+
+
+def distrust(workspace: Path, writable: Iterable[str]) -> None:
+    """Pass over the paths of `tools.writable` from now on, also for callers that do not know the settings."""
+    _distrusted.update(absolute(path, workspace) for path in writable)
 
 
 def writable_folders(workspace: Path, writable: Iterable[str] = ()) -> tuple[Path, ...]:
@@ -18,12 +27,12 @@ def writable_folders(workspace: Path, writable: Iterable[str] = ()) -> tuple[Pat
     A path that leads through a link in one of the others is left out, because a confined command could point
     that link anywhere. No command is confined in a workspace that holds the home folder, so it gives nothing.
     """
-    workspace = real(workspace)
-    if real(Path.home()).is_relative_to(workspace):
+    workspace = real_path(workspace)
+    if real_path(Path.home()).is_relative_to(workspace):
         return ()
     named = [absolute(path, workspace) for path in writable]
-    every = [workspace, *map(real, named)]
-    kept = {workspace, *(real(path) for path in named if not _has_link_in(path, every))}
+    every = [workspace, *map(real_path, named)]
+    kept = {workspace, *(real_path(path) for path in named if not _has_link_in(path, every))}
     return tuple(sorted(path for path in kept if kept.isdisjoint(path.parents)))
 
 
@@ -37,17 +46,12 @@ def find_program(name: str, writable: Sequence[Path]) -> str | None:
 
 def program_environment(writable: Sequence[Path]) -> dict[str, str]:
     """Give the environment for such a program, in which it finds no program or library in `writable`."""
-    environment = dict(os.environ)
-    for name in ("PATH", "LD_LIBRARY_PATH"):
+    environment = user_environment()
+    for name in ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH"):
         folders = environment.pop(name, "").split(os.pathsep)
         if kept := [folder for folder in folders if _is_out_of_reach(folder, writable)]:
             environment[name] = os.pathsep.join(kept)
     return environment
-
-
-def real(path: Path) -> Path:
-    """Resolve links. `Path.resolve` raises on a loop of them, in some versions of Python only."""
-    return Path(os.path.realpath(path))
 
 
 def absolute(path: str, workspace: Path) -> Path:
@@ -60,8 +64,10 @@ def is_within(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def _is_out_of_reach(written: str, writable: Sequence[Path]) -> bool:
-    path = Path(written)
-    return path.is_absolute() and not is_within(real(path), writable) and not _has_link_in(path, writable)
+    path, writable = Path(written), [*writable, *map(real_path, tuple(_distrusted))]
+    return (
+        path.is_absolute() and not is_within(real_path(path), writable) and not _has_link_in(path, writable)
+    )
 
 
 def _has_link_in(path: Path, folders: Sequence[Path]) -> bool:

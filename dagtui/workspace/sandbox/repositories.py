@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dagtui.workspace.sandbox.programs import find_program, program_environment, real
+from dagtui.workspace.paths import real_path
+from dagtui.workspace.sandbox.programs import find_program, program_environment
 
 _TIMEOUT = 10.0
 # A confined command may have written the repository's settings. Of the programs that those can name, listing
@@ -52,12 +53,12 @@ def repository_of(folder: Path) -> Path | None:
 
 def git_folders(dot_git: Path) -> list[Path]:
     """Give the folder that a `.git` stands for, and then the one that a worktree shares with its origin."""
-    folders = [real(dot_git)]
+    folders = [real_path(dot_git)]
     with suppress(OSError, ValueError):
         if dot_git.is_file():
-            folders = [real(dot_git.parent / _first_line(dot_git).removeprefix("gitdir: "))]
+            folders = [real_path(dot_git.parent / _first_line(dot_git).removeprefix("gitdir: "))]
         if (common := folders[0] / "commondir").is_file():
-            folders.append(real(folders[0] / _first_line(common)))
+            folders.append(real_path(folders[0] / _first_line(common)))
     return folders
 
 

@@ -9,13 +9,14 @@ from hashlib import sha256
 from pathlib import Path
 
 from dagtui.settings.folders import Folders
-from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, Launch
+from dagtui.workspace.paths import real_path
+from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, Launch, SandboxUnavailable
 from dagtui.workspace.sandbox.environment import prepare_cache
 from dagtui.workspace.sandbox.policy import Policy
-from dagtui.workspace.sandbox.programs import is_within, real, writable_folders
+from dagtui.workspace.sandbox.programs import absolute, is_within, writable_folders
 from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders, repository_of
 from dagtui.workspace.sandbox.survey import PathRules, Survey
-from dagtui.workspace.sandbox.trial import SandboxUnavailable, working_backend
+from dagtui.workspace.sandbox.trial import working_backend
 
 # Each guarded path is a mount for each command, and bubblewrap takes at most 9,000 arguments.
 MOST_GUARDED_PATHS = 1000
@@ -23,11 +24,12 @@ MOST_GUARDED_PATHS = 1000
 
 @dataclass(frozen=True)
 class Confinement:
-    """The sandbox as one step has it. It must be closed when the step ends."""
+    """The sandbox as one step has it. It must be closed when the step ends. `complaints` are for the user."""
 
     enclosure: Enclosure
     policy: Policy
     sockets: tuple[Path, ...]
+    complaints: tuple[str, ...]
 
     def launch(
         self,
@@ -37,7 +39,7 @@ class Confinement:
         needed: Sequence[Path] = (),
     ) -> Launch:
         """Wrap a command. `needed` are temporary files of dagtui's that it has to read."""
-        policy = replace(self.policy, needed=(*self.policy.needed, *map(real, needed)))
+        policy = replace(self.policy, needed=(*self.policy.needed, *map(real_path, needed)))
         return self.enclosure.launch(policy, self.sockets, arguments, environment, directory)
 
     def close(self) -> None:
@@ -46,12 +48,12 @@ class Confinement:
 
 class Sandbox:
     def __init__(self, workspace: Path, folders: Folders) -> None:
-        self._workspace = real(workspace)
+        self.workspace = real_path(workspace)
         own = (folders.config, folders.data, folders.cache, folders.config_file, folders.saved_file)
-        self._own = tuple(dict.fromkeys(map(real, own)))
-        self._scratch = real(folders.cache) / "sandbox" / "tmp"
+        self._own = tuple(dict.fromkeys(map(real_path, own)))
+        self._scratch = real_path(folders.cache) / "sandbox" / "tmp"
         # Each workspace has a cache of its own, so that one project's commands cannot alter another's builds.
-        self._cache = self._scratch.with_name(sha256(os.fsencode(self._workspace)).hexdigest()[:16])
+        self._cache = self._scratch.with_name(sha256(os.fsencode(self.workspace)).hexdigest()[:16])
         self._lock = threading.Lock()
         self._backend: Backend | None = None
         self._tracked = TrackedFiles()
@@ -59,42 +61,58 @@ class Sandbox:
 
     def backend(self, writable: Sequence[str] = ()) -> Backend:
         """Give the means of confinement, or raise `SandboxUnavailable`. Only a success is remembered."""
-        if real(Path.home()).is_relative_to(self._workspace):
+        if real_path(Path.home()).is_relative_to(self.workspace):
             raise SandboxUnavailable(
                 "The workspace holds your home folder, so a confined command could change all that is yours.",
                 "Start dagtui in a project's folder.",
             )
-        if self._workspace in self._own:
+        if self.workspace in self._own:
             raise SandboxUnavailable(
                 "The workspace is dagtui's own folder.", "Start dagtui in a project's folder."
             )
         with self._lock:
             if self._backend is None:
                 self._make_folders()
-                self._backend = working_backend(self._scratch, writable_folders(self._workspace, writable))
+                self._backend = working_backend(self._scratch, writable_folders(self.workspace, writable))
             return self._backend
 
     def confine(self, rules: PathRules, enclosure: Enclosure | None = None) -> Confinement:
         """Set up the sandbox for a step. One whose rules have changed passes the `enclosure` that it has."""
         backend = self.backend(rules.writable)
-        writable = writable_folders(self._workspace, rules.writable)
+        writable = writable_folders(self.workspace, rules.writable)
         self._make_folders()
         # The loopback starts first, and comes up while the folders are surveyed.
         used = enclosure or Enclosure(backend, self._scratch, self._cache, writable)
         try:
-            return self._confinement(used, rules, writable)
+            confinement = self._confinement(used, rules, writable)
+            used.wait_until_ready()
+            return confinement
         except BaseException:
             if used is not enclosure:
                 used.close()
             raise
 
+    def unusable_writable(self, named: Sequence[str]) -> list[str]:
+        """Say which paths of `tools.writable` commands will not be able to write, and why."""
+        writable, complaints = writable_folders(self.workspace, named), []
+        for written in named:
+            path = real_path(absolute(written, self.workspace))
+            if not is_within(path, writable):
+                why = f"it leads through a link that a command could change. Name {path} instead"
+            elif not (os.path.lexists(path) or is_within(path.parent, writable)):
+                why = "it does not exist. Create it"
+            else:
+                continue
+            complaints.append(f"Commands cannot write {written} of tools.writable, because {why}.")
+        return complaints
+
     def _confinement(self, enclosure: Enclosure, rules: PathRules, writable: Sequence[Path]) -> Confinement:
         with self._lock:
             if self._survey is None or self._survey.rules != rules:
-                self._survey = Survey(self._workspace, rules, self._tracked)
+                self._survey = Survey(self.workspace, rules, self._tracked)
             guarded = self._survey.guarded(writable, skipped=self._own)
         # dagtui imports from its own environment while it runs, and that may be the project's `.venv`.
-        own_code = [path for path in [real(Path(sys.prefix))] if is_within(path.parent, writable)]
+        own_code = [path for path in [real_path(Path(sys.prefix))] if is_within(path.parent, writable)]
         policy = Policy(
             enclosure.temporary,
             writable=(*filter(os.path.exists, writable), self._cache),
@@ -107,13 +125,13 @@ class Sandbox:
                 f"{count:,} paths are secret or denied, and at most {MOST_GUARDED_PATHS:,} can be guarded.",
                 "Deny the folders that hold them, in place of each file.",
             )
-        return Confinement(enclosure, policy, guarded.sockets)
+        return Confinement(enclosure, policy, guarded.sockets, tuple(self.unusable_writable(rules.writable)))
 
     def _needed(self) -> tuple[Path, ...]:
         """Give what commands rely on wherever it lies: the home folder, the programs and the repository."""
-        repository = repository_of(self._workspace)
+        repository = repository_of(self.workspace)
         programs = [Path(folder) for folder in os.get_exec_path() if folder.startswith(("/tmp/", "/run/"))]
-        return (real(Path.home()), *programs, *(git_folders(repository / ".git") if repository else ()))
+        return (real_path(Path.home()), *programs, *(git_folders(repository / ".git") if repository else ()))
 
     def _make_folders(self) -> None:
         try:

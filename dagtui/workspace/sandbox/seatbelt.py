@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from dagtui.workspace.sandbox.policy import Access, Policy, fixed_folders
 
@@ -10,13 +11,16 @@ _FIXED_RULES = Path(__file__).with_name("seatbelt.sbpl")
 # A hidden path keeps its metadata, because a program checks each folder on the way to one that is not hidden.
 _RULES = {
     Access.WRITE: "(allow file-read-data file-read-xattr file-write* (subpath {path}))",
-    Access.READ: "(allow file-read-data file-read-xattr (subpath {path}))\n(deny file-write* (subpath {path}))",
+    Access.READ: (
+        "(allow file-read-data file-read-xattr (subpath {path}))\n(deny file-write* (subpath {path}))"
+    ),
     Access.NONE: "(deny file-read-data file-read-xattr file-write* (subpath {path}))",
 }
 
 
 @dataclass(frozen=True)
 class Seatbelt:
+    name: ClassVar[str] = "Seatbelt"
     program: str = "/usr/bin/sandbox-exec"
 
     def confined(self, policy: Policy, arguments: Sequence[str]) -> list[str]:

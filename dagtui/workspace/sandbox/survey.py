@@ -14,7 +14,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
-from dagtui.workspace.sandbox.programs import absolute, is_within, real
+from dagtui.workspace.paths import real_path
+from dagtui.workspace.sandbox.programs import absolute, is_within
 from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders
 
 # The workspace is gone through to any depth. Other trees can be huge, so they are only to this one.
@@ -85,7 +86,7 @@ class Survey:
     def __init__(self, workspace: Path, rules: PathRules, tracked: TrackedFiles) -> None:
         self.rules = rules
         self._workspace = workspace
-        self._home = real(Path.home())
+        self._home = real_path(Path.home())
         self._tracked = tracked
         self._listings: dict[_Folder, _Listing] = {}
 
@@ -97,9 +98,9 @@ class Survey:
         found: dict[_Kind, set[Path]] = {kind: set() for kind in _Kind}
         for top, depth in depths.items():
             for path, kind in self._walk(_Folder(str(top), is_within(top, writable)), depth, stops):
-                found[kind].add(real(Path(path)))
-        for path in list(found[_Kind.READ_ONLY]):
-            found[_Kind.READ_ONLY].update(_parts_kept_elsewhere(path))
+                found[kind].add(real_path(Path(path)))
+        for guarded in list(found[_Kind.READ_ONLY]):
+            found[_Kind.READ_ONLY].update(_parts_kept_elsewhere(guarded))
         hidden = found[_Kind.HIDDEN] | self._tracked.untracked(found[_Kind.SECRET], writable)
         return Guarded(tuple(found[_Kind.READ_ONLY]), tuple(hidden), tuple(found[_Kind.SOCKET]))
 
@@ -107,8 +108,8 @@ class Survey:
         """Give what each deny rule names outside the workspace, up to its first wildcard."""
         for glob in self.rules.denied_globs:
             path = absolute(re.sub(r"[^/]*[*?\[].*", "", glob), self._workspace)
-            if not real(path).is_relative_to(self._workspace):
-                yield real(path)
+            if not real_path(path).is_relative_to(self._workspace):
+                yield real_path(path)
 
     def _walk(self, top: _Folder, depth: int | None, stops: set[str]) -> Iterator[tuple[str, _Kind]]:
         is_folder = os.path.isdir(top.path)  # noqa: PTH112 (Path raises for a folder that may not be entered)
@@ -190,5 +191,5 @@ def _parts_kept_elsewhere(path: Path) -> list[Path]:
         return git_folders(path)
     if str(path).endswith(_SKILLS):
         with suppress(OSError):
-            return [real(skill) for skill in path.iterdir() if skill.is_symlink()]
+            return [real_path(skill) for skill in path.iterdir() if skill.is_symlink()]
     return []

@@ -12,7 +12,7 @@ from pathlib import Path
 from dagtui.errors import DagtuiError
 from dagtui.text import one_line
 from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
-from dagtui.workspace.sandbox.enclosure import Backend, Enclosure
+from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, SandboxUnavailable
 from dagtui.workspace.sandbox.policy import Policy
 from dagtui.workspace.sandbox.programs import find_program, program_environment
 from dagtui.workspace.sandbox.seatbelt import Seatbelt
@@ -27,25 +27,23 @@ _CURE_ON_LINUX = (
 _CURE_ON_MACOS = "Seatbelt cannot start inside another sandbox. Start dagtui from an ordinary terminal."
 
 
-class SandboxUnavailable(DagtuiError):
-    """Commands cannot be confined here."""
-
-
 def working_backend(scratch: Path, writable: Sequence[Path]) -> Backend:
     """Give this system's means of confinement, once it has been seen to refuse a write and a connection."""
     backend: Backend
     if sys.platform == "darwin":
-        backend, name, cure = Seatbelt(), "Seatbelt", _CURE_ON_MACOS
+        backend, cure = Seatbelt(), _CURE_ON_MACOS
     else:
         backend = Bubblewrap(_program("bwrap", writable), _program("nsenter", writable))
-        name, cure = "bubblewrap", _CURE_ON_LINUX
+        cure = _CURE_ON_LINUX
     bash = _program("bash", writable)
     try:
         fault = _fault_in_trial(backend, bash, scratch, writable)
     except (DagtuiError, OSError, subprocess.TimeoutExpired) as error:
         fault = str(error)
     if fault:
-        raise SandboxUnavailable(f"{name} does not work here: {one_line(fault, 200).rstrip('.')}.", cure)
+        raise SandboxUnavailable(
+            f"{backend.name} does not work here: {one_line(fault, 200).rstrip('.')}.", cure
+        )
     return backend
 
 
@@ -66,6 +64,7 @@ def _fault_in_trial(backend: Backend, bash: str, scratch: Path, writable: Sequen
     ):
         workspace = Path(folder, "workspace")
         workspace.mkdir()
+        enclosure.wait_until_ready()
         launch = enclosure.launch(
             Policy(enclosure.temporary, writable=(workspace,)),
             (),

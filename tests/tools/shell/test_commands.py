@@ -12,6 +12,7 @@ from dagtui.redaction import remember_secret
 from dagtui.tools.shell.output import HeadAndTail, LiveOutput
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.processes import run_shell
+from dagtui.workspace.protocol import Command
 from tests.support.workbench import is_running
 
 KEY = "sk-live-0123456789abcdef"
@@ -63,7 +64,7 @@ async def test_a_command_that_is_cancelled_as_it_starts_is_ended(turns, tmp_path
             started.append(self)
 
     monkeypatch.setattr(subprocess, "Popen", Watched)
-    task = asyncio.create_task(run_shell("sleep 600", tmp_path, os.environ, None, print))
+    task = asyncio.create_task(run_shell(Command("sleep 600"), tmp_path, os.environ, print))
     for _ in range(turns):
         await asyncio.sleep(0)
     task.cancel()
@@ -83,8 +84,8 @@ async def test_a_background_child_does_not_hang_the_call(bench):
 def test_a_command_does_not_outlive_kill_9(tmp_path):
     os.mkfifo(tmp_path / "held")
     code = (
-        "import asyncio, os; from dagtui.workspace.processes import run_shell as run;"
-        "asyncio.run(run('exec >held; sleep 30 & echo up; wait; echo late', '.', os.environ, None, print))"
+        "import asyncio, os; from dagtui.workspace.processes import Command, run_shell as run;"
+        "asyncio.run(run(Command('exec >held; sleep 30 & echo up; wait; echo late'), '.', os.environ, print))"
     )
     with (
         subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as app,
