@@ -32,6 +32,7 @@ FORKS = multiprocessing.get_context("forkserver")
 FAULTS = {
     "unfinished": "killed runs that did not open, resume and achieve their goal",
     "paid twice": "steps stored as completed that were called again",
+    "turn twice": "stored model turns that were asked for again",
     "silent repeat": "commands repeated with no warning",
     "unrecorded": "commands that ran before the run was stored",
 }
@@ -47,14 +48,22 @@ def _graph(chance: random.Random) -> dict[str, list[str]]:
 
 
 def _models(graph: dict[str, list[str]], calls: Path) -> ScriptedModels:
-    """Two rounds: the graph, in which `s1` runs a command, and then one more step."""
+    """Two rounds: the graph, and then one more step. Each step runs two commands, a turn each.
+
+    As a real model might, it asks again for a command that was cut off.
+    """
 
     def work(request):
         name = request.call.removeprefix("step:")
+        turn = sum(message.role == "assistant" for message in request.messages)
         with calls.open("a") as file:
-            file.write(f"model:{name}\n")
-        if name == "s1" and request.messages[-1].role != "tool":
-            return tool("run_command", command=_command(name))
+            file.write(f"model:{name}\nturn:{name}/{turn}\n")
+        results = [message for message in request.messages if message.answers]
+        done = sum(
+            result.answers.name == "run_command" and "exit code 0" in result.text for result in results
+        )
+        if done < 2:
+            return tool("list_files"), tool("run_command", command=_command(f"{name}/{done}"))
         return f"Result of {name}. " * 30
 
     def said(request) -> str:
@@ -119,6 +128,13 @@ def _kill_at(moment: tuple[int, float], next_event: Callable[[], object], kill: 
     kill()
 
 
+def _stored_turns(events: list[ev.Event]) -> set[str]:
+    replies = Counter(
+        e.step for e in events if isinstance(e, ev.MessageAdded) and e.message.role == "assistant"
+    )
+    return {f"turn:{name}/{turn}" for name, count in replies.items() for turn in range(count)}
+
+
 def trial(seed: int, folder: Path) -> Counter[str]:
     """Kill one run and see it to its end. Gives its faults, and whether it was `interrupted`."""
     chance = random.Random(seed)
@@ -130,40 +146,45 @@ def trial(seed: int, folder: Path) -> Counter[str]:
         partial(_forked, folder, graph if scripted else None) if seed % 10 else partial(_installed, folder)
     )
     history = History(Folders.at(folder / "home"))
-    most_events = [62 if scripted else 30, *[12] * (seed % 4 == 0)]
+    most_events = [170 if scripted else 30, *[30 if scripted else 12] * (seed % 4 == 0)]
     moments = [(chance.randint(1, most), chance.uniform(0, LONGEST_DELAY)) for most in most_events]
 
     found, called, done, run = Counter[str](), Counter[str](), set[str](), None
+    turns = set[str]()
     for number, moment in enumerate([*moments, None]):
         (calls := folder / f"calls-{number}").touch()
         attempt(run, calls, moment)
         names = calls.read_text().split()
         called.update(names)
         found["paid twice"] += len(done & {name.partition(":")[2] for name in names})
+        found["turn twice"] += len(turns & set(names))
         history.check()
         if not history.search():
             return Counter({"not begun": 1, "unrecorded": sum(name.startswith("command") for name in names)})
         state = history.load(run := history.find("last", folder).run)
         done |= {s.id for r in state.rounds for s in r.all_steps() if s.status is ev.StepStatus.COMPLETED}
+        turns = _stored_turns(history.events(run))
         if state.status is not ev.RunStatus.INTERRUPTED:
             break
+        steps = state.last_round.all_steps() if state.last_round else ()
+        found["mid-step"] |= any(step.error == "Interrupted" and step.progress.turns > 0 for step in steps)
         found["interrupted"] = 1
         found["kills"] += 1
 
     whole = [event.seq for event in history.events(run)] == list(range(1, state.seq + 1))
     found["unfinished"] = not (whole and state.status is ev.RunStatus.ACHIEVED and done >= graph.keys())
     warnings = [warning.message for warning in state.warnings if warning.code == "COMMAND_REPEATED"]
-    for name in graph:
+    for name in [each.removeprefix("command:") for each in called if each.startswith("command:")]:
         warned = sum(_command(name) in message for message in warnings)
         found["silent repeat"] += max(0, called[f"command:{name}"] - 1 - warned)
     return found
 
 
 def tally(runs: int) -> Counter[str]:
-    """Go on until so many runs were interrupted: a kill may come before a run is stored, or after its end."""
+    """Go on until so many runs were killed in the middle of an agent's step. Other kills are checked too."""
     FORKS.set_forkserver_preload([__name__, "dagtui.engine.run", "networkx"])
     total = Counter[str]()
-    while total["interrupted"] < runs and total["tried"] < 3 * runs:
+    while total["mid-step"] < runs and total["tried"] < 5 * runs:
         with tempfile.TemporaryDirectory() as folder:
             found = trial(total["tried"], Path(folder).resolve())
         if faults := [fault for fault in FAULTS if found[fault]]:
@@ -176,5 +197,12 @@ def measure() -> list[Row]:
     total = tally(RUNS)
     return [
         Row("runs that kill -9 interrupted", total["interrupted"], "runs", "runs tried", total["tried"]),
+        Row(
+            "of those, in the middle of an agent's step",
+            total["mid-step"],
+            "runs",
+            "all",
+            total["interrupted"],
+        ),
         *(Row(what, total[key], "times", "kills", total["kills"], 0) for key, what in FAULTS.items()),
     ]

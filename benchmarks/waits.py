@@ -19,8 +19,8 @@ from unittest.mock import patch
 from benchmarks.rows import Row
 from dagtui import events as ev
 from dagtui.commands import Steer
+from dagtui.engine.agent.loop import Agent
 from dagtui.engine.rounds import Rounds
-from dagtui.engine.steps.agent_step import StepAgent
 from dagtui.models.tokens import estimate
 from dagtui.session.opening import create_session
 from dagtui.session.session import Session
@@ -138,9 +138,9 @@ def analysis_beside_planning() -> list[Row]:
 
 
 def reads_together() -> list[Row]:
-    run_together = StepAgent._run_calls
+    run_together = Agent._run_together
 
-    async def run_in_turn(agent: StepAgent, calls):
+    async def run_in_turn(agent: Agent, calls):
         return [result for call in calls for result in await run_together(agent, (call,))]
 
     def page(_: object) -> object:
@@ -154,7 +154,7 @@ def reads_together() -> list[Row]:
     with OpenAIServer(_model(lambda _: plan(step("a")), turns), pages) as server:
         _run(server)  # The web tool loads its libraries on first use.
         together = _run(server)
-        with patch.object(StepAgent, "_run_calls", run_in_turn):
+        with patch.object(Agent, "_run_together", run_in_turn):
             in_turn = _run(server)
     return [
         Row(f"a run that fetches {PAGES} pages of 500 ms in one turn", together, "s", "one by one", in_turn)

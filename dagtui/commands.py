@@ -61,6 +61,13 @@ class Approve(_Command, frozen=True, tag="approve"):
     reason: str = ""
 
 
+class AnswerQuestion(_Command, frozen=True, tag="answer_question"):
+    """Answer a step's question. Empty `text` leaves the choice to the agent."""
+
+    id: str
+    text: str
+
+
 class EditPlan(_Command, frozen=True, tag="edit_plan"):
     """Record the user's edits to the held plan, so that a change asked for in words starts from them."""
 
@@ -104,7 +111,17 @@ class UndoChanges(_Command, frozen=True, tag="undo_changes"):
 
 
 RunCommand = (
-    Steer | ReplanNow | Cancel | Pause | StopStep | MessageStep | RetryStep | Approve | EditPlan | StartPlan
+    Steer
+    | ReplanNow
+    | Cancel
+    | Pause
+    | StopStep
+    | MessageStep
+    | RetryStep
+    | Approve
+    | AnswerQuestion
+    | EditPlan
+    | StartPlan
 )
 """The commands that act on the live run."""
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from dagtui.messages import Message
+from dagtui.messages import Image, Message
 from dagtui.plan.model import Fault, PlannedStep, Step
 from dagtui.redaction import hide_keys, may_hold_key
 
@@ -85,10 +85,11 @@ class Usage(Struct, frozen=True):
 
 
 class Attachment(Struct, frozen=True):
-    """A file that the user sent with a message."""
+    """A file that the user sent with a message. A picture has its `image`, and `content` only says so."""
 
     path: str
     content: str
+    image: Image | None = None
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="type"):
@@ -152,12 +153,16 @@ class StepEvent(Event, frozen=True):
 
 
 class StepStarted(StepEvent, frozen=True, tag="step"):
-    """`given` is exactly what the step's agent was told. A command or a fan-out has no `model`."""
+    """`given` is exactly what the step's agent was told. A command or a fan-out has no `model`.
+
+    A step that is `continued` goes on from the last turn of an attempt that was cut off.
+    """
 
     model: str | None = None
     assignee: str | None = None
     given: str = ""
     event: Literal["started"] = "started"
+    continued: bool = False
 
 
 class StepIterated(StepEvent, frozen=True, tag="step"):
@@ -276,13 +281,45 @@ class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):
     withdrawn: bool = False
 
 
+class QuestionAsked(StepEvent, frozen=True, tag="question_asked"):
+    """The step waits for the user's answer, which may be one of the `options` or any other text."""
+
+    id: str
+    question: str
+    options: tuple[str, ...] = ()
+
+
+class QuestionAnswered(StepEvent, frozen=True, tag="question_answered"):
+    """An empty `text` means that the user left the choice to the agent."""
+
+    id: str
+    text: str
+
+
+class StepsProposed(StepEvent, frozen=True, tag="steps_proposed"):
+    """The step called `add_steps`. These steps will join the round if it completes."""
+
+    steps: tuple[Step, ...]
+
+
+class StepsAdded(StepEvent, frozen=True, tag="steps_added"):
+    """These steps joined the round. Whatever depended on the step now depends on them too."""
+
+    steps: tuple[PlannedStep, ...]
+
+
 class StepsReset(Event, frozen=True, tag="steps_reset"):
-    """These steps will run again. The first takes the new `task` (or command) and `model`, if given."""
+    """These steps will run again. The first takes the new `task` (or command) and `model`, if given.
+
+    Those that are `continued` go on from their last turn. The others start anew, and
+    the steps that they added are taken out.
+    """
 
     round: int
     steps: tuple[str, ...]
     task: str | None = None
     model: str | None = None
+    continued: tuple[str, ...] = ()
 
 
 class Retrying(Event, frozen=True, tag="retry"):
@@ -328,11 +365,14 @@ class Warned(Event, frozen=True, tag="warning"):
 
 
 class Analysed(Event, frozen=True, tag="analysis"):
+    """`next` is what another round should do, if the goal was not achieved and one could help."""
+
     round: int
     achieved: bool
     confidence: float
     reasoning: str
     final_answer: str = ""
+    next: str = ""
 
 
 class Decided(Event, frozen=True, tag="decision"):

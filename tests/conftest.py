@@ -27,6 +27,7 @@ def isolated(request, monkeypatch, tmp_path, refusing_address):
     monkeypatch.setattr("dagtui.redaction._known", ())
     if request.node.get_closest_marker("real_model"):
         return
+    monkeypatch.setattr("dagtui.settings.skills.home_folder", lambda: tmp_path / "user")
     for name in filter(_OF_THIS_MACHINE.fullmatch, list(os.environ)):
         monkeypatch.delenv(name)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")

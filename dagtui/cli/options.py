@@ -30,6 +30,7 @@ _SETTINGS = (
     ("--max-rounds", "run.max_rounds", "N", "The first plan and its automatic re-plans."),
     ("--stop-confidence", "run.stop_confidence", "X", "Stop when this sure that the goal was missed."),
     ("--step-timeout", "run.step_timeout", "SECONDS", "The time that a step may take."),
+    ("--max-turns", "run.max_turns", "N", "Model turns that a step may take."),
     ("--max-steps", "run.max_steps", "N", "Steps in a model's plan."),
     ("--planner", "run.planner", None, "A model, fixed rules, or one step for one agent."),
     (

@@ -1,21 +1,21 @@
 """What follows a round."""
 
-from dagtui.events import Decision
+from dagtui.events import Analysed, Decision
 from dagtui.settings.schema import RunSettings
 from dagtui.state import RunState
 
 
-def decide(achieved: bool, confidence: float, state: RunState, limits: RunSettings) -> Decision:
+def decide(analysis: Analysed, state: RunState, limits: RunSettings) -> Decision:
     """The first rule that fits wins."""
     if state.follow_up_waiting:
         return Decision.REPLAN_FOR_USER
-    if achieved:
+    if analysis.achieved:
         return Decision.ANSWER
     if state.start.from_file or limits.planner != "llm":
         return Decision.STOP_FIXED_PLAN
     if _rounds_spent(state) >= limits.max_rounds:
         return Decision.STOP_OUT_OF_ROUNDS
-    if confidence >= limits.stop_confidence:
+    if analysis.confidence >= limits.stop_confidence and not analysis.next:
         return Decision.STOP_CONFIDENT
     return Decision.REPLAN
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from dagtui.engine.budget import budget_warning, require_budget
 from dagtui.engine.journal import Journal
+from dagtui.engine.prompts.profiles import PROFILES, Profile
 from dagtui.events import Retrying, Spent, Usage, Warned
 from dagtui.messages import Message
 from dagtui.models.protocol import ContextOverflow, ModelInfo, Models, Request, Watcher
@@ -34,6 +35,9 @@ class Calls:
 
     async def describe(self, role: str) -> ModelInfo:
         return await self._models.describe(role)
+
+    async def profile(self, role: str) -> Profile:
+        return PROFILES[(await self.describe(role)).profile]
 
     async def budget(self, role: str) -> int:
         """Give the tokens that a request may take. The last quarter of the window is the reply's."""

@@ -43,7 +43,7 @@ def invalidated(round_: RoundState, retry: RetryStep) -> list[StepState]:
 
 def reset_for_retry(round_: RoundState, retry: RetryStep) -> StepsReset:
     step, *others = invalidated(round_, retry)
-    names = (step.id, *(other.id for other in others if other.finished))
+    names = (step.id, *(other.id for other in others if other.finished or other.progress.messages))
     return StepsReset(round_.number, names, retry.task, retry.model)
 
 
@@ -72,12 +72,24 @@ def ended_by_itself(step: StepState) -> bool:
     return step.status is StepStatus.FAILED or step.error == STOPPED
 
 
-def _cut_off_commands(step: StepState) -> list[str]:
-    """List what an attempt that was cut off had begun to run, finished or not: it starts over.
+def goes_on(step: StepState) -> bool:
+    """Say whether a resume continues a step from its last turn, as it does unless the step came to an end.
 
-    A timeout or a model's fault cuts a step off too. Only a command step that exited has run its course.
+    It came to an end if its agent gave up or made a last report, or if the user stopped it.
     """
-    uses = [use for use in step.tool_uses if use.tool == "run_command"]
+    gave_up = any(use.tool == "fail_step" and use.done and not use.failed for use in step.tool_uses)
+    ended = step.status is StepStatus.FAILED and (gave_up or step.result is not None)
+    return step.progress.turns > 0 and not ended and step.error != STOPPED
+
+
+def _commands_that_may_repeat(step: StepState, *, continued: bool) -> list[str]:
+    """A step that starts anew may repeat every command.
+
+    One that goes on may repeat only one that was cut off.
+
+    A command step that exited with an error has run its course, and running it again is what a resume is for.
+    """
+    uses = [use for use in step.tool_uses if use.tool == "run_command" and not (continued and use.done)]
     exited = step.spec.run is not None and step.status is StepStatus.FAILED and all(use.done for use in uses)
     if exited or step.status is StepStatus.COMPLETED:
         return []
@@ -98,14 +110,17 @@ def reopen(journal: Journal, settings: Settings, retry: RetryStep | None) -> Non
     state = journal.state
     round_ = state.last_round
     again = [] if retry and state.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) else left_over(state)
+    continued = dict.fromkeys(
+        step.id for step in again if goes_on(step) and not (retry and retry.step == step.id)
+    )
     journal.emit(RunResumed(state.id, record(settings)))
     planned_anew = list(round_.all_steps()) if round_ and state.follow_up_waiting else []
     for step in again or planned_anew:
-        for command in _cut_off_commands(step):
+        for command in _commands_that_may_repeat(step, continued=step.id in continued):
             verb = "will" if step.spec.run and again else "may"
             message = f"Step {step.id} was cut off after it began `{command}`, which {verb} now run again."
             journal.emit(Warned("COMMAND_REPEATED", message))
     if round_ and again:
-        journal.emit(StepsReset(round_.number, tuple(step.id for step in again)))
+        journal.emit(StepsReset(round_.number, tuple(step.id for step in again), continued=tuple(continued)))
     if round_ and retry:
         journal.emit(reset_for_retry(round_, retry))

@@ -16,6 +16,7 @@ from dagtui.engine.planning.review import Review
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.executor import Executor
 from dagtui.events import (
+    Analysed,
     AnswerReset,
     Decided,
     Decision,
@@ -80,6 +81,7 @@ class Rounds:
         before = scope.state.last_round
         number = before.number + 1 if before else 1
         self._enter(Phase.PLANNING, number)
+        scope.survey.forget()
         proposal = await self._planner.propose(self.review.held_steps)
         if before and before.steps and not proposal.new_steps and not scope.state.follow_up_waiting:
             scope.journal.emit(Decided(before.number, Decision.STOP_NOTHING_NEW))
@@ -152,11 +154,12 @@ class Rounds:
                     raise
                 scope.journal.warn_once("NOT_ANALYSED", "No model is set, so the plan's goal was not judged.")
         if analysis := round_.analysis:
-            decision = decide(analysis.achieved, analysis.confidence, scope.state, scope.settings.run)
+            decision = decide(analysis, scope.state, scope.settings.run)
             self._follow(round_, decision, analysis.reasoning)
         else:
             completed = all(step.status is StepStatus.COMPLETED for step in round_.steps.values())
-            self._follow(round_, decide(completed, 1.0, scope.state, scope.settings.run), "")
+            by_statuses = Analysed(round_.number, completed, 1.0, "")
+            self._follow(round_, decide(by_statuses, scope.state, scope.settings.run), "")
 
     def _follow(self, round_: RoundState, decision: Decision, why: str) -> None:
         self._scope.journal.emit(Decided(round_.number, decision))

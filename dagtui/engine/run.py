@@ -2,22 +2,22 @@
 
 import asyncio
 import logging
-from pathlib import Path
 
 from dagtui import commands as cmd
 from dagtui import events as ev
 from dagtui.engine.budget import OverBudget
-from dagtui.engine.context.conversation import Conversation
-from dagtui.engine.context.transcript import Transcript
+from dagtui.engine.conversation.earlier_runs import Conversation
+from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
 from dagtui.engine.judging.answer import unachieved_answer
 from dagtui.engine.model_calls import Calls
-from dagtui.engine.overview import Overview, look_around
 from dagtui.engine.planning.planner import Planner, Proposal
+from dagtui.engine.questions import Questions
 from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
 from dagtui.engine.rounds import Ending, Rounds
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.executor import Executor
+from dagtui.engine.surroundings.survey import Location, Survey
 from dagtui.errors import DagtuiError
 from dagtui.events import Decision, RunStatus, StepStatus
 from dagtui.models.protocol import Models
@@ -32,18 +32,20 @@ CANCELLED = Ending(RunStatus.CANCELLED, "")
 class Run:
     def __init__(
         self,
-        workspace: Path,
+        location: Location,
         journal: Journal,
         settings: Settings,
         models: Models,
         tools: RunTools,
         transcript: Transcript,
     ) -> None:
-        self._workspace = workspace
         self._journal = journal
         self._state = journal.state
-        self._scope = RunScope(journal, Calls(models, journal, settings.run), tools, settings, Overview())
-        self._planner = Planner(self._scope, Conversation(self._scope, transcript))
+        calls = Calls(models, journal, settings.run)
+        conversation = Conversation(transcript, calls, journal)
+        survey, questions = Survey(location, journal), Questions(journal)
+        self._scope = RunScope(journal, calls, tools, settings, survey, conversation, questions)
+        self._planner = Planner(self._scope)
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None
         self._overtaken = self.ending = False
@@ -53,7 +55,6 @@ class Run:
 
     async def propose(self) -> Proposal:
         """Plan the first round, and run nothing."""
-        await self._look_around()
         return await self._planner.propose()
 
     async def finish(self) -> None:
@@ -88,16 +89,14 @@ class Run:
                 self._retry(command)
             case cmd.Approve():
                 self._scope.tools.answer(command)
+            case cmd.AnswerQuestion():
+                self._scope.questions.answer(command)
             case cmd.EditPlan():
                 self._rounds.review.edit(command.steps)
             case cmd.StartPlan():
                 self._rounds.review.start(command.steps)
 
-    async def _look_around(self) -> None:
-        self._scope.overview = await asyncio.to_thread(look_around, self._workspace)
-
     async def _moves(self) -> Ending:
-        await self._look_around()
         while not self.ending:
             self._overtaken = False
             self._move = asyncio.create_task(self._next_move())

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.journal import Journal
 from dagtui.engine.model_calls import Calls
-from dagtui.engine.overview import Overview
 from dagtui.engine.prompts.language import language_of
 from dagtui.engine.prompts.truncation import fitted
+from dagtui.engine.questions import Questions
+from dagtui.engine.surroundings.survey import Survey
+from dagtui.events import Attachment
 from dagtui.settings.schema import Settings
-from dagtui.state import RunState
+from dagtui.state import RoundState, RunState
 from dagtui.tools.protocol import RunTools
 
 
@@ -19,7 +22,9 @@ class RunScope:
     calls: Calls
     tools: RunTools
     settings: Settings
-    overview: Overview
+    survey: Survey
+    conversation: Conversation
+    questions: Questions
 
     @property
     def state(self) -> RunState:
@@ -34,7 +39,15 @@ class RunScope:
         """The goal with its follow-ups, which is never shortened."""
         return self.state.request()
 
-    def attachments(self, tokens: int) -> str:
+    @property
+    def attached_files(self) -> list[Attachment]:
         later = (file for message in self.state.follow_ups for file in message.attachments)
-        files = {file.path: file.content for file in (*self.state.start.attachments, *later)}
-        return fitted([(f"Attached file {path}:", content) for path, content in files.items()], tokens)
+        return list({file.path: file for file in (*self.state.start.attachments, *later)}.values())
+
+    def attachments(self, tokens: int) -> str:
+        return fitted([(f"Attached file {file.path}:", file.content) for file in self.attached_files], tokens)
+
+    def planned_by_model(self, round_: RoundState) -> bool:
+        """A follow-up always goes to the model, whatever made the first plan."""
+        fixed = self.state.start.from_file or self.settings.run.planner != "llm"
+        return round_.follow_ups_heard > 0 or not fixed

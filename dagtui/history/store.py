@@ -48,13 +48,17 @@ class ConversationSummary(Struct, frozen=True):
 
 
 class Turn(Struct, frozen=True):
-    """What was asked and answered in one run."""
+    """What was asked and answered in one run.
+
+    `changed` are the files that it changed, where that is known.
+    """
 
     run: str
     goal: str
     follow_ups: tuple[str, ...]
     answer: str
     status: RunStatus
+    changed: tuple[str, ...] = ()
 
 
 class History:

@@ -13,7 +13,9 @@ from dagtui.plan.validate import MAX_STEPS, nearest, quoted
 from dagtui.text import printable
 
 # dagtui adds some keys when it prints a plan, and works them out again when it loads one.
-_STEP_KEYS = STEP_KEYS | dict.fromkeys(("unconfined", "type", "stage", "kept", "kept_from"), ())
+_STEP_KEYS = STEP_KEYS | dict.fromkeys(
+    ("unconfined", "may_add_steps", "type", "stage", "kept", "kept_from", "added_by"), ()
+)
 _PLAN_KEYS = PLAN_KEYS | dict.fromkeys(("warnings", "$schema"), ())
 _STEP_SPELLINGS = by_spelling(_STEP_KEYS)
 _PLAN_SPELLINGS = by_spelling(_PLAN_KEYS)
@@ -96,6 +98,7 @@ class _Reader:
             for_each=text["for_each"],
             type=text["type"],
             unconfined=self._flag(fields, "unconfined", owner),
+            may_add_steps=self._flag(fields, "may_add_steps", owner),
         )
         return step if id else None
 

@@ -26,6 +26,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     for_each: str | None = None
     type: str | None = None
     unconfined: bool = False
+    may_add_steps: bool = False
 
     @property
     def label(self) -> str:
@@ -34,11 +35,15 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class PlannedStep(Step, frozen=True, kw_only=True, omit_defaults=True):
-    """A step in its place in a round. A kept step had the id `kept_from` in the round before."""
+    """A step in its place in a round. A kept step had the id `kept_from` in the round before.
+
+    `added_by` names the step that added this one while the round ran.
+    """
 
     stage: int
     kept: bool
     kept_from: str | None = None
+    added_by: str | None = None
 
 
 class Fault(Struct, frozen=True):

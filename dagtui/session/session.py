@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from dagtui import commands as cmd
 from dagtui.engine.budget import doubled
-from dagtui.engine.context.transcript import Transcript
+from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Clock, Journal, first_state
 from dagtui.engine.reruns import can_resume, check_retry, reopen
 from dagtui.errors import DagtuiError, UsageError
@@ -327,11 +327,13 @@ class Session:
 
     def _new_attempt(self, journal: Journal, settings: Settings) -> Attempt:
         from dagtui.engine.run import Run
+        from dagtui.engine.surroundings.survey import Location
 
         if self._transcript.conversation != self.conversation:
             self._transcript = Transcript(self.conversation, self.history)
         tools = self.tools.for_run(self.conversation, settings.tools, journal.emit)
-        run = Run(self.workspace, journal, settings, self.models, tools, self._transcript)
+        location = Location(self.workspace.resolve(), self.sources.folders, self.sources.trusted)
+        run = Run(location, journal, settings, self.models, tools, self._transcript)
         return Attempt(run, journal, tools, self._listeners)
 
     def _begin(self, state: RunState, settings: Settings) -> Attempt:

@@ -14,7 +14,7 @@ from dagtui.tools.registry import TOOL_CLASSES
 Layer = dict[str, Any]
 """Values by dotted key: `run.max_rounds`, `models.smart`, `agents.reviewer`."""
 
-TOOL_NAMES = (*TOOL_CLASSES, "read_result", "fail_step")
+TOOL_NAMES = (*TOOL_CLASSES, "read_result", "fail_step", "ask_user", "add_steps")
 _TABLES: dict[str, type[schema.Table]] = {
     "run": schema.RunSettings,
     "tools": schema.ToolSettings,

@@ -74,7 +74,8 @@ class RunSettings(Table, frozen=True, kw_only=True):
     max_concurrency: Count = 5
     max_rounds: Count = 3
     stop_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.8
-    step_timeout: Positive = 600.0
+    step_timeout: Positive | None = None
+    max_turns: Count = 200
     max_steps: Count = 6
     planner: Planner = "llm"
     scheduler: Scheduler = "dependency-first"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dagtui.settings.folders import Folders
 from dagtui.settings.saved import edit_workspace, remembered
+from dagtui.settings.skills import home_folder, skill_files
 
 WORKSPACE_SETTINGS = ".dagtui.toml"
 WORKSPACE_MCP = ".mcp.json"
@@ -23,7 +24,10 @@ def trust(workspace: Path, folders: Folders) -> None:
 
 def _digests(workspace: Path) -> dict[str, str]:
     digests = {}
-    for name in (WORKSPACE_SETTINGS, WORKSPACE_MCP):
+    skills = (
+        str(path.relative_to(workspace)) for path in skill_files(workspace) if workspace != home_folder()
+    )
+    for name in (WORKSPACE_SETTINGS, WORKSPACE_MCP, *skills):
         if (workspace / name).is_file():
             try:
                 digests[name] = hashlib.sha256((workspace / name).read_bytes()).hexdigest()

@@ -8,6 +8,7 @@ from msgspec import Struct
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
 from dagtui.plan.model import Fault, PlannedStep
+from dagtui.state import added_steps
 from dagtui.state.step import StepState
 
 
@@ -38,6 +39,26 @@ class RoundState(Struct):
     def find(self, step: str) -> StepState | None:
         return self.steps.get(step) or self.children.get(step)
 
+    def reset(self, event: ev.StepsReset) -> None:
+        continued = set(event.continued)
+        callers = {step.spec.added_by for step in self.steps.values()} - continued
+        for index, name in enumerate(event.steps):
+            if step := self.find(name):
+                task, model = (event.task, event.model) if index == 0 else (None, None)
+                step.reset(task, model, continued=name in continued)
+                if name in callers:
+                    self._withdraw_added_steps(step)
+
+    def _withdraw_added_steps(self, caller: StepState) -> None:
+        """What those steps did stays on record, as part of the caller's earlier work."""
+        for step in added_steps.withdraw(self.steps, caller):
+            for child in step.children:
+                del self.children[child.id]
+            attempts = (attempt for each in (step, *step.children) for attempt in (*each.earlier, each))
+            caller.earlier += [
+                attempt.as_earlier_attempt() for attempt in attempts if attempt.started is not None
+            ]
+
     def all_steps(self) -> Iterator[StepState]:
         for step in self.steps.values():
             yield step
@@ -49,8 +70,9 @@ def follow_up(text: str) -> str:
 
 
 class RunState(Struct):
-    """A run. `questions` is the approval queue, oldest first.
+    """A run. `questions` is the queue of approvals and questions, oldest first.
 
+    `answers` pairs each question that the user answered with the answer.
     `changes` are the file changes that have not been undone, in the order in which they were made.
     `unreviewed` is the plan last held for review and never started. It outlasts its attempt.
     """
@@ -62,7 +84,9 @@ class RunState(Struct):
     rounds: list[RoundState] = []
     unreviewed: ev.PlanDrafted | None = None
     follow_ups: list[ev.FollowUp] = []
-    questions: dict[str, ev.ApprovalAsked] = {}
+    questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
+    answers: list[tuple[str, str]] = []
+    steps_added: int = 0
     changes: list[ev.FileChanged] = []
     warnings: list[ev.Warned] = []
     retrying: ev.Retrying | None = None
@@ -218,16 +242,20 @@ class RunState(Struct):
                 self.rounds = self.planned_rounds
             case ev.StepsReset():
                 round_.analysis = round_.decision = self.unreviewed = None
-                for index, name in enumerate(event.steps):
-                    if step := round_.find(name):
-                        step.reset(*((event.task, event.model) if index == 0 else ()))
+                round_.reset(event)
 
     def _apply_to_step(self, event: ev.StepEvent) -> None:
         step = self.step(event.round, event.step)
         if step is None:
             return
         match event:
-            case ev.ApprovalAsked():
+            case ev.QuestionAnswered():
+                if isinstance(asked := self.questions.pop(event.id, None), ev.QuestionAsked) and event.text:
+                    self.answers.append((asked.question, event.text))
+            case ev.StepsAdded():
+                self.steps_added += len(event.steps)
+                added_steps.join(self.rounds[event.round - 1].steps, event.step, event.steps)
+            case ev.ApprovalAsked() | ev.QuestionAsked():
                 self.questions[event.id] = event
             case ev.ApprovalAnswered():
                 self.questions.pop(event.id, None)

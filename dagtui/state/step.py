@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
 from dagtui.messages import Message
-from dagtui.plan.model import PlannedStep
+from dagtui.plan.model import PlannedStep, Step
 
 LIVE_OUTPUT_LIMIT = 30_000
 
@@ -42,8 +42,40 @@ class ToolUse(Struct):
     @property
     def target(self) -> str:
         """The argument that says most about the call: its command, address or path."""
-        names = ("command", "url", "query", "pattern", "path", "step")
+        names = ("command", "url", "query", "pattern", "path", "step", "question", "id")
         return next((str(self.arguments[name]) for name in names if self.arguments.get(name)), "")
+
+
+class Progress(Struct):
+    """What an agent needs to go on from its last turn, after its step was cut off.
+
+    `calls_begun` counts the tool calls of that turn that had started. `proposed` are the steps that will join
+    the round when this one completes.
+    """
+
+    messages: list[Message] = []
+    turns: int = 0
+    tools_called: int = 0
+    calls_begun: int = 0
+    proposed: tuple[Step, ...] = ()
+
+    def apply(self, event: ev.StepEvent) -> None:
+        match event:
+            case ev.MessageAdded():
+                self.messages.append(event.message)
+                if event.message.role == "assistant":
+                    self.turns, self.calls_begun = self.turns + 1, 0
+                    self.tools_called += len(event.message.tool_calls)
+            case ev.MessagesReplaced():
+                self.messages = list(event.messages)
+            case ev.ToolStarted():
+                self.calls_begun += 1
+            case ev.StepsProposed():
+                self.proposed += event.steps
+            case ev.StepsAdded():
+                self.proposed = ()
+            case ev.StepCompleted() if event.status is StepStatus.COMPLETED:
+                self.messages = []  # They will never be sent again, and they take much memory.
 
 
 class StepState(Struct):
@@ -61,10 +93,11 @@ class StepState(Struct):
     assignee: str | None = None
     given: str = ""
     log: list[Said | Heard | ToolUse] = []
-    messages: list[Message] = []
+    progress: Progress = field(default_factory=Progress)
+    continued: bool = False
     changes: list[ev.FileChanged] = []
     undone: list[ev.FileChanged] = []
-    questions: dict[str, ev.ApprovalAsked] = {}
+    questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
     retrying: ev.Retrying | None = None
     result: str | None = None
     error: str | None = None
@@ -114,27 +147,25 @@ class StepState(Struct):
 
     def apply(self, event: ev.StepEvent) -> None:
         self.retrying = None
+        self.progress.apply(event)
         match event:
             case ev.StepStarted():
                 self.status, self.started = StepStatus.RUNNING, event.time
                 self.model, self.assignee, self.given = event.model, event.assignee, event.given
+                self.continued = event.continued
             case ev.StepText() if self.log and isinstance(self.log[-1], Said):
                 self.log[-1].text += event.text
             case ev.StepText():
                 self.log.append(Said(event.text))
-            case ev.MessageAdded():
-                self.messages.append(event.message)
-            case ev.MessagesReplaced():
-                self.messages = list(event.messages)
             case ev.StepMessaged():
                 self.log.append(Heard(event.text))
             case ev.ToolStarted() | ev.ToolOutput() | ev.StepIterated():
                 self._track_tool(event)
             case ev.FileChanged():
                 self.changes.append(event)
-            case ev.ApprovalAsked():
+            case ev.ApprovalAsked() | ev.QuestionAsked():
                 self.questions[event.id] = event
-            case ev.ApprovalAnswered():
+            case ev.ApprovalAnswered() | ev.QuestionAnswered():
                 self.questions.pop(event.id, None)
             case ev.FannedOut():
                 self.children = [self._child(number, item) for number, item in enumerate(event.items, 1)]
@@ -142,8 +173,6 @@ class StepState(Struct):
                 self.status, self.ended = event.status, event.time
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
                 self.usage = event.usage
-                if event.status is StepStatus.COMPLETED:
-                    self.messages = []  # They will never be sent again, and they take much memory.
                 self.questions.clear()
 
     def mark_undone(self, seqs: Collection[int]) -> None:
@@ -156,7 +185,7 @@ class StepState(Struct):
         if self.log and isinstance(self.log[-1], Said):
             self.log.pop()
 
-    def reset(self, task: str | None = None, model: str | None = None) -> None:
+    def reset(self, task: str | None = None, model: str | None = None, *, continued: bool = False) -> None:
         """Put the present attempt among the earlier ones, and wait to run again.
 
         The user's messages to the step still hold, unless its task changes.
@@ -164,11 +193,12 @@ class StepState(Struct):
         spec = replace(self.spec, kept=False, kept_from=None)
         if task is not None:
             spec = replace(spec, **{"task" if spec.run is None else "run": task})
-        past = [] if self.started is None else [replace(self, earlier=[], children=[])]
+        past = [] if self.started is None else [self.as_earlier_attempt()]
         fresh = StepState(
             spec,
             chosen_model=model or self.chosen_model,
             log=[entry for entry in self.log if isinstance(entry, Heard) and task is None],
+            progress=self.progress if continued else Progress(),
             earlier=self.earlier + past,
             children=self.children,
             parent=self.parent,
@@ -181,6 +211,9 @@ class StepState(Struct):
             if task is not None:
                 child.spec = self._child_spec(number, child.item or "")
 
+    def as_earlier_attempt(self) -> "StepState":
+        return replace(self, earlier=[], children=[], progress=Progress())
+
     def kept_as(self, spec: PlannedStep) -> "StepState":
         """Give this completed step as the next round keeps it, perhaps under another id."""
         kept = replace(self, spec=spec)
@@ -190,7 +223,7 @@ class StepState(Struct):
     def take_over(self, unfinished: "StepState", *, same_inputs: bool) -> None:
         """Go on from the last round's attempt at this task: a fan-out's completed children are kept."""
         if unfinished.started is not None:
-            self.earlier = [*unfinished.earlier, replace(unfinished, earlier=[], children=[])]
+            self.earlier = [*unfinished.earlier, unfinished.as_earlier_attempt()]
         for number, before in enumerate(unfinished.children if same_inputs and self.fans_out else (), 1):
             if before.status is StepStatus.COMPLETED:
                 child = self._kept_child(number, before)

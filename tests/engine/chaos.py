@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from dagtui import commands as cmd
 from dagtui.errors import DagtuiError
-from dagtui.events import Choice, Usage
+from dagtui.events import Choice, QuestionAsked, Usage
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, ModelInfo, NoModel
 from dagtui.plan.model import Step
@@ -66,7 +66,7 @@ def random_items(rng):
 class RandomModels:
     def __init__(self, rng, on_call, *, configured):
         self.rng, self.on_call, self.configured = rng, on_call, configured
-        self.last_plan_request = ""
+        self.last_plan_request, self.profile = "", rng.choice(["small", "full", "full"])
 
     def found(self):
         return {}
@@ -75,7 +75,7 @@ class RandomModels:
         await ticks(self.rng, 2)
         if not self.configured:
             raise NoModel("No model is set.")
-        return ModelInfo(role, 32_000)
+        return ModelInfo(role, 32_000, profile=self.profile)
 
     require = describe
 
@@ -109,6 +109,12 @@ class RandomModels:
             return json.dumps({"steps": random_steps(rng), "discard": [str(rng.randint(1, 30))]})
         if call == "analysis":
             return json.dumps(verdict(luck < 0.6, rng.random()))
+        if call.startswith("step") and luck > 0.88:
+            return (
+                tool("add_steps", steps=random_steps(rng)[:4])
+                if luck > 0.93
+                else tool("ask_user", question="?"),
+            )
         if call.startswith("step") and luck < 0.25:
             names = rng.choices(["look", "act", "ask", "fail_step"], [5, 3, 2, 1], k=rng.randint(1, 2))
             return tuple(tool(name, reason=str(rng.random())) for name in names)
@@ -116,16 +122,19 @@ class RandomModels:
 
 
 class RandomTools:
-    """Tools that only take time, with the real queue of questions."""
+    """Tools that only take time, with the real queue of approvals and the engine's real tools."""
 
-    def __init__(self, rng, approvals=None, scope=None):
+    interactive = True
+
+    def __init__(self, rng, approvals=None, scope=None, own_tools=()):
         self.rng, self.approvals, self.scope = rng, approvals, scope
+        self.own_tools = {each.name: each for each in own_tools}
 
     def for_run(self, conversation, settings, emit):
         return RandomTools(self.rng, Approvals(settings, emit, interactive=True, always=[], save=print))
 
     def for_step(self, scope, own_tools=(), patterns=None):
-        return RandomTools(self.rng, self.approvals, scope)
+        return RandomTools(self.rng, self.approvals, scope, own_tools)
 
     async def specs(self, patterns=None, *, profile="small"):
         return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
@@ -146,6 +155,11 @@ class RandomTools:
         return ""
 
     async def call(self, call, tool, arguments):
+        if own := self.own_tools.get(tool):
+            try:
+                return await own.run(own.read_arguments(arguments, "full"), None)
+            except DagtuiError as fault:
+                return ToolResult(str(fault), failed=True)
         await (self.confirm(tool, "ask", "you") if tool == "ask" else ticks(self.rng, 6))
         return ToolResult("Done.")
 
@@ -199,7 +213,13 @@ class RandomUser:
             if run.paused:
                 session.send(cmd.Pause(False))
             elif run.questions:
-                choice = self.rng.choice([Choice.ONCE, Choice.REFUSE])
-                session.send(cmd.Approve(next(iter(run.questions)), choice))
+                asked, choice = (
+                    self.rng.choice(list(run.questions.values())),
+                    self.rng.choice([Choice.ONCE, Choice.REFUSE]),
+                )
+                is_question = isinstance(asked, QuestionAsked)
+                session.send(
+                    cmd.AnswerQuestion(asked.id, "So.") if is_question else cmd.Approve(asked.id, choice)
+                )
             elif run.unreviewed:
                 session.send(cmd.StartPlan(run.unreviewed.steps))

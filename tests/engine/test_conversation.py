@@ -1,7 +1,7 @@
 from dagtui.commands import Steer
 from dagtui.models.protocol import ModelError
 from dagtui.models.tokens import estimate
-from tests.support.scripted import Gate, plan, step
+from tests.support.scripted import Gate, plan
 
 
 def sized(sentence, tokens):
@@ -70,7 +70,9 @@ async def test_a_short_last_turn_is_kept_word_for_word_beside_the_summary(trial)
 async def test_if_the_summary_fails_the_last_20000_characters_are_kept(trial):
     t = trial({"plan": replies(f"First. {LONG * 3} Last.", "Fine."), "compact": ModelError("Down.")})
     await talk(t, 2)
-    kept = t.prompt("plan").partition("Previous conversation: ")[2].partition("Last.")[0] + "Last."
+    kept = (
+        t.prompt("plan").partition("Previous conversation: [Truncated] ")[2].partition("Last.")[0] + "Last."
+    )
     assert len(kept) == 20_000 and "First." not in kept
 
 
@@ -83,8 +85,7 @@ async def test_a_small_window_summarises_sooner_and_never_shortens_the_request(t
     assert estimate(t.prompt("compact")) < 4096
 
 
-async def test_a_planned_step_does_not_see_the_conversation_but_a_whole_goal_step_does(trial):
-    t = trial({"plan": [plan(answer="Paris."), plan(step("a")), "No plan."]})
-    await talk(t, 3)
-    assert "Paris." not in t.prompt("step:a")
-    assert "Paris." in t.prompt("step:1")
+async def test_a_step_that_gets_the_whole_goal_is_told_of_the_conversation_once(trial):
+    t = trial({"plan": [plan(answer="Paris."), "No plan."]})
+    await talk(t, 2)
+    assert t.prompt("step:1").count("Paris.") == 1

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from dagtui import events as ev
-from dagtui.commands import Cancel, Steer, StopStep
+from dagtui.commands import Cancel, RetryStep, Steer, StopStep
 from dagtui.errors import DagtuiError
 from dagtui.models.protocol import AccountError, ModelError
 from dagtui.state import fold
@@ -37,6 +37,8 @@ async def test_after_a_crash_at_any_event_only_the_unfinished_calls_are_made(tri
     for cut in range(1, len(whole.events)):
         stored = whole.events[:cut]
         paid = {f"step:{event.step}" for event in stored if isinstance(event, ev.StepCompleted)}
+        said = [event for event in stored if isinstance(event, ev.MessageAdded)]
+        paid |= {f"step:{event.step}" for event in said if event.message.role == "assistant"}
         paid |= {"plan" for event in stored if isinstance(event, ev.PlanMade)}
         paid |= {"analysis" for event in stored if isinstance(event, ev.Analysed)}
         t = after_crash(trial(script), stored)
@@ -47,14 +49,14 @@ async def test_after_a_crash_at_any_event_only_the_unfinished_calls_are_made(tri
         assert fold([*stored, *t.events]) == t.session.run
 
 
-async def test_a_step_that_was_cut_off_is_told_what_it_had_done(trial):
+async def test_a_step_that_starts_anew_is_told_what_it_had_done(trial):
     acts = [tool("write_file", path="notes.txt", content="x"), tool("run_command", command="echo sent")]
     t = trial(CHAIN | {"step:b": [*acts, held := Gate(), "Done."]}, AUTO)
     t.start()
     await t.reach(held)
     t.send(Cancel())
     await t.end()
-    assert (await t.resume()).status == "achieved"
+    assert (await t.resume(retry=RetryStep("b"))).status == "achieved"
     assert len(t.models.calls("step:b")[-1].messages) == 2
     assert "changed notes.txt" in t.prompt("step:b") and "echo sent" in t.prompt("step:b")
     assert t.calls.count("step:a") == 1 and ["echo sent" in each for each in repeated(t)] == [True]
@@ -81,12 +83,12 @@ async def test_a_command_cut_off_by_its_timeout_is_named_and_one_that_exited_is_
     assert (second.started, repeated(second)) == (["a", "a"], [])
 
 
-async def test_after_an_empty_account_it_goes_on_and_names_the_failed_steps_command(trial):
+async def test_after_an_empty_account_the_failed_step_goes_on_and_repeats_no_command(trial):
     replies = [tool("run_command", command="echo sent"), AccountError("The account is empty."), "Done."]
     t = trial(CHAIN | {"step:b": replies}, AUTO)
     assert (await t.run()).status == "failed"
     assert (await t.resume()).status == "achieved"
-    assert t.started == ["a", "b", "b", "c"] and ["echo sent" in each for each in repeated(t)] == [True]
+    assert t.started == ["a", "b", "b", "c"] and (len(t.of(ev.ToolStarted)), repeated(t)) == (1, [])
 
 
 async def test_a_follow_up_that_was_waiting_is_planned_for_and_the_cut_off_command_is_named(

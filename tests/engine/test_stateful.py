@@ -171,4 +171,6 @@ async def test_the_rules_hold_whatever_happens(tmp_path):
         "FannedOut",
         "RunResumed",
         "Paused",
+        "StepsAdded",
+        "QuestionAnswered",
     }

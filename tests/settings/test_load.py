@@ -48,7 +48,7 @@ def test_the_defaults(place):
     run = settings.run
     assert (run.max_concurrency, run.max_rounds, run.stop_confidence) == (5, 3, 0.8)
     assert (run.step_timeout, run.max_steps, run.planner, run.scheduler) == (
-        600,
+        None,
         6,
         "llm",
         "dependency-first",

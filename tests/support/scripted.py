@@ -86,10 +86,10 @@ class Gate:
 class ScriptedModels:
     """With `configured=False` there is no model at all."""
 
-    def __init__(self, script=None, *, window=128_000, usage=None, configured=True):
+    def __init__(self, script=None, *, window=128_000, usage=None, configured=True, profile="small"):
         defaults = {"step:*": lambda request: f"Result of {request.call[5:]}.", "analysis": verdict()}
         self.script = defaults | {"answer": "The answer.", "compact": "A summary."} | (script or {})
-        self.window, self.configured = window, configured
+        self.window, self.configured, self.profile = window, configured, profile
         self.usage = usage or Usage(400, 60, 0.002)
         self.requests = []
         self._turns = Counter()
@@ -106,7 +106,7 @@ class ScriptedModels:
 
     async def describe(self, role):
         await self.require(role)
-        return ModelInfo(f"{role}-model", self.window)
+        return ModelInfo(f"{role}-model", self.window, profile=self.profile, sees_images=True)
 
     async def complete(self, request, watcher):
         self.requests.append(request)

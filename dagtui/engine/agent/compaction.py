@@ -15,6 +15,9 @@ Turn = list[Message]
 
 OPENING = 2  # The system prompt and the task come first, and are never summarised.
 FROM_THE_USER = "[User "
+_TRIMMED = "[The rest of this old result was removed to make room. Call again if you need it.]"
+_START_KEPT = 200  # characters
+_TRIMMED_TO, _TRIMMED_ENOUGH = 0.6, 0.8  # shares of the budget
 _SUMMARY = "Your work so far:\n"
 
 
@@ -45,8 +48,17 @@ class ContextWindow:
         self._replace([*opening, *self._messages[OPENING:]])
 
     async def fit(self, tokens: int, summarise: Summariser) -> None:
-        """Put a summary in the place of older turns, if the messages take more than so many tokens."""
-        if self.size > tokens:
+        """Shorten the messages if they take more than so many tokens.
+
+        The oldest tool results lose their bulk first, which costs no model call. Each change spoils the
+        provider's cache, so it has to free enough room for many turns. If it does not, turns are summarised.
+        """
+        if self.size <= tokens:
+            return
+        trimmed = _trimmed(self._messages, self.size - int(tokens * _TRIMMED_TO))
+        if _size(trimmed) <= tokens * _TRIMMED_ENOUGH:
+            self._replace(trimmed)
+        else:
             self._replace(await _summarised(self._messages, tokens, summarise))
 
     def _replace(self, messages: Sequence[Message]) -> None:
@@ -54,6 +66,24 @@ class ContextWindow:
         self._messages = [message.without_reasoning() for message in messages]
         self.size = _size(self._messages)
         self._recorder.replaced(self.messages)
+
+
+def _trimmed(messages: Sequence[Message], surplus: int) -> list[Message]:
+    """Cut tool results down to their start, oldest first, until so many tokens are freed.
+
+    The last turn stays.
+    """
+    trimmed = list(messages)
+    last_turn = max((place for place, each in enumerate(messages) if each.role == "assistant"), default=0)
+    for place, message in enumerate(messages[:last_turn]):
+        if (
+            surplus > 0
+            and (call := message.answers)
+            and (len(message.text) > 2 * _START_KEPT or message.images)
+        ):
+            trimmed[place] = Message.result(call, f"{message.text[:_START_KEPT]}\n{_TRIMMED}")
+            surplus -= estimate_message(message) - estimate_message(trimmed[place])
+    return trimmed
 
 
 async def _summarised(messages: Sequence[Message], tokens: int, summarise: Summariser) -> list[Message]:

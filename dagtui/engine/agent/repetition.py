@@ -20,6 +20,8 @@ class Repetition:
         A change is a call that is not a read, was carried out, and was never made before. So an agent that
         flips between two edits is stuck, and one that runs the same test after each new edit is not.
         """
+        if result.waited:  # Waiting for a background command is not being stuck.
+            return 0
         made = hash((call.name, json.dumps(call.arguments, sort_keys=True)))
         carried_out = not result.failed or result.exit_code is not None
         if not only_reads and carried_out and made not in self._ever_made:

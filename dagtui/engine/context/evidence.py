@@ -8,7 +8,9 @@ from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
 from dagtui.text import one_line, printable
 
-CALLS_LISTED = 20
+CALLS_LISTED = 40
+COMMANDS_SHOWN = 12
+_COMMAND_TOOLS = ("run_command", "command_output")
 
 
 def leaves(steps: Iterable[StepState]) -> list[StepState]:
@@ -26,7 +28,8 @@ def outcome(step: StepState) -> str:
     """Say how a step ended. A command's output may hold keys, so they are hidden as in a tool's result."""
     if step.status is StepStatus.COMPLETED:
         return redact(f"Result: {step.result}")
-    return redact("\n".join(filter(None, [f"Error: {step.error}", step.result and f"Output: {step.result}"])))
+    left = step.result and f"{'Its last report' if step.is_agent else 'Output'}: {step.result}"
+    return redact("\n".join(filter(None, [f"Error: {step.error}", left])))
 
 
 def acted(step: StepState) -> bool:
@@ -38,7 +41,9 @@ def acted(step: StepState) -> bool:
 def tool_record(step: StepState) -> list[str]:
     """List the files that an attempt changed, then its last calls with how they ended."""
     changed = list(dict.fromkeys(change.path for change in step.changes))
-    calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))[:CALLS_LISTED]
+    calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))
+    if len(calls) > CALLS_LISTED:
+        calls[CALLS_LISTED:] = [f"({len(calls) - CALLS_LISTED} earlier calls are not listed)"]
     undone = [
         f"the user has since undone its change to {path}, so that change is gone"
         for path in dict.fromkeys(change.path for change in step.undone)
@@ -46,16 +51,30 @@ def tool_record(step: StepState) -> list[str]:
     return [*(f"changed {path}" for path in changed), *reversed(calls), *undone]
 
 
-def changed_lines(changes: Sequence[FileChanged], tokens: int) -> str:
+def commands(steps: Iterable[StepState], characters: int) -> list[tuple[str, str]]:
+    """Give each step's last commands in order, with their statuses and so many characters of their ends."""
+    entries = []
+    for step in steps:
+        uses = [use for each in (*step.earlier, step) for use in each.tool_uses if use.tool in _COMMAND_TOOLS]
+        if len(uses) > COMMANDS_SHOWN:
+            entries.append((f"Step {step.id} ran {len(uses) - COMMANDS_SHOWN} earlier commands.", ""))
+        # A command step's output is its result, which is shown anyway.
+        for use in uses[-COMMANDS_SHOWN:] if step.is_agent else ():
+            output = use.output.strip()
+            end = output if len(output) <= characters else "…" + output[-characters:]
+            entries.append((f"Step {step.id}: {_call(use, 600)}", end))
+    return entries
+
+
+def changed_lines(changes: Sequence[FileChanged], tokens: int, *, context: bool = False) -> str:
     """Show what was really written, since a step may claim a change that it got wrong or never made."""
     if not changes:
         return "The file tools changed no file."
     entries = []
     for change in changes:
         lines = change.diff.partition("\n@@")[2].split("\n")[1:]
-        entries.append(
-            (f"Changed in {change.path}:", "\n".join(x for x in lines if x.startswith(("+", "-"))))
-        )
+        shown = (line for line in lines if context or line.startswith(("+", "-")))
+        entries.append((f"Changed in {change.path}:", "\n".join(shown)))
     return fitted(entries, tokens)
 
 
@@ -66,8 +85,8 @@ def sources(steps: Iterable[StepState]) -> list[str]:
     return list(dict.fromkeys(fetched or [source for use in uses for source in use.sources[:3]]))
 
 
-def _call(use: ToolUse) -> str:
-    call = f"{use.tool} {one_line(use.target, 120)}".strip()
+def _call(use: ToolUse, width: int = 120) -> str:
+    call = f"{use.tool} {one_line(use.target, width)}".strip()
     if not use.done:
         return f"{call} (cut off)"
     if use.exit_code is not None:

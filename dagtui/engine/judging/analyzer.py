@@ -1,63 +1,82 @@
-"""Judging a round: claims are weighed against what the tools recorded."""
+"""Judging a round: the steps' claims are weighed against what the tools recorded."""
 
-from dagtui.engine.context import evidence
+from dataclasses import replace
+
+from dagtui.engine.context import evidence, sections
+from dagtui.engine.context.sections import compose, shortened
 from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.engine.model_calls import Reporter
-from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.truncation import TRUNCATED, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import Analysed, StepStatus
 from dagtui.messages import Message
 from dagtui.models.protocol import Request
 from dagtui.models.structured import ask_structured
-from dagtui.models.tokens import estimate, estimate_request
+from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.tools.protocol import ToolSpec
 
-RESULT_SHOWN = 10_000
 MANY_STEPS = 20
-CHANGES_TOKENS = 4000
 
 # Reasoning comes first, so that the verdict follows from it and not the other way round.
-_FIELDS = {"reasoning": "string", "achieved": "boolean", "confidence": "number", "final_answer": "string"}
+_REQUIRED = {"reasoning": "string", "achieved": "boolean", "confidence": "number", "final_answer": "string"}
 _SHAPE = ToolSpec(
     "analysis",
     "Give the verdict.",
     {
         "type": "object",
-        "properties": {name: {"type": kind} for name, kind in _FIELDS.items()},
-        "required": list(_FIELDS),
+        "properties": {name: {"type": kind} for name, kind in (_REQUIRED | {"next": "string"}).items()},
+        "required": list(_REQUIRED),
     },
 )
+_SECTIONS = ("conversation", "goal", "attachments", "steps", "commands", "diff")
 
 
 async def analyse(scope: RunScope, round_: RoundState) -> None:
-    system = Message.of("system", prompt("analysis", language=scope.language))
-    goal = f"Goal: {scope.request}"
+    profile = await scope.calls.profile(SMART)
+    system = Message.of("system", profile.prompt("analysis", language=scope.language))
     steps = evidence.leaves(round_.steps.values())
     if len(steps) > MANY_STEPS:  # Some may have to be left out, and those must not be the failures.
         steps.sort(key=lambda step: step.status is not StepStatus.FAILED)
-    entries = [_entry(step) for step in steps]
-    changes = scope.state.changes
+    entries = [_entry(step, profile.analysis_result_characters) for step in steps]
+    commands = evidence.commands(steps, profile.command_output_characters)
 
-    def request(*parts: str) -> Request:
-        return Request("analysis", SMART, (system, Message.of("user", paragraphs(goal, *parts))), (_SHAPE,))
+    def diff(tokens: int) -> str:
+        tokens = min(tokens, profile.diff_tokens)
+        return evidence.changed_lines(scope.state.changes, tokens, context=profile.diff_context)
+
+    parts = sections.of_run(scope)
+    parts |= {
+        "conversation": replace(parts["conversation"], share=1 / 4),
+        "attachments": replace(parts["attachments"], share=1 / 4),
+        "commands": shortened(lambda tokens: fitted(commands, tokens), 1 / 4),
+        "diff": shortened(diff, 1 / 3),
+        "steps": shortened(lambda tokens: fitted(entries, tokens), 1),
+    }
+
+    def request(text: str) -> Request:
+        return Request("analysis", SMART, (system, Message.of("user", text)), (_SHAPE,))
 
     async def call(budget: int) -> Verdict:
-        room = budget - estimate_request(request()) - 128
-        attached = scope.attachments(room // 4)
-        changed = evidence.changed_lines(changes, min(room // 4, CHANGES_TOKENS))
-        whole = request(attached, fitted(entries, room - estimate(attached + changed)), changed)
+        text = await compose(_SECTIONS, parts, budget - estimate_request(request("")) - 160)
         watcher = Reporter(scope.journal, round_.number, "analysis", SMART)
-        reply = await ask_structured(scope.calls, whole, read_verdict, watcher)
+        reply = await ask_structured(scope.calls, request(text), read_verdict, watcher)
         return reply.value or pick_verdict(reply.text)
 
     verdict = await scope.calls.within_window(SMART, call)
     if verdict.achieved and (objection := _objection(scope.state, round_)):
         verdict = Verdict(False, 1.0, objection)
+    advice = "" if verdict.achieved else verdict.next
     scope.journal.emit(
-        Analysed(round_.number, verdict.achieved, verdict.confidence, verdict.reasoning, verdict.final_answer)
+        Analysed(
+            round_.number,
+            verdict.achieved,
+            verdict.confidence,
+            verdict.reasoning,
+            verdict.final_answer,
+            advice,
+        )
     )
 
 
@@ -69,11 +88,10 @@ def _objection(state: RunState, round_: RoundState) -> str:
     return ""
 
 
-def _entry(step: StepState) -> tuple[str, str]:
-    record = dict.fromkeys(
-        line for attempt in (*step.earlier, step) for line in evidence.tool_record(attempt)
-    )
+def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
+    attempts = (*step.earlier, step)
+    record = dict.fromkeys(line for attempt in attempts for line in evidence.tool_record(attempt))
     recorded = f"\nTools recorded: {'; '.join(record) or 'nothing'}" if step.started is not None else ""
     outcome = evidence.outcome(step)
-    limit = RESULT_SHOWN + len("Result: ")
-    return evidence.heading(step) + recorded, outcome[:limit] + f"\n{TRUNCATED}" * (len(outcome) > limit)
+    shown = outcome[: characters and characters + len("Result: ")]
+    return evidence.heading(step) + recorded, shown + f"\n{TRUNCATED}" * (shown != outcome)

@@ -1,8 +1,10 @@
 """The answer: streamed by `smart` when the goal was achieved, and put together from the results otherwise."""
 
 import re
+from dataclasses import replace
 
-from dagtui.engine.context import evidence
+from dagtui.engine.context import evidence, sections
+from dagtui.engine.context.sections import compose, fixed, shortened
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.language import KOREAN
@@ -58,23 +60,32 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
     ]
     failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
-    results = _under_ids(steps)
+    reports = [step for step in failed[:FAILURES_LISTED] if step.is_agent and step.result]
+    results = _RULE.join(filter(None, [_under_ids(steps), *map(_under_id, reports)]))
     return opening + _RULE + results if results else paragraphs(opening, NOTHING_ACHIEVED)
 
 
 async def _streamed(scope: RunScope, round_: RoundState) -> str:
     assert round_.analysis
     analysis, steps = round_.analysis, list(round_.steps.values())
-    system, goal = prompt("answer", language=scope.language), f"Goal: {scope.request}"
+    system = (await scope.calls.profile(SMART)).prompt("answer", language=scope.language)
     entries = [(evidence.heading(step), evidence.outcome(step)) for step in evidence.leaves(steps)]
-    # With no request at the end, a small model carries the record on, headings and all.
-    now = prompt("answer_now", language=scope.language)
+    sources = "\n".join(evidence.sources(steps))
+    shared = sections.of_run(scope)
+    parts = {
+        "conversation": replace(shared["conversation"], share=1 / 4),
+        "goal": shared["goal"],
+        "results": shortened(lambda tokens: fitted(entries, tokens), 1),
+        "sources": shortened(lambda tokens: section("Sources", cut(sources, tokens)), 1 / 8),
+        "review": shortened(
+            lambda tokens: section("Review of the results", cut(analysis.reasoning, tokens)), 1 / 8
+        ),
+        # With no request at the end, a small model carries the record on, headings and all.
+        "request": fixed(prompt("answer_now", language=scope.language)),
+    }
 
     async def call(budget: int) -> Message:
-        room = budget - estimate(system + goal + now) - 64
-        judged = section("Review of the results", cut(analysis.reasoning, room // 8))
-        sources = section("Sources", cut("\n".join(evidence.sources(steps)), room // 8))
-        given = paragraphs(goal, fitted(entries, room - estimate(judged + sources)), sources, judged, now)
+        given = await compose(list(parts), parts, budget - estimate(system) - 96)
         request = Request("answer", SMART, (Message.of("system", system), Message.of("user", given)))
         return await scope.calls.complete(request, _Streamer(scope.journal, round_.number, "answer", SMART))
 
@@ -97,7 +108,11 @@ def _final_results(steps: list[StepState]) -> str:
 
 def _under_ids(steps: list[StepState]) -> str:
     completed = [step for step in evidence.leaves(steps) if step.status is StepStatus.COMPLETED]
-    return _RULE.join(f"**{step.id}**\n\n{_as_markdown(step)}" for step in completed)
+    return _RULE.join(map(_under_id, completed))
+
+
+def _under_id(step: StepState) -> str:
+    return f"**{step.id}**\n\n{_as_markdown(step)}"
 
 
 def _as_markdown(step: StepState) -> str:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dagtui.plan.aliases import means_nothing
+
 _YES = frozenset({"true", "yes", "achieved", "1", "예", "네", "달성"})
 _WORDS_OF_CONFIDENCE = {"high": 0.9, "medium": 0.6, "low": 0.3}
 _NUMBER_AND_SCALE = re.compile(
@@ -20,6 +22,7 @@ class Verdict:
     confidence: float
     reasoning: str
     final_answer: str = ""
+    next: str = ""
 
 
 UNREADABLE = Verdict(False, 0.0, "Could not parse analysis response")
@@ -32,18 +35,20 @@ def read_verdict(data: object) -> Verdict | None:
     achieved = fields.get("achieved", fields.get("goalachieved"))
     if achieved is None or isinstance(achieved, Mapping):
         return next(filter(None, map(read_verdict, data.values())), None)
+    advice = _text(fields.get("next"))
     return Verdict(
         str(achieved).strip(" .*'").lower() in _YES,
         _confidence(fields.get("confidence")),
         _text(fields.get("reasoning")),
         _text(fields.get("finalanswer")),
+        "" if means_nothing(advice.rstrip(".")) or advice == "False" else advice,
     )
 
 
 def pick_verdict(broken: str) -> Verdict:
     """Pick the fields out of a reply that is not JSON."""
     fields = {}
-    for name in ("achieved", "confidence", "reasoning", "final_answer"):
+    for name in ("achieved", "confidence", "reasoning", "final_answer", "next"):
         if found := re.search(_FIELD.format(name), broken, re.IGNORECASE):
             fields[name] = (found[1] or found[2] or "").replace("\\n", "\n").replace('\\"', '"')
     if word := re.match(r"\W*(true|false|yes|no)\b", fields.get("achieved", ""), re.IGNORECASE):

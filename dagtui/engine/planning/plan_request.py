@@ -1,15 +1,16 @@
 """The planning call: what the model is asked, and the draft that shows while it replies."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
-from typing import Any
+from dataclasses import replace
 
-from dagtui.engine.context import evidence
-from dagtui.engine.context.conversation import Conversation
+from dagtui.engine.context import evidence, sections
+from dagtui.engine.context.sections import compose, fixed, shortened
+from dagtui.engine.context.step_schema import roles_of, step_schema
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.language import KOREAN
-from dagtui.engine.prompts.truncation import cut, fitted
+from dagtui.engine.prompts.profiles import Profile
+from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import StepStatus
 from dagtui.messages import Message
@@ -20,57 +21,45 @@ from dagtui.models.tokens import estimate, estimate_request
 from dagtui.plan.model import Plan, Step
 from dagtui.plan.reply_parser import read_plan
 from dagtui.redaction import redact
-from dagtui.settings.schema import FAST, SMART
+from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line, printable
 from dagtui.tools.protocol import ToolSpec
 
-RESULT_SHOWN = 500
-TOOLS_ENUMERATED = 16
 STEPS_DRAFTED = 50  # Each draft reads and draws the whole reply again.
 
 
-async def ask_for_plan(
-    scope: RunScope, conversation: Conversation, note: str, show_draft: Callable[[Plan], None]
-) -> Plan | None:
+async def ask_for_plan(scope: RunScope, note: str, show_draft: Callable[[Plan], None]) -> Plan | None:
     """Ask `smart` for the next round's plan, with a `note` after the request. None if no reply is usable."""
-    before = scope.state.last_round
+    profile, before = await scope.calls.profile(SMART), scope.state.last_round
     number = before.number + 1 if before else 1
     kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []
-    tools = [spec.name for spec in await scope.tools.specs()]
-    roles = list(dict.fromkeys([SMART, FAST, *scope.settings.models]))
-    system = _system_prompt(scope, tools, roles)
-    shape = _shape(tools, roles, list(scope.settings.agents), replanning=before is not None)
-
-    # Told only in English, a small model plans in English, and translates the names of files too.
-    last_word = prompt("plan_korean") if scope.language == KOREAN else ""
+    tools = [spec.name for spec in await scope.tools.specs(profile=profile.name)]
+    rules, shape = _rules(scope, profile, tools), _shape(scope, tools, replanning=before is not None)
+    parts = sections.of_run(scope)
+    parts |= {
+        "conversation": replace(parts["conversation"], share=1),
+        "progress": shortened(lambda tokens: _progress(before, profile, tokens) if before else "", 1 / 2),
+        "note": shortened(lambda tokens: cut(note, tokens), 1 / 2),
+        # Told only in English, a small model plans in English, and translates the names of files too.
+        "language": fixed(prompt("plan_korean") if scope.language == KOREAN else ""),
+    }
 
     def read(data: object) -> Plan | None:
         plan = read_plan(data, kept)
         nothing_more_needed = bool(kept) and isinstance(data, dict) and data.get("steps") == []
         return plan if plan.steps or plan.answer or nothing_more_needed else None
 
-    def request(*parts: str) -> Request:
-        messages = (Message.of("system", system), Message.of("user", paragraphs(*parts)))
-        return Request("plan", SMART, messages, (shape,))
+    def request(system: str, text: str) -> Request:
+        asked = Message.of("user", text, *sections.attached_images(scope))
+        return Request("plan", SMART, (Message.of("system", system), asked), (shape,))
 
     async def call(budget: int) -> Plan | None:
-        asked = f"Goal: {scope.request}"
-        room = budget - estimate_request(request(asked, last_word)) - 128
-        noted = cut(note, room // 2)
-        room -= estimate(noted)
-        files = cut(f"Files in the folder: {scope.overview.files}", room // 8)
-        instructions = section("AGENTS.md", cut(scope.overview.instructions, room // 6))
-        progress = _progress(before, room // 3) if before else ""
-        attached = scope.attachments(room // 6)
-        room -= sum(map(estimate, (files, instructions, progress, attached)))
-        earlier = await conversation.so_far(room, number)
-        today = f"Today is {date.fromtimestamp(scope.journal.clock())}."
-        whole = request(
-            earlier, f"{today} {files}", instructions, attached, asked, progress, noted, last_word
-        )
+        system = paragraphs(rules, await compose(profile.plan_system, parts, budget))
+        room = budget - estimate_request(request(system, "")) - 160
+        text = await compose((*profile.plan_request, "progress", "note", "language"), parts, room)
         watcher = _Drafter(scope, number, lambda steps: show_draft(read_plan(steps, kept)))
-        return (await ask_structured(scope.calls, whole, read, watcher)).value
+        return (await ask_structured(scope.calls, request(system, text), read, watcher)).value
 
     return await scope.calls.within_window(SMART, call)
 
@@ -89,52 +78,46 @@ def _work(step: Step) -> str:
     return step.task if step.run is None else f"Run `{step.run}`"
 
 
-def _system_prompt(scope: RunScope, tools: list[str], roles: list[str]) -> str:
+def _rules(scope: RunScope, profile: Profile, tools: list[str]) -> str:
     settings = scope.settings
     roster = "\n".join(f"- {name}: {one_line(agent.prompt, 300)}" for name, agent in settings.agents.items())
-    rules = prompt(
+    rules = profile.prompt(
         "plan",
         max_steps=settings.run.max_steps,
         language=scope.language,
         tools=", ".join(tools),
-        roles=", ".join(roles),
+        roles=", ".join(roles_of(settings)),
+        unclear_goal=prompt("full/plan_can_ask" if scope.tools.interactive else "full/plan_cannot_ask"),
     )
     return paragraphs(rules, roster and prompt("plan_team", roster=roster))
 
 
-def _progress(before: RoundState, tokens: int) -> str:
-    # After a follow-up there may be no analysis yet: it is made beside this call.
-    reasoning = before.analysis.reasoning if before.analysis else ""
-    judged = section("Review of that work", cut(reasoning, tokens // 3))
-    work = fitted([_entry(step) for step in before.steps.values()], tokens - estimate(judged))
-    return paragraphs(section("Work so far", work), judged, prompt("replan"))
+def _progress(before: RoundState, profile: Profile, tokens: int) -> str:
+    # After a follow-up there may be no analysis yet, because it is made beside this call.
+    reasoning, advice = (before.analysis.reasoning, before.analysis.next) if before.analysis else ("", "")
+    judged = section("Review of that work", cut(reasoning, tokens // 4))
+    advised = section("What the review says to do next", cut(advice, tokens // 4))
+    closing = paragraphs(judged, advised, profile.prompt("replan"))
+    entries = [_entry(step, profile.plan_result_characters) for step in before.steps.values()]
+    return paragraphs(section("Work so far", fitted(entries, tokens - estimate(closing))), closing)
 
 
-def _entry(step: StepState) -> tuple[str, str]:
+def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
     heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400, clean=printable)}"
     if step.status is not StepStatus.COMPLETED and evidence.acted(step):
         heading += f"\nTools recorded: {'; '.join(evidence.tool_record(step))}"
-    return heading, redact(step.result or step.error or "")[:RESULT_SHOWN]
+    outcome = redact("\n".join(filter(None, [step.error, step.result])))
+    return heading, outcome[:characters] + f"\n{TRUNCATED}" * (outcome[:characters] != outcome)
 
 
-def _shape(tools: list[str], roles: list[str], team: list[str], *, replanning: bool) -> ToolSpec:
-    """Hints are enums, or small models write whole sentences into them."""
-    text: dict[str, Any] = {"type": "string"}
-    texts = {"type": "array", "items": text}
-    required = {"id": text, "title": text, "task": text, "dependencies": texts}
-    optional = {
-        "tool_hint": text | {"enum": tools} if 0 < len(tools) <= TOOLS_ENUMERATED else text,
-        "model_hint": text | {"enum": roles},
-        "for_each": text,
-    }
-    if team:
-        optional["assignee"] = text | {"enum": team}
-    step = {"type": "object", "properties": required | optional, "required": list(required)}
-    properties: dict[str, Any] = {"steps": {"type": "array", "items": step}, "answer": text}
+def _shape(scope: RunScope, tools: list[str], *, replanning: bool) -> ToolSpec:
+    text = {"type": "string"}
+    properties = {"steps": {"type": "array", "items": step_schema(scope.settings, tools)}, "answer": text}
     if replanning:
-        properties["discard"] = texts
-    parameters = {"type": "object", "properties": properties, "required": ["steps"]}
-    return ToolSpec("plan", "Give the plan.", parameters)
+        properties["discard"] = {"type": "array", "items": text}
+    return ToolSpec(
+        "plan", "Give the plan.", {"type": "object", "properties": properties, "required": ["steps"]}
+    )
 
 
 class _Drafter(Reporter):

@@ -1,12 +1,12 @@
 """Making a round's plan: from a file, by rules or by the model, valid and merged with the finished work."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from dagtui.engine.context.conversation import Conversation
+from dagtui.engine.context.step_schema import on_the_roster
 from dagtui.engine.planning.plan_request import ask_for_plan, held_note
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.scope import RunScope
@@ -18,7 +18,6 @@ from dagtui.plan.graph import placed
 from dagtui.plan.merge import Merged, merge
 from dagtui.plan.model import Fault, Plan, PlannedStep, Step
 from dagtui.plan.validate import DISCONNECTED_NODE, FATAL, drawable, find_faults, mend
-from dagtui.settings.schema import SMART
 from dagtui.state import StepState
 from dagtui.text import one_line
 
@@ -37,9 +36,8 @@ class Proposal:
 
 
 class Planner:
-    def __init__(self, scope: RunScope, conversation: Conversation) -> None:
+    def __init__(self, scope: RunScope) -> None:
         self._scope = scope
-        self._conversation = conversation
 
     async def propose(self, held: Sequence[Step] = ()) -> Proposal:
         """Plan the next round. `held` are the steps under review, when the user has asked for a change."""
@@ -55,22 +53,20 @@ class Planner:
         if planner == "rules":
             return as_written((await asyncio.to_thread(_by_rules, state.goal)).steps)
         agents = self._scope.settings.agents
-        return Proposal(
-            placed([await self._whole_goal("1", best_match(state.goal, agents) if agents else None)])
-        )
+        return Proposal(placed([self._whole_goal("1", best_match(state.goal, agents) if agents else None)]))
 
     async def _by_model(self, note: str) -> Proposal:
-        plan = await ask_for_plan(self._scope, self._conversation, note, self._show_draft)
+        plan = await ask_for_plan(self._scope, note, self._show_draft)
         if plan and (faults := _fatal(proposal := await self._validated(plan))):
             note = paragraphs(note, prompt("replan_fault", faults=faults))
-            plan = await ask_for_plan(self._scope, self._conversation, note, self._show_draft)
+            plan = await ask_for_plan(self._scope, note, self._show_draft)
             proposal = await self._validated(plan) if plan else proposal
         if plan is None:
             return await self._fallback("its reply held no plan.")
         return await self._fallback(faults) if (faults := _fatal(proposal)) else proposal
 
     async def _validated(self, plan: Plan) -> Proposal:
-        steps, unknown_agents = _on_the_roster(plan.steps, self._scope.settings.agents)
+        steps, unknown_agents = on_the_roster(plan.steps, self._scope.settings.agents)
         plan = replace(plan, steps=steps)
         merged = self._merged(plan)
         if await self._worth_running_again(merged):
@@ -102,24 +98,20 @@ class Planner:
             return False
         reading = {
             ReadResult.name,
-            *(spec.name for spec in await self._scope.tools.specs() if spec.read_only),
+            *(spec.name for spec in await self._scope.tools.specs(profile="full") if spec.read_only),
         }
         return all(_only_read(before.steps[step], reading) for step in merged.restated)
 
     async def _fallback(self, why: str) -> Proposal:
         agents = self._scope.settings.agents
-        steps = [await self._whole_goal(name, name) for name in agents] or [await self._whole_goal("1", None)]
+        steps = [self._whole_goal(name, name) for name in agents] or [self._whole_goal("1", None)]
         proposal = await self._validated(Plan(steps=tuple(steps)))
         instead = "Each agent gets the whole goal." if agents else "One step gets the whole goal."
         return Proposal(proposal.steps, (Fault("NO_USABLE_PLAN", f"The planner failed: {why} {instead}"),))
 
-    async def _whole_goal(self, step_id: str, assignee: str | None) -> Step:
-        """No planner wrote this step's task, so nothing else tells it of the conversation."""
-        earlier = ""
-        if await self._conversation.latest(1):
-            earlier = await self._conversation.latest(await self._scope.calls.budget(SMART) // 4)
-        task = paragraphs(earlier, self._scope.request)
-        return Step(id=step_id, title=one_line(self._scope.state.goal, 60), task=task, assignee=assignee)
+    def _whole_goal(self, step_id: str, assignee: str | None) -> Step:
+        title = one_line(self._scope.state.goal, 60)
+        return Step(id=step_id, title=title, task=self._scope.request, assignee=assignee)
 
     def _show_draft(self, plan: Plan) -> None:
         merged = self._merged(plan)
@@ -154,17 +146,3 @@ def _fatal(proposal: Proposal) -> str:
 def _only_read(step: StepState, reading_tools: set[str]) -> bool:
     uses = [use for each in (step, *step.children) for use in each.tool_uses]
     return step.spec.run is None and all(use.tool in reading_tools for use in uses)
-
-
-def _on_the_roster(
-    steps: Sequence[Step], agents: Mapping[str, object]
-) -> tuple[tuple[Step, ...], list[Fault]]:
-    """Leave a step to the scheduler when its assignee is nobody on the team."""
-    names = {name.lower(): name for name in agents}
-    known = tuple(replace(step, assignee=names.get((step.assignee or "").lower())) for step in steps)
-    faults = [
-        Fault("UNKNOWN_AGENT", f"Step {step.id} was given to {step.assignee!r}, who is not on the team.")
-        for step in steps
-        if agents and step.assignee and step.assignee.lower() not in names
-    ]
-    return known, faults

@@ -1,16 +1,14 @@
-"""The prompts, as text files. Small local models read slowly, so every word in them has a price."""
+"""The prompts, as text files. Those in `small/` and `full/` belong to a profile, and the rest to both.
+
+Small local models read slowly, so every word in their prompts has a price.
+"""
 
 from importlib.resources import files
 from string import Template
 
-_TEMPLATES = {
-    file.name.removesuffix(".txt"): Template(file.read_text(encoding="utf-8").strip())
-    for file in files(__name__).iterdir()
-    if file.name.endswith(".txt")
-}
-
 
 def prompt(name: str, **values: object) -> str:
+    """Fill in the prompt of this name, such as `replan_held` or `full/step`."""
     return _TEMPLATES[name].substitute(values)
 
 
@@ -20,3 +18,11 @@ def paragraphs(*parts: str) -> str:
 
 def section(heading: str, body: str) -> str:
     return f"{heading}:\n{body}" if body else ""
+
+
+_TEMPLATES = {
+    folder + file.name.removesuffix(".txt"): Template(file.read_text(encoding="utf-8").strip())
+    for folder in ("", "small/", "full/")
+    for file in files(__name__).joinpath(folder).iterdir()
+    if file.name.endswith(".txt")
+}

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from dagtui.engine.agent.compaction import ContextWindow
-from dagtui.engine.context.summary import summarise
+from dagtui.engine.conversation.summary import summarise
 from dagtui.engine.model_calls import OVERFLOW_RETRIES, Reporter
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.events import StepText
@@ -33,11 +33,11 @@ class AgentModel:
         self._attempt, self._role, self._tools = attempt, role, tools
         self._budget, self._brief = budget, brief
 
-    async def reply(self, context: ContextWindow) -> Message:
+    async def reply(self, context: ContextWindow, *, tools_allowed: bool = True) -> Message:
         calls, name, overflows = self._attempt.scope.calls, f"step:{self._attempt.step.id}", 0
         while True:
             await context.fit(self._budget, self._summarise)
-            request = Request(name, self._role, context.messages, self._tools)
+            request = Request(name, self._role, context.messages, self._tools, tools_allowed=tools_allowed)
             try:
                 return await calls.complete(request, _StepReporter(self._attempt, name, self._role))
             except ContextOverflow:

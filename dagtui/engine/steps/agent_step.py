@@ -2,20 +2,23 @@
 
 from contextlib import aclosing
 
-from dagtui.engine.agent.compaction import ContextWindow
-from dagtui.engine.agent.loop import Agent, AgentStopped
-from dagtui.engine.prompts import paragraphs
+from dagtui.engine.agent.compaction import OPENING, ContextWindow
+from dagtui.engine.agent.loop import Agent, AgentStopped, close_open_calls
+from dagtui.engine.prompts import paragraphs, prompt
+from dagtui.engine.prompts.profiles import PROFILES
 from dagtui.engine.steps.agent_model import AgentModel, size_of
 from dagtui.engine.steps.agent_tools import AgentTools, offered_tools
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.briefing import brief
-from dagtui.engine.steps.inbox import StepInbox
+from dagtui.engine.steps.named_files import read_named_files
+from dagtui.engine.steps.reviews import REVIEWS
+from dagtui.engine.steps.supervisor import StepSupervisor
+from dagtui.engine.steps.tools import own_tools
 from dagtui.events import MessageAdded, MessagesReplaced, StepStarted
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate_message
 from dagtui.settings.schema import FAST, SMART
-
-MAX_TURNS = 50
+from dagtui.tools.protocol import StepScope
 
 
 def role_of(attempt: Attempt) -> str:
@@ -29,35 +32,84 @@ class AgentStep:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
         self._role = role_of(attempt)
+        self._stored = tuple(attempt.step.progress.messages)
 
     async def prepare(self) -> StepStarted:
         attempt, calls = self._attempt, self._attempt.scope.calls
-        model, budget = await calls.describe(self._role), await calls.budget(self._role)
-        self._specs = await offered_tools(attempt, budget)
+        self._model, budget = await calls.describe(self._role), await calls.budget(self._role)
+        self._profile = profile = PROFILES[self._model.profile]
+        self._own_tools = own_tools(attempt, profile)
+        self._specs = await offered_tools(attempt, profile, self._own_tools, budget)
         self._budget = budget - size_of(self._specs)
-        self._inbox = StepInbox(attempt.scope.state, attempt.step)
-        self._opening = await self._brief(self._budget)
+        self._supervisor = StepSupervisor(attempt, [REVIEWS[name](attempt) for name in profile.reviews])
+        self._opening = self._stored[:OPENING] or await self._brief(self._budget)
         given = paragraphs(*(message.text for message in self._opening))
-        return StepStarted(*attempt.address, model.name, attempt.assignee, given)
+        return StepStarted(
+            *attempt.address, self._model.name, attempt.assignee, given, continued=bool(self._stored)
+        )
 
     async def work(self) -> str:
-        context = ContextWindow((), self)
-        for message in self._opening:
-            context.add(message)
-        model = AgentModel(self._attempt, self._role, self._specs, self._budget, self._brief)
+        attempt, context = self._attempt, ContextWindow(self._stored, self)
+        model = AgentModel(attempt, self._role, self._specs, self._budget, self._brief)
         room = self._budget - sum(map(estimate_message, self._opening))
-        try:
-            async with aclosing(AgentTools(self._attempt, self._specs, room)) as tools:
-                return await Agent(context, model, tools, self._inbox).work(MAX_TURNS)
-        except AgentStopped as stopped:
-            raise StepFailed(str(stopped)) from None
+        dispatcher = attempt.scope.tools.for_step(
+            await self._scope(room), self._own_tools, attempt.member.tools
+        )
+        async with aclosing(dispatcher):
+            tools = AgentTools(attempt, self._profile, dispatcher, self._specs, room)
+            if self._stored:
+                self._continue(context)
+            else:
+                await self._begin(context, tools, room)
+            agent = Agent(context, model, tools, self._supervisor)
+            try:
+                return await agent.work(attempt.scope.settings.run.max_turns, attempt.step.progress.turns)
+            except AgentStopped as stopped:
+                raise StepFailed(str(stopped), stopped.report) from None
 
     def added(self, message: Message) -> None:
+        self._attempt.timeout.note_progress()
         self._attempt.emit(MessageAdded(*self._attempt.address, message))
 
     def replaced(self, messages: tuple[Message, ...]) -> None:
+        self._attempt.timeout.note_progress()
         self._attempt.emit(MessagesReplaced(*self._attempt.address, messages))
 
     async def _brief(self, tokens: int) -> tuple[Message, Message]:
-        attempt, names = self._attempt, [spec.name for spec in self._specs]
-        return brief(attempt.scope, attempt.round, attempt.step, attempt.member, names, tokens)
+        return await brief(self._attempt, self._profile, [spec.name for spec in self._specs], tokens)
+
+    async def _scope(self, room: int) -> StepScope:
+        attempt = self._attempt
+        skills = await attempt.scope.survey.skills() if "skills" in self._profile.step_system else []
+        return StepScope(
+            *attempt.address,
+            attempt.timeout.paused,
+            # At about three bytes to a token, one result takes under half of the room for the work.
+            result_bytes=max(600, room * 5 // 4),
+            unconfined=attempt.step.spec.unconfined,
+            profile=self._profile.name,
+            sees_images=self._model.sees_images,
+            readable=tuple(skill.path.parent for skill in skills),
+        )
+
+    async def _begin(self, context: ContextWindow, tools: AgentTools, room: int) -> None:
+        for message in self._opening:
+            context.add(message)
+        if self._profile.reads_named_files and (
+            files := await read_named_files(self._attempt, tools, room // 3)
+        ):
+            context.add(Message.of("user", files))
+
+    def _continue(self, context: ContextWindow) -> None:
+        """Tell the model what it cannot know of the time since its last turn."""
+        step = self._attempt.step
+        close_open_calls(context, step.progress.calls_begun)
+        undone = ", ".join(dict.fromkeys(change.path for each in step.earlier for change in each.undone))
+        notes = [undone and prompt("resumed_undone", paths=undone)]
+        finished = context.messages[-1].role == "assistant"
+        if not finished and any(
+            use.arguments.get("background") for each in step.earlier for use in each.tool_uses
+        ):
+            notes.append(prompt("resumed_background"))
+        if note := paragraphs(*notes):
+            context.add(Message.of("user", note))

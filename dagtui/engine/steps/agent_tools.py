@@ -1,20 +1,32 @@
 """A step's tools as the agent loop calls them, with an event before and after each call."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dagtui.engine.context.sections import headed, instructions_within
+from dagtui.engine.prompts import paragraphs
+from dagtui.engine.prompts.profiles import Profile
 from dagtui.engine.steps.agent_model import size_of
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.tools.fail_step import FailStep
-from dagtui.engine.steps.tools.read_result import ReadResult
 from dagtui.events import StepIterated, ToolStarted
 from dagtui.messages import ToolCall
 from dagtui.redaction import redact
-from dagtui.tools.protocol import StepScope, ToolResult, ToolSpec
+from dagtui.tools.protocol import StepTools, Tool, ToolResult, ToolSpec
 
 
-async def offered_tools(attempt: Attempt, budget: int) -> tuple[ToolSpec, ...]:
-    """List the step's tools. MCP tools are left out until the list takes at most half of the budget."""
-    specs = await attempt.scope.tools.specs(attempt.member.tools)
-    # Small models call read_result whenever it is there. It comes last, to keep the shared prefix long.
-    offered = (*specs, FailStep().spec(), *[ReadResult(attempt.round).spec()] * attempt.round.has_results)
+async def offered_tools(
+    attempt: Attempt, profile: Profile, own_tools: Sequence[Tool[Any]], budget: int
+) -> tuple[ToolSpec, ...]:
+    """List the step's tools. MCP tools are left out until the list takes at most half of the budget.
+
+    The engine's own come last, because they differ between steps and what steps share should be cached.
+    """
+    specs = await attempt.scope.tools.specs(attempt.member.tools, profile=profile.name)
+    idle = () if profile.idle_tools_offered or attempt.round.has_results else ("read_result",)
+    offered = (*specs, *(tool.spec(profile.name) for tool in own_tools if tool.name not in idle))
     while (extra := [spec for spec in offered if "__" in spec.name]) and size_of(offered) > budget // 2:
         needless = min(reversed(extra), key=lambda spec: spec.name == attempt.step.spec.tool_hint)
         offered = tuple(spec for spec in offered if spec is not needless)
@@ -26,35 +38,31 @@ async def offered_tools(attempt: Attempt, budget: int) -> tuple[ToolSpec, ...]:
 class AgentTools:
     """`room` is the tokens that the briefing leaves for the work."""
 
-    def __init__(self, attempt: Attempt, specs: tuple[ToolSpec, ...], room: int) -> None:
-        self._attempt = attempt
+    def __init__(
+        self, attempt: Attempt, profile: Profile, dispatcher: StepTools, specs: Sequence[ToolSpec], room: int
+    ) -> None:
+        self._attempt, self._profile, self._dispatcher, self._room = attempt, profile, dispatcher, room
         self._reading = {spec.name for spec in specs if spec.read_only}
         self._calls_made = 0
-        # At about three bytes to a token, one result takes under half of the room.
-        limits = StepScope(
-            *attempt.address,
-            attempt.timeout.paused,
-            result_bytes=max(600, room * 5 // 4),
-            unconfined=attempt.step.spec.unconfined,
-        )
-        own_tools = (ReadResult(attempt.round), FailStep())
-        self._tools = attempt.scope.tools.for_step(limits, own_tools, attempt.member.tools)
-
-    async def aclose(self) -> None:
-        await self._tools.aclose()
+        self._instructions_of_this_turn: set[Path] = set()
 
     def begin_turn(self) -> None:
-        self._tools.begin_turn()
+        self._instructions_of_this_turn.clear()
+        self._dispatcher.begin_turn()
 
     def only_reads(self, call: ToolCall) -> bool:
         return call.name in self._reading
 
+    async def may_read_unasked(self, call: ToolCall) -> bool:
+        return self.only_reads(call) and await self._dispatcher.allows(call.name, call.arguments)
+
     async def run(self, call: ToolCall) -> ToolResult:
         self._calls_made += 1
         attempt, number = self._attempt, str(self._calls_made)
-        confined = await self._tools.is_confined(call.name, call.arguments)
+        confined = await self._dispatcher.is_confined(call.name, call.arguments)
         attempt.emit(ToolStarted(*attempt.address, number, call.name, call.arguments, confined))
         result = await self._result_of(number, call)
+        attempt.timeout.note_progress()
         ending = (result.failed, result.exit_code, result.sources)
         round_number, step = attempt.address
         attempt.emit(
@@ -78,4 +86,21 @@ class AgentTools:
             return ToolResult(redact(call.fault), failed=True)
         if not self.only_reads(call):
             await self._attempt.scope.journal.saved()
-        return await self._tools.call(number, call.name, call.arguments)
+        result = await self._dispatcher.call(number, call.name, call.arguments)
+        if self._profile.nested_instructions and result.paths:
+            return replace(result, output=paragraphs(result.output, await self._new_instructions(result)))
+        return result
+
+    async def _new_instructions(self, result: ToolResult) -> str:
+        """Give the instructions of the subfolders that a call touched, unless the model has them already.
+
+        It has them while they are in its messages. After those were trimmed, it gets them again.
+        """
+        scope, messages, entries = self._attempt.scope, self._attempt.step.progress.messages, []
+        for found in await scope.survey.instructions_above([Path(path) for path in result.paths]):
+            heading, text = headed(scope, found)
+            known = any(heading in message.text for message in messages if message.role == "tool")
+            if not known and found.path not in self._instructions_of_this_turn:
+                self._instructions_of_this_turn.add(found.path)
+                entries.append((heading, redact(text)))
+        return instructions_within(scope, entries, self._room // 6)

@@ -1,13 +1,28 @@
 """One attempt at a step, whatever its kind."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.events import Event, StepStarted
 from dagtui.settings.schema import Agent
 from dagtui.state import RoundState, StepState
+
+
+class Scheduler(Protocol):
+    """What a step may ask of whoever runs its round."""
+
+    slots: Slots
+
+    def dependents(self, step: StepState) -> Sequence[StepState]:
+        """Give the steps that get this one's result directly."""
+
+    def alongside(self, step: StepState) -> Iterator[StepState]:
+        """Give the other steps that are running, then those that only wait for a slot."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +31,7 @@ class Attempt:
     round: RoundState
     step: StepState
     timeout: StepTimeout
+    scheduler: Scheduler
     assignee: str | None = None
 
     @property
@@ -27,6 +43,13 @@ class Attempt:
     def member(self) -> Agent:
         """The member of the team who has the step. With no team, one with every tool stands in."""
         return self.scope.settings.agents[self.assignee] if self.assignee else Agent()
+
+    @property
+    def lists_items(self) -> bool:
+        """Say whether a fan-out will take its items from this step's result."""
+        dependents = (each.spec for each in self.scheduler.dependents(self.step))
+        source = self.step.parent or self.step.id
+        return any(each.for_each == source for each in chain(dependents, self.step.progress.proposed))
 
     def emit(self, event: Event) -> None:
         self.scope.journal.emit(event)

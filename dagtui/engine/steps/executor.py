@@ -7,10 +7,11 @@ queue, not tasks, so nothing can start once it has been skipped.
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
+from itertools import chain
 
-from dagtui import figures
 from dagtui.commands import RetryStep
 from dagtui.engine.budget import OverBudget, require_budget
 from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
@@ -19,11 +20,13 @@ from dagtui.engine.steps.agent_step import AgentStep
 from dagtui.engine.steps.attempt import Attempt, StepFailed, Worker
 from dagtui.engine.steps.command_step import CommandStep
 from dagtui.engine.steps.fan_out import FanOut, gathered
+from dagtui.engine.steps.growth import joining
 from dagtui.engine.steps.ready_queue import ReadySteps
+from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.team import Team
 from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.errors import DagtuiError
-from dagtui.events import StepCompleted, StepStatus
+from dagtui.events import StepCompleted, StepsAdded, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
 from dagtui.state import RoundState, StepState
 
@@ -47,6 +50,7 @@ class Executor:
         self._retries: deque[RetryStep] = deque()
         self._agents_in_order = asyncio.Lock()
         self._changed, self._released = asyncio.Event(), asyncio.Event()
+        self.slots = Slots(scope.settings.run.max_concurrency, self._changed.set)
         self._fault: DagtuiError | None = None
         self._closing = self._skipping = False
 
@@ -102,24 +106,34 @@ class Executor:
         self._retries.append(retry)
         self._changed.set()
 
+    def dependents(self, step: StepState) -> list[StepState]:
+        return self._ready.dependents(self._round.steps[step.parent] if step.parent else step)
+
+    def alongside(self, step: StepState) -> Iterator[StepState]:
+        running = filter(None, map(self._round.find, list(self._tasks)))
+        waiting = (other for other in self._ready if other.id not in self._tasks)
+        return (other for other in chain(running, waiting) if other is not step)
+
     def _held_back(self) -> bool:
         return self._scope.state.paused or self._scope.state.follow_up_waiting
 
     def _fill_slots(self) -> None:
-        limits = self._scope.settings.run
         if self._held_back() or self._retries:
             return
-        while not self._fault and len(self._tasks) < limits.max_concurrency and self._ready:
+        while not self._fault and self.slots.free and self._ready:
             step = self._ready.pop()
             if step.id in self._tasks:
                 continue
+            self.slots.take(step.id)
             assignee = self._team.take(step) if step.is_agent else None
             task = self._tasks[step.id] = asyncio.create_task(self._attempt(step, assignee))
             task.add_done_callback(partial(self._attempt_ended, step, assignee))
 
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
-        scope, seconds = self._scope, self._scope.settings.run.step_timeout
-        attempt = Attempt(scope, self._round, step, StepTimeout(seconds), assignee)
+        scope = self._scope
+        attempt = Attempt(
+            scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee
+        )
         worker: Worker
         if step.is_agent:
             require_budget(scope.state, scope.settings.run)
@@ -137,12 +151,12 @@ class Executor:
             async with attempt.timeout.running():
                 return await worker.work()
         except TimeoutError:
-            raise StepFailed(f"Timed out after {figures.duration(seconds)} (step_timeout).") from None
+            raise StepFailed(attempt.timeout.reason) from None
 
     def _attempt_ended(self, step: StepState, assignee: str | None, task: asyncio.Task[str | None]) -> None:
         del self._tasks[step.id]
         self._team.release(assignee)
-        self._changed.set()
+        self.slots.release(step.id)
         stopping = self._stopping.pop(step.id, None)
         if task.cancelled() or (stopping and step.fans_out and not task.exception()):
             status, reason = stopping or (StepStatus.CANCELLED, "Cancelled")
@@ -152,6 +166,7 @@ class Executor:
             case None if step.fans_out:
                 self._open_fan_out(step)
             case None:
+                self._add_proposed_steps(step)
                 self._end(step, StepStatus.COMPLETED, task.result())
             case StepFailed():
                 self._end(step, StepStatus.FAILED, error.output, str(error))
@@ -240,6 +255,17 @@ class Executor:
             del self._open_children[parent]
             self._end(self._round.steps[parent], *gathered(self._round.steps[parent]))
 
+    def _add_proposed_steps(self, caller: StepState) -> None:
+        if caller.progress.proposed:
+            self._scope.journal.emit(StepsAdded(self._round.number, caller.id, joining(self._round, caller)))
+            self._queue_anew()
+
+    def _queue_anew(self) -> None:
+        """Take in a change to the round's graph."""
+        self._ready = ReadySteps(self._round)
+        for parent in list(self._open_children):
+            self._open_fan_out(self._round.steps[parent])
+
     def _apply_retries(self) -> None:
         """Stop what each retry invalidates, and reset it once it has stopped."""
         while self._retries and not self._fault:
@@ -251,8 +277,6 @@ class Executor:
                 if self._stopping:
                     return
                 self._scope.journal.emit(reset_for_retry(self._round, retry))
-                self._ready = ReadySteps(self._round)
-                for parent in list(self._open_children):
-                    self._open_fan_out(self._round.steps[parent])
+                self._queue_anew()
             self._skip_blocked()
             self._retries.popleft()

@@ -1,12 +1,14 @@
 """A step that becomes one child for each item of another step's result."""
 
+from collections.abc import Sequence
 from contextlib import aclosing
 
 from dagtui import figures
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import FannedOut, StepStarted, StepStatus
-from dagtui.plan.fanout import items_of
+from dagtui.plan.fanout import array_in, items_of
 from dagtui.plan.model import MAX_FAN_OUT
+from dagtui.settings.schema import SMART
 from dagtui.state import StepState
 from dagtui.tools.protocol import StepScope
 
@@ -24,7 +26,7 @@ class FanOut:
         return StepStarted(self._round.number, self._step.id)
 
     async def work(self) -> None:
-        step, items = self._step, self._items()
+        step, items = self._step, await self._items()
         if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
             scope = StepScope(self._round.number, step.id, self._timeout.paused)
             async with aclosing(self._scope.tools.for_step(scope)) as tools:
@@ -32,15 +34,26 @@ class FanOut:
                     raise StepFailed(f"The user declined to fan out over {len(items):,} items.")
         self._scope.journal.emit(FannedOut(self._round.number, step.id, items))
 
-    def _items(self) -> tuple[str, ...]:
+    async def _items(self) -> tuple[str, ...]:
         if self._step.spec.for_each is None:
             return tuple(child.item or "" for child in self._step.children)
         source = self._round.steps[self._step.spec.for_each]
         lists = source.children if source.fans_out else [source]
+        if prose := await self._prose_among(lists):
+            raise StepFailed(f"Step {prose.id} gave no JSON array, so there are no items to fan out over.")
         items = tuple(item for each in lists for item in items_of(each.result or ""))
         if len(items) > MAX_FAN_OUT:
             raise StepFailed(f"Step {source.id} gave {len(items):,} items, and the limit is {MAX_FAN_OUT:,}.")
         return items
+
+    async def _prose_among(self, lists: Sequence[StepState]) -> StepState | None:
+        """Find a result that is no list and was never sent back for that, as one kept from a past round."""
+        if not self._scope.planned_by_model(self._round):
+            return None
+        if "gives_a_list" not in (await self._scope.calls.profile(SMART)).reviews:
+            return None
+        kept = (step for step in lists if step.is_agent and step.spec.kept)
+        return next((step for step in kept if array_in(step.result or "") is None), None)
 
 
 def gathered(step: StepState) -> tuple[StepStatus, str | None, str | None]:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from dagtui.events import StepStatus
@@ -29,6 +30,9 @@ class ReadySteps:
         while self._heap and self._heap[0][-1].status is not StepStatus.PENDING:
             heapq.heappop(self._heap)
         return bool(self._heap)
+
+    def __iter__(self) -> Iterator[StepState]:
+        return (entry[-1] for entry in self._heap if entry[-1].status is StepStatus.PENDING)
 
     def push(self, step: StepState) -> None:
         chain = self._chains[step.parent or step.id]

@@ -4,18 +4,40 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+from dagtui import figures
+
 # The clock ticks at shrinking intervals. A tick that comes this late means that the process was suspended.
 _SHORTEST_TICK = 0.25
 _LONGEST_TICK = 5.0
+IDLE_SECONDS = 600.0
 
 
 class StepTimeout:
-    def __init__(self, seconds: float) -> None:
-        self._left = seconds
+    """A `limit` that the user set is for the whole step.
+
+    With none, only a step that makes no progress ends.
+    """
+
+    def __init__(self, limit: float | None) -> None:
+        self._limit = limit
+        self._left = limit or IDLE_SECONDS
         self._pauses = 0
         self._timeout: asyncio.Timeout | None = None
         self._next_tick: asyncio.TimerHandle | None = None
         self._last_tick = 0.0
+
+    @property
+    def reason(self) -> str:
+        if self._limit:
+            return f"Timed out after {figures.duration(self._limit)} (step_timeout)."
+        return (
+            f"Timed out: no model turn or tool call ended in {figures.duration(IDLE_SECONDS)}. "
+            "Set step_timeout to allow longer."
+        )
+
+    def note_progress(self) -> None:
+        if self._limit is None and self._left > 0:
+            self._left, self._last_tick = IDLE_SECONDS, asyncio.get_running_loop().time()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

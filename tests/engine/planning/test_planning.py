@@ -153,7 +153,7 @@ async def test_the_single_planner_makes_no_planning_call(trial):
 
 async def test_the_rules_planner_makes_no_planning_call(trial):
     t = trial(settings={"run.planner": "rules"})
-    await t.run("Find the bug, then fix it")
+    await t.run("Find the bug, then explain it")
     assert t.calls == ["step:t1", "step:t2", "analysis", "answer"]
     assert t.step("t2").spec.dependencies == ("t1",)
 
@@ -162,7 +162,7 @@ async def test_the_rules_planner_makes_no_planning_call(trial):
 async def test_the_plans_shape_lists_the_roles_the_team_and_a_few_tools(
     trial, monkeypatch, most_tools, listed
 ):
-    monkeypatch.setattr("dagtui.engine.planning.plan_request.TOOLS_ENUMERATED", most_tools)
+    monkeypatch.setattr("dagtui.engine.context.step_schema.TOOLS_ENUMERATED", most_tools)
     settings = {"models.vision": "some/model", "agents.writer": {"prompt": "You write."}}
     t = trial({"plan": plan(step("a", model_hint="Whichever is best."))}, settings)
     assert (await t.run()).status == "achieved"

@@ -127,18 +127,21 @@ async def test_the_model_is_the_agents_else_the_hinted_role_else_smart(trial, fi
     assert (t.models.calls("step:a")[0].role, t.step("a").model) == (role, f"{role}-model")
 
 
-async def test_a_step_fails_after_50_model_turns(trial):
+async def test_a_step_fails_after_200_model_turns_and_one_for_its_report(trial):
     numbers = itertools.count()
     t = trial(ONE_STEP | {"step:a": lambda _: tool("read_result", step=str(next(numbers)))})
     await t.run()
-    assert (t.calls.count("step:a"), t.statuses) == (50, {"a": "failed"})
-    assert "50" in t.step("a").error
+    assert (t.calls.count("step:a"), t.statuses) == (201, {"a": "failed"})
+    assert "200" in t.step("a").error
 
 
 async def test_a_step_fails_on_the_same_call_with_the_same_result_five_times(trial):
     t = trial(ONE_STEP | {"step:a": lambda _: tool("list_files")})
     await t.run()
-    assert (t.calls.count("step:a"), t.statuses) == (5, {"a": "failed"})
+    assert (t.calls.count("step:a"), t.statuses) == (
+        5 + 1,
+        {"a": "failed"},
+    )  # The last turn is for its report.
 
 
 async def test_the_same_call_is_no_repeat_once_a_file_has_changed(trial):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from dagtui import events as ev
 from dagtui.commands import MessageStep
 from dagtui.engine.prompts.truncation import cut, fitted, tail
+from dagtui.messages import Text
 from dagtui.models.protocol import ContextOverflow, ModelError, ModelInfo
 from dagtui.models.tokens import estimate, estimate_request
 from tests.support.scripted import Gate, ScriptedModels, plan, prompt_of, step, tool, verdict
@@ -21,6 +22,11 @@ ONE_STEP = {"plan": plan(step("a"))}
 
 def reads(count):
     return [tool("read_file", path="long.txt", offset=line) for line in range(1, count + 1)]
+
+
+def talk_and_read(count):
+    """Trimming cannot shorten what the model itself says, so these turns have to be summarised."""
+    return [(Text(ENGLISH * 25), call) for call in reads(count)]
 
 
 def assert_calls_have_their_results(request):
@@ -64,7 +70,7 @@ async def test_with_too_much_of_everything_each_request_leaves_a_quarter_for_the
 
 
 async def test_older_turns_are_summarised_by_fast_and_the_latest_stays_whole(trial):
-    calls = reads(6)
+    calls = talk_and_read(6)
     t = trial(ONE_STEP | {"step:a": [*calls, "Done."]}, window=4096)
     await t.run()
     last = t.models.calls("step:a")[-1]
@@ -72,7 +78,7 @@ async def test_older_turns_are_summarised_by_fast_and_the_latest_stays_whole(tri
     assert "read_file" in t.prompt("compact") and "Do a" in t.prompt("compact")
     assert "A summary." in prompt_of(last) and "Do a" in prompt_of(last)
     assert (last.messages[-1].answers, last.messages[-1].text) == (
-        calls[-1],
+        calls[-1][1],
         t.of(ev.StepIterated)[-1].output,
     )
     assert t.step("a").usage.tokens == (len(t.calls) - 2) * t.models.usage.tokens
@@ -80,13 +86,15 @@ async def test_older_turns_are_summarised_by_fast_and_the_latest_stays_whole(tri
 
 
 async def test_if_the_summary_fails_older_turns_are_cut_and_the_step_goes_on(trial):
-    t = trial(ONE_STEP | {"step:a": [*reads(6), "Done."], "compact": ModelError("Down.")}, window=4096)
+    t = trial(
+        ONE_STEP | {"step:a": [*talk_and_read(6), "Done."], "compact": ModelError("Down.")}, window=4096
+    )
     assert (await t.run()).answer == "Done."
     assert "compact" in t.calls and "[Truncated]" in t.prompt("step:a")
 
 
 async def test_what_the_user_told_a_step_is_never_summarised(trial):
-    first, *later = reads(6)
+    first, *later = talk_and_read(6)
     t = trial(ONE_STEP | {"step:a": [held := Gate(first), *later, "Done."]}, window=4096)
     t.start()
     await t.reach(held)

@@ -90,12 +90,12 @@ async def test_a_step_times_out_and_its_stream_is_closed(trial):
     assert gate.dropped.is_set() or not gate.reached.is_set()
 
 
-async def the_timeout_passes(monkeypatch):
+async def time_passes(monkeypatch, seconds):
     """Move the clock on in small steps, since one leap would look like a suspension."""
     loop = asyncio.get_running_loop()
     now, passed = loop.time, 0.0
     monkeypatch.setattr(loop, "time", lambda: now() + passed)
-    while passed < 660:
+    while passed < seconds:
         passed += 0.1
         await asyncio.sleep(0)
 
@@ -105,11 +105,11 @@ async def test_the_timeout_does_not_count_time_spent_waiting_for_the_user(trial,
     t = trial({"plan": plan(step("a")), "step:a": [tool("write_file", path="x", content="x"), after]})
     t.start()
     await t.until(lambda: t.session.run.questions)
-    await the_timeout_passes(monkeypatch)
+    await time_passes(monkeypatch, 660)
     t.send(Approve(t.of(ev.ApprovalAsked)[0].id, Choice.ONCE))
     await t.reach(after)
     assert t.statuses == {"a": "running"}
-    await the_timeout_passes(monkeypatch)
+    await time_passes(monkeypatch, 660)
     await t.end()
     assert "step_timeout" in t.step("a").error
 
@@ -125,7 +125,7 @@ async def test_the_timeout_does_not_count_time_in_a_servers_queue(trial, monkeyp
     t = trial({"plan": plan(step("a")), "step:a": (gate := Queued())})
     t.start()
     await t.reach(gate)
-    await the_timeout_passes(monkeypatch)
+    await time_passes(monkeypatch, 660)
     gate.open()
     await t.end()
     assert t.statuses == {"a": "completed"}

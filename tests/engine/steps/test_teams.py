@@ -119,7 +119,7 @@ async def test_usage_is_totalled_by_step_agent_and_role(trial):
 
 async def test_a_programs_plan_is_checked_against_the_team_when_it_starts(trial):
     t = trial({}, TEAM)
-    with pytest.raises(UsageError, match="assigned to 'nobody'"):
+    with pytest.raises(UsageError, match='assigned to "nobody"'):
         t.session.start("Go", plan=written(step("a", assignee="nobody")))
     await t.run(plan=written(step("a", assignee="Reviewer")))
     assert assignees(t) == {"a": "reviewer"}

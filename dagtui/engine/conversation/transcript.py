@@ -8,6 +8,9 @@ from dagtui.errors import DagtuiError
 from dagtui.history.store import History, Turn
 from dagtui.state import RunState
 
+# Which files a run changed is known only from its events, and reading those takes time.
+RUNS_READ_WHOLE = 10
+
 
 class Transcript:
     """The history is read once, and a summary is paid for once: a run costs no more as the talk grows."""
@@ -20,8 +23,7 @@ class Transcript:
         self._summary, self._covered = "", 0
 
     def note(self, state: RunState) -> None:
-        follow_ups = tuple(each.text for each in state.follow_ups)
-        self._add(Turn(state.id, state.goal, follow_ups, state.answer, state.status))
+        self._add(_turn_of(state))
 
     async def before(self, run: str) -> tuple[str, list[Turn]]:
         """Give the summary of a run's older forerunners, if there is one, and the turns since."""
@@ -40,7 +42,7 @@ class Transcript:
         if self._unread is None:
             return
         with suppress(DagtuiError):  # The runs in memory still serve, and saving has its own warning.
-            stored = await asyncio.to_thread(self._unread.turns, self.conversation)
+            stored = await asyncio.to_thread(_stored_turns, self._unread, self.conversation)
             noted, self._turns, self._places = self._turns, [], {}
             for turn in (*stored, *noted):
                 self._add(turn)
@@ -49,3 +51,14 @@ class Transcript:
     def _add(self, turn: Turn) -> None:
         place = self._places.setdefault(turn.run, len(self._turns))
         self._turns[place : place + 1] = [turn]
+
+
+def _turn_of(state: RunState) -> Turn:
+    follow_ups = tuple(each.text for each in state.follow_ups)
+    changed = tuple(dict.fromkeys(change.path for change in state.changes))
+    return Turn(state.id, state.goal, follow_ups, state.answer, state.status, changed)
+
+
+def _stored_turns(history: History, conversation: str) -> list[Turn]:
+    turns = history.turns(conversation)
+    return turns[:-RUNS_READ_WHOLE] + [_turn_of(history.load(turn.run)) for turn in turns[-RUNS_READ_WHOLE:]]

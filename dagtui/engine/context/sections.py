@@ -1,0 +1,126 @@
+"""The parts that prompts are made of. A profile names those that each prompt has, and their order."""
+
+import platform
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from dagtui.engine.prompts import paragraphs, section
+from dagtui.engine.prompts.truncation import cut, fitted
+from dagtui.engine.scope import RunScope
+from dagtui.engine.surroundings.instructions import Instructions
+from dagtui.messages import Image
+from dagtui.models.tokens import estimate
+
+TREE_TOKENS = 3000
+
+
+@dataclass(frozen=True)
+class Section:
+    """`write` gives the text within a number of tokens. It may take a `share` of the room that is left.
+
+    Sections with smaller shares are written first, so that what they leave goes to the larger ones. A section
+    with no share is never shortened.
+    """
+
+    write: Callable[[int], Awaitable[str]]
+    share: float = 0.0
+
+
+async def compose(names: Sequence[str], sections: Mapping[str, Section], tokens: int) -> str:
+    written = {}
+    for name in sorted(names, key=lambda name: sections[name].share):
+        written[name] = await sections[name].write(max(0, int(tokens * sections[name].share)))
+        tokens -= estimate(written[name])
+    return paragraphs(*(written[name] for name in names))
+
+
+def fixed(text: str) -> Section:
+    async def write(tokens: int) -> str:
+        return text
+
+    return Section(write)
+
+
+def shortened(write: Callable[[int], str], share: float) -> Section:
+    async def written(tokens: int) -> str:
+        return write(tokens)
+
+    return Section(written, share)
+
+
+def of_run(scope: RunScope) -> dict[str, Section]:
+    """Give the sections that any call of the run may use."""
+    survey, today = scope.survey, date.fromtimestamp(scope.journal.clock())
+
+    async def date_and_files(tokens: int) -> str:
+        return f"Today is {today}. " + cut(f"Files in the folder: {await survey.top_level()}", tokens)
+
+    async def environment(tokens: int) -> str:
+        system = platform.system().replace("Darwin", "macOS")
+        where = f"Today is {today}. The system is {system}, and the folder is {survey.workspace}."
+        git = await survey.git_status()
+        return cut(
+            f"{where}\n{f'Before this round, git was {git}' if git else 'It is no git repository.'}", tokens
+        )
+
+    async def sandbox(tokens: int) -> str:
+        return await scope.tools.sandbox_notice()
+
+    async def tree(tokens: int) -> str:
+        heading = "Files, by folder (a folder with no line of its own is not shown here)"
+        return section(heading, await survey.tree(min(tokens, TREE_TOKENS)))
+
+    async def own_instructions(tokens: int) -> str:
+        found = await survey.own_instructions()
+        return instructions_within(scope, [("AGENTS.md:", found.text)] if found else [], tokens)
+
+    async def instructions(tokens: int) -> str:
+        return instructions_within(
+            scope, [headed(scope, each) for each in await survey.instructions()], tokens
+        )
+
+    async def skills(tokens: int) -> str:
+        heading = "Skills. When one fits the task, its SKILL.md is to be read first and followed"
+        lines = (f"- {s.name}: {s.description} ({_shown(scope, s.path)})" for s in await survey.skills())
+        return section(heading, cut("\n".join(lines), tokens))
+
+    return {
+        "goal": fixed(goal(scope)),
+        "sandbox": Section(sandbox),
+        "date_and_files": Section(date_and_files, 1 / 8),
+        "environment": Section(environment, 1 / 8),
+        "skills": Section(skills, 1 / 8),
+        "tree": Section(tree, 1 / 8),
+        "own_instructions": Section(own_instructions, 1 / 6),
+        "instructions": Section(instructions, 1 / 6),
+        "attachments": shortened(scope.attachments, 1 / 3),
+        "conversation": Section(scope.conversation.so_far, 1 / 2),
+    }
+
+
+def goal(scope: RunScope) -> str:
+    """Give the goal, its follow-ups, and what the user has answered to steps' questions."""
+    answers = (f"[Asked]: {asked}\n[User answer]: {answer}" for asked, answer in scope.state.answers)
+    return paragraphs(f"Goal: {scope.request}", *answers)
+
+
+def attached_images(scope: RunScope) -> list[Image]:
+    return [file.image for file in scope.attached_files if file.image]
+
+
+def headed(scope: RunScope, instructions: Instructions) -> tuple[str, str]:
+    return f"The user's instructions in {_shown(scope, instructions.path)}:", instructions.text
+
+
+def instructions_within(scope: RunScope, entries: Sequence[tuple[str, str]], tokens: int) -> str:
+    text = fitted(entries, tokens)
+    if not all(body in text for _, body in entries):
+        message = "The instructions in AGENTS.md are too long for the model's context window, and were cut."
+        scope.journal.warn_once("INSTRUCTIONS_CUT", message)
+    return text
+
+
+def _shown(scope: RunScope, path: Path) -> Path:
+    return path.relative_to(scope.survey.workspace) if path.is_relative_to(scope.survey.workspace) else path

@@ -1,0 +1,1 @@
+"""What was said before a run began, and the summaries that keep it short."""

@@ -1,0 +1,72 @@
+"""The earlier runs of a conversation, as every model call of a run is told of them."""
+
+import asyncio
+from collections.abc import Sequence
+
+from dagtui.engine.conversation.summary import summarise
+from dagtui.engine.conversation.transcript import Transcript
+from dagtui.engine.journal import Journal
+from dagtui.engine.model_calls import Calls, Reporter
+from dagtui.engine.prompts.truncation import TRUNCATED, tail
+from dagtui.events import Phase
+from dagtui.history.store import Turn
+from dagtui.models.tokens import estimate
+from dagtui.settings.schema import FAST
+from dagtui.state.run import follow_up
+
+SUMMARISE_PAST = 16_000  # tokens
+SHORTEST_SUMMARY = 100  # tokens
+CHARACTERS_KEPT = 20_000
+FILES_LISTED = 30
+_HEADING = "Previous conversation: "
+
+
+class Conversation:
+    """The latest turns word for word, after a summary of the older ones once they are too many."""
+
+    def __init__(self, transcript: Transcript, calls: Calls, journal: Journal) -> None:
+        self._transcript, self._calls, self._journal = transcript, calls, journal
+        self._tried_summary = False
+        self._summarising = asyncio.Lock()
+
+    async def so_far(self, tokens: int) -> str:
+        """Give the earlier turns within so many tokens. A run pays for one summary at most."""
+        tokens = min(tokens, SUMMARISE_PAST)
+        async with self._summarising:
+            summary, turns = await self._transcript.before(self._journal.state.id)
+            text = _joined(summary, turns)
+            if estimate(text) > tokens >= 2 * SHORTEST_SUMMARY and not self._tried_summary:
+                text = await self._summarised(summary, turns, tokens) or text
+                self._tried_summary = True
+        if text and estimate(text) > tokens:
+            text = f"{TRUNCATED} {tail(text[-CHARACTERS_KEPT:], tokens - 16)}"
+        return _HEADING + text if text else ""
+
+    async def _summarised(self, summary: str, turns: Sequence[Turn], tokens: int) -> str | None:
+        # The last turn is what "shorter, please" refers to, so it stays as it is if it can.
+        latest = turns[-1:] if estimate(_joined("", turns[-1:])) <= tokens // 3 else []
+        older = turns[: len(turns) - len(latest)]
+        state = self._journal.state
+        round_number = len(state.planned_rounds) + (state.phase in (None, Phase.PLANNING))
+        reporter = Reporter(self._journal, round_number, "compact", FAST)
+        entries = _entries(summary, older)
+        if shorter := await summarise(self._calls, reporter, "compact_conversation", entries, tokens // 2):
+            self._transcript.summarised(shorter, older)
+            return _joined(shorter, latest)
+        return None
+
+
+def _entries(summary: str, turns: Sequence[Turn]) -> list[tuple[str, str]]:
+    entries = [("Earlier:", summary)] if summary else []
+    for turn in turns:
+        entries.append(("User:", "\n".join([turn.goal, *map(follow_up, turn.follow_ups)])))
+        entries.append(("Assistant:", turn.answer or f"(no answer: the run was {turn.status})"))
+        if turn.changed:
+            more = len(turn.changed) - FILES_LISTED
+            listed = ", ".join(turn.changed[:FILES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+            entries.append(("Files that this run changed:", listed))
+    return entries
+
+
+def _joined(summary: str, turns: Sequence[Turn]) -> str:
+    return "\n".join(f"{speaker} {text}" for speaker, text in _entries(summary, turns))

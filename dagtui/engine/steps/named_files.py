@@ -1,0 +1,38 @@
+"""Giving a small model the small files that its task names, since it would rather guess than read them."""
+
+import asyncio
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from dagtui.engine.prompts import paragraphs
+from dagtui.engine.steps.agent_tools import AgentTools
+from dagtui.engine.steps.attempt import Attempt
+from dagtui.messages import ToolCall
+
+LARGEST_FILE = 4000  # bytes
+MOST_FILES = 4
+# A name in quotes, or a word with an extension. Korean puts its particles right after the extension.
+_NAME = re.compile(r"""[`"']([^`"'\n]{1,200})[`"']|([\w./~-]{1,200}\.[A-Za-z0-9]+)""")
+
+
+async def read_named_files(attempt: Attempt, tools: AgentTools, tokens: int) -> str:
+    """Read them as the step's own calls, so that they are permitted, recorded and known like any other."""
+    step, texts = attempt.step, []
+    task = f"{step.spec.task[:5000]} `{step.item or ''}`"
+    for name in await asyncio.to_thread(_small_files, attempt.scope.survey.workspace, task, 2 * tokens):
+        call = ToolCall("", "read_file", {"path": name})
+        if await tools.may_read_unasked(call) and not (result := await tools.run(call)).failed:
+            texts.append(f"The file {name} holds:\n{result.output}")
+    return paragraphs(*texts)
+
+
+def _small_files(workspace: Path, task: str, total_bytes: int) -> list[str]:
+    names = []
+    for name in dict.fromkeys(quoted or bare for quoted, bare in _NAME.findall(task)):
+        with suppress(OSError, ValueError):
+            path = workspace / name
+            if path.is_file() and (size := path.stat().st_size) <= min(LARGEST_FILE, total_bytes):
+                total_bytes -= size
+                names.append(name)
+    return names[:MOST_FILES]
