@@ -12,20 +12,19 @@ from itertools import count
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
-from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox import bubblewrap
 from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
 from dagtui.workspace.sandbox.environment import confined_environment
 from dagtui.workspace.sandbox.policy import Policy
-from dagtui.workspace.sandbox.programs import program_environment
 from dagtui.workspace.sandbox.seatbelt import Seatbelt
 
 Backend = Bubblewrap | Seatbelt
 
 # The holder says its process id, and lives until its standard input closes, as it does however dagtui dies.
 # The shell around it then removes the temporary folder, parts of which a command may have made read-only.
+# `command -p` takes the system's own programs, whatever the user's PATH holds.
 _HOLDER = ("/bin/sh", "-c", "echo $$; read -r _")
-_THEN_REMOVE = '"$@"; rm -rf "$0" || { chmod -R u+rwX "$0"; rm -rf "$0"; }'
+_THEN_REMOVE = '"$@"; command -p rm -rf "$0" || { command -p chmod -R u+rwX "$0"; command -p rm -rf "$0"; }'
 
 
 class SandboxUnavailable(DagtuiError):
@@ -44,7 +43,7 @@ class Launch:
 class Enclosure:
     """Makes its temporary folder in `scratch`, and keeps it and the loopback until `close`."""
 
-    def __init__(self, backend: Backend, scratch: Path, cache: Path, writable: Sequence[Path]) -> None:
+    def __init__(self, backend: Backend, scratch: Path, cache: Path) -> None:
         self._backend = backend
         self._cache = cache
         self._numbers = count(1)
@@ -56,7 +55,7 @@ class Enclosure:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd="/",
-            env={"PATH": program_environment(writable).get("PATH", os.defpath) + os.pathsep + os.defpath},
+            env={},
             start_new_session=True,
         )
         self._holder = 0
@@ -111,4 +110,4 @@ class Enclosure:
 
 
 def _still_there(paths: Sequence[Path]) -> tuple[Path, ...]:
-    return tuple(path for path in paths if os.path.lexists(path) and real_path(path) == path)
+    return tuple(path for path in paths if os.path.lexists(path) and os.path.realpath(path) == str(path))

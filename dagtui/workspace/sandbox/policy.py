@@ -1,8 +1,12 @@
 """What a confined command may touch, as plain data that bubblewrap and Seatbelt are both given."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
+
+# Layers are worked out for every command, and a path's parts are many times faster to compare than the path.
+_Parts = tuple[str, ...]
 
 
 class Access(IntEnum):
@@ -42,14 +46,14 @@ class Policy:
         wanted |= dict.fromkeys(self.read_only, Access.READ)
         wanted |= dict.fromkeys(self.hidden, Access.NONE)
         granted = {*self.writable, *(layer.path for layer in beneath)}
-        kept: dict[Path, Access] = {}
+        kept: dict[_Parts, Layer] = {}
         for path, access in sorted(wanted.items(), key=lambda item: item[0].parts):
-            around = _access_around(path, kept)
+            around = _access_around(path.parts, kept)
             # Being read-only takes writing away. It must never bring back a part of something hidden.
             reveals = around is Access.NONE and path not in granted
             if access is not around and not reveals:
-                kept[path] = access
-        return [Layer(path, access) for path, access in kept.items()]
+                kept[path.parts] = Layer(path, access)
+        return list(kept.values())
 
 
 def fixed_folders(layers: list[Layer]) -> list[Path]:
@@ -57,11 +61,15 @@ def fixed_folders(layers: list[Layer]) -> list[Path]:
 
     Otherwise a command could move `config/` aside, and the next one would find `config/.env` unguarded.
     """
-    access = {layer.path: layer.access for layer in layers}
-    holders = {folder for layer in layers for folder in layer.path.parents} - access.keys()
-    fixed = (folder for folder in holders if _access_around(folder, access) is Access.WRITE)
-    return sorted(fixed, key=lambda folder: folder.parts, reverse=True)
+    by_path = {layer.path.parts: layer for layer in layers}
+    holders = {folder for path in by_path for folder in _parents(path)} - by_path.keys()
+    fixed = (folder for folder in holders if _access_around(folder, by_path) is Access.WRITE)
+    return [Path(*folder) for folder in sorted(fixed, reverse=True)]
 
 
-def _access_around(path: Path, access: dict[Path, Access]) -> Access:
-    return next((access[folder] for folder in path.parents if folder in access), Access.READ)
+def _access_around(path: _Parts, layers: dict[_Parts, Layer]) -> Access:
+    return next((layers[folder].access for folder in _parents(path) if folder in layers), Access.READ)
+
+
+def _parents(path: _Parts) -> Iterator[_Parts]:
+    return (path[:length] for length in range(len(path) - 1, 0, -1))

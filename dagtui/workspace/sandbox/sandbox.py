@@ -82,7 +82,7 @@ class Sandbox:
         writable = writable_folders(self.workspace, rules.writable)
         self._make_folders()
         # The loopback starts first, and comes up while the folders are surveyed.
-        used = enclosure or Enclosure(backend, self._scratch, self._cache, writable)
+        used = enclosure or Enclosure(backend, self._scratch, self._cache)
         try:
             confinement = self._confinement(used, rules, writable)
             used.wait_until_ready()
@@ -94,6 +94,8 @@ class Sandbox:
 
     def unusable_writable(self, named: Sequence[str]) -> list[str]:
         """Say which paths of `tools.writable` commands will not be able to write, and why."""
+        if not named:
+            return []
         writable, complaints = writable_folders(self.workspace, named), []
         for written in named:
             path = real_path(absolute(written, self.workspace))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox.programs import absolute, is_within
@@ -64,8 +64,7 @@ class Guarded:
     sockets: tuple[Path, ...]
 
 
-@dataclass(frozen=True)
-class _Folder:
+class _Folder(NamedTuple):
     """A folder to go through. Nothing that is `installed`, as dependencies are, counts as a secret."""
 
     path: str

@@ -60,7 +60,7 @@ def _fault_in_trial(backend: Backend, bash: str, scratch: Path, writable: Sequen
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         socket.create_server(("127.0.0.1", 0)) as server,
-        closing(Enclosure(backend, scratch, Path(folder), writable)) as enclosure,
+        closing(Enclosure(backend, scratch, Path(folder))) as enclosure,
     ):
         workspace = Path(folder, "workspace")
         workspace.mkdir()

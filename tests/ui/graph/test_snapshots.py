@@ -31,6 +31,11 @@ def test_state(looks_the_same, state, size):
     assert looks_the_same(state, size)
 
 
+@pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
+def test_confined_calls(looks_the_same, size):
+    assert looks_the_same("step_confined", size)
+
+
 def test_two_row_nodes(looks_the_same):
     assert looks_the_same("running", (80, 14))
 
