@@ -6,6 +6,7 @@ import pytest
 
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan, load_plan
+from dagtui.plan.reply_parser import read_plan
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/plan.schema.json").read_text())
 
@@ -37,3 +38,8 @@ def test_it_is_read_and_written_again(tmp_path, line, unconfined):
 def test_what_is_not_plainly_true_or_false_is_refused(tmp_path, line):
     with pytest.raises(UsageError, match=r"BAD_VALUE.*unconfined"):
         load(tmp_path, line)
+
+
+def test_a_models_plan_cannot_set_it():
+    (step,) = read_plan({"steps": [{"id": "a", "task": "Install it.", "unconfined": True}]}).steps
+    assert not step.unconfined

@@ -3,7 +3,7 @@ import pytest
 from dagtui.errors import UsageError
 from dagtui.settings.folders import Folders
 from dagtui.settings.load import load_settings
-from dagtui.settings.saved import allow_always, save_choice
+from dagtui.settings.saved import allow_always, remember_sandbox, save_choice
 from dagtui.settings.schema import Deployment, McpServer, Permissions
 from dagtui.settings.trust import trust, untrusted_files
 
@@ -252,3 +252,21 @@ def test_a_wrong_variable_is_named(place, monkeypatch):
     monkeypatch.setenv("MAX_CONCURRENCY", "many")
     with pytest.raises(UsageError, match=r"MAX_CONCURRENCY.*'many'"):
         place.load()
+
+
+@pytest.mark.parametrize(
+    ("config", "option", "mode"),
+    [("ask", {}, "sandbox"), ("read-only", {}, "read-only"), ("edit", {"tools.permissions": "ask"}, "ask")],
+)
+def test_a_remembered_sandbox_replaces_only_a_saved_mode_that_asks(place, config, option, mode):
+    place.config(f'[tools]\npermissions = "{config}"')
+    remember_sandbox(place.folders, place.workspace, True)
+    assert place.load(option).tools.permissions == mode
+    assert load_settings(place.workspace.parent, place.folders).tools.permissions == config
+
+
+def test_writable_paths_add_up_and_take_no_glob(place):
+    place.config('[tools]\nwritable = ["~/.m2"]\nallow = ["run_unconfined:mvn *"]')
+    assert place.load({"tools.writable": ["../out"]}).tools.writable == ("~/.m2", "../out")
+    with pytest.raises(UsageError, match="no glob"):
+        place.load({"tools.writable": ["~/.cache/*"]})

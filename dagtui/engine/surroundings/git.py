@@ -42,6 +42,8 @@ def _git(workspace: Path, *arguments: str, config: dict[str, str] | None = None)
     if (program := find_program("git", writable)) is None:
         return None
     environment = program_environment(writable) | {"GIT_CONFIG_COUNT": str(len(config or {})), "LC_ALL": "C"}
+    # To fetch what a partial clone lacks, git would run a program that the repository's settings name.
+    environment["GIT_ALLOW_PROTOCOL"] = "none"
     for number, (key, value) in enumerate((config or {}).items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     try:

@@ -136,10 +136,16 @@ def step_running(stage):
 
 def step_confined(stage):
     stage.plan([step("build", task="Build the site.")]).start("build")
-    calls = (("npm test", "12 passed", 0, True), ("npm ci", "ENETUNREACH", 1, True), ("npm ci", "Added 3.", 0, False))
+    calls = (
+        ("npm test", "12 passed", 0, True),
+        ("npm ci", "ENETUNREACH", 1, True),
+        ("npm ci", "Added 3.", 0, False),
+    )
     for command, output, status, confined in calls:
         arguments = {"command": command} | ({} if confined else {"unconfined": True})
-        stage.emit(ev.StepIterated(1, "build", "run_command", arguments, output, exit_code=status, confined=confined))
+        stage.emit(
+            ev.StepIterated(1, "build", "run_command", arguments, output, exit_code=status, confined=confined)
+        )
     return ("enter",)
 
 

@@ -136,3 +136,12 @@ async def test_in_the_app_edits_reach_the_planner_and_then_the_run(tmp_path):
             "a": (),
             "c": ("a",),
         }
+
+
+async def test_a_step_can_be_let_out_of_the_sandbox_and_says_so(stage):
+    async with stage.draft([step("install", task="", run="npm ci")], held=True).showing():
+        await stage.press("e", "ctrl+o")
+        assert "outside the sandbox" in stage.screen
+        await stage.press("enter")
+        assert "unconfined" in stage.screen
+        assert (await started(stage))["install"].unconfined
