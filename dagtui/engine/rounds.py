@@ -1,7 +1,7 @@
 """The round loop: plan, execute, analyse, decide, answer.
 
-Each move is chosen from the state alone. So a move can be dropped at any moment, by a follow-up, a retry or
-a crash, and the next look at the state finds what is left to do.
+Each of those is a move, and the next move is chosen from the state alone. So a follow-up, a retry or a crash
+can cancel a move at any moment, and the next look at the state finds what is left to do.
 """
 
 import asyncio
@@ -35,22 +35,27 @@ from dagtui.state import RoundState
 
 @dataclass(frozen=True)
 class Ending:
+    """How a run ends, as `run_finished` will report it."""
+
     status: RunStatus
     answer: str
     error: str | None = None
 
 
 class Rounds:
+    """Makes a run's moves, one at a time. `executor` is set only while a round's steps are running."""
+
     def __init__(self, scope: RunScope, planner: Planner) -> None:
         self.executor: Executor | None = None
         self.review = Review(scope.journal)
-        # An analysis outlives the move that began it, so the run's end must see to all, dropped ones too.
+        # Every analysis ever started. One can outlive its move, so the run waits for them all at its end.
         self.analyses: list[asyncio.Task[None]] = []
         self._scope = scope
         self._planner = planner
         self._analyses: dict[int, asyncio.Task[None]] = {}
 
     async def next_move(self) -> Ending | None:
+        """Do the next thing that the state calls for. Give the run's ending, if this was the last."""
         state = self._scope.state
         round_ = state.last_round
         if state.answer:
@@ -70,6 +75,7 @@ class Rounds:
         return None
 
     def drop_analysis(self, round_: RoundState) -> None:
+        """Cancel the round's analysis if it is under way, because its results are about to change."""
         if task := self._analyses.get(round_.number):
             task.cancel()
 
@@ -77,6 +83,7 @@ class Rounds:
         self._scope.journal.emit(PhaseEntered(number, phase))
 
     async def _plan(self) -> Ending | None:
+        """Plan the next round. The run ends here if the planner answers the goal with no new step."""
         scope = self._scope
         before = scope.state.last_round
         number = before.number + 1 if before else 1
@@ -112,16 +119,21 @@ class Rounds:
         await self._scope.journal.saved()
 
     def _replan_for_user(self, round_: RoundState) -> None:
-        """The interrupted round still gets its analysis, beside the planning call and not before it."""
+        """End the round because a follow-up has come.
+
+        The round is still analysed, but in the background, so that the new plan does not wait for it.
+        """
         Executor(self._scope, round_).skip_unstarted()
         if round_.analysis is None and round_.steps and self._is_judged(round_):
             self._analysis(round_)
         self._follow(round_, Decision.REPLAN_FOR_USER, self._scope.state.follow_ups[-1].text)
 
     def _is_judged(self, round_: RoundState) -> bool:
+        """Say whether a model judges the round. A plan file with no goal goes by its steps' statuses."""
         return self._scope.state.start.judged or round_.follow_ups_heard > 0
 
     def _analysis(self, round_: RoundState) -> asyncio.Task[None]:
+        """Give the task that is analysing the round, and start one if none is."""
         task = self._analyses.get(round_.number)
         if task is None or task.done() or task.cancelling():
             task = self._analyses[round_.number] = asyncio.create_task(analyse(self._scope, round_))
@@ -129,7 +141,10 @@ class Rounds:
         return task
 
     async def _earlier_analyses(self, number: int) -> None:
-        """Wait for the interrupted rounds' analyses. Nothing rests on them, so a fault only warns."""
+        """Wait for the analyses of the rounds before this one, which follow-ups interrupted.
+
+        No decision depends on them, so a model's failure is only a warning.
+        """
         for earlier in [each for each in self._analyses if each < number]:
             await asyncio.wait([task := self._analyses[earlier]])
             del self._analyses[earlier]
@@ -143,6 +158,7 @@ class Rounds:
                     raise error
 
     async def _judge(self, round_: RoundState) -> None:
+        """Have the round analysed, and decide what follows. With no analysis, the steps' statuses decide."""
         scope = self._scope
         if round_.analysis is None and self._is_judged(round_):
             self._enter(Phase.ANALYSING, round_.number)

@@ -1,4 +1,4 @@
-"""One attempt at a run: it makes moves until there is an ending, and takes commands meanwhile."""
+"""One attempt at a run, which makes moves (see `rounds.py`) until the run ends and takes commands."""
 
 import asyncio
 import logging
@@ -30,6 +30,11 @@ CANCELLED = Ending(RunStatus.CANCELLED, "")
 
 
 class Run:
+    """Each move is a task of its own, so that a command can cancel it without ending the run.
+
+    `ending` is true once the run takes no more commands. `fault` is the exception that ended it, if one did.
+    """
+
     def __init__(
         self,
         location: Location,
@@ -48,7 +53,7 @@ class Run:
         self._planner = Planner(self._scope)
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None
-        self._overtaken = self.ending = False
+        self._move_outdated = self.ending = False
         self.fault: Exception | None = None
         self._can_replan = not self._state.start.from_file or SMART in settings.models
         self._looking_for_model: asyncio.Task[None] | None = None
@@ -58,9 +63,9 @@ class Run:
         return await self._planner.propose()
 
     async def finish(self) -> None:
-        """Run to the end, and conclude."""
+        """Run to the end, and emit `run_finished`. An exception ends the run, and is not raised."""
         try:
-            ending = await self._moves()
+            ending = await self._make_moves()
         except Exception as error:
             self.fault, ending = error, self._ending_of(error)
         finally:
@@ -68,6 +73,7 @@ class Run:
         self.conclude(ending)
 
     def send(self, command: cmd.RunCommand) -> None:
+        """Act on a command at once, or raise a `DagtuiError` that says why it cannot be done."""
         if self.ending and not isinstance(command, cmd.Cancel):
             raise DagtuiError("The run is ending.")
         executor = self._rounds.executor
@@ -76,15 +82,15 @@ class Run:
                 self._steer(command)
             case cmd.Cancel():
                 self.ending = True
-                self._drop_move()
+                self._cancel_move()
             case cmd.ReplanNow() if executor and self._state.follow_up_waiting and self._can_replan:
                 executor.stop_all()
             case cmd.Pause():
                 self._pause(command.paused)
             case cmd.StopStep():
-                self._stop(self._unfinished(command.step))
+                self._stop(self._unfinished_step(command.step))
             case cmd.MessageStep():
-                self._message(self._unfinished(command.step), command.text)
+                self._message(self._unfinished_step(command.step), command.text)
             case cmd.RetryStep():
                 self._retry(command)
             case cmd.Approve():
@@ -96,15 +102,16 @@ class Run:
             case cmd.StartPlan():
                 self._rounds.review.start(command.steps)
 
-    async def _moves(self) -> Ending:
+    async def _make_moves(self) -> Ending:
+        """Make moves until one gives an ending or the run is cancelled."""
         while not self.ending:
-            self._overtaken = False
+            self._move_outdated = False
             self._move = asyncio.create_task(self._next_move())
             await asyncio.wait([self._move])
             if self._move.cancelled() or (self.ending and self._move.exception()):
                 continue
-            # An ending counts only if nothing came in since its move began: that would be lost.
-            if (ending := self._move.result()) and not self._overtaken:
+            # If a follow-up or a retry came after the move had finished, ending now would lose it.
+            if (ending := self._move.result()) and not self._move_outdated:
                 return ending
         return CANCELLED
 
@@ -113,26 +120,33 @@ class Run:
             await asyncio.wait([self._model_search()])
         return await self._rounds.next_move()
 
-    def _drop_move(self) -> None:
-        self._overtaken = True
+    def _cancel_move(self) -> None:
+        """Cancel the move under way, so that the next one is chosen from the state as it is now."""
+        self._move_outdated = True
         if self._move and not self._move.cancelling():
             self._move.cancel()
 
     def _steer(self, steer: cmd.Steer) -> None:
+        """Record a follow-up, and make way for the re-plan that it calls for."""
         self._journal.emit(ev.FollowUp(steer.text, steer.attachments))
         if self._can_replan:
-            self._interrupt()
+            self._interrupt_for_replan()
             return
         if self._rounds.executor is None:
-            self._drop_move()
+            self._cancel_move()
         self._model_search()
 
     def _model_search(self) -> asyncio.Task[None]:
+        """Give the task that is looking for a model, and start one if none is."""
         self._looking_for_model = self._looking_for_model or asyncio.create_task(self._look_for_model())
         return self._looking_for_model
 
     async def _look_for_model(self) -> None:
-        """A plan of commands runs with no model, but a follow-up needs one. Steps wait until it is found."""
+        """Find a model to re-plan with, or refuse the follow-ups that are waiting.
+
+        A plan of commands runs with no model, so a follow-up may be the first thing to need one. No step
+        starts until the search is over.
+        """
         try:
             await self._scope.calls.describe(SMART)
         except DagtuiError as error:
@@ -143,16 +157,17 @@ class Run:
                 self._rounds.executor.look_again()
         else:
             self._can_replan = True
-            self._interrupt()
+            self._interrupt_for_replan()
         finally:
             self._looking_for_model = None
 
-    def _interrupt(self) -> None:
+    def _interrupt_for_replan(self) -> None:
+        """Make way for a re-plan. Running steps may finish, and any other work is dropped."""
         self._pause(False)
         if self._rounds.executor:
             self._rounds.executor.skip_unstarted()
         else:
-            self._drop_move()
+            self._cancel_move()
 
     def _pause(self, paused: bool) -> None:
         if paused != self._state.paused:
@@ -161,7 +176,8 @@ class Run:
             if self._rounds.executor:
                 self._rounds.executor.look_again()
 
-    def _unfinished(self, name: str) -> StepState:
+    def _unfinished_step(self, name: str) -> StepState:
+        """Give the step of this name, or raise if it is too late for a command to reach it."""
         step = find_step(self._state.last_round, name)
         executor = self._rounds.executor
         if step.finished or (executor and executor.is_ending(step) and not step.fans_out):
@@ -169,6 +185,7 @@ class Run:
         return step
 
     def _stop(self, step: StepState) -> None:
+        """Stop a step. If the round is not running yet, a temporary executor records the step's end."""
         assert self._state.last_round
         (self._rounds.executor or Executor(self._scope, self._state.last_round)).stop(step)
 
@@ -179,6 +196,7 @@ class Run:
         self._journal.emit(ev.StepMessaged(len(self._state.planned_rounds), step.id, text))
 
     def _retry(self, retry: cmd.RetryStep) -> None:
+        """Set a step to run again, with all that depends on it."""
         check_retry(self._state, retry)
         round_ = self._state.last_round
         assert round_
@@ -189,34 +207,38 @@ class Run:
             return
         if round_.decision in (Decision.REPLAN, Decision.REPLAN_FOR_USER):
             raise DagtuiError("The next round is being planned.", "Retry the step once the plan is there.")
-        self._drop_move()
+        self._cancel_move()
         self._rounds.drop_analysis(round_)
         self._journal.emit(reset_for_retry(round_, retry))
 
     def _ending_of(self, error: Exception) -> Ending:
         if isinstance(error, DagtuiError):
-            told = str(error)
+            reason = str(error)
         else:
             log.error("Run %s crashed", self._state.id, exc_info=error)
-            told = f"A fault in dagtui, which its log has: {error!r}"
+            reason = f"A fault in dagtui, which its log has: {error!r}"
         status = RunStatus.OVER_BUDGET if isinstance(error, OverBudget) else RunStatus.FAILED
-        return Ending(status, unachieved_answer(self._scope, told), told)
+        return Ending(status, unachieved_answer(self._scope, reason), reason)
 
     async def _wind_down(self) -> None:
-        """End what is left. With nothing left this does not yield, so no follow-up finds the run ending."""
+        """Cancel the tasks that are still running, and wait for them.
+
+        If there are none, this never yields to the event loop. That matters, because a follow-up that came
+        between the last move and `run_finished` would be refused.
+        """
         self.send(cmd.Cancel())
-        beside = [*self._rounds.analyses, *filter(None, [self._looking_for_model])]
-        for each in beside:
+        background = [*self._rounds.analyses, *filter(None, [self._looking_for_model])]
+        for each in background:
             each.cancel()
-        tasks = [*beside, *filter(None, [self._move])]
+        tasks = [*background, *filter(None, [self._move])]
         if unfinished := [task for task in tasks if not task.done()]:
             await asyncio.wait(unfinished)
         for task in tasks:
             if not task.cancelled():
-                task.exception()  # It comes too late to matter, and unread it would be printed.
+                task.exception()  # asyncio would print an exception that nobody has read.
 
     def conclude(self, ending: Ending = CANCELLED) -> None:
-        """End what is still open, and give `run_finished`. Only the first call counts."""
+        """Cancel the steps that have not ended, and emit `run_finished`. Later calls do nothing."""
         if self._journal.closed:
             return
         self.ending = True
@@ -230,7 +252,7 @@ class Run:
                 emit(ev.StepCompleted(round_.number, step.id, StepStatus.CANCELLED, error=why, usage=usage))
         answer = ending.answer or unachieved_answer(self._scope, "The run was cancelled.")
         if ending.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) or state.answer:
-            self._stream_rest(answer)
+            self._stream_rest_of_answer(answer)
         outcomes = (
             ev.StepOutcome(s.id, s.status, s.result, s.error, s.blocked_by, s.assignee) for s in steps
         )
@@ -241,7 +263,7 @@ class Run:
             )
         )
 
-    def _stream_rest(self, answer: str) -> None:
+    def _stream_rest_of_answer(self, answer: str) -> None:
         """Make the deltas since the last reset add up to the answer."""
         if not answer.startswith(self._state.answer):
             self._journal.emit(ev.AnswerReset())
