@@ -1,7 +1,7 @@
 """Running a round's steps side by side.
 
-A step starts when its dependencies have completed and a slot is free. Steps that wait are entries in a
-queue, not tasks, so nothing can start once it has been skipped.
+A step starts when its dependencies have completed and a slot is free. Until then it is only an entry in a
+queue, and has no task, so a step that has been skipped cannot start by accident.
 """
 
 import asyncio
@@ -45,12 +45,15 @@ class Executor:
         self._team = Team(scope.settings.agents, scope.settings.run.scheduler, round_)
         self._ready = ReadySteps(round_)
         self._tasks: dict[str, asyncio.Task[str | None]] = {}
+        # The status and the reason to report for each step whose task has been cancelled.
         self._stopping: dict[str, tuple[StepStatus, str]] = {}
+        # For each fan-out that is under way, the children that have not ended.
         self._open_children: dict[str, set[str]] = {}
         self._retries: deque[RetryStep] = deque()
         self._agents_in_order = asyncio.Lock()
         self._changed, self._released = asyncio.Event(), asyncio.Event()
         self.slots = Slots(scope.settings.run.max_concurrency, self._changed.set)
+        # An error that ends the whole run, such as a spent budget. No step starts once it is set.
         self._fault: DagtuiError | None = None
         self._closing = self._skipping = False
 
@@ -76,11 +79,12 @@ class Executor:
             raise self._fault
 
     def look_again(self) -> None:
-        """Take note that whatever held steps back may be over."""
+        """Wake the steps that were held back, because the pause or the wait for a model may be over."""
         self._released.set()
         self._changed.set()
 
     def skip_unstarted(self) -> None:
+        """Skip every step that has not started, now and from now on, because a re-plan is coming."""
         self._skipping = True
         self._retries.clear()
         waiting = [step for step in self._round.all_steps() if step.status is StepStatus.PENDING]
@@ -88,19 +92,21 @@ class Executor:
             self._halt(step, StepStatus.SKIPPED, CHANGED_REQUIREMENTS)
 
     def stop(self, step: StepState, reason: str = STOPPED) -> None:
+        """Cancel a step. A fan-out is stopped through its children, and ends when the last of them has."""
         for child in step.children if step.id in self._open_children else ():
             self._halt(child, StepStatus.CANCELLED, reason)
         if step.id not in self._open_children:
             self._halt(step, StepStatus.CANCELLED, reason)
 
     def is_ending(self, step: StepState) -> bool:
-        """Say whether the step can hear no more, though its end has not been reported yet."""
+        """Say whether the step is being stopped or has finished its work, with its end not yet reported."""
         return step.id in self._stopping or (step.id in self._tasks and self._tasks[step.id].done())
 
     def stop_all(self) -> None:
         self._stop_running("Stopped to re-plan")
 
     def retry(self, retry: RetryStep) -> None:
+        """Queue a retry. It takes effect once the steps that it invalidates have stopped."""
         if self._fault:
             raise DagtuiError("The run is ending.", "Retry the step once it has ended.")
         self._retries.append(retry)
@@ -130,6 +136,7 @@ class Executor:
             task.add_done_callback(partial(self._attempt_ended, step, assignee))
 
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
+        """Carry out one step, and give its result."""
         scope = self._scope
         attempt = Attempt(
             scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee
@@ -154,6 +161,7 @@ class Executor:
             raise StepFailed(attempt.timeout.reason) from None
 
     def _attempt_ended(self, step: StepState, assignee: str | None, task: asyncio.Task[str | None]) -> None:
+        """Free the step's slot, and turn the outcome of its task into the step's end."""
         del self._tasks[step.id]
         self._team.release(assignee)
         self.slots.release(step.id)
@@ -184,8 +192,9 @@ class Executor:
                 self._end(step, StepStatus.FAILED, error=f"A fault in dagtui, which its log has: {error!r}")
 
     def _halt(self, step: StepState, status: StepStatus, reason: str) -> None:
+        """End a step with this status: at once if it has no task, or else when its cancelled task ends."""
         if task := self._tasks.get(step.id):
-            # Once only: a second cancel would interrupt the step while it ends its processes.
+            # A second cancel would interrupt the step while it is ending its processes.
             if step.id not in self._stopping:
                 self._stopping[step.id] = (status, reason)
                 task.cancel()
@@ -200,6 +209,7 @@ class Executor:
     def _end(
         self, step: StepState, status: StepStatus, result: str | None = None, error: str | None = None
     ) -> None:
+        """Report a step's end, and release or skip the steps that were waiting for it."""
         self._report(step, status, result, error)
         self._changed.set()
         if step.parent:
@@ -207,7 +217,7 @@ class Executor:
         elif status is StepStatus.COMPLETED:
             self._ready.release_dependents(step)
         elif not (error == RUNNING_AGAIN or self._skipping or self._closing or self._fault):
-            self._cascade(step)
+            self._skip_dependents(step)
 
     def _report(
         self,
@@ -217,14 +227,16 @@ class Executor:
         error: str | None,
         blocked_by: str | None = None,
     ) -> None:
+        """Emit `completed` for the step."""
         number, emit = self._round.number, self._scope.journal.emit
-        for child in step.children:  # A fan-out that ends unopened takes its waiting children with it.
+        for child in step.children:  # A fan-out may end before it has queued its children.
             if not child.finished:
                 ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
                 emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
         emit(StepCompleted(number, step.id, status, result, error, blocked_by, step.usage_with_children()))
 
-    def _cascade(self, origin: StepState) -> None:
+    def _skip_dependents(self, origin: StepState) -> None:
+        """Skip every waiting step that depends, directly or not, on a step that did not complete."""
         blockers = deque([origin])
         while blockers:
             blocker = blockers.popleft()
@@ -235,11 +247,13 @@ class Executor:
                     blockers.append(step)
 
     def _skip_blocked(self) -> None:
+        """Skip the dependents of all the steps that have already ended without completing."""
         for step in list(self._round.steps.values()):
             if step.finished and step.status is not StepStatus.COMPLETED:
-                self._cascade(step)
+                self._skip_dependents(step)
 
     def _open_fan_out(self, step: StepState) -> None:
+        """Queue a fan-out's unfinished children. If there are none, the fan-out ends at once."""
         waiting = [child for child in step.children if not child.finished]
         self._open_children[step.id] = {child.id for child in waiting}
         for child in waiting:
@@ -247,6 +261,7 @@ class Executor:
         self._child_ended(step.id, None)
 
     def _child_ended(self, parent: str, child: str | None) -> None:
+        """End the fan-out if none of its children is left to wait for."""
         # A fan-out that the run's end cuts short has not failed: it is cancelled, and a resume takes it up.
         if (still_open := self._open_children.get(parent)) is None or self._closing or self._fault:
             return
@@ -258,10 +273,10 @@ class Executor:
     def _add_proposed_steps(self, caller: StepState) -> None:
         if caller.progress.proposed:
             self._scope.journal.emit(StepsAdded(self._round.number, caller.id, joining(self._round, caller)))
-            self._queue_anew()
+            self._rebuild_queue()
 
-    def _queue_anew(self) -> None:
-        """Take in a change to the round's graph."""
+    def _rebuild_queue(self) -> None:
+        """Build the queue again, after steps were added to the round or reset."""
         self._ready = ReadySteps(self._round)
         for parent in list(self._open_children):
             self._open_fan_out(self._round.steps[parent])
@@ -277,6 +292,6 @@ class Executor:
                 if self._stopping:
                     return
                 self._scope.journal.emit(reset_for_retry(self._round, retry))
-                self._queue_anew()
+                self._rebuild_queue()
             self._skip_blocked()
             self._retries.popleft()
