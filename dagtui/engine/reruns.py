@@ -19,6 +19,7 @@ def find_step(round_: RoundState | None, name: str) -> StepState:
 
 
 def check_retry(state: RunState, retry: RetryStep) -> None:
+    """Raise a `DagtuiError` that says why, if this retry cannot be made."""
     step = find_step(state.last_round, retry.step)
     if state.follow_up_waiting:
         raise DagtuiError("A follow-up is about to change the plan.", "Retry the step after the re-plan.")
@@ -29,7 +30,7 @@ def check_retry(state: RunState, retry: RetryStep) -> None:
 
 
 def invalidated(round_: RoundState, retry: RetryStep) -> list[StepState]:
-    """Give the retried step, then exactly what lies downstream of it."""
+    """Give the steps that a retry makes run again: the retried step first, then all that depend on it."""
     step = find_step(round_, retry.step)
     edited = retry.task is not None or retry.model is not None
     # A plain retry of a fan-out that did not complete runs only the children that did not.
@@ -38,44 +39,52 @@ def invalidated(round_: RoundState, retry: RetryStep) -> list[StepState]:
     if step.parent and round_.steps[step.parent].finished:
         steps.append(round_.steps[step.parent])
     after = downstream([each.spec for each in round_.steps.values()], step.parent or step.id)
-    return steps + [e for s in round_.steps.values() if s.id in after for e in (s, *s.children)]
+    return steps + [each for each in round_.all_steps() if (each.parent or each.id) in after]
 
 
 def reset_for_retry(round_: RoundState, retry: RetryStep) -> StepsReset:
+    """Give the event that resets the retried step, and those after it that have work to discard."""
     step, *others = invalidated(round_, retry)
     names = (step.id, *(other.id for other in others if other.finished or other.progress.messages))
     return StepsReset(round_.number, names, retry.task, retry.model)
 
 
-def left_over(state: RunState) -> list[StepState]:
-    """Give the steps that a resume runs again: what was cut off, and failures if they ended the run."""
+def steps_to_resume(state: RunState) -> list[StepState]:
+    """Give the steps that a resume resets, so that they run again.
+
+    After a run that failed or was not achieved, those are all the steps that ended without completing. After
+    one that was interrupted, they are only the steps that the interruption cut off. There are none if the
+    resume has to plan or to answer next.
+    """
     round_ = state.last_round
     if round_ is None or state.follow_up_waiting:
         return []
     if round_.analysis is not None and state.status is not RunStatus.NOT_ACHIEVED:
         return []
-    settled = {StepStatus.PENDING, StepStatus.COMPLETED}
+    needing_no_reset = {StepStatus.PENDING, StepStatus.COMPLETED}
     if state.status in (RunStatus.FAILED, RunStatus.NOT_ACHIEVED):
-        return [step for step in round_.all_steps() if step.status not in settled]
+        return [step for step in round_.all_steps() if step.status not in needing_no_reset]
     again: list[StepState] = []
-    standing: set[str] = set()
+    staying_ended: set[str] = set()
     for step in sorted(round_.steps.values(), key=lambda each: each.spec.stage):
-        if ended_by_itself(step) or step.blocked_by in standing:
-            standing.add(step.id)
+        if ended_by_itself(step) or step.blocked_by in staying_ended:
+            staying_ended.add(step.id)
         else:
-            again += [e for e in (step, *step.children) if e.status not in settled and not ended_by_itself(e)]
+            ended = (each for each in (step, *step.children) if each.status not in needing_no_reset)
+            again += [each for each in ended if not ended_by_itself(each)]
     return again
 
 
 def ended_by_itself(step: StepState) -> bool:
-    """A step that failed, or that the user stopped, did not end because the run did."""
+    """Say whether the step failed or the user stopped it, as opposed to being cut off by the run's end."""
     return step.status is StepStatus.FAILED or step.error == STOPPED
 
 
-def goes_on(step: StepState) -> bool:
-    """Say whether a resume continues a step from its last turn, as it does unless the step came to an end.
+def can_continue(step: StepState) -> bool:
+    """Say whether a resume continues a step from its last turn, instead of starting it again.
 
-    It came to an end if its agent gave up or made a last report, or if the user stopped it.
+    A step starts again if it had taken no turn, if its agent gave up or made a last report, or if the user
+    stopped it.
     """
     gave_up = any(use.tool == "fail_step" and use.done and not use.failed for use in step.tool_uses)
     ended = step.status is StepStatus.FAILED and (gave_up or step.result is not None)
@@ -83,11 +92,11 @@ def goes_on(step: StepState) -> bool:
 
 
 def _commands_that_may_repeat(step: StepState, *, continued: bool) -> list[str]:
-    """A step that starts anew may repeat every command.
+    """Give the commands that the user should be warned of, because a resume may run them a second time.
 
-    One that goes on may repeat only one that was cut off.
-
-    A command step that exited with an error has run its course, and running it again is what a resume is for.
+    A step that starts again may repeat any of its commands, and a `continued` step only one that was cut off.
+    A command step that exited with an error needs no warning, since the user resumes in order to run it
+    again.
     """
     uses = [use for use in step.tool_uses if use.tool == "run_command" and not (continued and use.done)]
     exited = step.spec.run is not None and step.status is StepStatus.FAILED and all(use.done for use in uses)
@@ -101,17 +110,21 @@ def can_resume(state: RunState) -> bool:
         case RunStatus.ACHIEVED:
             return False
         case RunStatus.NOT_ACHIEVED:
-            return bool(left_over(state))
+            return bool(steps_to_resume(state))
     return True
 
 
 def reopen(journal: Journal, settings: Settings, retry: RetryStep | None) -> None:
-    """Open a new attempt, and set waiting again the steps that it will run."""
+    """Start a new attempt at a run that has ended, and reset the steps that it will run."""
     state = journal.state
     round_ = state.last_round
-    again = [] if retry and state.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) else left_over(state)
+    again = (
+        []
+        if retry and state.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED)
+        else steps_to_resume(state)
+    )
     continued = dict.fromkeys(
-        step.id for step in again if goes_on(step) and not (retry and retry.step == step.id)
+        step.id for step in again if can_continue(step) and not (retry and retry.step == step.id)
     )
     journal.emit(RunResumed(state.id, record(settings)))
     planned_anew = list(round_.all_steps()) if round_ and state.follow_up_waiting else []

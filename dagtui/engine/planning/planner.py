@@ -1,4 +1,7 @@
-"""Making a round's plan: from a file, by rules or by the model, valid and merged with the finished work."""
+"""Making a round's plan, from a file, by rules or by the model.
+
+The plan is validated, and merged with the steps that the round before completed, which are called kept.
+"""
 
 import asyncio
 from collections.abc import Sequence
@@ -43,35 +46,37 @@ class Planner:
         """Plan the next round. `held` are the steps under review, when the user has asked for a change."""
         state, planner = self._scope.state, self._scope.settings.run.planner
         if (draft := state.unreviewed) and all(each.seq < draft.seq for each in state.follow_ups):
-            return Proposal(draft.steps, draft.warnings)  # It was paid for by an earlier attempt.
+            return Proposal(draft.steps, draft.warnings)  # An earlier attempt left it under review.
         if state.last_round is None and state.start.from_file:
             if not state.follow_ups:
                 return as_written(state.start.steps, state.start.warnings)
             held = held or state.start.steps
         if state.last_round is not None or state.follow_ups or planner == "llm":
-            return await self._by_model(held_note(held) if held else "")
+            return await self._plan_by_model(held_note(held) if held else "")
         if planner == "rules":
             return as_written((await asyncio.to_thread(_by_rules, state.goal)).steps)
         agents = self._scope.settings.agents
         return Proposal(placed([self._whole_goal("1", best_match(state.goal, agents) if agents else None)]))
 
-    async def _by_model(self, note: str) -> Proposal:
+    async def _plan_by_model(self, note: str) -> Proposal:
+        """Ask the model for a plan. If it has a fatal fault, ask once more, and then use the fallback."""
         plan = await ask_for_plan(self._scope, note, self._show_draft)
-        if plan and (faults := _fatal(proposal := await self._validated(plan))):
+        if plan and (faults := _fatal_faults(proposal := await self._validated(plan))):
             note = paragraphs(note, prompt("replan_fault", faults=faults))
             plan = await ask_for_plan(self._scope, note, self._show_draft)
             proposal = await self._validated(plan) if plan else proposal
         if plan is None:
             return await self._fallback("its reply held no plan.")
-        return await self._fallback(faults) if (faults := _fatal(proposal)) else proposal
+        return await self._fallback(faults) if (faults := _fatal_faults(proposal)) else proposal
 
     async def _validated(self, plan: Plan) -> Proposal:
+        """Merge the model's plan with the completed steps, and mend what can be mended, with a warning."""
         steps, unknown_agents = on_the_roster(plan.steps, self._scope.settings.agents)
         plan = replace(plan, steps=steps)
         merged = self._merged(plan)
         if await self._worth_running_again(merged):
             merged = self._merged(plan, rerun_restated=True)
-        # In a thread: finding a cycle loads networkx.
+        # This runs in a thread, because finding a cycle imports networkx, which is slow.
         mended, faults = await asyncio.to_thread(mend, merged.steps, merged.kept)
         warnings = [*plan.warnings, *unknown_agents, *faults]
         if (count := len(mended) - len(merged.kept)) > (limit := self._scope.settings.run.max_steps):
@@ -86,7 +91,11 @@ class Planner:
         return merge(completed, plan, before.number if before else 0, rerun_restated=rerun_restated)
 
     async def _worth_running_again(self, merged: Merged) -> bool:
-        """An automatic round that only restates finished steps runs them again, if they only read."""
+        """Say whether to run again the completed steps that a re-plan repeats, instead of keeping them.
+
+        That is done only if the plan has nothing else in it, no follow-up asked for it, and those steps only
+        read. The run would otherwise stop with nothing new to try.
+        """
         state = self._scope.state
         before = state.last_round
         if (
@@ -103,6 +112,7 @@ class Planner:
         return all(_only_read(before.steps[step], reading) for step in merged.restated)
 
     async def _fallback(self, why: str) -> Proposal:
+        """Give the plan for when the model gave no usable one: the whole goal as a single task."""
         agents = self._scope.settings.agents
         steps = [self._whole_goal(name, name) for name in agents] or [self._whole_goal("1", None)]
         proposal = await self._validated(Plan(steps=tuple(steps)))
@@ -114,13 +124,14 @@ class Planner:
         return Step(id=step_id, title=title, task=self._scope.request, assignee=assignee)
 
     def _show_draft(self, plan: Plan) -> None:
+        """Emit the part of the plan that the model has written so far, so that it can be drawn."""
         merged = self._merged(plan)
         number = len(self._scope.state.planned_rounds) + 1
         self._scope.journal.emit(PlanDrafted(number, placed(drawable(merged.steps), merged.kept)))
 
 
 def as_written(steps: Sequence[Step], warnings: Sequence[Fault] = ()) -> Proposal:
-    """Take steps that no model wrote. Nothing is mended: a fault is an error."""
+    """Propose steps that no model wrote. They are never mended, so a fault in them is an error."""
     steps = [
         replace(step, dependencies=(*step.dependencies, step.for_each))
         if step.for_each and step.for_each not in step.dependencies
@@ -139,7 +150,8 @@ def _by_rules(goal: str) -> Plan:
     return plan_by_rules(goal)
 
 
-def _fatal(proposal: Proposal) -> str:
+def _fatal_faults(proposal: Proposal) -> str:
+    """Describe the faults that keep the plan from running. The text is empty if there are none."""
     return " ".join(f"{fault.code}: {fault.message}" for fault in proposal.warnings if fault.code in FATAL)
 
 
