@@ -21,6 +21,7 @@ PICTURES = {
     "running": (scenes.busy, WIDE, "dark"),
     "empty": (scenes.empty, WIDE, "dark"),
     "approval": (scenes.approval, WIDE, "dark"),
+    "question": (scenes.question, WIDE, "dark"),
     "answered": (scenes.answered, WIDE, "dark"),
     "step": (scenes.step_detail, WIDE, "dark"),
     "timeline": (scenes.timeline, WIDE, "dark"),

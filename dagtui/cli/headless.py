@@ -34,8 +34,8 @@ def headless_session(invocation: Invocation, resuming: RunState | None = None) -
     sources = invocation.sources
     start_log(sources.folders)
     settings = sources.load(resuming)
-    for path in sources.untrusted_files():
-        warn(f"{path.name} is ignored until you trust it. Pass --trust, or trust it in the app.")
+    for name in sources.untrusted_names():
+        warn(f"{name} is ignored until you trust it. Pass --trust, or trust it in the app.")
     return create_session(sources, settings)
 
 

@@ -6,6 +6,7 @@ from dagtui import events as ev
 from dagtui import figures
 from dagtui.cli.console import print_error, print_stderr, warn, write_stdout
 from dagtui.drawing.glyphs import glyphs
+from dagtui.drawing.tool_calls import call_remark, call_subject
 from dagtui.events import Phase, RunStatus, StepStatus
 from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
@@ -77,6 +78,8 @@ class Progress:
                 verdict = "achieved" if event.achieved else "not achieved"
                 why = one_line(event.reasoning, 500)
                 self._line(f"Round {event.round}: {verdict}, confidence {event.confidence:.2f}. {why}")
+                if event.next:
+                    self._line(f"Next: {one_line(event.next, 500)}")
             case ev.Replanning():
                 self._line(f"Re-planning for round {event.round}.")
 
@@ -93,10 +96,15 @@ class Progress:
         name = step.spec.label
         match event:
             case ev.StepStarted():
-                self._line(f"  > {name}{f' ({event.assignee})' if event.assignee else ''}", "dim")
+                agent = f" ({event.assignee})" if event.assignee else ""
+                self._line(f"  > {name}{agent}{', from its last turn' if event.continued else ''}", "dim")
+            case ev.StepsAdded():
+                titles = one_line(", ".join(added.label for added in event.steps), 400)
+                self._line(f"  + {name}: added {figures.counted(len(event.steps), 'step')} ({titles})")
             case ev.StepIterated() if step.spec.run is None:
                 use = next(use for use in reversed(step.tool_uses) if use.call == event.call)
-                call = one_line(f"{name}: {use.tool} {use.target}", 160)
+                call = one_line(f"{name}: {use.tool} {call_subject(step, use)}", 160)
+                call += f" ({one_line(remark, 80)})" if (remark := call_remark(use)) else ""
                 fault = (
                     f" - {one_line(event.output, 400)}" if event.failed and event.exit_code is None else ""
                 )
@@ -105,6 +113,8 @@ class Progress:
                 note = one_line(event.error or figures.duration(step.elapsed(event.time)), 400)
                 line = f"  {self._marks.status[event.status]} {name}{self._marks.dot}{note}"
                 self._line(line, _COLOURS.get(event.status, "yellow"))
+                if event.status is StepStatus.FAILED and event.result and step.model:
+                    self._line(f"      Its report: {one_line(event.result, 1000)}")
 
     def _finish(self, run: RunState, finished: ev.RunFinished) -> None:
         has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.events import StepStatus
+from dagtui.drawing.tool_calls import call_subject
+from dagtui.events import QuestionAsked, StepStatus
 from dagtui.plan.model import Step
 from dagtui.state import RoundState, RunState, Said, StepState, ToolUse
 from dagtui.text import one_line
@@ -74,7 +75,7 @@ class Faces(Struct, frozen=True):
             case _:
                 notes = self._outcome(step, now)
         if step.earlier and not step.spec.kept:
-            notes.insert(0, f"attempt {len(step.earlier) + 1}")
+            notes.insert(0, "resumed" if step.continued else f"attempt {step.attempt_number}")
         return Face(glyph, title, self.glyphs.dot.join(notes), ink, time)
 
     def _why_waiting(self, step: StepState) -> str:
@@ -90,8 +91,13 @@ class Faces(Struct, frozen=True):
 
     def _doing(self, step: StepState, now: float) -> tuple[str, Ink, str]:
         spinner = self.glyphs.spinner(now)
-        if step.questions or any(child.questions for child in step.children):
-            return self.glyphs.asking, Ink.WARNING, "needs approval"
+        if asked := next((q for each in (step, *step.children) for q in each.questions.values()), None):
+            note = (
+                f"asks: {one_line(asked.question, 80)}"
+                if isinstance(asked, QuestionAsked)
+                else "needs approval"
+            )
+            return self.glyphs.asking, Ink.WARNING, note
         if retry := step.retrying:
             left = math.ceil(retry.time + retry.delay - now)
             when = f"retry in {left} s" if left > 0 else "retrying"
@@ -105,7 +111,7 @@ class Faces(Struct, frozen=True):
             return spinner, Ink.RUNNING, _latest_output(step) or f"$ {one_line(step.spec.run, 80)}"
         for entry in reversed(step.log):
             if isinstance(entry, ToolUse) and not entry.done:
-                return spinner, Ink.RUNNING, one_line(f"{entry.tool} {entry.target}", 80)
+                return spinner, Ink.RUNNING, one_line(f"{entry.tool} {call_subject(step, entry)}", 80)
         if step.log and isinstance(step.log[-1], Said):
             return spinner, Ink.RUNNING, "writing"
         if paused:
@@ -136,10 +142,12 @@ class Faces(Struct, frozen=True):
         notes = ["kept"] if step.spec.kept else []
         if step.children:
             notes.append(figures.counted(len(step.children), "item"))
+        if step.steps_added:
+            notes.append(f"added {figures.counted(step.steps_added, 'step')}")
         notes.append(figures.duration(step.elapsed(now)))
         if step.changes:
             notes.append(f"+{sum(c.added for c in step.changes)} -{sum(c.removed for c in step.changes)}")
-        elif step.usage.tokens and not (step.spec.kept or step.children):
+        elif step.usage.tokens and not (step.spec.kept or step.children or step.steps_added):
             notes.append(figures.tokens(step.usage.tokens))
         return notes
 

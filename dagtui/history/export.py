@@ -73,4 +73,6 @@ def _as_plan_file(run: RunState) -> Plan:
 
 def _as_file_step(step: StepState) -> Step:
     plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
-    return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint)
+    # The steps that this one added are in the plan already, so it must not add them a second time.
+    may_add = plain.may_add_steps and not step.steps_added
+    return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint, may_add_steps=may_add)

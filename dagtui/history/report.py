@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from markdown_it import MarkdownIt
 
 from dagtui import figures
-from dagtui.events import Usage
-from dagtui.state import RoundState, RunState, StepState
+from dagtui.drawing.tool_calls import call_subject
+from dagtui.events import StepStatus, Usage
+from dagtui.state import Question, RoundState, RunState, StepState
 from dagtui.text import one_line, printable
 
 # An underscore between two letters is not markup, and file names are full of them.
@@ -61,6 +62,8 @@ def _round(round_: RoundState) -> Iterator[str]:
         verdict = "Achieved" if analysis.achieved else "Not achieved"
         yield "### Analysis"
         yield f"**{verdict}**, with confidence {analysis.confidence:.2f}. {_inline(analysis.reasoning)}"
+        if analysis.next:
+            yield f"Next: {_inline(analysis.next)}"
 
 
 def _step(step: StepState) -> Iterator[str]:
@@ -74,17 +77,32 @@ def _step(step: StepState) -> Iterator[str]:
         step.usage.tokens > 0 and _tokens_and_cost(step.usage),
         bool(spec.dependencies) and f"after {', '.join(map(_code, spec.dependencies))}",
         spec.unconfined and "unconfined",
-        bool(step.earlier) and f"attempt {len(step.earlier) + 1}",
+        spec.added_by and not step.parent and f"added by {_code(spec.added_by)}",
+        bool(step.earlier) and ("resumed" if step.continued else f"attempt {step.attempt_number}"),
     ]
     yield " · ".join(fact for fact in facts if fact)
     if not step.parent:
         yield f"Task: {_inline(spec.task)}" if spec.run is None else _fenced(spec.run, "sh")
     if spec.run is None and (ran := [use for use in step.tool_uses if use.exit_code is not None]):
-        yield "\n".join(f"- Ran {_code(use.target)}, which exited with {use.exit_code}" for use in ran)
+        yield "\n".join(
+            f"- Ran {_code(call_subject(step, use))}, which exited with {use.exit_code}" for use in ran
+        )
+    for entry in (entry for attempt in (*step.earlier, step) for entry in attempt.log):
+        if isinstance(entry, Question):
+            yield _question(entry)
     if step.result and not step.children:
+        if spec.run is None and step.status is not StepStatus.COMPLETED:
+            yield "Its last report:"
         yield _fenced(step.result)
     if step.error:
         yield f"Reason: {_inline(step.error)}"
+
+
+def _question(question: Question) -> str:
+    asked = question.asked
+    options = [f"- Options: {' / '.join(map(_inline, asked.options))}"] if asked.options else []
+    answer = "none was given" if question.answer is None else _inline(question.answer) or "left to the agent"
+    return "\n".join([f"- Asked: {_inline(asked.question)}", *options, f"- Answer: {answer}"])
 
 
 def _files(run: RunState) -> list[str]:

@@ -8,6 +8,7 @@ from dagtui.errors import DagtuiError
 from dagtui.events import Attachment
 from dagtui.redaction import redact
 from dagtui.tools.files.excerpts import read_excerpt
+from dagtui.tools.images import is_image, read_image
 from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.protocol import RESULT_LIMIT
 from dagtui.tools.size_limit import SizeLimit
@@ -23,7 +24,7 @@ _AFTER_A_NAME = re.compile(r"(?<=[A-Za-z0-9])[가-힣]*[.,;:!?)]*$")
 def read_attachment(workspace: Path, path: str) -> Attachment:
     """Read a file that the user named, which needs no permission.
 
-    A long one is cut, with a note on reading on.
+    A picture is attached as an image. Long text is cut, with a note on how to read the rest.
     """
     file = workspace / os.path.expanduser(path)  # noqa: PTH111 (Path raises for ~nobody)
     try:
@@ -31,6 +32,9 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
             raise DagtuiError(f"{path} does not exist.", "Paths are relative to the workspace.")
         if file.is_dir():
             raise DagtuiError(f"{path} is a folder.", "Attach a file in it.")
+        if is_image(file):
+            image, description = read_image(file, path)
+            return Attachment(path, description, image)
         excerpt = read_excerpt(file, path, SizeLimit(RESULT_LIMIT, 4 * RESULT_LIMIT))
     except OSError as error:
         raise DagtuiError(f"{path} cannot be read: {error.strerror}.") from None

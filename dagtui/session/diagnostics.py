@@ -52,9 +52,11 @@ def _check_settings(sources: SettingsSources, report: Report) -> Settings | None
         return None
     file = sources.folders.config_file
     report(Finding(Verdict.OK, SETTINGS, str(file) if file.exists() else f"The defaults. Yours go in {file}"))
-    for path in sources.untrusted_files():
-        text = f"{path.name} is ignored until you trust it. Pass --trust to check it."
+    for name in sources.untrusted_names():
+        text = f"{name} is ignored until you trust it. Pass --trust to check it."
         report(Finding(Verdict.NOTE, SETTINGS, text))
+    for broken in sources.skills()[1]:
+        report(Finding(Verdict.FAULT, "skills", broken))
     return settings
 
 

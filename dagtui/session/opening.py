@@ -65,7 +65,7 @@ async def open_session(
     """Give a session on a new conversation in `workspace`, stored in the history and ready to run.
 
     `settings` override the user's own, by dotted key, as in `{"models.smart": "local"}`. If the session is
-    `interactive`, the caller must answer each request for approval.
+    `interactive`, the caller must answer each question and each request for approval.
     """
     folder = await asyncio.to_thread(Path(workspace).resolve, strict=True)
     sources = SettingsSources(folder, Folders.locate(), {"run.review_plan": False, **(settings or {})}, trust)

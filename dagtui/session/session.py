@@ -166,7 +166,11 @@ class Session:
                     from dagtui.plan.files import check_plan
 
                     await asyncio.to_thread(check_plan, command.plan)
-                self.start(command.goal, attachments=command.attachments, plan=command.plan)
+                attachments = (*await self._skill_named_in(command.goal), *command.attachments)
+                self.start(command.goal, attachments=attachments, plan=command.plan)
+            case cmd.Steer():
+                attachments = (*await self._skill_named_in(command.text), *command.attachments)
+                self.send(cmd.Steer(command.text, attachments))
             case cmd.ResumeRun():
                 await self.resume(command.run, retry=command.retry, raised_budget=command.raised_budget)
             case cmd.UndoChanges():
@@ -261,6 +265,14 @@ class Session:
             if "models" in vars(self):
                 await self.model_setup.aclose()
             await self._recorder.aclose()
+
+    async def _skill_named_in(self, text: str) -> tuple[Attachment, ...]:
+        def read() -> tuple[Attachment, ...]:
+            from dagtui.session.skills import skill_attachments
+
+            return skill_attachments(text, self.sources)
+
+        return await asyncio.to_thread(read) if text.startswith("/") else ()
 
     def _require_idle(self) -> None:
         if self.running:

@@ -14,9 +14,10 @@ from dagtui.settings.load import load_settings
 from dagtui.settings.record import recorded_models
 from dagtui.settings.saved import remember_sandbox, save_choice
 from dagtui.settings.schema import Settings
+from dagtui.settings.skills import Skill, find_skills
 from dagtui.state import RunState
 
-__all__ = ["SettingsSources", "save_choice"]
+__all__ = ["SettingsSources", "Skill", "save_choice"]
 
 
 class SettingsSources(Struct, frozen=True):
@@ -33,12 +34,23 @@ class SettingsSources(Struct, frozen=True):
         return load_settings(self.workspace, self.folders, self.overrides, trust=self.trusted, resumed=own)
 
     def untrusted_files(self) -> list[Path]:
-        """List the workspace's settings files that are ignored until the user trusts them."""
+        """List the workspace's settings files and skills that are ignored until the user trusts them."""
         return [] if self.trusted else trust.untrusted_files(self.workspace, self.folders)
 
     def remember_sandbox(self, chosen: bool) -> bool:
         """Have this workspace start in the sandbox mode, or no longer. Say whether that is a change."""
         return remember_sandbox(self.folders, self.workspace, chosen)
+
+    def untrusted_names(self) -> list[str]:
+        """Name what is ignored, for a warning about each. Several skills share one entry."""
+        paths = [path.relative_to(self.workspace) for path in self.untrusted_files()]
+        skills = [str(path) for path in paths if path.parent.name]
+        settings = [str(path) for path in paths if not path.parent.name]
+        return settings + ([f"Each of this folder's {len(skills):,} skills"] if skills[1:] else skills)
+
+    def skills(self) -> tuple[list[Skill], list[str]]:
+        """Give the skills that can be used, and a sentence on each one that is broken."""
+        return find_skills(self.workspace, self.untrusted_files())
 
     def trust_workspace(self) -> None:
         """Trust the workspace's settings files for as long as they stay as they are now."""

@@ -34,10 +34,15 @@ def skill_files(root: Path) -> list[Path]:
     return [path for path in found if path.is_file()]
 
 
+def own_skill_files() -> list[Path]:
+    return skill_files(home_folder())
+
+
 def find_skills(workspace: Path, untrusted: Collection[Path]) -> tuple[list[Skill], list[str]]:
     """Give the usable skills, and a sentence on each broken one. The workspace's win over the user's own."""
-    at_home = skill_files(home_folder())
-    return read_skills([*(path for path in skill_files(workspace) if path not in untrusted), *at_home])
+    return read_skills(
+        [*(path for path in skill_files(workspace) if path not in untrusted), *own_skill_files()]
+    )
 
 
 def read_skills(paths: Iterable[Path]) -> tuple[list[Skill], list[str]]:

@@ -5,6 +5,17 @@ updates in place, which keeps the cost of an event the same in a plan of 5 steps
 """
 
 from dagtui.state.run import RoundState, RunState, fold
-from dagtui.state.step import Heard, Said, StepState, ToolUse
+from dagtui.state.step import Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 
-__all__ = ["Heard", "RoundState", "RunState", "Said", "StepState", "ToolUse", "fold"]
+__all__ = [
+    "Heard",
+    "LogEntry",
+    "Question",
+    "RoundState",
+    "RunState",
+    "Said",
+    "Shortened",
+    "StepState",
+    "ToolUse",
+    "fold",
+]

@@ -26,6 +26,17 @@ class Heard(Struct):
     text: str
 
 
+class Question(Struct):
+    """A question that the step put to the user. The `answer` is None until one is given."""
+
+    asked: ev.QuestionAsked
+    answer: str | None = None
+
+
+class Shortened(Struct):
+    """The point at which the agent's older turns were trimmed or summarised."""
+
+
 class ToolUse(Struct):
     """A tool call. Until it is `done`, `output` is the tail of its live output."""
 
@@ -44,6 +55,9 @@ class ToolUse(Struct):
         """The argument that says most about the call: its command, address or path."""
         names = ("command", "url", "query", "pattern", "path", "step", "question", "id")
         return next((str(self.arguments[name]) for name in names if self.arguments.get(name)), "")
+
+
+LogEntry = Said | Heard | Question | Shortened | ToolUse
 
 
 class Progress(Struct):
@@ -92,9 +106,10 @@ class StepState(Struct):
     chosen_model: str | None = None
     assignee: str | None = None
     given: str = ""
-    log: list[Said | Heard | ToolUse] = []
+    log: list[LogEntry] = []
     progress: Progress = field(default_factory=Progress)
     continued: bool = False
+    steps_added: int = 0
     changes: list[ev.FileChanged] = []
     undone: list[ev.FileChanged] = []
     questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
@@ -130,6 +145,11 @@ class StepState(Struct):
     def tool_uses(self) -> list[ToolUse]:
         return [entry for entry in self.log if isinstance(entry, ToolUse)]
 
+    @property
+    def attempt_number(self) -> int:
+        """Count the attempts at this step. `earlier` also holds those of steps that it added and withdrew."""
+        return 1 + sum(not attempt.id.startswith(f"{self.id}.") for attempt in self.earlier)
+
     def elapsed(self, now: float) -> float:
         if self.started is None:
             return 0.0
@@ -163,10 +183,12 @@ class StepState(Struct):
                 self._track_tool(event)
             case ev.FileChanged():
                 self.changes.append(event)
-            case ev.ApprovalAsked() | ev.QuestionAsked():
-                self.questions[event.id] = event
-            case ev.ApprovalAnswered() | ev.QuestionAnswered():
-                self.questions.pop(event.id, None)
+            case ev.ApprovalAsked() | ev.ApprovalAnswered() | ev.QuestionAsked() | ev.QuestionAnswered():
+                self._track_question(event)
+            case ev.MessagesReplaced():
+                self.log.append(Shortened())
+            case ev.StepsAdded():
+                self.steps_added = len(event.steps)
             case ev.FannedOut():
                 self.children = [self._child(number, item) for number, item in enumerate(event.items, 1)]
             case ev.StepCompleted():
@@ -235,6 +257,20 @@ class StepState(Struct):
     def _kept_child(self, number: int, child: "StepState") -> "StepState":
         spec = replace(self._child_spec(number, child.item or ""), kept=True, kept_from=child.id)
         return replace(child, spec=spec, parent=self.id)
+
+    def _track_question(
+        self, event: ev.ApprovalAsked | ev.ApprovalAnswered | ev.QuestionAsked | ev.QuestionAnswered
+    ) -> None:
+        if isinstance(event, ev.ApprovalAsked | ev.QuestionAsked):
+            self.questions[event.id] = event
+        else:
+            self.questions.pop(event.id, None)
+        if isinstance(event, ev.QuestionAsked):
+            self.log.append(Question(event))
+        elif isinstance(event, ev.QuestionAnswered):
+            for entry in self.log:
+                if isinstance(entry, Question) and entry.asked.id == event.id:
+                    entry.answer = event.text
 
     def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
         uses = (entry for entry in reversed(self.log) if isinstance(entry, ToolUse))

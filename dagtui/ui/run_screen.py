@@ -172,9 +172,8 @@ class RunScreen(Screen[None], inherit_bindings=False):
         if self._ticks % 2 == 0:
             self.header.show_run(self.run, self.clock())
             self._spin(glyphs(self.app.ascii).spinner(self.clock()))
-            self.stale |= bool(
-                self.live and self.run and self.run.retrying
-            )  # The wait before a retry is shown counting down.
+            # The wait before a retry is shown counting down.
+            self.stale |= bool(self.live and self.run and self.run.retrying)
             self.plan.tick()
         self.keep_ticking(self.live or self.stale)
 

@@ -43,7 +43,8 @@ def command(tmp_path, monkeypatch, capfd):
         (["run", "Go", "--review-plan"], "needs the app"),
         (["run", "Go", "--max-concurrency", "0"], "--max-concurrency"),
         (["run", "Go", "--max-cost", "nan"], "--max-cost"),
-        (["run", "Go", "--permissions", "all"], "'read-only', 'ask', 'edit', 'auto'"),
+        (["run", "Go", "--max-turns", "0"], "--max-turns"),
+        (["run", "Go", "--permissions", "all"], "'read-only', 'ask', 'edit', 'sandbox', 'auto'"),
         (["run", "Go", "--modle", "x"], "--model"),
         (["run", "Go", "--api-base", "localhost:11434"], "http://localhost:11434"),
         (["run", "--plan", "missing.toml"], "missing.toml"),
@@ -67,6 +68,7 @@ def test_bad_usage_is_status_2_with_its_cause(command, arguments, told):
         (["hello"], ["hello"], {}),
         (["run the tests", "--model", "run"], ["run the tests"], {"models.smart": "run"}),
         (["--model", "plan"], [], {"models.smart": "plan"}),
+        (["--max-turns", "7"], [], {"run.max_turns": "7"}),
         (
             ["--deny", "web_search", "--deny=fetch_url", "요약"],
             ["요약"],
@@ -133,3 +135,14 @@ def test_the_demo_is_a_whole_run_with_steps_side_by_side():
     run = fold(app.demo_events())
     assert run.status is RunStatus.ACHIEVED
     assert sum(not step.spec.dependencies for step in run.rounds[0].steps.values()) > 1
+
+
+def test_a_folders_skills_are_one_warning_until_trusted_and_a_broken_one_is_named(command, tmp_path):
+    for name in ("deploy", "tidy"):
+        (folder := tmp_path / ".claude/skills" / name).mkdir(parents=True)
+        (folder / "SKILL.md").write_text("No front matter.")
+    status, _, stderr = command("run", "/deploy now")
+    assert (status, stderr.count("is ignored until"), "not trusted yet" in stderr) == (2, 1, True)
+    status, _, stderr = command("run", "/deploy now", "--trust")
+    assert status == 2 and "deploy/SKILL.md is left out: it must open with a name" in stderr
+    assert command("doctor", "--trust")[1].count("FAULT skills") == 2

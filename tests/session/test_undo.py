@@ -80,7 +80,7 @@ async def test_an_interrupted_run_stays_interrupted_and_resumes_after_an_undo(se
     await second.submit(UndoChanges(run))
     assert [summary.status for summary in history.search()] == ["interrupted"]
     assert (await (await second.resume(run))).status == "achieved"
-    assert GONE in prompt_of(second.models.calls("step:a")[0])
+    assert "undid your changes to: a.txt" in prompt_of(second.models.calls("step:a")[0])
     seqs = [event.seq for event in second.history.events(run)]
     assert seqs == list(range(1, len(seqs) + 1))
 

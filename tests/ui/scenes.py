@@ -6,9 +6,12 @@ The snapshot tests and screenshots/make.py both show these.
 import asyncio
 import json
 
+from msgspec.structs import replace
+
 from dagtui.events import Usage
 from dagtui.messages import Message, ToolCall
 from dagtui.models.protocol import ModelInfo
+from dagtui.settings import skills as home_skills
 from tests.support.scripted import plan, step, tool, verdict
 from tests.support.user import User
 
@@ -302,3 +305,114 @@ async def cancelled(director):
     await running(director)
     await director.user.press("escape", "escape")
     await director.user.see("Cancelled")
+
+
+QUESTION = "Should a cached tax rate expire? The rates in the database change at the start of each quarter."
+OPTIONS = [
+    "Expire after an hour",
+    "Expire at the start of each quarter, and also whenever an administrator saves a new rate "
+    "in the back office",
+    "Never expire",
+]
+ADDED = (
+    step("cart", title="Fix the cart", task="Load a cart's prices in one query, in cart.py."),
+    step("tax", title="Fix the tax rates", task="Keep each tax rate once it is read, in prices.py."),
+    step("stock", title="Fix the stock check", task="Check all lines' stock at once, in checkout.py."),
+)
+
+
+async def _open_detail(director, name):
+    """Open a step without its prompt, so that a change of the prompts' wording changes no snapshot."""
+    director.user.run.step(1, name).given = ""
+    director.user.main.plan.open_step(name, 1)
+    await director.wait(0)
+
+
+async def question_waiting(director):
+    await running(director)
+    await director.reply("step:cache", tool("ask_user", question=QUESTION, options=OPTIONS), 1)
+
+
+async def question(director):
+    await question_waiting(director)
+    await director.user.press("ctrl+y")
+
+
+async def question_in_korean(director):
+    await director.user.send("세율을 캐시해 줘.")
+    await director.reply("plan", plan(step("cache", title="세율 캐시")), 2)
+    asked = "캐시한 세율을 언제 만료할까요? 데이터베이스의 세율은 분기마다 첫날에 바뀝니다."
+    long = "매 분기 첫날 자정에 만료하고, "
+    long += "관리자가 새 세율을 저장할 때에도 곧바로 만료하고 다시 읽기"
+    options = ["한 시간 뒤", long]
+    await director.reply("step:cache", tool("ask_user", question=asked, options=options), 1)
+    await director.user.press("ctrl+y", *"하루에 한 번")
+
+
+async def question_answered(director):
+    await question(director)
+    await director.user.press("1")
+    await director.stream("step:cache", "One hour it is.", 1)
+    await _open_detail(director, "cache")
+
+
+async def steps_added(director):
+    await director.user.send(GOAL)
+    scout = step("scout", title="Find the slow parts", task="Find each slow part, and add a step for it.")
+    await director.reply("plan", plan(scout, step("tests", "scout", title="Run the tests")), 2)
+    await director.reply("step:scout", tool("read_file", path="cart.py"), 2)
+    await director.reply("step:scout", tool("add_steps", steps=list(ADDED)), 5)
+    await director.reply("step:scout", "Three parts make one query for each cart line.", 2)
+    await director.stream("step:scout.cart", "Reading cart.py.", 2)
+
+
+async def steps_added_detail(director):
+    await steps_added(director)
+    await _open_detail(director, "scout")
+
+
+async def out_of_turns(director):
+    director.user.main.controller.adjust(lambda s: replace(s, run=replace(s.run, max_turns=2)))
+    await director.user.send(GOAL)
+    await director.reply("plan", plan(STEPS[0]), 2)
+    await director.reply("step:profile", tool("read_file", path="checkout.py"), 2)
+    await director.reply("step:profile", tool("read_file", path="cart.py"), 1)
+    await director.reply("step:profile", "The time goes to cart.total(). I have not measured the rest.", 4)
+    judged = verdict(False, 0.9, "The cause is found, but nothing is fixed.")
+    await director.reply("analysis", judged | {"next": "Batch the queries in cart.total(), then test it."}, 2)
+    await director.user.press("tab", "tab")
+
+
+async def out_of_turns_detail(director):
+    await out_of_turns(director)
+    await _open_detail(director, "profile")
+
+
+async def continued(director):
+    user = director.user
+    user.main.controller.adjust(lambda s: replace(s, tools=replace(s.tools, allow=("run_command",))))
+    await user.send(GOAL)
+    await director.reply("plan", plan(step("try", title="Try the server", task="Time a checkout.")), 2)
+    await director.reply("step:try", tool("run_command", command="sleep 60", background=True), 1)
+    await director.reply("step:try", tool("command_output", id=1), 1)
+    await director.reply("step:try", tool("stop_command", id=1), 2)
+    await user.press("escape", "escape")
+    await user.see("Cancelled")
+    await user.send("/resume")
+    await director.stream("step:try", "I will start the server again.", 2)
+
+
+async def continued_detail(director):
+    await continued(director)
+    await _open_detail(director, "try")
+
+
+async def skills(director):
+    for name, text in {
+        "release-notes": "---\nname: release-notes\ndescription: Write release notes from the log.\n---\n",
+        "review-migration": "---\ndescription: 마이그레이션 파일을 검토합니다.\n---\n",
+    }.items():
+        (folder := home_skills.home_folder() / ".agents/skills" / name).mkdir(parents=True)
+        (folder / "SKILL.md").write_text(text)
+    await director.user.press(*"/re")
+    await director.user.see("/release-notes")

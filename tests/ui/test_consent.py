@@ -50,7 +50,10 @@ async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, h
         await user.see("+2 more")
         while user.run.questions:
             await user.press("ctrl+y")
-            waiting, lasting = len(user.run.questions), "make" in user.main.controller.approval.asked.target
+            waiting, lasting = (
+                len(user.run.questions),
+                "make" in user.main.controller.question_dialog.asked.target,
+            )
             await user.press("r" if lasting else "a")
             await user.until(lambda left=waiting - 1 - lasting: len(user.run.questions) == left)
         await user.see("Achieved")
@@ -83,7 +86,7 @@ async def test_every_rule_that_a_lasting_answer_adds_is_shown_whole(app):
         await user.send("Go")
         await user.see("wants to run")
         await user.press("ctrl+y")
-        rules = user.main.controller.approval.asked.rules
+        rules = user.main.controller.question_dialog.asked.rules
         assert len(rules) == 6
         assert ", ".join(rules) in " ".join(user.screen.replace("│", "").split())
 

@@ -14,6 +14,14 @@ STATES = (
     *("empty", "planning", "running", "approval", "follow_up_waiting", "replanned", "answered"),
     *("failed_with_cascade", "cancelled", "timeline", "review", "korean"),
     *("completion", "palette", "keys", "history", "usage", "set_up"),
+    *("question_waiting", "question", "question_in_korean", "question_answered", "skills"),
+    *(
+        "steps_added",
+        "steps_added_detail",
+        "out_of_turns",
+        "out_of_turns_detail",
+    ),
+    *("continued", "continued_detail"),
 )
 
 

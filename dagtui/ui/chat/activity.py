@@ -3,7 +3,7 @@
 from math import ceil
 from typing import NamedTuple
 
-from dagtui.events import Phase
+from dagtui.events import Phase, QuestionAsked
 from dagtui.figures import counted
 from dagtui.state import RunState
 from dagtui.text import one_line
@@ -31,7 +31,8 @@ def activity(run: RunState, running_steps: int, now: float) -> Activity:
         case Phase.EXECUTING:
             asking = len({question.step for question in run.questions.values()})
             if asking and asking >= running_steps:
-                return Activity("Waiting for your approval", True)
+                questions = any(isinstance(asked, QuestionAsked) for asked in run.questions.values())
+                return Activity(f"Waiting for your {'answer' if questions else 'approval'}", True)
             held = f", {asking} waiting for you" if asking else ""
             return Activity(f"Running {counted(running_steps - asking, 'step')}{held}")
         case Phase.ANALYSING:

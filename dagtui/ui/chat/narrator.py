@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from dagtui import events as ev
 from dagtui import figures
+from dagtui.drawing.tool_calls import starts_in_background
 from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
-from dagtui.state import RunState, StepState
+from dagtui.state import RunState, StepState, ToolUse
 from dagtui.text import one_line
 from dagtui.ui.chat.entries import Entry, Line, Span
 
@@ -140,13 +141,21 @@ class Narrator:
             case ev.RunResumed():
                 self._start_counting()
                 self._add(Line("Resumed.", gap=True))
-            case ev.StepsReset() if event.steps and (first := run.step(event.round, event.steps[0])):
-                others = f" and {counted(len(event.steps) - 1, 'other step')}" if event.steps[1:] else ""
-                self._add(Line(f"Running {first.spec.label}{others} again."))
+            case ev.StepsReset():
+                self._tell_of_reset(event, run)
             case ev.Paused():
                 self._add(Line("Paused." if event.paused else "Continued.", "muted"))
             case ev.Warned():
                 self._limit("warning", "in this round", warning(event.message))
+
+    def _tell_of_reset(self, event: ev.StepsReset, run: RunState) -> None:
+        """A step that goes on from its last turn is not run again. It gets its own line when it starts."""
+        steps = [step for name in event.steps if (step := run.step(event.round, name))]
+        if event.continued:
+            steps = [step for step in steps if step.earlier and step.id not in event.continued]
+        if steps:
+            others = f" and {counted(len(steps) - 1, 'other step')}" if steps[1:] else ""
+            self._add(Line(f"Running {steps[0].spec.label}{others} again."))
 
     @staticmethod
     def _why_replan(event: ev.Replanning, run: RunState) -> str:
@@ -170,13 +179,41 @@ class Narrator:
                 line.aside = [(figures.duration(step.elapsed(event.time)), "muted")]
                 if event.status is StepStatus.FAILED:
                     line.detail = one_line(event.error or "")
+                    if event.result and step.model:
+                        line.detail += f"\nIts report: {one_line(event.result, 300)}"
                 if step.parent is None or event.status is StepStatus.FAILED:
                     self._limit("step", end, line)
             case ev.FannedOut():
                 text = f"{step.spec.label}: {counted(len(event.items), 'item')}"
-                self._limit("step", "fanned out", Line(text, "muted", ("↳", "muted")))
-            case ev.StepMessaged():
-                self._quote(f"To {step.spec.label}: {event.text}", ())
+                self._note("step", "fanned out", text)
+            case ev.StepStarted(continued=True):
+                self._note("step", "resumed", f"{step.spec.label}: goes on from its last turn")
+            case ev.StepsAdded():
+                added = f"{step.spec.label}: added {counted(len(event.steps), 'step')}"
+                titles = one_line(", ".join(spec.label for spec in event.steps), 300)
+                self._limit("step", "added others", Line(added, mark=("+", "primary"), detail=titles))
+            case ev.StepIterated(failed=False):
+                if starts_in_background(use := ToolUse(event.call, event.tool, event.arguments)):
+                    text = f"{step.spec.label}: started `{one_line(use.target, 120)}` in the background"
+                    self._note("command", "in the background", text)
+            case _:
+                self._tell_of_exchange(event, step, run)
+
+    def _note(self, noun: str, what: str, text: str) -> None:
+        self._limit(noun, what, Line(text, "muted", ("↳", "muted")))
+
+    def _tell_of_exchange(self, event: ev.StepEvent, step: StepState, run: RunState) -> None:
+        """Add the lines for what passes between a step and the user."""
+        match event:
+            case ev.QuestionAsked():
+                spans = [(f"{step.spec.label} asks: ", "bold"), (event.question, "")]
+                opens = (run.id, event.round, step.id)
+                self._add(Line(spans, mark=("?", "warning"), step=opens, gap=True))
+                # They have no numbers here, because a number typed in the prompt would steer the run.
+                for option in event.options:
+                    self._add(Line(one_line(option), "muted", ("•", "muted"), indent=4))
+            case ev.QuestionAnswered() | ev.StepMessaged():
+                self._quote(f"To {step.spec.label}: {event.text or '(left to the agent)'}", ())
             case ev.ApprovalAsked():
                 self._questions[event.id] = event
             case ev.ApprovalAnswered() if (

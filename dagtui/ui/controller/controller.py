@@ -20,6 +20,7 @@ from dagtui.ui.widgets.prompt import Prompt
 if TYPE_CHECKING:
     from dagtui.session.stored_runs import RunSummary
     from dagtui.ui.dialogs.approval import ApprovalDialog
+    from dagtui.ui.dialogs.question import QuestionDialog
 
 _RUNS_AT_A_TIME = 4
 
@@ -28,7 +29,7 @@ class Controller:
     def __init__(self, session: Session, screen: RunScreen, prompt: Prompt) -> None:
         self.session, self.screen, self.prompt = session, screen, prompt
         self.offers = Offers(screen.paint)
-        self.approval: ApprovalDialog | None = None
+        self.question_dialog: ApprovalDialog | QuestionDialog | None = None
         self.model_names = ""
         # Whether the user has chosen models since the run on show began or was opened.
         self.models_picked = False

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from dagtui.drawing.glyphs import steady
 from dagtui.text import displayable
-from dagtui.ui.detail.highlight import Mark, highlight
+from dagtui.ui.detail.highlight import Mark, highlight, highlight_numbered
 
 FOLDED_ROWS = 10
 Fold = Literal["head", "tail"] | None
@@ -21,7 +21,8 @@ class Block:
     """`language` is a lexer's name or a file suffix. `fold` says which end of a long block is shown folded.
 
     If a block has `marks`, its text must already be safe to show. A block with a `section` is a heading that
-    the user can jump to.
+    the user can jump to. Each line of a `numbered` block starts with its line number.
+    A `bullet` stands before the first row, and the other rows are indented to match.
     """
 
     text: str = ""
@@ -32,6 +33,8 @@ class Block:
     fold: Fold = None
     section: str = ""
     from_terminal: bool = False
+    numbered: bool = False
+    bullet: str = ""
 
 
 def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
@@ -50,10 +53,12 @@ class Wrapped:
     def __init__(self, block: Block, width: int) -> None:
         self.block = block
         self.text = block.text if block.marks else _as_shown(block)
-        self.rows = list(_rows(self.text, max(2, width - 2 * block.quoted)))
+        self.rows = list(_rows(self.text, max(2, width - 2 * block.quoted - len(block.bullet))))
 
     @cached_property
     def marks(self) -> list[Mark]:
+        if self.block.numbered:
+            return highlight_numbered(self.text, self.block.language)
         return list(self.block.marks) or highlight(self.text, self.block.language)
 
     @property

@@ -1,5 +1,6 @@
 """Syntax highlighting, as names of the theme's styles."""
 
+import re
 import time
 from functools import lru_cache
 from pathlib import PurePath
@@ -17,6 +18,8 @@ Mark = tuple[int, int, str]
 MOST_HIGHLIGHTED = 40_000  # Highlighting is slow, so text beyond this stays plain.
 _LONGEST_LINE = 1000  # Some lexers take quadratic time within a line.
 _MOST_SECONDS = 0.2  # Some lexers also take quadratic time across lines.
+_LINE_NUMBER = re.compile(r"(?m)^\d+(?= |$)")
+_WORDS_ON_A_LINE = re.compile(r"\S.*")
 
 
 def language_of(path: object) -> str:
@@ -47,3 +50,16 @@ def highlight(text: str, language: str) -> list[Mark]:
         if tone := next((TONES[kind] for kind in reversed(token.split()) if kind in TONES), None):
             marks.append((start, start + len(piece), tone))
     return marks
+
+
+def highlight_numbered(text: str, language: str) -> list[Mark]:
+    """Highlight code whose lines start with their numbers. The numbers are muted, and not lexed."""
+    numbers = [(*number.span(), "muted") for number in _LINE_NUMBER.finditer(text)]
+    code = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
+    # A token of several lines, such as a long string, is split so that it does not cover their numbers.
+    pieces = [
+        (*piece.span(), tone)
+        for start, end, tone in highlight(code, language)
+        for piece in _WORDS_ON_A_LINE.finditer(code, start, end)
+    ]
+    return sorted(numbers + pieces)

@@ -196,6 +196,8 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
                 f"{len(wrapped.rows) - FOLDED_ROWS:,} {'more' if wrapped.block.fold == 'head' else 'earlier'}"
             )
             return line.append(f"… {hidden} lines ({self.unfold_key} shows all)", style("accent"))
+        if bullet := wrapped.block.bullet:
+            line.append(" " * len(bullet) if row else bullet, style("muted"))
         start, end = wrapped.rows[row]
         shift = len(line) - start
         line.append(wrapped.text[start:end], style(wrapped.block.tone))

@@ -20,7 +20,7 @@ from dagtui.ui.detail.heading import Heading, Sections
 from dagtui.ui.detail.keys import IN_A_STEP
 from dagtui.ui.detail.page import MOST_MATCHES, Page
 from dagtui.ui.graph.controls import StepControls
-from dagtui.ui.widgets.bar import QuestionBar
+from dagtui.ui.widgets.bar import QuestionBar, oldest_question
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hints
 
@@ -124,9 +124,7 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self._start()
             return
         self.page.show(step_blocks(attempt, round_, self._pane.glyphs))
-        asked = None if self._pane.read_only else next(iter(run.questions.values()), None)
-        asker = asked and run.step(asked.round, asked.step)
-        question = f"{asker.spec.label} wants to {asked.action}: {asked.target}" if asked and asker else ""
+        question = "" if self._pane.read_only else oldest_question(run)
         answer = self.app.key_label(Binding("ctrl+y", "approve", id="approve")), "answer"
         self._bar.show(question, answer, max(0, len(run.questions) - 1))
         self.tick()

@@ -38,6 +38,8 @@ class Dialog(ModalScreen[None], Generic[T]):
         Binding("pagedown", "page(1)", priority=True),
     ]
     HINTS: ClassVar[Sequence[Hint]] = (("⏎", "choose"), ("esc", "close"))
+    # The rows that a long list must leave for the text above it.
+    BODY_ROWS: ClassVar[int] = 4
 
     if TYPE_CHECKING:
         app = getters.app(BaseApp)
@@ -65,10 +67,14 @@ class Dialog(ModalScreen[None], Generic[T]):
         room = self.app.size.height - _CHROME - 2 * len(self.query("Field"))
         bodies = self.query("#body")
         for options in self.query("#box > OptionList").results(OptionList):
-            options.styles.max_height = rows = max(1, min(_LONGEST_LIST, room - 4 * len(bodies)))
-            room -= min(rows, options.option_count) + 1
+            options.styles.max_height = rows = max(1, min(_LONGEST_LIST, room - self.BODY_ROWS * len(bodies)))
+            room -= min(rows, self.list_height(options)) + 1
         for body in bodies:
             body.styles.max_height = max(1, room)
+
+    def list_height(self, options: OptionList) -> int:
+        """Give the rows that the whole list would take."""
+        return options.option_count
 
     async def ask(self) -> T | None:
         await self.app.push_screen(self)
@@ -95,7 +101,7 @@ class Dialog(ModalScreen[None], Generic[T]):
 
     def action_page(self, direction: int) -> None:
         for body in self.query("#body"):
-            body.scroll_relative(y=direction * max(1, body.size.height - 1), animate=False)
+            body.scroll_relative(y=direction * max(1, body.size.height - 1), animate=False, immediate=True)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -1,10 +1,11 @@
 """Answering what a step is waiting to ask the user."""
 
 from dagtui.commands import Approve
-from dagtui.events import Choice
+from dagtui.events import Choice, QuestionAsked
 from dagtui.settings.schema import Permissions
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.dialogs.approval import ApprovalDialog
+from dagtui.ui.dialogs.question import QuestionDialog
 from dagtui.ui.flows.permissions import use_sandbox_here
 from dagtui.ui.flows.sending import send_command
 
@@ -16,11 +17,15 @@ async def answer_oldest(controller: Controller) -> None:
         return
     asked = next(iter(run.questions.values()))
     step = run.step(asked.round, asked.step)
-    controller.approval = ApprovalDialog(asked, step.spec.label if step else asked.step, len(run.questions))
+    who, waiting = step.spec.label if step else asked.step, len(run.questions)
+    if isinstance(asked, QuestionAsked):
+        controller.question_dialog = QuestionDialog(asked, who, waiting)
+    else:
+        controller.question_dialog = ApprovalDialog(asked, who, waiting)
     try:
-        answer = await controller.approval.ask()
+        answer = await controller.question_dialog.ask()
     finally:
-        controller.approval = None
+        controller.question_dialog = None
     if isinstance(answer, Permissions):
         await use_sandbox_here(controller)
         answer = Approve(asked.id, Choice.ONCE)  # If the new mode left it waiting, it still runs confined.

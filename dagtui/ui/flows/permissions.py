@@ -6,10 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dagtui.errors import UsageError
+from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.session.goals import needs_model
 from dagtui.session.settings_sources import save_choice
 from dagtui.settings.schema import Permissions
+from dagtui.ui.chat.narrator import warning
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.controller.offers import Offer
 from dagtui.ui.dialogs.dialog import Choice, Picker, confirm
@@ -73,14 +75,22 @@ async def offer_trust(controller: Controller) -> bool:
     """
     files = await asyncio.to_thread(controller.session.sources.untrusted_files)
     if files:
-        names = " and ".join(file.name for file in files)
+        settings = [file.name for file in files if file.parent == controller.session.workspace]
+        skills = [counted(len(files) - len(settings), "skill")] if len(files) > len(settings) else []
+        names = " and ".join([*settings, *skills])
         controller.offers.add(
             Offer(f"This folder's {names} will not be used until trusted.", "look", "trust")
         )
     return bool(files)
 
 
-def _quote(files: list[Path]) -> str:
+async def load_skills(controller: Controller) -> None:
+    """Read the skills that the user has, or has trusted, and show a notice for each one that is broken."""
+    for fault in await controller.prompt.completions.load_skills():
+        controller.screen.say(warning(fault))
+
+
+def _quote(files: list[Path], workspace: Path) -> str:
     quoted = []
     for file in files:
         try:
@@ -88,7 +98,7 @@ def _quote(files: list[Path]) -> str:
         except OSError as error:
             raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
         rest = "\n… Read the rest in an editor first." if len(text) > _SHOWN_OF_A_FILE else ""
-        quoted.append(f"── {file.name} ──\n{redact(text[:_SHOWN_OF_A_FILE]).strip()}{rest}")
+        quoted.append(f"── {file.relative_to(workspace)} ──\n{redact(text[:_SHOWN_OF_A_FILE]).strip()}{rest}")
     return "\n\n".join(quoted)
 
 
@@ -99,16 +109,17 @@ async def trust_workspace(controller: Controller) -> None:
         controller.offers.drop("trust")
         controller.screen.say("This folder has no settings that wait for trust.")
         return
-    shown = await asyncio.to_thread(_quote, files)
+    shown = await asyncio.to_thread(_quote, files, sources.workspace)
     about = "These can start programs, allow commands and send your work to other servers.\n\n"
     if not await confirm("Trust this folder's settings?", about + shown, "Trust them until they change"):
         return
-    if shown != await asyncio.to_thread(_quote, files):
+    if shown != await asyncio.to_thread(_quote, files, sources.workspace):
         raise UsageError("Those settings changed while you were reading them.", "Look at them again.")
     await asyncio.to_thread(sources.trust_workspace)
     controller.offers.drop("trust")
     await controller.reload_settings()
     controller.screen.say("This folder's settings are in use.")
+    await load_skills(controller)
     held = controller.held_goal
     if needs_model(held[1] if held else None):
         await models.introduce(controller)

@@ -27,6 +27,7 @@ async def finish_launch(controller: Controller, goal: str | None, plan: Plan | N
     controller.loaded.set()
     from dagtui.ui.flows import models, permissions
 
+    await permissions.load_skills(controller)
     untrusted = await permissions.offer_trust(controller)
     if untrusted and (goal or plan):
         controller.held_goal = goal or "", plan

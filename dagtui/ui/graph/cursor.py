@@ -6,7 +6,9 @@ from textual import events
 
 from dagtui.drawing.geometry import Way
 from dagtui.events import StepStatus
+from dagtui.plan.model import PlannedStep
 from dagtui.state import StepState
+from dagtui.ui.graph.scene import Scene
 from dagtui.ui.graph.view import GraphView
 
 _MARGIN = 2
@@ -60,6 +62,19 @@ class SelectableGraph(GraphView):
         self._reveal_wanted = False
         self.light(self._node if self.has_focus else None)
 
+    def _use_scene(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
+        """When steps are added or removed, keep the step that the user is looking at on the same row."""
+        old, top = self.scene, self.scroll_offset.y
+        if old is None or self.following or old.room != scene.room:
+            super()._use_scene(scene, steps, specs)
+            return
+        in_view = sorted(self.nodes_in_view(), key=lambda node: node != self._node)
+        anchor = next((node for node in in_view if old.nodes[node].id in scene.index), None)
+        super()._use_scene(scene, steps, specs)
+        if anchor is not None:
+            moved = scene.layout.places[scene.index[old.nodes[anchor].id]].y - old.layout.places[anchor].y
+            self._scroll_to_line(top + moved)
+
     def _work(self) -> int:
         """Choose the step to follow: one that asks, or else runs, or else failed, or else ended last."""
         assert self.scene
@@ -87,6 +102,10 @@ class SelectableGraph(GraphView):
         margin = min(margin, max(0, len(lines) - 1) // 2)
         lowest = y + 1 + margin * (2 if self.following else 1) - len(lines)
         top = min(max(lines.start, lowest), y - min(margin, _MARGIN))
+        self._scroll_to_line(top)
+
+    def _scroll_to_line(self, top: int) -> None:
+        """Scroll for a reason of our own, which does not count as the user moving away."""
         self._scrolling_itself = True
         self.scroll_target_y = self.scroll_y = max(0, top)
         self.vertical_scrollbar.position = self.scroll_y  # The scrollbar may be about to appear.

@@ -28,7 +28,8 @@ def shown_steps(round_: RoundState, opened: Collection[str]) -> list[StepState]:
 
 
 def nodes_of(steps: Sequence[StepState]) -> list[Node]:
-    """The children of an opened fan-out stand between it and its dependents."""
+    """The children of an opened fan-out stand between it and its dependents, and so do added steps."""
+    added_by = {step.id: step.spec.added_by for step in steps if step.spec.added_by}
     children: dict[str, list[str]] = {}
     for step in steps:
         if step.parent:
@@ -37,7 +38,10 @@ def nodes_of(steps: Sequence[StepState]) -> list[Node]:
     def parents(step: StepState) -> tuple[str, ...]:
         if step.parent:
             return (step.parent,)
-        return tuple(name for needed in step.spec.dependencies for name in children.get(needed, [needed]))
+        # An added step always waits for the step that added it, so an edge from that one adds nothing.
+        implied = {added_by.get(name) for name in step.spec.dependencies}
+        direct = (name for name in step.spec.dependencies if name not in implied)
+        return tuple(name for needed in direct for name in children.get(needed, [needed]))
 
     return [Node(step.id, parents(step), step.spec.label, step.parent is not None) for step in steps]
 

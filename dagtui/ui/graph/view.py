@@ -120,7 +120,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
             if len(steps) > MOST_AT_ONCE:
                 self._lay_out_in_thread(Faces(round_, run, self.glyphs), steps, room)
                 return
-            self._take(self._scene_for(steps, room), steps, specs)
+            self._use_scene(self._scene_for(steps, room), steps, specs)
         self.steps, self._source = steps, Faces(round_, run, self.glyphs)
         if self._painter is None or self._painter.glyphs is not self.glyphs:
             self._make_painter()
@@ -136,7 +136,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         specs = [step.spec for step in steps]
 
         async def lay_out() -> None:
-            self._take(await asyncio.to_thread(self._scene_for, steps, room), steps, specs)
+            self._use_scene(await asyncio.to_thread(self._scene_for, steps, room), steps, specs)
             self._source, self.laying_out = source, False
             self._make_painter()
             self.update_view()
@@ -146,7 +146,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         self.laying_out = True
         self.run_worker(lay_out())
 
-    def _take(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
+    def _use_scene(self, scene: Scene, steps: list[StepState], specs: list[PlannedStep]) -> None:
         self.scene, self.steps, self._specs = scene, steps, specs
         self._painter, self._lit, self._foot = None, None, []
         self.virtual_size = Size(scene.room.width, scene.layout.height + self.size.height - scene.room.height)

@@ -20,7 +20,7 @@ from dagtui.plan.model import Plan
 from dagtui.session.session import Session
 from dagtui.state import RunState
 from dagtui.text import one_line
-from dagtui.ui.actions import CONVERSING, PROMPTING, VIEWING, Action
+from dagtui.ui.actions import COMMANDS, CONVERSING, PROMPTING, VIEWING, Action
 from dagtui.ui.chat.narrator import failure, undo_report, warning
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.controller.controller import Controller
@@ -29,7 +29,7 @@ from dagtui.ui.flows.startup import finish_launch
 from dagtui.ui.graph.messages import Send, Undo
 from dagtui.ui.run_screen import RunScreen
 from dagtui.ui.slash_commands import read_command
-from dagtui.ui.widgets.bar import QuestionBar
+from dagtui.ui.widgets.bar import QuestionBar, oldest_question
 from dagtui.ui.widgets.completion import Completions
 from dagtui.ui.widgets.header import place_name
 from dagtui.ui.widgets.hints import Hint
@@ -55,7 +55,7 @@ class ConversationScreen(RunScreen):
         super().__init__(place_name(session.workspace), clock)
         self.session = session
         self.bar = QuestionBar()
-        self.prompt = Prompt(Completions(session.workspace), _INVITATION)
+        self.prompt = Prompt(Completions(session.sources), _INVITATION)
         self.controller = Controller(session, self, self.prompt)
         self._opening = partial(finish_launch, self.controller, goal, plan)
         self._pressed_once = ""
@@ -112,7 +112,7 @@ class ConversationScreen(RunScreen):
             case ev.RunStarted() | ev.RunResumed():
                 self._outcome = ""
                 self.controller.forget_previous_run()
-            case ev.ApprovalAsked() if len(run.questions) == 1:
+            case ev.ApprovalAsked() | ev.QuestionAsked() if len(run.questions) == 1:
                 self.app.set_window_state(self._window_state(), ring=True)
             case ev.PlanDrafted(held=True):
                 self.app.set_window_state(self._window_state(), ring=True)
@@ -130,13 +130,10 @@ class ConversationScreen(RunScreen):
         super().paint()
         run = self.run
         questions = list(run.questions.values()) if run and self.live else []
-        if self.controller.approval and self.controller.approval.asked not in questions:
-            self.controller.approval.finish(None)
+        if self.controller.question_dialog and self.controller.question_dialog.asked not in questions:
+            self.controller.question_dialog.finish(None)
         if run and questions:
-            asked = questions[0]
-            step = run.step(asked.round, asked.step)
-            question = f"{step.spec.label if step else asked.step} wants to {asked.action}: {asked.target}"
-            self.bar.show(question, self.hint("approve", "answer"), len(questions) - 1)
+            self.bar.show(oldest_question(run), self.hint("approve", "answer"), len(questions) - 1)
         else:
             offer = None if self.live else self.controller.offers.current
             self.bar.show(offer.text if offer else "", self.hint("approve", offer.verb if offer else ""))
@@ -148,14 +145,21 @@ class ConversationScreen(RunScreen):
             return _INVITATION
         if self._follow_up_is_held_up():
             return f"Type more, or press {self.hint('send', '')[0]} to stop what runs and re-plan now"
+        if self._has_question():
+            return f"Press {self.hint('approve', '')[0]} to answer, or type to steer this run"
         return "Ask for a change to the plan" if self.plan.reviewing else "Type to steer this run"
 
     def _window_state(self) -> str:
         if not (self.run and self.live):
             return self._outcome
         if self.run.questions:
-            return "Approval needed"
+            return "Answer needed" if self._has_question() else "Approval needed"
         return "Review the plan" if self.run.rounds and self.run.rounds[-1].held else "Running"
+
+    def _has_question(self) -> bool:
+        """Say whether the first in the queue is a question in words, and not a request for approval."""
+        first = next(iter(self.run.questions.values()), None) if self.run else None
+        return isinstance(first, ev.QuestionAsked)
 
     def _follow_up_is_held_up(self) -> bool:
         run = self.run
@@ -194,13 +198,14 @@ class ConversationScreen(RunScreen):
         return True
 
     async def action_send(self) -> None:
-        if self.prompt.complete() and self.prompt.completions.choice[1].startswith("@"):
+        # A command runs as soon as it is completed. After a file or a skill, the user may have more to say.
+        if self.prompt.complete() and self.prompt.completions.choice[1].removeprefix("/") not in COMMANDS:
             return
         if not self.prompt.text.strip():
             self.action_replan_now()
             return
         try:
-            command = read_command(self.prompt.message)
+            command = read_command(self.prompt.message, self.prompt.completions.skills)
         except DagtuiError as fault:
             self.say(failure(str(fault)))
             return
@@ -276,7 +281,7 @@ class ConversationScreen(RunScreen):
 
     async def answer_question(self) -> None:
         if self.run and self.live and self.run.questions:
-            if self.controller.approval is None:
+            if self.controller.question_dialog is None:
                 await self.start_flow("approvals:answer_oldest")
         elif self.controller.offers.current and self.is_active and not self.live:
             await self.action_flow(self.controller.offers.current.action)

@@ -25,6 +25,7 @@ _BAR = 24
 _MINOR = (
     ev.MessageAdded,
     ev.MessagesReplaced,
+    ev.StepsProposed,
     ev.StepText,
     ev.ToolOutput,
     ev.AnswerDelta,

@@ -1,4 +1,4 @@
-"""The analysis pane: each round's verdict, confidence and reasoning, and what was decided."""
+"""The analysis pane: each round's verdict, confidence and reasoning, what should follow, and the decision."""
 
 from dagtui.events import Analysed, Decision, Phase
 from dagtui.state import RunState
@@ -48,7 +48,11 @@ class AnalysisPane(EntryView):
         if (judged, note) == self._told:
             return
         self._told = judged, note
-        entries: list[Entry] = [_verdict(*round_) for round_ in judged]
+        entries: list[Entry] = []
+        for analysis, decision in judged:
+            entries.append(_verdict(analysis, decision))
+            if analysis.next:
+                entries.append(Line([("Next: ", "accent"), (one_line(analysis.next, 4000), "")], indent=3))
         self.entries = [*entries, Line(note, "muted", indent=0)] if note else entries
         if self.is_mounted:
             self.redraw()

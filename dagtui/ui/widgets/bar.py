@@ -3,8 +3,21 @@
 from textual.content import Content
 from textual.widget import Widget
 
+from dagtui.events import QuestionAsked
+from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.widgets.hints import Hint, hint_line
+
+
+def oldest_question(run: RunState) -> str:
+    """Say in one line what the first step in the queue is waiting to ask, or nothing if none is."""
+    if (asked := next(iter(run.questions.values()), None)) is None:
+        return ""
+    step = run.step(asked.round, asked.step)
+    who = step.spec.label if step else asked.step
+    if isinstance(asked, QuestionAsked):
+        return f"{one_line(who, 24)} asks: {asked.question}"
+    return f"{who} wants to {asked.action}: {asked.target}"
 
 
 class QuestionBar(Widget):

@@ -3,19 +3,21 @@
 import asyncio
 import heapq
 import re
-from pathlib import Path
 
+from rich.cells import cell_len
 from textual import events
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from dagtui.text import printable
+from dagtui.errors import DagtuiError
+from dagtui.session.settings_sources import SettingsSources
+from dagtui.text import one_line, printable
 from dagtui.ui.actions import COMMANDS
 
 _ROWS = 8
 _FILE_LIMIT = 20_000
-_COMMAND = re.compile(r"/\w*")
+_COMMAND = re.compile(r"/[\w.-]*")
 _MENTION = re.compile(r"(?<!\S)@\S*$")
 
 
@@ -31,6 +33,7 @@ class Completions(Widget):
         background: $background;
         text-wrap: nowrap;
         text-overflow: ellipsis;
+        &.-in-line { overlay: none; position: relative; }
     }
     """
     ALLOW_SELECT = False
@@ -38,9 +41,10 @@ class Completions(Widget):
     class Clicked(Message):
         """The user chose a completion with the mouse."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, sources: SettingsSources) -> None:
         super().__init__()
-        self._workspace = workspace
+        self.skills: dict[str, str] = {}
+        self._sources = sources
         self._files: list[str] = []
         self._typed = ""
         self._rows: list[tuple[str, str]] = []
@@ -57,6 +61,8 @@ class Completions(Widget):
         if typed != self._typed:
             if typed.startswith("@") and not self._typed.startswith("@"):
                 self.run_worker(self._list_files(), exclusive=True)
+            elif typed.startswith("/") and not self._typed.startswith("/"):
+                self.run_worker(self.load_skills(), exclusive=True)
             self._typed = typed
             self._list(self._matches())
         return bool(self._rows)
@@ -72,11 +78,25 @@ class Completions(Widget):
         self.border_subtitle = f"{self._index + 1} of {len(self._rows)}" if len(self._rows) > _ROWS else ""
         self.refresh()
 
+    async def load_skills(self) -> list[str]:
+        """Read the skills' names and descriptions again. Give a sentence on each thing that is wrong."""
+        try:
+            found, faults = await asyncio.to_thread(self._sources.skills)
+        except DagtuiError as fault:
+            return [str(fault)]
+        skills = {skill.name: one_line(skill.description) for skill in found}
+        if skills != self.skills:
+            self.skills = skills
+            self._list(self._matches())
+        return faults
+
     async def _list_files(self) -> None:
         def list_them() -> list[str]:
             from dagtui.session.attachments import workspace_files
 
-            return [path for path in workspace_files(self._workspace, _FILE_LIMIT) if path.isprintable()]
+            return [
+                path for path in workspace_files(self._sources.workspace, _FILE_LIMIT) if path.isprintable()
+            ]
 
         files = await asyncio.to_thread(list_them)
         if files != self._files:
@@ -86,9 +106,12 @@ class Completions(Widget):
     def _matches(self) -> list[tuple[str, str]]:
         wanted = self._typed[1:].lower()
         if self._typed.startswith("/"):
-            return [
-                (f"/{name}", action.title) for name, action in COMMANDS.items() if name.startswith(wanted)
-            ]
+            commands = {name: action.title for name, action in COMMANDS.items()}
+            skills = {name: about for name, about in self.skills.items() if name.lower() not in commands}
+            rows = [(f"/{name}", about) for name, about in (commands | skills).items()]
+            # A name that is typed in full comes first, so that Enter does not complete it to a longer one.
+            rows.sort(key=lambda row: row[0][1:].lower() != wanted)
+            return [row for row in rows if row[0][1:].lower().startswith(wanted)]
         if not self._typed:
             return []
 
@@ -103,7 +126,11 @@ class Completions(Widget):
         self.display = bool(rows)
         if rows:
             height = min(len(rows), _ROWS) + 2
-            self.styles.height, self.styles.offset = height, (0, -height)
+            # Textual cuts an overlay at the edges of the panes under it, and so erases wide characters.
+            # A list that has any therefore pushes the panes up, and does not cover them.
+            in_line = any(cell_len(text) != len(text) for row in rows for text in row)
+            self.set_class(in_line, "-in-line")
+            self.styles.height, self.styles.offset = height, (0, 0 if in_line else -height)
             self.move(0)
 
     @property
@@ -116,11 +143,14 @@ class Completions(Widget):
             self.post_message(self.Clicked())
 
     def render(self) -> Content:
-        lines = []
+        lines, column = [], max([14, *(cell_len(text) + 2 for text, about in self._rows if about)])
         for index, (text, about) in list(enumerate(self._rows))[self._top : self._top + _ROWS]:
             chosen = index == self._index
             line = Content.assemble(
-                "› " if chosen else "  ", f"{printable(text):<14}", (about, "$text-muted")
+                "› " if chosen else "  ",
+                printable(text),
+                " " * (column - cell_len(text)),
+                (about, "$text-muted"),
             )
             line = line.truncate(self.size.width, ellipsis=True, pad=True)
             lines.append(line.stylize_before("bold on $block-cursor-background") if chosen else line)

@@ -169,3 +169,10 @@ def test_a_diff_tells_its_header_from_changed_lines_and_is_never_markup():
         ("--- [b]gone", "$text-error"),
         ("+++ come", "$text-success"),
     ]
+
+
+async def test_the_detail_says_where_older_turns_were_shortened(stage):
+    stage.plan(DIAMOND).start("top").emit(ev.MessagesReplaced(1, "top", ()))
+    async with stage.showing():
+        await stage.press("enter")
+        assert "older turns were shortened here" in stage.screen

@@ -1,0 +1,181 @@
+"""The Work section of a step's screen: what its agent said, asked and called, in order."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dagtui.drawing.glyphs import Glyphs
+from dagtui.drawing.tool_calls import call_remark, call_subject
+from dagtui.events import FileChanged, StepStatus
+from dagtui.state import Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
+from dagtui.text import one_line
+from dagtui.ui.detail.blocks import Block, Fold, styled_block
+from dagtui.ui.detail.highlight import language_of
+
+TONES = {
+    StepStatus.PENDING: "muted",
+    StepStatus.RUNNING: "primary",
+    StepStatus.COMPLETED: "success",
+    StepStatus.FAILED: "error",
+    StepStatus.SKIPPED: "muted",
+    StepStatus.CANCELLED: "warning",
+}
+GAP = Block()
+SHORT = 120
+_COMMAND_TOOLS = ("run_command", "command_output", "stop_command")
+# A call's heading already says what these arguments do.
+_IN_THE_HEADING = {
+    "run_command": ("background", "directory"),
+    "command_output": ("id",),
+    "stop_command": ("id",),
+}
+_NUMBERED = re.compile(r"\d+\t")
+
+
+def continued_attempts(step: StepState) -> list[StepState]:
+    """Give the attempts that were cut off and that this one goes on from, followed by this one."""
+    attempts = [step]
+    for earlier in reversed(step.earlier):
+        if not attempts[0].continued:
+            break
+        attempts.insert(0, earlier)
+    return attempts
+
+
+def changes_made(step: StepState) -> list[FileChanged]:
+    """Give every change that an attempt made, whether or not it has been undone."""
+    return sorted([*step.changes, *step.undone], key=lambda change: change.seq)
+
+
+def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Glyphs) -> list[Block]:
+    """Each change that is shown under its call is removed from `untold`."""
+    blocks: list[Block] = []
+    shown: set[int] = set()  # The user's messages are carried over into each new attempt's log.
+    for attempt in attempts:
+        log = [entry for entry in attempt.log if id(entry) not in shown]
+        shown.update(map(id, log))
+        if log and isinstance(log[-1], Said) and log[-1].text.strip() == (attempt.result or "").strip():
+            log.pop()
+        if attempt.continued:
+            blocks += [GAP, Block("The step was cut off here, and went on from its last turn.", "warning")]
+        blocks += [block for entry in log for block in _entry(attempt, entry, untold, glyphs)]
+        if log and not attempt.finished and isinstance(log[-1], Said) and log[-1].text.strip():
+            blocks[-1] = replace(blocks[-1], language="")  # It is still growing, and highlighting is slow.
+    return blocks
+
+
+def _entry(step: StepState, entry: LogEntry, untold: list[FileChanged], glyphs: Glyphs) -> Iterator[Block]:
+    match entry:
+        case ToolUse(tool="ask_user", failed=False):
+            pass  # Its question has an entry of its own.
+        case ToolUse():
+            yield GAP
+            yield from _call(step, entry, _take_change(entry, untold), glyphs)
+        case Question():
+            yield GAP
+            yield from _question(step, entry, glyphs)
+        case Shortened():
+            yield from (
+                GAP,
+                Block("The agent's older turns were shortened here, to fit its window.", "muted"),
+            )
+        case Heard():
+            yield from (GAP, Block(f"› {entry.text}", "accent"))
+        case Said() if entry.text.strip():
+            yield from (GAP, Block(entry.text, language="markdown"))
+
+
+def _question(step: StepState, question: Question, glyphs: Glyphs) -> Iterator[Block]:
+    asked = question.asked
+    yield styled_block((f"{glyphs.asking} ", "warning"), ("Asked you", "bold"))
+    yield Block(asked.question, quoted=True)
+    for option in asked.options:
+        yield Block(option, "muted", quoted=True, bullet="• ")
+    if question.answer is not None:
+        yield Block(f"› {question.answer or '(left to the agent)'}", "accent")
+    elif step.finished:
+        yield Block("No answer was given.", "muted")
+
+
+def _take_change(use: ToolUse, untold: list[FileChanged]) -> FileChanged | None:
+    """Find the change that a call made.
+
+    Changes are in the order of the calls, and the output names the file.
+    """
+    wrote = use.tool in ("edit_file", "write_file") and use.done and not use.failed
+    return untold.pop(0) if wrote and untold and f" {untold[0].path} (+" in use.output else None
+
+
+def _call(step: StepState, use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[Block]:
+    if use.done:
+        status = StepStatus.FAILED if use.failed or use.exit_code else StepStatus.COMPLETED
+    else:
+        status = StepStatus.CANCELLED if step.finished else StepStatus.RUNNING
+    subject, remark = one_line(call_subject(step, use), SHORT), one_line(call_remark(use), SHORT)
+    yield styled_block(
+        (f"{glyphs.status[status]} ", TONES[status]),
+        (one_line(use.tool), "bold"),
+        (" confined" if use.confined else "", "muted"),
+        (f"  {subject}", "accent"),
+        (f"  {remark}" if remark else "", "muted"),
+        (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
+    )
+    if change:
+        yield diff_block(change, fold=True)
+    elif use.tool == "add_steps" and not use.failed and (steps := _steps_to_add(use)):
+        yield from (Block(text, quoted=True, bullet="+ ") for text in steps)
+    else:
+        yield from _arguments(use, subject)
+        yield from _output(use)
+
+
+def _steps_to_add(use: ToolUse) -> list[str]:
+    """Give each step's title and task, or nothing if the model wrote the steps in some other shape."""
+    steps = use.arguments.get("steps")
+    if not (isinstance(steps, list) and all(isinstance(step, dict) and "task" in step for step in steps)):
+        return []
+    return [f"{step.get('title') or step.get('id')}: {one_line(str(step['task']))}" for step in steps]
+
+
+def _arguments(use: ToolUse, subject: str) -> Iterator[Block]:
+    for name, value in use.arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if text == subject or name in _IN_THE_HEADING.get(use.tool, ()):
+            continue
+        short = len(text) <= SHORT and text == one_line(text)
+        yield styled_block((f"  {one_line(name)}: ", "muted"), (text if short else "", ""))
+        if not short:
+            language = "bash" if name == "command" else language_of(use.arguments.get("path", ""))
+            yield Block(text, language=language, quoted=True, fold="head")
+
+
+def _output(use: ToolUse) -> Iterator[Block]:
+    if use.output.strip():
+        if use.failed and not use.exit_code:
+            yield Block(use.output, "error", quoted=True, fold="head")
+        else:
+            command = use.tool in _COMMAND_TOOLS
+            fold: Fold = None if not use.done else "tail" if command else "head"
+            numbered = use.tool == "read_file" and bool(_NUMBERED.match(use.output))
+            block = Block(use.output, language=_language(use), quoted=True, fold=fold)
+            yield replace(block, from_terminal=command, numbered=numbered)
+    for source in use.sources:
+        yield styled_block(("  source: ", "muted"), (one_line(source, 2000), ""))
+
+
+def _language(use: ToolUse) -> str:
+    if use.tool == "read_file":
+        return language_of(use.arguments.get("path", ""))
+    return language_of_output(use.output) or ("markdown" if use.tool in ("fetch_url", "read_result") else "")
+
+
+def language_of_output(output: str) -> str:
+    if output.startswith(("diff --git", "--- ")):
+        return "diff"
+    return "json" if output.startswith(("{", '["', "[{", "[\n")) else ""
+
+
+def diff_block(change: FileChanged, *, fold: bool) -> Block:
+    hunks = change.diff[change.diff.find("\n@@") + 1 :]
+    return Block(hunks, language="diff", quoted=True, fold="head" if fold else None)
