@@ -68,6 +68,12 @@ class AnswerQuestion(_Command, frozen=True, tag="answer_question"):
     text: str
 
 
+class AddCheck(_Command, frozen=True, tag="add_check"):
+    """Give the live run one more command that must succeed after each round."""
+
+    command: str
+
+
 class EditPlan(_Command, frozen=True, tag="edit_plan"):
     """Record the user's edits to the held plan, so that a change asked for in words starts from them."""
 
@@ -75,9 +81,13 @@ class EditPlan(_Command, frozen=True, tag="edit_plan"):
 
 
 class StartPlan(_Command, frozen=True, tag="start_plan"):
-    """Start the held plan as the user left it, kept steps included."""
+    """Start the held plan as the user left it, kept steps included.
+
+    `check` takes the place of the planner's checks for the whole round, unless it is None.
+    """
 
     steps: tuple[Step, ...]
+    check: tuple[str, ...] | None = None
 
 
 class StartRun(_Command, frozen=True, tag="start_run"):
@@ -120,6 +130,7 @@ RunCommand = (
     | RetryStep
     | Approve
     | AnswerQuestion
+    | AddCheck
     | EditPlan
     | StartPlan
 )

@@ -118,6 +118,7 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     steps: tuple[Step, ...] = ()
     judged: bool = True
     warnings: tuple[Fault, ...] = ()
+    check: tuple[str, ...] = ()
 
 
 class RunResumed(Event, frozen=True, tag="run_resumed"):
@@ -137,12 +138,20 @@ class PlanDrafted(Event, frozen=True, tag="plan_draft"):
     steps: tuple[PlannedStep, ...]
     held: bool = False
     warnings: tuple[Fault, ...] = ()
+    check: tuple[str, ...] = ()
 
 
 class PlanMade(Event, frozen=True, tag="plan"):
+    """`check` is the planner's for the whole round.
+
+    `edited_checks` are those that the user wrote in review.
+    """
+
     round: int
     steps: tuple[PlannedStep, ...]
     warnings: tuple[Fault, ...] = ()
+    check: tuple[str, ...] = ()
+    edited_checks: tuple[str, ...] = ()
 
 
 class StepEvent(Event, frozen=True):
@@ -308,6 +317,37 @@ class StepsAdded(StepEvent, frozen=True, tag="steps_added"):
     steps: tuple[PlannedStep, ...]
 
 
+class CheckAdded(Event, frozen=True, tag="check_added"):
+    """The user gave the live run one more check."""
+
+    command: str
+
+
+class CheckStarted(Event, frozen=True, tag="check_started"):
+    """A check began. With no `step` it is one of the run's."""
+
+    round: int
+    step: str | None
+    command: str
+
+
+class Checked(Event, frozen=True, tag="check"):
+    """A check ended.
+
+    One that was forbidden, could not start or timed out has no `exit_code`, and has failed.
+    """
+
+    round: int
+    step: str | None
+    command: str
+    exit_code: int | None
+    output: str
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
 class StepsReset(Event, frozen=True, tag="steps_reset"):
     """These steps will run again. The first takes the new `task` (or command) and `model`, if given.
 
@@ -413,6 +453,7 @@ class RunFinished(Event, frozen=True, tag="run_finished"):
     error: str | None = None
     usage_by_role: dict[str, Usage] = {}
     usage_by_agent: dict[str, Usage] = {}
+    proof: Literal["checked", "judged"] | None = None
 
 
 def _kinds(base: type[Event]) -> Iterator[type[Event]]:

@@ -32,6 +32,7 @@ _SETTINGS = (
     ("--step-timeout", "run.step_timeout", "SECONDS", "The time that a step may take."),
     ("--max-turns", "run.max_turns", "N", "Model turns that a step may take."),
     ("--max-steps", "run.max_steps", "N", "Steps in a model's plan."),
+    ("--check", "run.check", "COMMAND", "A command that must succeed after each round. Repeatable."),
     ("--planner", "run.planner", None, "A model, fixed rules, or one step for one agent."),
     (
         "--scheduler",
@@ -88,7 +89,7 @@ def settings(command: F) -> F:
     )
     command = trust(command)
     for option, key, metavar, help in reversed(_SETTINGS):
-        kind: dict[str, Any] = {"multiple": metavar == "RULE"}
+        kind: dict[str, Any] = {"multiple": metavar in ("RULE", "COMMAND")}
         if key in CHOICES:
             kind = {"type": click.Choice(CHOICES[key], case_sensitive=False)}
         elif metavar is None:

@@ -8,6 +8,8 @@ import asyncio
 from dataclasses import dataclass
 
 from dagtui.engine.budget import OverBudget
+from dagtui.engine.checks.of_run import check_round, checks_of, failure_of
+from dagtui.engine.checks.proof import changed_tests
 from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
@@ -64,7 +66,7 @@ class Rounds:
             return await self._plan()
         if state.follow_up_waiting:
             self._replan_for_user(round_)
-        elif not round_.steps:
+        elif not round_.steps and round_.decision is None:
             return await self._plan()
         elif not all(step.finished for step in round_.steps.values()):
             await self._execute(round_)
@@ -99,10 +101,30 @@ class Rounds:
         await self._require_model(proposal)
         if proposal.answer and not proposal.new_steps:
             await self._earlier_analyses(number)
-        scope.journal.emit(PlanMade(number, proposal.steps, proposal.warnings))
+        scope.journal.emit(
+            PlanMade(number, proposal.steps, proposal.warnings, proposal.check, proposal.edited_checks)
+        )
         if proposal.new_steps or (proposal.steps and not proposal.answer):
             return None
+        assert scope.state.last_round
+        if failure := await self._run_checks(scope.state.last_round):
+            self._follow(
+                scope.state.last_round, decide(failure, scope.state, scope.settings.run), failure.reasoning
+            )
+            return None
         return Ending(RunStatus.ACHIEVED, proposal.answer or "There is nothing to do.")
+
+    async def _run_checks(self, round_: RoundState) -> Analysed | None:
+        """Run the round's checks. If one fails, that is the round's analysis, which is emitted and given."""
+        scope = self._scope
+        if tests := ", ".join(changed_tests(scope.state)):
+            scope.journal.warn_once("TESTS_CHANGED", f"The run changed or deleted existing tests: {tests}.")
+        if checks_of(scope, round_):
+            self._enter(Phase.ANALYSING, round_.number)
+            await check_round(scope, round_)
+        if failure := failure_of(scope, round_):
+            scope.journal.emit(failure)
+        return failure
 
     async def _require_model(self, proposal: Proposal) -> None:
         """Find out that there is no model before any step has had an effect."""
@@ -160,8 +182,11 @@ class Rounds:
     async def _judge(self, round_: RoundState) -> None:
         """Have the round analysed, and decide what follows. With no analysis, the steps' statuses decide."""
         scope = self._scope
+        if round_.analysis is None:
+            await self._run_checks(round_)
         if round_.analysis is None and self._is_judged(round_):
-            self._enter(Phase.ANALYSING, round_.number)
+            if not checks_of(scope, round_):
+                self._enter(Phase.ANALYSING, round_.number)
             await self._earlier_analyses(round_.number)
             try:
                 await asyncio.shield(self._analysis(round_))

@@ -6,6 +6,8 @@ import logging
 from dagtui import commands as cmd
 from dagtui import events as ev
 from dagtui.engine.budget import OverBudget
+from dagtui.engine.check_runner import CheckRunner
+from dagtui.engine.checks.proof import proof_of
 from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
@@ -49,7 +51,8 @@ class Run:
         calls = Calls(models, journal, settings.run)
         conversation = Conversation(transcript, calls, journal)
         survey, questions = Survey(location, journal), Questions(journal)
-        self._scope = RunScope(journal, calls, tools, settings, survey, conversation, questions)
+        checks = CheckRunner(journal, settings.run.check)
+        self._scope = RunScope(journal, calls, tools, settings, survey, conversation, questions, checks)
         self._planner = Planner(self._scope)
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None
@@ -97,10 +100,12 @@ class Run:
                 self._scope.tools.answer(command)
             case cmd.AnswerQuestion():
                 self._scope.questions.answer(command)
+            case cmd.AddCheck():
+                self._add_check(command.command.strip())
             case cmd.EditPlan():
                 self._rounds.review.edit(command.steps)
             case cmd.StartPlan():
-                self._rounds.review.start(command.steps)
+                self._rounds.review.start(command.steps, command.check)
 
     async def _make_moves(self) -> Ending:
         """Make moves until one gives an ending or the run is cancelled."""
@@ -195,6 +200,14 @@ class Run:
             raise DagtuiError(f"Step {step.id} is {what}, so no agent would hear the message.")
         self._journal.emit(ev.StepMessaged(len(self._state.planned_rounds), step.id, text))
 
+    def _add_check(self, command: str) -> None:
+        if not command:
+            raise DagtuiError("The check is empty.", "Give a command that must succeed, such as `pytest`.")
+        if self._state.phase in (ev.Phase.ANALYSING, ev.Phase.ANSWERING) and self._state.last_round:
+            self._cancel_move()
+            self._rounds.drop_analysis(self._state.last_round)
+        self._journal.emit(ev.CheckAdded(command))
+
     def _retry(self, retry: cmd.RetryStep) -> None:
         """Set a step to run again, with all that depends on it."""
         check_retry(self._state, retry)
@@ -257,9 +270,10 @@ class Run:
             ev.StepOutcome(s.id, s.status, s.result, s.error, s.blocked_by, s.assignee) for s in steps
         )
         totals = (ending.error, dict(state.usage_by_role), dict(state.usage_by_agent))
+        proof = proof_of(state) if ending.status is RunStatus.ACHIEVED else None
         emit(
             ev.RunFinished(
-                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals
+                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals, proof
             )
         )
 

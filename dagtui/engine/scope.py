@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from dagtui.engine.check_runner import CheckRunner
 from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.journal import Journal
 from dagtui.engine.model_calls import Calls
@@ -25,6 +26,7 @@ class RunScope:
     survey: Survey
     conversation: Conversation
     questions: Questions
+    checks: CheckRunner
 
     @property
     def state(self) -> RunState:
@@ -38,6 +40,16 @@ class RunScope:
     def request(self) -> str:
         """The goal with its follow-ups, which is never shortened."""
         return self.state.request()
+
+    @property
+    def users_checks(self) -> list[str]:
+        """The checks that the user gave for the whole run:
+
+        in the settings, in a plan file, or since it began.
+        """
+        return list(
+            dict.fromkeys([*self.settings.run.check, *self.state.start.check, *self.state.added_checks])
+        )
 
     @property
     def attached_files(self) -> list[Attachment]:

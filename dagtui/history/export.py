@@ -68,7 +68,10 @@ def _as_plan_file(run: RunState) -> Plan:
     round_ = _last_plan(run)
     goal = run.request(round_.follow_ups_heard)
     steps = tuple(map(_as_file_step, round_.steps.values()))
-    return Plan(steps=steps, goal=goal if run.start.judged or not steps else None)
+    settings = (run.resumed or run.start).settings.get("run", {})
+    planned = run.last_round.planned_checks if run.last_round else ()
+    check = tuple(dict.fromkeys([*settings.get("check", ()), *run.start.check, *run.added_checks, *planned]))
+    return Plan(steps=steps, goal=goal if run.start.judged or not steps else None, check=check)
 
 
 def _as_file_step(step: StepState) -> Step:

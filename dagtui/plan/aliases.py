@@ -27,8 +27,9 @@ STEP_KEYS = {
     "model_hint": ("model",),
     "assignee": ("agent", "assigned_to"),
     "for_each": (),
+    "check": (),
 }
-PLAN_KEYS = {"steps": ("step", "tasks", "nodes"), "goal": ()}
+PLAN_KEYS = {"steps": ("step", "tasks", "nodes"), "goal": (), "check": ("checks",)}
 
 _NOTHING = frozenset({"", "none", "null", "nil", "n/a", "-", "[]", "없음"})
 _SEPARATOR = re.compile(r"[,;]|\band\b")

@@ -69,6 +69,7 @@ class _Reader:
             steps=tuple(references.resolved(step) for step in steps),
             goal=self._text(fields, "goal", "The plan"),
             warnings=tuple(self._warnings),
+            check=self._checks(fields),
         )
 
     def _step(self, entry: object, position: int) -> Step | None:
@@ -97,10 +98,20 @@ class _Reader:
             assignee=self.agent(text["assignee"], owner),
             for_each=text["for_each"],
             type=text["type"],
+            check=text["check"],
             unconfined=self._flag(fields, "unconfined", owner),
             may_add_steps=self._flag(fields, "may_add_steps", owner),
         )
         return step if id else None
+
+    def _checks(self, fields: Mapping[str, list[Any]]) -> tuple[str, ...]:
+        """The plan's `check` is one command, or a list of them."""
+        values = (
+            each
+            for value in fields.get("check", ())
+            for each in (value if isinstance(value, list) else [value])
+        )
+        return tuple(filter(None, (self._text({"check": [value]}, "check", "The plan") for value in values)))
 
     def _check_work(self, text: Mapping[str, str | None], owner: str) -> None:
         if text["task"] and text["run"]:

@@ -41,7 +41,7 @@ def load_plan(
         raise UsageError(
             f"The plan file {path} has {count}:{lines}", "Nothing was run. Mend the file and try again."
         )
-    return Plan(steps=plan.steps, goal=plan.goal, warnings=tuple(warnings))
+    return Plan(steps=plan.steps, goal=plan.goal, warnings=tuple(warnings), check=plan.check)
 
 
 def check_plan(plan: Plan) -> None:
@@ -62,6 +62,7 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
     stage = stages(written) if annotated else {}
     steps = [_fields(step) | ({"stage": stage[step.id]} if annotated else {}) for step in written]
     head = {"goal": _without_nul(plan.goal)} if plan.goal else {}
+    head |= {"check": [_without_nul(each) for each in plan.check]} if plan.check else {}
     warnings: list[dict[str, str]] = msgspec.to_builtins(list[Fault](plan.warnings))
     if format == "json":
         document = head | {"steps": steps} | ({"warnings": warnings} if annotated else {})

@@ -27,6 +27,7 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     type: str | None = None
     unconfined: bool = False
     may_add_steps: bool = False
+    check: str | None = None
 
     @property
     def label(self) -> str:
@@ -61,3 +62,4 @@ class Plan(Struct, frozen=True, kw_only=True):
     answer: str | None = None
     discard: tuple[str, ...] = ()
     warnings: tuple[Fault, ...] = ()
+    check: tuple[str, ...] = ()

@@ -27,6 +27,7 @@ _PLAN_SPELLINGS = by_spelling(
         "steps": (*PLAN_KEYS["steps"], "subtasks"),
         "answer": ("final_answer", "reply"),
         "discard": (),
+        "check": ("checks",),
         "edges": ("dependencies",),
     }
 )
@@ -52,6 +53,7 @@ def read_plan(data: object, kept: Collection[str] = ()) -> Plan:
         steps=tuple(references.resolved(step) for step in steps),
         discard=References((), kept).resolved(discard).dependencies,
         warnings=warnings + dropped,
+        check=tuple(_commands(fields.get("check", []))),
     )
 
 
@@ -167,6 +169,7 @@ def _step(entry: object) -> Step:
         model_hint=_hint(fields.get("model_hint")),
         assignee=_hint(fields.get("assignee")),
         for_each=", ".join(_references(fields.get("for_each"))) or None,
+        check=" && ".join(_commands(fields.get("check", []))) or None,
     )
 
 
@@ -214,6 +217,13 @@ def _references(value: object) -> Iterator[str]:
             waiting.append(named[0] if named else list(value))
         elif name := printable(scalar_text(value) or "").strip().replace("\n", " "):
             yield name
+
+
+def _commands(values: list[Any]) -> list[str]:
+    """Give the commands among the values, each of which may be a list of them."""
+    flat = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    texts = (printable(each).strip() for each in flat if isinstance(each, str))
+    return [text for text in texts if not means_nothing(text)]
 
 
 def _hint(values: object) -> str | None:

@@ -40,4 +40,8 @@ def needs_model(plan: Plan | None) -> bool:
 def written_plan(run: RunState) -> Plan | None:
     """Give the plan file that a run started from, or None if it started from a goal."""
     start = run.start
-    return Plan(steps=start.steps, goal=start.goal if start.judged else None) if start.from_file else None
+    return (
+        Plan(steps=start.steps, goal=start.goal if start.judged else None, check=start.check)
+        if start.from_file
+        else None
+    )

@@ -193,7 +193,13 @@ class Session:
         """Plan a goal. Nothing is run or stored; a direct reply is the plan's `answer`."""
         journal = Journal(self._first_state(goal, (), None), self.clock, lambda _: None)
         proposal = await self._new_attempt(journal, self.settings).run.propose()
-        return Plan(steps=proposal.steps, goal=goal, answer=proposal.answer, warnings=proposal.warnings)
+        return Plan(
+            steps=proposal.steps,
+            goal=goal,
+            answer=proposal.answer,
+            warnings=proposal.warnings,
+            check=proposal.check,
+        )
 
     async def resume(
         self, run: str | None = None, *, retry: cmd.RetryStep | None = None, raised_budget: bool = False
@@ -292,6 +298,7 @@ class Session:
             steps=steps_to_run(plan, self.settings.agents),
             judged=plan is None or bool(plan.goal),
             warnings=plan.warnings if plan else (),
+            check=plan.check if plan else (),
         )
         return first_state(start, self.clock)
 

@@ -75,6 +75,8 @@ def _checked(key: str, value: Any) -> tuple[str, Any]:
         listed = value if isinstance(value, list) else [value]
         tables = [{"model": each} if isinstance(each, str) else each for each in listed]
         value = [_fields(table, schema.Deployment, key) for table in tables]
+    if key == "run.check" and isinstance(value, str):
+        value = [value]
     if key in CHOICES:
         value = str(value).lower()
         if value not in CHOICES[key]:

@@ -29,6 +29,9 @@ class RoundState(Struct):
     decision: Decision | None = None
     children: dict[str, StepState] = {}
     last_ended: str = ""
+    planned_checks: tuple[str, ...] = ()
+    checking: str | None = None
+    checks: list[ev.Checked] = []
 
     @property
     def has_results(self) -> bool:
@@ -87,6 +90,10 @@ class RunState(Struct):
     questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
     answers: list[tuple[str, str]] = []
     steps_added: int = 0
+    added_checks: list[str] = []
+    users_checks: set[str] = set()
+    last_undo: int = 0
+    proof: str | None = None
     changes: list[ev.FileChanged] = []
     warnings: list[ev.Warned] = []
     retrying: ev.Retrying | None = None
@@ -103,7 +110,8 @@ class RunState(Struct):
 
     @classmethod
     def begin(cls, start: ev.RunStarted) -> "RunState":
-        return cls(start, seq=start.seq, time=start.time)
+        written = {*start.check, *(step.check for step in start.steps if step.check)}
+        return cls(start, seq=start.seq, time=start.time, users_checks=written)
 
     @property
     def id(self) -> str:
@@ -160,15 +168,17 @@ class RunState(Struct):
                 self._apply_plan(event)
             case ev.StepsReset() | ev.Analysed() | ev.Decided():
                 self._apply_to_round(self.rounds[event.round - 1], event)
+            case ev.CheckAdded() | ev.CheckStarted() | ev.Checked():
+                self._apply_check(event)
             case ev.Retrying() | ev.Spent():
                 self._apply_model_call(event)
             case ev.RunResumed():
                 self.earlier_seconds, self.resumed = self.elapsed(self.time), event
                 self.mark_interrupted()
-                self.status, self.answer, self.error = RunStatus.RUNNING, "", None
+                self.status, self.answer, self.error, self.proof = RunStatus.RUNNING, "", None, None
             case ev.RunFinished():
                 self._settle(event.status)
-                self.answer, self.error = event.answer, event.error
+                self.answer, self.error, self.proof = event.answer, event.error, event.proof
             case _:
                 self._apply_to_run(event)
         self.seq, self.time = event.seq, event.time
@@ -180,14 +190,18 @@ class RunState(Struct):
             for step in round_.all_steps():
                 if step.status is StepStatus.RUNNING:
                     step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, "Interrupted"
+                    step.checking = None
                     step.questions.clear()
 
     def _settle(self, status: RunStatus) -> None:
         self.status, self.phase, self.paused, self.retrying = status, None, False, None
         self.rounds = self.planned_rounds
         self.questions.clear()
+        for round_ in self.rounds:
+            round_.checking = None
 
     def _apply_undo(self, event: ev.ChangesUndone) -> None:
+        self.last_undo = event.seq
         """An undo may come long after the run ended, so it leaves `time`, and with it the duration, alone."""
         undone = set(event.changes)
         self.seq = event.seq
@@ -221,11 +235,13 @@ class RunState(Struct):
         del self.rounds[event.round - 1 :]
         before = self.rounds[-1].steps if self.rounds else {}
         round_ = RoundState(event.round, warnings=event.warnings, follow_ups_heard=len(self.follow_ups))
+        round_.planned_checks = event.check
         if isinstance(event, ev.PlanDrafted):
             round_.draft, round_.held = True, event.held
             self.unreviewed = event if event.held else self.unreviewed
         else:
             self.unreviewed = None
+            self.users_checks.update(event.edited_checks)
         kept = {spec.id for spec in event.steps if spec.kept}
         for spec in event.steps:
             step = round_.steps[spec.id] = _carried(spec, before.get(spec.kept_from or spec.id), kept)
@@ -242,11 +258,13 @@ class RunState(Struct):
                 self.rounds = self.planned_rounds
             case ev.StepsReset():
                 round_.analysis = round_.decision = self.unreviewed = None
+                round_.checks, round_.checking = [], None
                 round_.reset(event)
 
     def _apply_to_step(self, event: ev.StepEvent) -> None:
         step = self.step(event.round, event.step)
-        if step is None:
+        # The run's own check belongs to no step, and may ask for approval all the same.
+        if step is None and not isinstance(event, ev.ApprovalAsked | ev.ApprovalAnswered):
             return
         match event:
             case ev.QuestionAnswered():
@@ -259,12 +277,14 @@ class RunState(Struct):
                 self.questions[event.id] = event
             case ev.ApprovalAnswered():
                 self.questions.pop(event.id, None)
-            case ev.StepCompleted():
+            case ev.StepCompleted() if step:
                 self.rounds[event.round - 1].last_ended = event.step
                 for question in step.questions:
                     self.questions.pop(question, None)
             case ev.FileChanged():
                 self.changes.append(event)
+        if step is None:
+            return
         had = step.children
         step.apply(event)
         if isinstance(event, ev.FannedOut):
@@ -272,6 +292,21 @@ class RunState(Struct):
             for child in had:
                 children.pop(child.id, None)
             children.update((child.id, child) for child in step.children)
+
+    def _apply_check(self, event: ev.CheckAdded | ev.CheckStarted | ev.Checked) -> None:
+        if isinstance(event, ev.CheckAdded):
+            self.added_checks.append(event.command)
+            self.users_checks.add(event.command)
+            if (last := self.last_round) and last.decision in (None, Decision.ANSWER):
+                last.analysis = last.decision = None  # The round is judged again, with the new check.
+            return
+        round_ = self.rounds[event.round - 1]
+        owner = self.step(event.round, event.step) or round_
+        owner.checking = event.command if isinstance(event, ev.CheckStarted) else None
+        if isinstance(event, ev.Checked):
+            # A step keeps every try. A round keeps the latest run of each check.
+            earlier = (each for each in owner.checks if owner is not round_ or each.command != event.command)
+            owner.checks = [*earlier, event]
 
     def _apply_model_call(self, event: ev.Retrying | ev.Spent) -> None:
         step = self.step(event.round, event.step)

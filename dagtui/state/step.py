@@ -109,6 +109,8 @@ class StepState(Struct):
     log: list[LogEntry] = []
     progress: Progress = field(default_factory=Progress)
     continued: bool = False
+    checking: str | None = None
+    checks: list[ev.Checked] = []
     steps_added: int = 0
     changes: list[ev.FileChanged] = []
     undone: list[ev.FileChanged] = []
@@ -194,7 +196,7 @@ class StepState(Struct):
             case ev.StepCompleted():
                 self.status, self.ended = event.status, event.time
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
-                self.usage = event.usage
+                self.usage, self.checking = event.usage, None
                 self.questions.clear()
 
     def mark_undone(self, seqs: Collection[int]) -> None:

@@ -15,6 +15,8 @@ from dagtui.redaction import redact
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.permissions.policy import PermissionRequest
+from dagtui.tools.scope import CheckCommand
+from dagtui.tools.shell.checks import authorize_check, run_check
 from dagtui.tools.shell.command_step import run_command_step
 from dagtui.tools.tool import Tool, ToolResult
 from dagtui.workspace.protocol import Workspace
@@ -74,6 +76,12 @@ class Dispatcher:
     ) -> ToolResult:
         context = ToolContext("run_command", call, self._attempt)
         return await _result_of(run_command_step(context, command, item, results))
+
+    async def authorize_check(self, script: str) -> ToolResult:
+        return await _result_of(authorize_check(ToolContext("run_command", "check", self._attempt), script))
+
+    async def run_check(self, check: CheckCommand) -> ToolResult:
+        return await _result_of(run_check(ToolContext("run_command", "check", self._attempt), check))
 
     async def confirm(self, tool: str, action: str, target: str) -> bool:
         request = PermissionRequest(tool, action, target)

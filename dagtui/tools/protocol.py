@@ -6,13 +6,14 @@ from typing import Any, Protocol
 from dagtui.commands import Approve
 from dagtui.events import Listener
 from dagtui.settings.schema import Settings, ToolSettings
-from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
+from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, CheckCommand, StepScope
 from dagtui.tools.tool import Tool, ToolResult, ToolSpec
 from dagtui.workspace.protocol import Workspace
 
 __all__ = [
     "RESULT_LIMIT",
     "STEP_OUTPUT_LIMIT",
+    "CheckCommand",
     "RunTools",
     "StepScope",
     "StepTools",
@@ -50,6 +51,12 @@ class StepTools(Protocol):
         The output is the command's alone, with no notes and no keys hidden. `item` becomes `$ITEM`, and
         `results`, by step id, become the files in `$DAGTUI_RESULTS`.
         """
+
+    async def authorize_check(self, script: str) -> ToolResult:
+        """Get permission for a check that a model wrote, as for any command. A refusal is a failed result."""
+
+    async def run_check(self, check: CheckCommand) -> ToolResult:
+        """Run a check with `pipefail` and without asking. One that could not run has no exit code."""
 
     async def confirm(self, tool: str, action: str, target: str) -> bool:
         """Put a question of the engine's own in the approval queue. With nobody to ask, the answer is yes."""

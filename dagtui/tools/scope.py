@@ -1,8 +1,8 @@
 """What the engine tells the tools about one attempt at a step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 RESULT_LIMIT = 30_000
@@ -31,3 +31,13 @@ class StepScope:
     sees_images: bool = False
     readable: tuple[Path, ...] = ()
     unconfined: bool = False
+
+
+@dataclass(frozen=True)
+class CheckCommand:
+    """A check to run. It finds the step's `result` in the file `$RESULT`."""
+
+    script: str
+    result: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None

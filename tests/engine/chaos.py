@@ -50,6 +50,7 @@ def random_steps(rng, *, commands=0.0):
             {"run": "true"} if rng.random() < commands else {"task": f"Do {id}{'!' * (rng.random() < 0.2)}"}
         )
         each = {"for_each": after[0]} if after and rng.random() < 0.25 else {}
+        each |= {"check": "true"} if rng.random() < 0.2 else {}
         steps.append({"id": id, "dependencies": after, **work, **each})
     rng.shuffle(steps)
     return steps
@@ -163,6 +164,12 @@ class RandomTools:
         await (self.confirm(tool, "ask", "you") if tool == "ask" else ticks(self.rng, 6))
         return ToolResult("Done.")
 
+    async def authorize_check(self, script):
+        return ToolResult("Refused.", failed=self.rng.random() < 0.2)
+
+    async def run_check(self, check):
+        return await self.run_step("check", check.script, item=None, results={})
+
     async def run_step(self, call, command, *, item, results):
         await ticks(self.rng, 12)
         failed = self.rng.random() < 0.1
@@ -183,6 +190,7 @@ class RandomUser:
         choices = {
             cmd.Steer(f"<follow-up {rng.random()}>"): 3,
             cmd.ReplanNow(): 2,
+            cmd.AddCheck(f"check {rng.randint(1, 2)}"): 1,
             cmd.Cancel(): 1,
             cmd.Pause(rng.random() < 0.6): 3,
             cmd.StopStep(step): 4,

@@ -16,6 +16,7 @@ class Referee:
         self.events, self.steps, self.status = [], {}, {}
         self.attempt_open = self.paused = False
         self.without_slot, self.unanswered = set(), set()
+        self.passed, self.added_checks = {}, set()
         self.unheard_follow_ups, self.answer = 0, ""
 
     def see(self, event):
@@ -38,6 +39,10 @@ class Referee:
                 self._withdraw_steps_added_by(set(event.steps) - set(event.continued))
             case ev.FollowUp() | ev.FollowUpRefused():
                 self.unheard_follow_ups += 1 if isinstance(event, ev.FollowUp) else -1
+            case ev.Checked():
+                self.passed[event.step or event.command] = event.passed
+            case ev.CheckAdded():
+                self.added_checks.add(event.command)
             case ev.Paused():
                 self.paused = event.paused
             case ev.AnswerDelta() | ev.AnswerReset():
@@ -130,6 +135,8 @@ class Referee:
         assert all(step.status not in (RUNNING, StepStatus.PENDING) for step in event.steps)
         assert len({step.id for step in event.steps}) == len(event.steps)
         assert event.answer.strip()
+        if event.status is RunStatus.ACHIEVED:
+            assert all(self.passed.get(check) for check in self.added_checks), "a check was overruled"
         for id, step in self.steps.items():
             if self.status[id] is COMPLETED:
                 assert all(self.status[name] is COMPLETED for name in step.dependencies), "a stale result"

@@ -101,6 +101,7 @@ EXAMPLES = [
     cmd.MessageStep("a", "Hurry"),
     cmd.RetryStep("a", "Another task", "fast"),
     cmd.Approve("1", ev.Choice.REFUSE, "No"),
+    cmd.AddCheck("pytest"),
     cmd.AnswerQuestion("ask1", "Blue"),
     cmd.EditPlan(STEPS),
     cmd.StartPlan(STEPS),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from dagtui.engine.prompts.truncation import fitted
-from dagtui.events import FileChanged, StepStatus
+from dagtui.engine.prompts.truncation import fitted, tail
+from dagtui.events import Checked, FileChanged, StepStatus
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
 from dagtui.text import one_line, printable
@@ -64,6 +64,22 @@ def commands(steps: Iterable[StepState], characters: int) -> list[tuple[str, str
             end = output if len(output) <= characters else "…" + output[-characters:]
             entries.append((f"Step {step.id}: {_call(use, 600)}", end))
     return entries
+
+
+def check_status(check: Checked) -> str:
+    if check.exit_code is None:
+        return "could not run to its end"
+    return "passed" if check.passed else f"failed with exit code {check.exit_code}"
+
+
+def checks_within(checks: Sequence[tuple[str, Checked]], tokens: int) -> str:
+    """Give each check, after the name of its owner, with as much of the end of its output as fits."""
+    entries = []
+    for owner, check in checks:
+        end = tail(check.output, max(0, min(tokens // len(checks) - 60, 200 if check.passed else tokens)))
+        heading = f"{owner}: the check `{one_line(check.command, 600)}` {check_status(check)}."
+        entries.append((heading, end if end == check.output else f"…{end}"))
+    return fitted(entries, tokens)
 
 
 def changed_lines(changes: Sequence[FileChanged], tokens: int, *, context: bool = False) -> str:

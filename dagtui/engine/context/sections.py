@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from dagtui.engine.prompts import paragraphs, section
+from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.engine.surroundings.instructions import Instructions
@@ -101,9 +101,11 @@ def of_run(scope: RunScope) -> dict[str, Section]:
 
 
 def goal(scope: RunScope) -> str:
-    """Give the goal, its follow-ups, and what the user has answered to steps' questions."""
+    """Give the goal, its follow-ups, the user's answers to steps' questions, and the user's checks."""
     answers = (f"[Asked]: {asked}\n[User answer]: {answer}" for asked, answer in scope.state.answers)
-    return paragraphs(f"Goal: {scope.request}", *answers)
+    checks = [f"- {check}" for check in scope.users_checks]
+    checked = "\n".join([prompt("run_checks"), *checks]) if checks else ""
+    return paragraphs(f"Goal: {scope.request}", *answers, checked)
 
 
 def attached_images(scope: RunScope) -> list[Image]:

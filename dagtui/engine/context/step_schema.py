@@ -15,7 +15,7 @@ def roles_of(settings: Settings) -> list[str]:
     return list(dict.fromkeys([SMART, FAST, *settings.models]))
 
 
-def step_schema(settings: Settings, tools: Sequence[str] = ()) -> dict[str, Any]:
+def step_schema(settings: Settings, tools: Sequence[str] = (), *, checks: bool = True) -> dict[str, Any]:
     """Give the JSON schema. Hints are enums, because small models write whole sentences into free text."""
     text: dict[str, Any] = {"type": "string"}
     required = {"id": text, "title": text, "task": text, "dependencies": {"type": "array", "items": text}}
@@ -24,6 +24,8 @@ def step_schema(settings: Settings, tools: Sequence[str] = ()) -> dict[str, Any]
         "model_hint": text | {"enum": roles_of(settings)},
         "for_each": text,
     }
+    if checks:
+        optional["check"] = text
     if settings.agents:
         optional["assignee"] = text | {"enum": list(settings.agents)}
     return {"type": "object", "properties": required | optional, "required": list(required)}

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from dagtui.engine.checks.proof import changed_tests
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, shortened
 from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.engine.model_calls import Reporter
-from dagtui.engine.prompts.truncation import TRUNCATED, fitted
+from dagtui.engine.prompts import prompt
+from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import Analysed, StepStatus
 from dagtui.messages import Message
@@ -30,7 +32,7 @@ _SHAPE = ToolSpec(
         "required": list(_REQUIRED),
     },
 )
-_SECTIONS = ("conversation", "goal", "attachments", "steps", "commands", "diff")
+_SECTIONS = ("conversation", "goal", "attachments", "steps", "commands", "checks", "diff", "tests")
 
 
 async def analyse(scope: RunScope, round_: RoundState) -> None:
@@ -46,11 +48,18 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
         tokens = min(tokens, profile.diff_tokens)
         return evidence.changed_lines(scope.state.changes, tokens, context=profile.diff_context)
 
+    checks = [(f"Step {step.id}", step.checks[-1]) for step in steps if step.checks]
+    checks += [("The run", check) for check in round_.checks]
+    tests = ", ".join(changed_tests(scope.state))
     parts = sections.of_run(scope)
     parts |= {
         "conversation": replace(parts["conversation"], share=1 / 4),
         "attachments": replace(parts["attachments"], share=1 / 4),
         "commands": shortened(lambda tokens: fitted(commands, tokens), 1 / 4),
+        "checks": shortened(lambda tokens: evidence.checks_within(checks, tokens), 1 / 8),
+        "tests": shortened(
+            lambda tokens: tests and prompt("tests_changed", paths=cut(tests, tokens)), 1 / 16
+        ),
         "diff": shortened(diff, 1 / 3),
         "steps": shortened(lambda tokens: fitted(entries, tokens), 1),
     }

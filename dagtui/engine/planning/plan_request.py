@@ -35,7 +35,7 @@ async def ask_for_plan(scope: RunScope, note: str, show_draft: Callable[[Plan], 
     number = before.number + 1 if before else 1
     kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []
     tools = [spec.name for spec in await scope.tools.specs(profile=profile.name)]
-    rules, shape = _rules(scope, profile, tools), _shape(scope, tools, replanning=before is not None)
+    rules, shape = _rules(scope, profile, tools), _shape(scope, profile, tools, replanning=before is not None)
     parts = sections.of_run(scope)
     parts |= {
         "conversation": replace(parts["conversation"], share=1),
@@ -70,6 +70,7 @@ def held_note(steps: Sequence[Step]) -> str:
         after = ", ".join(step.dependencies) or "nothing"
         each = f", for_each {step.for_each}" if step.for_each else ""
         lines.append(f"- {step.id} (after {after}{each}): {_work(step)}")
+        lines += [f"  check: {step.check}"] if step.check else []
     return "\n".join(lines)
 
 
@@ -97,7 +98,9 @@ def _progress(before: RoundState, profile: Profile, tokens: int) -> str:
     reasoning, advice = (before.analysis.reasoning, before.analysis.next) if before.analysis else ("", "")
     judged = section("Review of that work", cut(reasoning, tokens // 4))
     advised = section("What the review says to do next", cut(advice, tokens // 4))
-    closing = paragraphs(judged, advised, profile.prompt("replan"))
+    failed = [check for check in before.checks if not check.passed]
+    checks = evidence.checks_within([("The run", check) for check in failed], tokens // 3)
+    closing = paragraphs(checks, judged, advised, profile.prompt("replan"))
     entries = [_entry(step, profile.plan_result_characters) for step in before.steps.values()]
     return paragraphs(section("Work so far", fitted(entries, tokens - estimate(closing))), closing)
 
@@ -106,13 +109,21 @@ def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
     heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400, clean=printable)}"
     if step.status is not StepStatus.COMPLETED and evidence.acted(step):
         heading += f"\nTools recorded: {'; '.join(evidence.tool_record(step))}"
-    outcome = redact("\n".join(filter(None, [step.error, step.result])))
+    last_check = step.checks[-1].output if step.checks and not step.checks[-1].passed else ""
+    outcome = redact(
+        "\n".join(filter(None, [step.error, step.result, section("The check's output", last_check)]))
+    )
     return heading, outcome[:characters] + f"\n{TRUNCATED}" * (outcome[:characters] != outcome)
 
 
-def _shape(scope: RunScope, tools: list[str], *, replanning: bool) -> ToolSpec:
+def _shape(scope: RunScope, profile: Profile, tools: list[str], *, replanning: bool) -> ToolSpec:
     text = {"type": "string"}
-    properties = {"steps": {"type": "array", "items": step_schema(scope.settings, tools)}, "answer": text}
+    properties = {
+        "steps": {"type": "array", "items": step_schema(scope.settings, tools, checks=profile.plans_checks)},
+        "answer": text,
+    }
+    if profile.plans_checks:
+        properties["check"] = text
     if replanning:
         properties["discard"] = {"type": "array", "items": text}
     return ToolSpec(

@@ -32,6 +32,8 @@ class Proposal:
     steps: tuple[PlannedStep, ...]
     warnings: tuple[Fault, ...] = ()
     answer: str | None = None
+    check: tuple[str, ...] = ()
+    edited_checks: tuple[str, ...] = ()
 
     @property
     def new_steps(self) -> list[PlannedStep]:
@@ -46,7 +48,7 @@ class Planner:
         """Plan the next round. `held` are the steps under review, when the user has asked for a change."""
         state, planner = self._scope.state, self._scope.settings.run.planner
         if (draft := state.unreviewed) and all(each.seq < draft.seq for each in state.follow_ups):
-            return Proposal(draft.steps, draft.warnings)  # An earlier attempt left it under review.
+            return Proposal(draft.steps, draft.warnings, check=draft.check)  # It was left under review.
         if state.last_round is None and state.start.from_file:
             if not state.follow_ups:
                 return as_written(state.start.steps, state.start.warnings)
@@ -82,7 +84,10 @@ class Planner:
         if (count := len(mended) - len(merged.kept)) > (limit := self._scope.settings.run.max_steps):
             message = f"The planner made {count} steps, though it was asked for at most {limit}."
             warnings.append(Fault("TOO_MANY_STEPS", message))
-        return Proposal(placed(mended, merged.kept), tuple(warnings), plan.answer)
+        # A re-plan may correct the planner's own check, but cannot be rid of it by leaving it out.
+        before = self._scope.state.last_round
+        check = plan.check or (before.planned_checks if before else ())
+        return Proposal(placed(mended, merged.kept), tuple(warnings), plan.answer, check)
 
     def _merged(self, plan: Plan, *, rerun_restated: bool = False) -> Merged:
         before = self._scope.state.last_round

@@ -28,20 +28,28 @@ class Review:
     async def hold(self, number: int, proposal: Proposal) -> Proposal:
         """Give the plan as the user left it."""
         self._edited, self._started = None, asyncio.get_running_loop().create_future()
-        self._journal.emit(PlanDrafted(number, proposal.steps, held=True, warnings=proposal.warnings))
+        self._journal.emit(
+            PlanDrafted(number, proposal.steps, held=True, warnings=proposal.warnings, check=proposal.check)
+        )
         return await self._started
 
     def edit(self, steps: Sequence[Step]) -> None:
         self._waiting()
         self._edited = steps
 
-    def start(self, steps: Sequence[Step]) -> None:
+    def start(self, steps: Sequence[Step], check: tuple[str, ...] | None) -> None:
         held, started = self._waiting()
         if not steps:
             raise DagtuiError("The plan has no steps.", "Add one, or cancel the run.")
         if empty := next((step for step in steps if not (step.run or step.task).strip()), None):
             raise DagtuiError(f"Step {empty.id} has no task.", "Give it one, or delete it.")
-        started.set_result(Proposal(_with_kept(as_written(steps).steps, held.steps)))
+        check = held.check if check is None else check
+        proposed = {*held.check, *(step.check for step in held.steps)}
+        edited = tuple(
+            each for each in (*check, *(step.check for step in steps)) if each and each not in proposed
+        )
+        planned = _with_kept(as_written(steps).steps, held.steps)
+        started.set_result(Proposal(planned, check=check, edited_checks=edited))
 
     def _waiting(self) -> tuple[PlanDrafted, asyncio.Future[Proposal]]:
         held = self._journal.state.unreviewed

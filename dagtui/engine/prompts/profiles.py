@@ -27,6 +27,7 @@ class Profile:
     idle_tools_offered: bool
     reads_named_files: bool
     nested_instructions: bool
+    plans_checks: bool
     # Limits on what the planner and the analysis are shown. None leaves only the model's window as a limit.
     plan_result_characters: int | None
     analysis_result_characters: int | None
@@ -48,6 +49,7 @@ SMALL = Profile(
     idle_tools_offered=False,
     reads_named_files=True,
     nested_instructions=False,
+    plans_checks=False,
     plan_result_characters=500,
     analysis_result_characters=10_000,
     command_output_characters=200,
@@ -67,6 +69,7 @@ FULL = Profile(
     idle_tools_offered=True,
     reads_named_files=False,
     nested_instructions=True,
+    plans_checks=True,
     plan_result_characters=None,
     analysis_result_characters=None,
     command_output_characters=1500,

@@ -12,6 +12,7 @@ from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.briefing import brief
 from dagtui.engine.steps.named_files import read_named_files
 from dagtui.engine.steps.reviews import REVIEWS
+from dagtui.engine.steps.step_check import StepCheck
 from dagtui.engine.steps.supervisor import StepSupervisor
 from dagtui.engine.steps.tools import own_tools
 from dagtui.events import MessageAdded, MessagesReplaced, StepStarted
@@ -41,7 +42,7 @@ class AgentStep:
         self._own_tools = own_tools(attempt, profile)
         self._specs = await offered_tools(attempt, profile, self._own_tools, budget)
         self._budget = budget - size_of(self._specs)
-        self._supervisor = StepSupervisor(attempt, [REVIEWS[name](attempt) for name in profile.reviews])
+        self._follow_ups_heard = len(attempt.scope.state.follow_ups)
         self._opening = self._stored[:OPENING] or await self._brief(self._budget)
         given = paragraphs(*(message.text for message in self._opening))
         return StepStarted(
@@ -61,7 +62,11 @@ class AgentStep:
                 self._continue(context)
             else:
                 await self._begin(context, tools, room)
-            agent = Agent(context, model, tools, self._supervisor)
+            reviews = [
+                *(REVIEWS[name](attempt) for name in self._profile.reviews),
+                StepCheck(attempt, dispatcher),
+            ]
+            agent = Agent(context, model, tools, StepSupervisor(attempt, reviews, self._follow_ups_heard))
             try:
                 return await agent.work(attempt.scope.settings.run.max_turns, attempt.step.progress.turns)
             except AgentStopped as stopped:

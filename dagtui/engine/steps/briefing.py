@@ -24,7 +24,9 @@ async def brief(attempt: Attempt, profile: Profile, tools: list[str], tokens: in
     scope, step = attempt.scope, attempt.step
     parts = sections.of_run(scope)
     task = _task(step, tools)
-    goal = "" if scope.request in step.spec.task and not scope.state.answers else sections.goal(scope)
+    goal = sections.goal(scope)
+    if scope.request in step.spec.task:
+        goal = goal.removeprefix(f"Goal: {scope.request}").strip()
     parts |= {
         "goal": fixed(goal),
         "task": fixed(task),
@@ -52,6 +54,8 @@ def _task(step: StepState, tools: list[str]) -> str:
         lines.append(f"Item: {step.item}")
     if spec.tool_hint:
         lines.append(f"{'Suggested tool' if spec.tool_hint in tools else 'Hint'}: {spec.tool_hint}")
+    if spec.check:
+        lines.append(prompt("step_check", command=spec.check))
     return "\n".join(lines)
 
 

@@ -3,10 +3,11 @@
 from contextlib import aclosing
 
 from dagtui.engine.steps.attempt import Attempt, StepFailed
+from dagtui.engine.steps.step_check import StepCheck
 from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
 from dagtui.redaction import HIDDEN, redact
 from dagtui.text import one_line
-from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope
+from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope, StepTools
 
 _FAILED_CONFINED = "It ran confined. A step that needs the network or other paths can set unconfined = true."
 
@@ -14,26 +15,34 @@ _FAILED_CONFINED = "It ran confined. A step that needs the network or other path
 class CommandStep:
     def __init__(self, attempt: Attempt) -> None:
         self._scope, self._round, self._step = attempt.scope, attempt.round, attempt.step
-        self._timeout = attempt.timeout
+        self._attempt, self._timeout = attempt, attempt.timeout
         self._command = self._step.spec.run or ""
 
     async def prepare(self) -> StepStarted:
         return StepStarted(self._round.number, self._step.id, given=self._command)
 
     async def work(self) -> str:
-        number, step, emit = self._round.number, self._step, self._scope.journal.emit
+        number, step = self._round.number, self._step
         if self._scope.state.resumed and HIDDEN in self._command + (step.item or ""):
             raise StepFailed(
                 "The command held a key, which the history does not store and which is not set now. "
                 "Set the key as it was and resume again, or edit the step."
             )
         limits = StepScope(number, step.id, self._timeout.paused, unconfined=step.spec.unconfined)
-        arguments = {"command": self._command}
         async with aclosing(self._scope.tools.for_step(limits)) as tools:
-            confined = await tools.is_confined("run_command", arguments)
-            emit(ToolStarted(number, step.id, "1", "run_command", arguments, confined))
-            await self._scope.journal.saved()
-            ran = await tools.run_step("1", self._command, item=step.item, results=self._results())
+            output = await self._run(tools)
+            check = StepCheck(self._attempt, tools)
+            if await check.failed_check(output):
+                raise StepFailed(check.failure or "", output)
+            return output
+
+    async def _run(self, tools: StepTools) -> str:
+        number, step, emit = self._round.number, self._step, self._scope.journal.emit
+        arguments = {"command": self._command}
+        confined = await tools.is_confined("run_command", arguments)
+        emit(ToolStarted(number, step.id, "1", "run_command", arguments, confined))
+        await self._scope.journal.saved()
+        ran = await tools.run_step("1", self._command, item=step.item, results=self._results())
         hidden = redact(ran.output)  # Keys are hidden before any cut, which could leave half of one.
         note = f"\n{_FAILED_CONFINED}" if ran.confined and ran.failed else ""
         shown = hidden[-RESULT_LIMIT:] + note

@@ -13,9 +13,9 @@ _MESSAGE = "[User message]: "
 class StepSupervisor:
     """The follow-ups that came before the step are in its briefing, so they are not given again."""
 
-    def __init__(self, attempt: Attempt, reviews: Sequence[Review]) -> None:
+    def __init__(self, attempt: Attempt, reviews: Sequence[Review], follow_ups_heard: int) -> None:
         self._run, self._step, self._reviews = attempt.scope.state, attempt.step, reviews
-        self._follow_ups_taken = len(self._run.follow_ups)
+        self._follow_ups_taken = follow_ups_heard
         stored = self._step.progress.messages
         self._messages_taken = sum(each.role == "user" and each.text.startswith(_MESSAGE) for each in stored)
         self._objections_made = [0] * len(reviews)

@@ -35,7 +35,7 @@ async def run_command_step(
     output = HeadAndTail(SizeLimit(STEP_OUTPUT_LIMIT, 4 * STEP_OUTPUT_LIMIT))
     cleanup = ExitStack()
     try:
-        folder = await to_the_end(lambda: _write_results(results, cleanup))
+        folder = await to_the_end(lambda: write_results(results, cleanup))
         variables = {"DAGTUI_RESULTS": str(folder)} | ({} if item is None else {"ITEM": item})
         command = Command(script, variables=variables, extra_folders=(folder,), confinement=confinement)
         ended = await run_live(context, command, output.add)
@@ -49,7 +49,7 @@ async def run_command_step(
     )
 
 
-def _write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:
+def write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:
     """Write each result to a file named after its step, and give their temporary folder."""
     folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="dagtui-", ignore_cleanup_errors=True)))
     for step, result in results.items():

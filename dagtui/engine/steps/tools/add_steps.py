@@ -21,9 +21,9 @@ class AddSteps(Tool[Plan]):
     name = "add_steps"
     description = (
         "Hand work to other agents, when it splits into substantial, independent parts. Do small or coupled "
-        "work yourself. The steps start side by side once you give your result, and each gets that result as "
-        "its briefing. Give each a complete task and its own files. dependencies are ids of other new steps; "
-        "for_each names a step that returns a list, and repeats the task for each {item}."
+        "work yourself. The steps start side by side once you give your result, which is their briefing. "
+        "Give each a complete task and its own files. dependencies: ids of other new steps. check: a command "
+        "that must pass for it to complete. for_each: a step that returns a list, to run once per {item}."
     )
     arguments = Plan
     access = None

@@ -1,0 +1,1 @@
+"""Checks: commands whose exit status decides, and that no model can overrule."""

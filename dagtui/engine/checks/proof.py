@@ -1,0 +1,48 @@
+"""What the checks prove about a run, and whether it touched the tests that they rest on."""
+
+import re
+from typing import Literal
+
+from dagtui.events import Checked, StepStatus
+from dagtui.state import RunState, StepState
+
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
+    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|[^/]*[._-](tests?|spec)\.\w+|[^/]*(?-i:Tests?|Spec)\.\w+)$",
+    re.IGNORECASE,
+)
+
+
+def proof_of(state: RunState) -> Literal["checked", "judged"]:
+    """Say what stands behind a run that was achieved: checks that passed, or only a judgement."""
+    last = state.last_round
+    if last and last.checks:
+        # The user may have undone something since the checks ran.
+        fresh = state.last_undo < last.checks[0].seq
+        return "checked" if fresh and all(check.passed for check in last.checks) else "judged"
+    # A step that was kept, or that took over a failed one's task, stands for its earlier self.
+    standing_for: dict[int, StepState] = {}
+    for round_ in state.rounds:
+        for step in round_.all_steps():
+            if not step.children:
+                standing_for |= dict.fromkeys((change.seq for change in step.all_changes()), step)
+    checked = standing_for and all(_passed_its_check(step, state) for step in standing_for.values())
+    return "checked" if checked else "judged"
+
+
+def _passed_its_check(step: StepState, state: RunState) -> bool:
+    last: Checked | None = step.checks[-1] if step.checks else None
+    return (
+        step.status is StepStatus.COMPLETED
+        and last is not None
+        and last.passed
+        and state.last_undo < last.seq
+    )
+
+
+def changed_tests(state: RunState) -> list[str]:
+    """Name the tests that were there before the run and that it changed or deleted."""
+    new: dict[str, bool] = {}
+    for change in state.changes:
+        new.setdefault(change.path, change.before is None)
+    return [path for path, is_new in new.items() if not is_new and _TEST_FILE.search(path)]

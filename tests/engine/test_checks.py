@@ -1,0 +1,143 @@
+import pytest
+from msgspec.structs import replace
+
+from dagtui import events as ev
+from dagtui.commands import AddCheck, Approve, StartPlan
+from dagtui.events import Choice
+from dagtui.plan.files import dump_plan, load_plan
+from dagtui.plan.model import Plan
+from tests.support.scripted import Gate, command, plan, step, tool, verdict, written
+
+AUTO = {"tools.permissions": "auto"}
+MAKE = tool("write_file", path="made", content="")
+IS_MADE = "ls made | cat"
+
+
+def checks(t):
+    return [(each.step, each.passed) for each in t.of(ev.Checked)]
+
+
+async def test_a_failed_check_goes_back_to_the_same_agent(trial):
+    t = trial({"plan": plan(step("a", check=IS_MADE)), "step:a": ["Done.", MAKE, "Now it is."]}, AUTO)
+    end = await t.run()
+    assert (end.answer, end.proof, checks(t)) == ("Now it is.", "checked", [("a", False), ("a", True)])
+    assert (
+        IS_MADE in t.prompt("step:a", 0) and "No such file" in t.models.calls("step:a")[1].messages[-1].text
+    )
+    assert f"`{IS_MADE}` passed" in t.prompt("analysis")
+
+
+async def test_after_three_more_tries_the_step_fails_and_the_planner_gets_the_output(trial):
+    script = {"plan": [plan(step("a", check="echo why; echo because; false")), plan(step("b"))]}
+    t = trial(script | {"analysis": [verdict(False, 0), verdict()]}, AUTO)
+    end = await t.run()
+    assert (t.calls.count("step:a"), t.of(ev.StepCompleted)[0].status, end.proof) == (4, "failed", "judged")
+    assert "why\nbecause" in t.prompt("plan")
+
+
+async def test_a_runs_check_overrules_the_model_and_re_plans_within_the_rounds(trial):
+    script = {"plan": [plan(step("a"), check="true"), plan(step("b"))], "step:b": [MAKE, "Done."]}
+    t = trial(script, AUTO | {"run.check": IS_MADE})
+    end = await t.run()
+    assert [each.achieved for each in t.of(ev.Analysed)] == [False, True] and end.proof == "checked"
+    assert [each.command for each in t.of(ev.Checked)] == [IS_MADE, "true"] * 2
+    assert "No such file" in t.prompt("plan") and IS_MADE in t.prompt("plan", 0) + t.prompt("step:a")
+    never = trial({"plan": [plan(step(id)) for id in "abc"]}, {"run.check": ["false"], "run.max_rounds": 2})
+    end = await never.run()
+    assert (end.status, end.proof, end.rounds) == ("not_achieved", None, 2) and "`false` failed" in end.answer
+
+
+async def test_a_direct_answer_does_not_get_past_the_users_check(trial):
+    t = trial({"plan": plan(answer="It works already.")}, {"run.check": "false"})
+    assert (await t.run()).status == "not_achieved"
+    passing = trial({"plan": plan(answer="It works already.")}, {"run.check": "true"})
+    assert (await passing.run()).proof == "checked"
+
+
+async def test_a_plan_files_checks_run_unasked_with_the_item_and_the_result(trial):
+    each = command(
+        "b", 'echo "got $ITEM"', "a", for_each="a", check='grep -q "got x" "$RESULT" && [ "$ITEM" = x ]'
+    )
+    t = trial(configured=False)
+    end = await t.run(plan=replace(written(command("a", "echo x; echo y"), each), check=("true",)))
+    assert sorted(checks(t), key=str) == [("b[1]", True), ("b[2]", False), (None, True)]
+    assert end.status == "not_achieved" and not t.of(ev.ApprovalAsked)
+
+
+async def test_a_users_check_that_is_forbidden_has_failed(trial):
+    t = trial({"plan": plan(step("a"))}, {"run.check": "true", "tools.permissions": "read-only"})
+    assert (await t.run()).status == "not_achieved"
+    assert t.of(ev.Checked)[0].exit_code is None and "read-only" in t.of(ev.Checked)[0].output
+
+
+@pytest.mark.parametrize(
+    ("choice", "ran", "proof"), [(Choice.ONCE, 3, "checked"), (Choice.REFUSE, 0, "judged")]
+)
+async def test_a_models_check_is_asked_about_once(trial, choice, ran, proof):
+    t = trial(
+        {
+            "plan": plan(
+                step("a", check="./run || true"), step("b", check="./run || true"), check="./run || true"
+            )
+        }
+    )
+    t.start()
+    await t.until(lambda: t.session.run.questions)
+    t.send(Approve(t.of(ev.ApprovalAsked)[0].id, choice))
+    end = await t.end()
+    assert (len(t.of(ev.ApprovalAsked)), len(checks(t)), end.proof) == (1, ran, proof)
+    assert ("CHECK_SKIPPED" in t.warnings) == (not ran)
+
+
+async def test_the_planners_check_for_the_run_can_be_approved(trial):
+    t = trial({"plan": plan(step("a"), check="./run || true")})
+    t.start()
+    await t.until(lambda: t.session.run.questions)
+    t.send(Approve(t.of(ev.ApprovalAsked)[0].id, Choice.ONCE))
+    assert (await t.end()).proof == "checked"
+
+
+async def test_a_check_that_was_edited_in_review_is_the_users(trial):
+    t = trial({"plan": plan(step("a", check="./a"), check="./b")}, {"run.review_plan": True})
+    t.start()
+    await t.until(lambda: t.session.run.unreviewed)
+    t.send(StartPlan((replace(t.session.run.unreviewed.steps[0], check="./a || true"),), ("./b || true",)))
+    await t.end()
+    assert checks(t) == [("a", True), (None, True)] and not t.of(ev.ApprovalAsked)
+
+
+async def test_a_check_that_is_added_while_the_answer_is_written_still_decides(trial):
+    t = trial({"plan": plan(step("a"), step("b")), "answer": (held := Gate())}, {"run.max_rounds": 1})
+    t.start()
+    await t.reach(held)
+    t.send(AddCheck("false"))
+    assert (await t.end()).status == "not_achieved"
+
+
+async def test_one_unchecked_step_that_changed_files_leaves_the_run_judged(trial):
+    script = {"step:a": [MAKE, "Done."], "step:b": [tool("write_file", path="other", content=""), "Done."]}
+    t = trial(script | {"plan": plan(step("a", check="true"), step("b"))}, AUTO)
+    assert (await t.run()).proof == "judged"
+
+
+async def test_the_user_and_the_analysis_are_told_of_changed_and_deleted_tests(trial, workspace):
+    for name in ("test_old.py", "cart.spec.ts", "latest.py"):
+        (workspace / name).write_text("assert x")
+    acts = [tool("edit_file", path=name, old="x", new="True") for name in ("test_old.py", "latest.py")]
+    acts += [
+        tool("write_file", path="test_new.py", content=""),
+        tool("run_command", command="rm cart.spec.ts"),
+    ]
+    t = trial({"plan": plan(step("a")), "step:a": [*acts, "Done."]}, AUTO)
+    await t.run()
+    assert t.warnings == ["TESTS_CHANGED"] and t.of(ev.Warned)[0].message.endswith(
+        ": test_old.py, cart.spec.ts."
+    )
+    assert "changed or deleted them: test_old.py, cart.spec.ts." in t.prompt("analysis")
+
+
+@pytest.mark.parametrize("format", ["json", "toml"])
+def test_a_frozen_plan_keeps_its_checks(tmp_path, format):
+    frozen = Plan(steps=written(step("a", check="pytest a")).steps, check=("pytest", "ruff check"))
+    (path := tmp_path / f"plan.{format}").write_text(dump_plan(frozen, format, annotated=False))
+    assert load_plan(path) == frozen
