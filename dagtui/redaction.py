@@ -3,6 +3,7 @@
 What the engine acts on is never rewritten, because a key may be an ordinary word, such as `postgres`.
 """
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any
 from zlib import crc32
@@ -12,7 +13,8 @@ HIDDEN = "[key hidden]"
 _SHORTEST_KEY = 8
 # The fields of an event that name something or hold no text. Hiding a word in one would break the record.
 _NAMING_FIELDS = frozenset(
-    {"type", "event", "kind", "role", "status", "code", "tool", "model", "assignee", "data"}
+    {"type", "event", "kind", "role", "status", "phase", "decision", "choice"}
+    | {"code", "tool", "model", "assignee", "data"}
     | {"conversation", "workspace", "path", "paths", "before", "after"}
     | {"id", "step", "steps", "dependencies", "for_each", "blocked_by", "kept_from", "added_by", "continued"}
 )
@@ -50,9 +52,28 @@ def unfinished_key(text: str) -> int:
     return earliest
 
 
+def first_characters(text: str, count: int) -> str:
+    """Give the start of a text, less any key that the cut would split: a part of one could not be hidden."""
+    return text[: _key_across(text, count)[0]]
+
+
+def last_characters(text: str, count: int) -> str:
+    """Give the end of a text, less any key that the cut would split."""
+    return text[_key_across(text, max(0, len(text) - count))[1] :]
+
+
+def _key_across(text: str, place: int) -> tuple[int, int]:
+    """Give the start and the end of the key that lies across this place, or else the place twice."""
+    for secret, _ in _known:
+        start = text.find(secret, max(0, place - len(secret) + 1), place + len(secret) - 1)
+        if start >= 0:
+            return start, start + len(secret)
+    return place, place
+
+
 def may_hold_key(line: str) -> bool:
     """Say quickly whether a line of JSON needs `hide_keys`."""
-    return any(secret.replace("\\", "\\\\").replace('"', '\\"') in line for secret, _ in _known)
+    return any(json.dumps(secret, ensure_ascii=False)[1:-1] in line for secret, _ in _known)
 
 
 def hide_keys(fields: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from dagtui.redaction import redact
+from dagtui.redaction import first_characters, redact
 
 _ESCAPE_SEQUENCE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI: colours and cursor moves
@@ -25,5 +25,5 @@ def displayable(text: str) -> str:
 
 def one_line(text: str, limit: int = 200, *, clean: Callable[[str], str] = displayable) -> str:
     """Give displayable text on one line, of at most `limit` characters."""
-    line = " ".join(clean(text[: limit * 8]).split())
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    line = " ".join(clean(first_characters(text, limit * 8)).split())
+    return line if len(line) <= limit else first_characters(line, limit - 1).rstrip() + "…"

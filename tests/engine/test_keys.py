@@ -1,5 +1,7 @@
 """Keys are hidden where text is stored or shown. What the engine acts on is never rewritten."""
 
+from functools import partial
+
 import msgspec
 import pytest
 from hypothesis import given, settings
@@ -8,8 +10,11 @@ from hypothesis import strategies as st
 from dagtui import events as ev
 from dagtui import redaction
 from dagtui.commands import Cancel
+from dagtui.engine.prompts.truncation import cut, tail
 from dagtui.settings.folders import Folders
-from tests.support.scripted import Gate, command, plan, step, tool, written
+from dagtui.text import one_line, printable
+from tests.state.test_events import KINDS
+from tests.support.scripted import Gate, command, plan, step, tool, verdict, written
 
 WORD = "lm-studio"
 
@@ -87,3 +92,54 @@ def test_hiding_keys_is_reversed_exactly_and_a_mark_in_the_text_is_never_filled_
         key in text for key in KEYS for text in [hidden.output, *sum(hidden.arguments.items(), ())]
     )
     assert ev.from_fields(redaction.fill_in_keys(msgspec.to_builtins(hidden), references)) == event
+
+
+KEY = "sk-0123456789abcdefghijklmnop"
+
+
+@pytest.mark.parametrize("word", ["planning", "stop_confident"])
+async def test_a_key_that_is_one_of_the_events_own_words_does_not_break_the_run(trial, word):
+    redaction.remember_secret(word)
+    t = trial({"plan": plan(step("a")), "analysis": verdict(False)}, stored=True)
+    assert (await t.run()).status == "not_achieved"
+    assert t.session.history.events(t.session.run.id) == t.events
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_key_is_hidden_in_a_field_that_takes_only_certain_words(kind):
+    for field in msgspec.inspect.type_info(kind).fields:
+        if isinstance(field.type, msgspec.inspect.EnumType | msgspec.inspect.LiteralType):
+            redaction.remember_secret(WORD)
+            assert redaction.hide_keys({field.name: WORD}) == ({field.name: WORD}, [])
+
+
+async def test_a_key_of_several_lines_is_hidden(trial, workspace):
+    redaction.remember_secret(key := "BEGIN\n0123456789\tEND")
+    (workspace / "notes").write_text(key)
+    t = trial(configured=False, stored=True)
+    await t.run(plan=written(command("a", "cat notes")))
+    assert "0123456789" not in "".join(map(ev.to_json, t.session.history.events(t.session.run.id)))
+
+
+async def test_a_key_that_a_command_printed_does_not_reach_the_next_runs_model(trial, workspace):
+    redaction.remember_secret(KEY)
+    (workspace / "notes").write_text(KEY)
+    t = trial({"plan": plan(step("a"))})
+    await t.run(plan=written(command("a", "cat notes")))
+    await t.run("What was that?")
+    assert KEY not in t.prompt("plan") and redaction.HIDDEN in t.prompt("plan")
+
+
+async def test_a_key_in_a_long_command_is_not_stored_in_part(trial):
+    redaction.remember_secret(KEY)
+    t = trial(stored=True)
+    await t.run(plan=written(command("a", f"true {'x' * 470} {KEY}"), step("b", "a")))
+    assert KEY[:8] not in "".join(map(ev.to_json, t.events))
+
+
+@pytest.mark.parametrize("shorten", [cut, tail, partial(one_line, clean=printable)])
+def test_shortening_a_text_keeps_all_of_a_key_or_none_of_it(shorten):
+    redaction.remember_secret(KEY)
+    shortened = [shorten(f"{'x ' * 9}{KEY}{' x' * 30}", size) for size in range(3, 70)]
+    assert {KEY in text for text in shortened} == {True, False}
+    assert not any(set(text.replace(KEY, "")) & set("0123456789") for text in shortened)

@@ -11,6 +11,7 @@ from dagtui.engine.prompts.truncation import TRUNCATED, tail
 from dagtui.events import Phase
 from dagtui.history.store import Turn
 from dagtui.models.tokens import estimate
+from dagtui.redaction import last_characters
 from dagtui.settings.schema import FAST
 from dagtui.state.run import follow_up
 
@@ -39,7 +40,7 @@ class Conversation:
                 text = await self._summarised(summary, turns, tokens) or text
                 self._tried_summary = True
         if text and estimate(text) > tokens:
-            text = f"{TRUNCATED} {tail(text[-CHARACTERS_KEPT:], tokens - 16)}"
+            text = f"{TRUNCATED} {tail(last_characters(text, CHARACTERS_KEPT), tokens - 16)}"
         return _HEADING + text if text else ""
 
     async def _summarised(self, summary: str, turns: Sequence[Turn], tokens: int) -> str | None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from dagtui.errors import DagtuiError
 from dagtui.history.store import History, Turn
+from dagtui.redaction import redact
 from dagtui.state import RunState
 
 # Which files a run changed is known only from its events, and reading those takes time.
@@ -56,7 +57,8 @@ class Transcript:
 def _turn_of(state: RunState) -> Turn:
     follow_ups = tuple(each.text for each in state.follow_ups)
     changed = tuple(dict.fromkeys(change.path for change in state.changes))
-    return Turn(state.id, state.goal, follow_ups, state.answer, state.status, changed)
+    # An answer may be a command's output, so its keys are hidden from models as in a tool's result.
+    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed)
 
 
 def _stored_turns(history: History, conversation: str) -> list[Turn]:

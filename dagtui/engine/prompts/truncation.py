@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from dagtui.models.tokens import estimate
+from dagtui.redaction import first_characters, last_characters
 
 TRUNCATED = "[Truncated]"
 SMALLEST_ENTRY = 48  # tokens; with fewer, an entry would be all heading and mark
@@ -13,11 +14,11 @@ def cut(text: str, tokens: int, mark: str = TRUNCATED) -> str:
     if not text or estimate(text) <= tokens:
         return text
     ending = f"\n{mark}"
-    return _within(text, tokens - estimate(ending) - 1, lambda length: text[:length]) + ending
+    return _within(text, tokens - estimate(ending) - 1, first_characters) + ending
 
 
 def tail(text: str, tokens: int) -> str:
-    return _within(text, tokens, lambda length: text[len(text) - length :])
+    return _within(text, tokens, last_characters)
 
 
 def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list[str]:
@@ -50,9 +51,9 @@ def _joined(entries: Sequence[tuple[str, str]]) -> str:
     return "\n\n".join(f"{heading}\n{body}".rstrip() for heading, body in entries)
 
 
-def _within(text: str, tokens: int, part: Callable[[int], str]) -> str:
+def _within(text: str, tokens: int, part: Callable[[str, int], str]) -> str:
     """Give a `part` of the text that is about as long as the tokens allow."""
     length = max(0, min(len(text), tokens * 8))
-    while length and (size := estimate(part(length))) > tokens:
+    while length and (size := estimate(part(text, length))) > tokens:
         length = min(length - 1, length * tokens // size)
-    return part(length)
+    return part(text, length)
