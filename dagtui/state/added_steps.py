@@ -14,7 +14,7 @@ def join(steps: dict[str, StepState], caller: str, added: Sequence[PlannedStep])
     names = tuple(spec.id for spec in added)
     for step in steps.values():
         if caller in step.spec.dependencies:
-            step.spec = replace(step.spec, dependencies=(*step.spec.dependencies, *names))
+            _set_dependencies(step, (*step.spec.dependencies, *names))
     steps.update((spec.id, StepState(spec, assignee=spec.assignee)) for spec in added)
     _restage(steps)
 
@@ -30,9 +30,15 @@ def withdraw(steps: dict[str, StepState], caller: StepState) -> list[StepState]:
     for step in steps.values():
         if not gone.keys().isdisjoint(step.spec.dependencies):
             remaining = tuple(name for name in step.spec.dependencies if name not in gone)
-            step.spec = replace(step.spec, dependencies=remaining)
+            _set_dependencies(step, remaining)
     _restage(steps)
     return list(gone.values())
+
+
+def _set_dependencies(step: StepState, names: tuple[str, ...]) -> None:
+    """A fan-out may have children from an earlier attempt, and they depend on whatever it does."""
+    for each in (step, *step.children):
+        each.spec = replace(each.spec, dependencies=names)
 
 
 def _restage(steps: dict[str, StepState]) -> None:

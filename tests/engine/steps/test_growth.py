@@ -116,3 +116,14 @@ async def test_a_re_plan_keeps_added_steps(trial):
     t = trial(script, profile="full")
     await t.run()
     assert t.started == ["a", "a.x", "b"] and "Result of a.x." in t.prompt("step:b")
+
+
+@pytest.mark.parametrize("adds_first", [True, False])
+async def test_a_fan_outs_children_follow_what_its_source_adds_on_a_retry(trial, adds_first):
+    adding, plain = [tool("add_steps", steps=[step("x")]), '["one"]'], ['["one"]']
+    script = {"plan": plan(step("a"), step("each", "a", for_each="a"))}
+    t = trial(script | {"step:a": adding + plain if adds_first else plain + adding}, profile="full")
+    await t.run()
+    await t.resume(retry=RetryStep("a"))
+    assert t.statuses["each[1]"] == "completed"
+    assert ("Result of a.x" in t.prompt("step:each[1]")) is not adds_first
