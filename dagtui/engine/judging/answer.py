@@ -23,6 +23,7 @@ NOTHING_ACHIEVED = "(goal not achieved)"
 FAILURES_LISTED = 10
 _RULE = "\n\n---\n\n"
 _NOT_ACHIEVED = {False: "**The goal was not achieved.**", True: "**목표를 달성하지 못했습니다.**"}
+_MORE_FAILURES = {False: "and {:,} more", True: "외 {:,}개"}
 _SOURCES = {False: "Sources", True: "출처"}
 _WHY_NO_MORE = {
     Decision.STOP_OUT_OF_ROUNDS: ("The limit on rounds was reached.", "라운드 한도에 도달했습니다."),
@@ -59,6 +60,8 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
         step for step in evidence.leaves(steps) if ended_by_itself(step) and (step.error or "") not in why
     ]
     failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
+    if (unlisted := len(failed) - FAILURES_LISTED) > 0:
+        failures += f"\n- {_MORE_FAILURES[korean].format(unlisted)}"
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
     reports = [step for step in failed[:FAILURES_LISTED] if step.is_agent and step.result]
     results = _RULE.join(filter(None, [_under_ids(steps), *map(_under_id, reports)]))

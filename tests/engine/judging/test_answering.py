@@ -76,3 +76,9 @@ async def test_the_sources_of_fetched_pages_are_carried_into_the_answer(trial, o
     assert end.answer.count(page) == 1 and missing not in end.answer
     assert "".join(streamed(t)) == end.answer
     assert not others or page in t.prompt("answer")
+
+
+async def test_an_answer_says_how_many_failures_it_does_not_list(trial):
+    script = {"plan": plan(*(step(f"s{number}") for number in range(13))), "analysis": verdict(False)}
+    end = await trial(script | {"step:*": tool("fail_step", reason="Stuck here.")}).run()
+    assert end.answer.count("Stuck here.") == 10 and "3 more" in end.answer
