@@ -152,6 +152,15 @@ class StepState(Struct):
         """Count the attempts at this step. `earlier` also holds those of steps that it added and withdrew."""
         return 1 + sum(not attempt.id.startswith(f"{self.id}.") for attempt in self.earlier)
 
+    def tool_uses_since_start(self) -> list[ToolUse]:
+        """Give this attempt's tool calls, after those of the attempts that it continues."""
+        uses, attempt = self.tool_uses, self
+        for before in reversed(self.earlier):
+            if not attempt.continued:
+                break
+            uses, attempt = before.tool_uses + uses, before
+        return uses
+
     def elapsed(self, now: float) -> float:
         if self.started is None:
             return 0.0
@@ -221,6 +230,7 @@ class StepState(Struct):
         fresh = StepState(
             spec,
             chosen_model=model or self.chosen_model,
+            assignee=self.assignee if continued else None,
             log=[entry for entry in self.log if isinstance(entry, Heard) and task is None],
             progress=self.progress if continued else Progress(),
             earlier=self.earlier + past,

@@ -223,3 +223,10 @@ async def test_a_small_model_that_was_to_act_and_called_no_tool_is_sent_back_onc
     t = trial({"plan": plan(step("a", task=task))}, profile=profile)
     await t.run()
     assert (t.calls.count("step:a"), t.statuses) == (calls, {"a": "completed"})
+
+
+async def test_instructions_too_long_to_be_read_whole_are_cut_with_a_warning_in_any_window(trial, workspace):
+    (workspace / "AGENTS.md").write_text("rule " * 41_000 + "END")
+    t = trial({"plan": plan(step("a"))}, profile="full", window=2_000_000)
+    await t.run()
+    assert "INSTRUCTIONS_CUT" in t.warnings

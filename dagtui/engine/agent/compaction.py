@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import takewhile
 from typing import Protocol
 
 from dagtui.engine.prompts.truncation import cut, cut_evenly, fitted
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
+from dagtui.redaction import first_characters
 
 # Takes headed texts and a number of tokens. Gives their summary, or None if it cannot make one.
 Summariser = Callable[[list[tuple[str, str]], int], Awaitable[str | None]]
@@ -28,9 +30,9 @@ class Recorder(Protocol):
 
 
 class ContextWindow:
-    """The messages of the next request. Each change to them is told to the `recorder`."""
+    """The messages of the next request. Each change to them is told to the `recorder`, if there is one."""
 
-    def __init__(self, messages: Sequence[Message], recorder: Recorder) -> None:
+    def __init__(self, messages: Sequence[Message], recorder: Recorder | None = None) -> None:
         self._messages = list(messages)
         self._recorder = recorder
         self.size = _size(messages)
@@ -42,7 +44,8 @@ class ContextWindow:
     def add(self, message: Message) -> None:
         self._messages.append(message)
         self.size += estimate_message(message)
-        self._recorder.added(message)
+        if self._recorder:
+            self._recorder.added(message)
 
     def replace_opening(self, opening: Sequence[Message]) -> None:
         self._replace([*opening, *self._messages[OPENING:]])
@@ -65,14 +68,16 @@ class ContextWindow:
         # Providers sign reasoning together with all that comes before it, and refuse it after a change.
         self._messages = [message.without_reasoning() for message in messages]
         self.size = _size(self._messages)
-        self._recorder.replaced(self.messages)
+        if self._recorder:
+            self._recorder.replaced(self.messages)
+
+
+def was_trimmed(result: Message) -> bool:
+    return result.text.endswith(_TRIMMED)
 
 
 def _trimmed(messages: Sequence[Message], surplus: int) -> list[Message]:
-    """Cut tool results down to their start, oldest first, until so many tokens are freed.
-
-    The last turn stays.
-    """
+    """Cut the tool results before the last turn to their start, oldest first, to free so many tokens."""
     trimmed = list(messages)
     last_turn = max((place for place, each in enumerate(messages) if each.role == "assistant"), default=0)
     for place, message in enumerate(messages[:last_turn]):
@@ -88,8 +93,10 @@ def _trimmed(messages: Sequence[Message], surplus: int) -> list[Message]:
 
 async def _summarised(messages: Sequence[Message], tokens: int, summarise: Summariser) -> list[Message]:
     """Keep the opening and what the user said, then a summary of the older turns, then the latest turn."""
-    kept, summary, turns = _take_apart(messages)
-    room = tokens - _size(kept) - 32
+    # What the user has just said stays at the end, or the model would have nothing to reply to.
+    unanswered = list(takewhile(_is_from_the_user, reversed(messages[OPENING:])))[::-1]
+    kept, summary, turns = _take_apart(messages[: len(messages) - len(unanswered)])
+    room = tokens - _size([*kept, *unanswered]) - 32
     # The latest turn stays as it is, unless the model's own part of it is what does not fit.
     keep_latest = bool(turns) and estimate_message(turns[-1][0]) + 32 * len(turns[-1]) < room // 2
     older, latest = (turns[:-1], turns[-1]) if keep_latest else (turns, [])
@@ -102,7 +109,11 @@ async def _summarised(messages: Sequence[Message], tokens: int, summarise: Summa
         summary = await summarise([task, *entries], share) or fitted(entries, share)
     if summary := cut(summary, share):
         kept.append(Message.of("user", _SUMMARY + summary))
-    return kept + (_with_results_cut(latest, room - estimate(summary)) if latest else [])
+    return kept + (_with_results_cut(latest, room - estimate(summary)) if latest else []) + unanswered
+
+
+def _is_from_the_user(message: Message) -> bool:
+    return message.role == "user" and message.text.startswith(FROM_THE_USER)
 
 
 def _take_apart(messages: Sequence[Message]) -> tuple[list[Message], str, list[Turn]]:
@@ -110,7 +121,7 @@ def _take_apart(messages: Sequence[Message]) -> tuple[list[Message], str, list[T
     kept, summary = list(messages[:OPENING]), ""
     turns: list[Turn] = []
     for message in messages[OPENING:]:
-        if message.role == "user" and message.text.startswith(FROM_THE_USER):
+        if _is_from_the_user(message):
             kept.append(message)
         elif message.role == "user" and message.text.startswith(_SUMMARY):
             summary = message.text.removeprefix(_SUMMARY)
@@ -130,7 +141,9 @@ def _entries(turn: Turn) -> list[tuple[str, str]]:
     for message in turn:
         if call := message.answers:
             arguments = json.dumps(call.arguments, ensure_ascii=False)
-            entries.append((f"Called {call.name} {arguments[:200]}, which gave:", message.text))
+            entries.append(
+                (f"Called {call.name} {first_characters(arguments, 200)}, which gave:", message.text)
+            )
         elif message.text:
             entries.append(("Said:" if message.role == "assistant" else "Was told:", message.text))
     return entries

@@ -67,17 +67,14 @@ class Agent:
                 return last.text.strip()
             if turns_taken >= max_turns:
                 await self._stop(f"No result after {max_turns} model turns (max_turns).")
-            await self._take_turn()
+            self._context.add(await self._ask_model(self._context))
             turns_taken += 1
 
-    async def _take_turn(self, *, tools_allowed: bool = True) -> Message:
+    async def _ask_model(self, context: ContextWindow, *, tools_allowed: bool = True) -> Message:
         for text in self._supervisor.take_messages():
-            self._context.add(Message.of("user", text))
+            context.add(Message.of("user", text))
         self._tools.begin_turn()
-        reply = await self._model.reply(self._context, tools_allowed=tools_allowed)
-        if tools_allowed:  # A last report is not stored as a turn, or a resume would take it for a result.
-            self._context.add(reply)
-        return reply
+        return await self._model.reply(context, tools_allowed=tools_allowed)
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> None:
         """Run a turn's calls in order. Neighbours that only read run side by side."""
@@ -106,11 +103,16 @@ class Agent:
         return repeats
 
     async def _stop(self, reason: str) -> NoReturn:
-        """Give the model one last turn, with no tools, so that what it has learnt is not lost."""
+        """Give the model one last turn, with no tools, so that what it has learnt is not lost.
+
+        Neither the request nor the report is recorded. An agent that went on from them after an interruption
+        would report its failure, and that would be taken for a result.
+        """
         close_open_calls(self._context, begun=0)
-        self._context.add(Message.of("user", prompt("step_last_turn", reason=reason)))
+        last_turn = Message.of("user", prompt("step_last_turn", reason=reason))
+        unrecorded = ContextWindow([*self._context.messages, last_turn])
         try:
-            report = (await self._take_turn(tools_allowed=False)).text.strip()
+            report = (await self._ask_model(unrecorded, tools_allowed=False)).text.strip()
         except AccountError:
             raise
         except ModelError as error:

@@ -96,7 +96,8 @@ def changed_lines(changes: Sequence[FileChanged], tokens: int, *, context: bool 
 
 def sources(steps: Iterable[StepState]) -> list[str]:
     """Give the pages that completed steps fetched or, if they fetched none, those that they searched up."""
-    uses = [use for step in leaves(steps) if step.status is StepStatus.COMPLETED for use in step.tool_uses]
+    completed = (step for step in leaves(steps) if step.status is StepStatus.COMPLETED)
+    uses = [use for step in completed for use in step.tool_uses_since_start()]
     fetched = [source for use in uses if use.tool != "web_search" for source in use.sources]
     return list(dict.fromkeys(fetched or [source for use in uses for source in use.sources[:3]]))
 

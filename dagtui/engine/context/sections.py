@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from dagtui.engine.prompts import paragraphs, prompt, section
-from dagtui.engine.prompts.truncation import cut, fitted
+from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.engine.surroundings.instructions import Instructions
 from dagtui.messages import Image
@@ -102,10 +102,14 @@ def of_run(scope: RunScope) -> dict[str, Section]:
 
 def goal(scope: RunScope) -> str:
     """Give the goal, its follow-ups, the user's answers to steps' questions, and the user's checks."""
-    answers = (f"[Asked]: {asked}\n[User answer]: {answer}" for asked, answer in scope.state.answers)
+    answers = (answered(asked, answer) for asked, answer in scope.state.answers)
     checks = [f"- {check}" for check in scope.users_checks]
     checked = "\n".join([prompt("run_checks"), *checks]) if checks else ""
     return paragraphs(f"Goal: {scope.request}", *answers, checked)
+
+
+def answered(question: str, answer: str) -> str:
+    return f"[Asked]: {question}\n[User answer]: {answer}"
 
 
 def attached_images(scope: RunScope) -> list[Image]:
@@ -118,7 +122,7 @@ def headed(scope: RunScope, instructions: Instructions) -> tuple[str, str]:
 
 def instructions_within(scope: RunScope, entries: Sequence[tuple[str, str]], tokens: int) -> str:
     text = fitted(entries, tokens)
-    if not all(body in text for _, body in entries):
+    if any(body not in text or body.endswith(TRUNCATED) for _, body in entries):
         message = "The instructions in AGENTS.md are too long for the model's context window, and were cut."
         scope.journal.warn_once("INSTRUCTIONS_CUT", message)
     return text

@@ -161,5 +161,5 @@ def _fatal_faults(proposal: Proposal) -> str:
 
 
 def _only_read(step: StepState, reading_tools: set[str]) -> bool:
-    uses = [use for each in (step, *step.children) for use in each.tool_uses]
+    uses = [use for each in (step, *step.children) for use in each.tool_uses_since_start()]
     return step.spec.run is None and all(use.tool in reading_tools for use in uses)

@@ -4,6 +4,7 @@ from contextlib import aclosing
 
 from dagtui.engine.agent.compaction import OPENING, ContextWindow
 from dagtui.engine.agent.loop import Agent, AgentStopped, close_open_calls
+from dagtui.engine.context.sections import answered
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.profiles import PROFILES
 from dagtui.engine.steps.agent_model import AgentModel, size_of
@@ -19,6 +20,7 @@ from dagtui.events import MessageAdded, MessagesReplaced, StepStarted
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate_message
 from dagtui.settings.schema import FAST, SMART
+from dagtui.state import StepState
 from dagtui.tools.protocol import StepScope
 
 
@@ -109,8 +111,8 @@ class AgentStep:
         """Tell the model what it cannot know of the time since its last turn."""
         step = self._attempt.step
         close_open_calls(context, step.progress.calls_begun)
-        undone = ", ".join(dict.fromkeys(change.path for each in step.earlier for change in each.undone))
-        notes = [undone and prompt("resumed_undone", paths=undone)]
+        undone = ", ".join(_paths_left_undone(step))
+        notes = [undone and prompt("resumed_undone", paths=undone), *self._unheard_answers(context)]
         finished = context.messages[-1].role == "assistant"
         if not finished and any(
             use.arguments.get("background") for each in step.earlier for use in each.tool_uses
@@ -118,3 +120,18 @@ class AgentStep:
             notes.append(prompt("resumed_background"))
         if note := paragraphs(*notes):
             context.add(Message.of("user", note))
+
+    def _unheard_answers(self, context: ContextWindow) -> list[str]:
+        """Give what the user answered to a question of this step, if the step was cut off before it heard."""
+        attempts, answers = self._attempt.step.earlier, dict(self._attempt.scope.state.answers)
+        cut_off = (use for each in attempts for use in each.tool_uses if not use.done)
+        questions = (use.target.strip() for use in cut_off if use.tool == "ask_user")
+        notes = dict.fromkeys(answered(asked, answers[asked]) for asked in questions if asked in answers)
+        return [note for note in notes if not any(note in message.text for message in context.messages)]
+
+
+def _paths_left_undone(step: StepState) -> list[str]:
+    """Give the files whose changes the user undid, but for those that the step has changed again since."""
+    last_change = {change.path: change.seq for change in step.all_changes()}
+    undone = (change for attempt in step.earlier for change in attempt.undone)
+    return list(dict.fromkeys(each.path for each in undone if each.seq > last_change.get(each.path, 0)))

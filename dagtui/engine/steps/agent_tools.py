@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dagtui.engine.agent.compaction import was_trimmed
 from dagtui.engine.context.sections import headed, instructions_within
 from dagtui.engine.prompts import paragraphs
 from dagtui.engine.prompts.profiles import Profile
@@ -99,7 +100,8 @@ class AgentTools:
         scope, messages, entries = self._attempt.scope, self._attempt.step.progress.messages, []
         for found in await scope.survey.instructions_above([Path(path) for path in result.paths]):
             heading, text = headed(scope, found)
-            known = any(heading in message.text for message in messages if message.role == "tool")
+            whole = (each for each in messages if each.role == "tool" and not was_trimmed(each))
+            known = any(heading in result.text for result in whole)
             if not known and found.path not in self._instructions_of_this_turn:
                 self._instructions_of_this_turn.add(found.path)
                 entries.append((heading, redact(text)))

@@ -30,7 +30,7 @@ class Team:
     def take(self, step: StepState) -> str | None:
         if not self._agents:
             return None
-        named = step.spec.assignee
+        named = step.assignee or step.spec.assignee  # A continued step stays with whoever began it.
         name = named if named and named in self._agents else self._pick(step)
         self._running[name] += 1
         self._taken[name] += 1

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dagtui.engine.prompts.truncation import TRUNCATED
+
 # In a folder with no AGENTS.md, CLAUDE.md stands in. Letter case does not matter.
 _NAMES = ("agents.md", "claude.md")
 _MOST_CHARACTERS = 200_000
@@ -46,5 +48,7 @@ def in_folder(folder: Path, inside: Path | None, names: tuple[str, ...] = _NAMES
             if safe and real.is_file():
                 with real.open(encoding="utf-8-sig", errors="replace") as file:
                     text = file.read(_MOST_CHARACTERS).strip()
+                    if file.read(1):
+                        text += f"\n{TRUNCATED}"
                 return Instructions(path, text) if text else None
     return None

@@ -6,7 +6,8 @@ import pytest
 
 from dagtui import events as ev
 from dagtui.commands import Cancel, MessageStep, RetryStep, UndoChanges
-from dagtui.messages import Reasoning
+from dagtui.engine.agent.compaction import ContextWindow
+from dagtui.messages import Message, Reasoning
 from dagtui.models.protocol import ModelError
 from dagtui.state import fold
 from tests.engine.steps.test_executing import time_passes
@@ -151,3 +152,28 @@ async def test_old_results_lose_their_bulk_before_anything_is_summarised(trial, 
             "removed to make room" in request.messages[3].text and "removed" not in request.messages[-1].text
         )
     assert len(requests[-1].messages) == 2 + 2 * len(reads)
+
+
+async def test_a_message_from_the_user_is_still_last_after_a_summary():
+    async def summarise(entries, tokens):
+        return "A summary."
+
+    said = [("system", "Rules."), ("user", "Task."), ("assistant", "word " * 2000), ("user", "Not a list.")]
+    said += [("assistant", "Done."), ("user", "[User message]: In Korean, please.")]
+    context = ContextWindow([Message.of(*each) for each in said])
+    await context.fit(1000, summarise)
+    assert [(each.role, each.text) for each in context.messages[-2:]] == said[-2:]
+    assert context.size <= 1000
+
+
+async def test_a_folders_instructions_come_again_after_they_were_trimmed(trial, workspace):
+    (workspace / "sub").mkdir()
+    (workspace / "sub" / "AGENTS.md").write_text("Be careful. " * 50 + "Never use tabs.")
+    for number in range(12):
+        (workspace / f"{number}.txt").write_text(f"some words of file {number}\n" * 300)
+    reads = [tool("read_file", path=f"{number}.txt") for number in range(12)]
+    replies = [tool("list_files", path="sub"), *reads, tool("list_files", path="sub"), "Done."]
+    t = trial({"plan": plan(step("a")), "step:a": replies}, profile="full", window=32_000)
+    await t.run()
+    assert "Never use tabs." not in t.prompt("step:a", -2) and "compact" not in t.calls
+    assert "Never use tabs." in t.prompt("step:a")
