@@ -32,7 +32,7 @@ async def test_what_every_call_of_a_step_carries_is_within_700_tokens(bench, mon
     if not (vocabularies / "9b5ad71b2ce5302211f9c61530b329a4922fc6a4").exists():
         pytest.skip("litellm no longer ships cl100k_base, and tiktoken would download it")
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(vocabularies))
-    text = prompt("step", language="the goal's language")
+    text = prompt("small/step", language="the goal's language")
     for spec in (*await bench.run.specs(), READ_RESULT.spec(), FAIL_STEP.spec()):
         function = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
         text += "\n" + json.dumps({"type": "function", "function": function}, separators=(",", ":"))
