@@ -12,6 +12,7 @@ from typing import NoReturn, Protocol
 from dagtui.engine.agent.compaction import ContextWindow
 from dagtui.engine.agent.repetition import MAX_REPEATS, Repetition
 from dagtui.engine.prompts import paragraphs, prompt
+from dagtui.figures import counted
 from dagtui.messages import Message, ToolCall
 from dagtui.models.protocol import AccountError, ModelError
 from dagtui.tools.protocol import ToolResult
@@ -66,7 +67,7 @@ class Agent:
             elif last.role == "assistant" and await self._supervisor.accepts(last.text.strip()):
                 return last.text.strip()
             if turns_taken >= max_turns:
-                await self._stop(f"No result after {max_turns} model turns (max_turns).")
+                await self._stop(f"No result after {counted(max_turns, 'model turn')} (max_turns).")
             self._context.add(await self._ask_model(self._context))
             turns_taken += 1
 

@@ -10,6 +10,7 @@ from dagtui.text import one_line, printable
 
 CALLS_LISTED = 40
 COMMANDS_SHOWN = 12
+_NARROWING = ("path", "glob", "offset", "limit")
 _COMMAND_TOOLS = ("run_command", "command_output")
 
 
@@ -18,8 +19,8 @@ def leaves(steps: Iterable[StepState]) -> list[StepState]:
     return [leaf for step in steps for leaf in (step.children or [step])]
 
 
-def heading(step: StepState) -> str:
-    task = one_line(step.spec.task or step.spec.run or "", 500, clean=printable)
+def heading(step: StepState, task_characters: int = 500) -> str:
+    task = one_line(step.spec.task or step.spec.run or "", task_characters, clean=printable)
     item = f" [{one_line(step.item, 100)}]" if step.item is not None and step.item not in task else ""
     return f"Step {step.id} ({step.status}): {task}{item}"
 
@@ -62,7 +63,9 @@ def commands(steps: Iterable[StepState], characters: int) -> list[tuple[str, str
         for use in uses[-COMMANDS_SHOWN:] if step.is_agent else ():
             output = use.output.strip()
             end = output if len(output) <= characters else "…" + output[-characters:]
-            entries.append((f"Step {step.id}: {_call(use, 600)}", end))
+            command = redact(use.target)
+            command = command if len(command) <= 2 * characters else command[: 2 * characters] + "…"
+            entries.append((f"Step {step.id}: {use.tool} {command}{_ending(use)}", end))
     return entries
 
 
@@ -102,10 +105,16 @@ def sources(steps: Iterable[StepState]) -> list[str]:
     return list(dict.fromkeys(fetched or [source for use in uses for source in use.sources[:3]]))
 
 
-def _call(use: ToolUse, width: int = 120) -> str:
-    call = f"{use.tool} {one_line(use.target, width)}".strip()
+def _call(use: ToolUse) -> str:
+    """A read of part of a file must not pass for a read of all of it, so what narrowed it is shown too."""
+    narrowed = (name for name in _NARROWING if use.arguments.get(name) not in (None, use.target))
+    call = " ".join([use.target, *(f"{name}={use.arguments[name]}" for name in narrowed)])
+    return f"{use.tool} {one_line(call, 120)}".strip() + _ending(use)
+
+
+def _ending(use: ToolUse) -> str:
     if not use.done:
-        return f"{call} (cut off)"
+        return " (cut off)"
     if use.exit_code is not None:
-        return f"{call} (exit code {use.exit_code})"
-    return f"{call} (failed)" if use.failed else call
+        return f" (exit code {use.exit_code})"
+    return " (failed)" if use.failed else ""

@@ -8,6 +8,7 @@ from dagtui.engine.context.sections import compose, shortened
 from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import prompt
+from dagtui.engine.prompts.profiles import Profile
 from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import Analysed, StepStatus
@@ -41,7 +42,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     steps = evidence.leaves(round_.steps.values())
     if len(steps) > MANY_STEPS:  # Some may have to be left out, and those must not be the failures.
         steps.sort(key=lambda step: step.status is not StepStatus.FAILED)
-    entries = [_entry(step, profile.analysis_result_characters) for step in steps]
+    entries = [_entry(step, profile) for step in steps]
     commands = evidence.commands(steps, profile.command_output_characters)
 
     def diff(tokens: int) -> str:
@@ -97,10 +98,12 @@ def _objection(state: RunState, round_: RoundState) -> str:
     return ""
 
 
-def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
+def _entry(step: StepState, profile: Profile) -> tuple[str, str]:
     attempts = (*step.earlier, step)
     record = dict.fromkeys(line for attempt in attempts for line in evidence.tool_record(attempt))
     recorded = f"\nTools recorded: {'; '.join(record) or 'nothing'}" if step.started is not None else ""
-    outcome = evidence.outcome(step)
+    outcome, characters = evidence.outcome(step), profile.analysis_result_characters
     shown = outcome[: characters and characters + len("Result: ")]
-    return evidence.heading(step) + recorded, shown + f"\n{TRUNCATED}" * (shown != outcome)
+    return evidence.heading(step, profile.task_characters) + recorded, shown + f"\n{TRUNCATED}" * (
+        shown != outcome
+    )

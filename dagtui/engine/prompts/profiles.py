@@ -31,6 +31,7 @@ class Profile:
     # Limits on what the planner and the analysis are shown. None leaves only the model's window as a limit.
     plan_result_characters: int | None
     analysis_result_characters: int | None
+    task_characters: int
     command_output_characters: int
     diff_tokens: int
     diff_context: bool
@@ -52,6 +53,7 @@ SMALL = Profile(
     plans_checks=False,
     plan_result_characters=500,
     analysis_result_characters=10_000,
+    task_characters=500,
     command_output_characters=200,
     diff_tokens=4000,
     diff_context=False,
@@ -72,6 +74,7 @@ FULL = Profile(
     plans_checks=True,
     plan_result_characters=None,
     analysis_result_characters=None,
+    task_characters=2000,
     command_output_characters=1500,
     diff_tokens=30_000,
     diff_context=True,

@@ -13,6 +13,7 @@ from dagtui.models.tokens import estimate
 
 NAMES_LISTED = 60
 _MOST_FILES_WALKED = 20_000
+_LARGE_FILE = 10_000  # bytes
 _NOT_ENTERED = frozenset({"node_modules", "__pycache__", "venv", "site-packages"})
 
 
@@ -36,9 +37,10 @@ def tree(workspace: Path, tokens: int) -> str:
     lines, waiting = {}, deque([""])
     while waiting:
         inside = entries[folder := waiting.popleft()]
-        names = (
-            f"{name} ({counted(count, 'file')})" if count else name for name, count in sorted(inside.items())
-        )
+        names = sorted(inside)
+        names[:NAMES_LISTED] = [
+            _described(workspace / folder, name, inside[name]) for name in names[:NAMES_LISTED]
+        ]
         line = f"{folder or './'}: {_listed(names) or '(empty)'}"
         if (size := estimate(line) + 1) <= tokens:
             tokens -= size
@@ -67,3 +69,13 @@ def _listed(names: Iterable[str]) -> str:
     if len(listed) > NAMES_LISTED:
         listed[NAMES_LISTED:] = [f"and {len(listed) - NAMES_LISTED} more"]
     return ", ".join(listed).encode(errors="replace").decode()
+
+
+def _described(folder: Path, name: str, files_inside: int) -> str:
+    """A planner needs to know what is large, to tell whether work is worth splitting."""
+    if files_inside:
+        return f"{name} ({counted(files_inside, 'file')})"
+    with suppress(OSError):
+        if (size := (folder / name).lstat().st_size) >= _LARGE_FILE:
+            return f"{name} ({size // 1000:,} kB)"
+    return name

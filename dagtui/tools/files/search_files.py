@@ -29,7 +29,7 @@ class Arguments(Struct):
     pattern: Annotated[str, Meta(description="Regular expression in ripgrep's syntax, within one line.")]
     path: Annotated[str, Meta(description="Folder or file. Default: the workspace.")] = "."
     glob: Annotated[str, Meta(description="Only files that match, such as *.py or src/**/*.{ts,tsx}.")] = ""
-    context: Annotated[int, Meta(ge=0, le=50, description="Lines to show before and after each match.")] = 0
+    context: Annotated[int, Meta(ge=0, le=50, description="Lines around each match, up to 50.")] = 0
     ignore_case: bool = False
 
     def __post_init__(self) -> None:
