@@ -52,6 +52,11 @@ def tool_record(step: StepState) -> list[str]:
     return [*(f"changed {path}" for path in changed), *reversed(calls), *undone]
 
 
+def record_of_acts(attempts: Iterable[StepState]) -> list[str]:
+    """Join the tool records of those attempts that may have changed something, with no line twice."""
+    return list(dict.fromkeys(line for attempt in filter(acted, attempts) for line in tool_record(attempt)))
+
+
 def commands(steps: Iterable[StepState], characters: int) -> list[tuple[str, str]]:
     """Give each step's last commands in order, with their statuses and so many characters of their ends."""
     entries = []

@@ -107,8 +107,8 @@ def _progress(before: RoundState, profile: Profile, tokens: int) -> str:
 
 def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
     heading = f"Step {step.id} ({step.status}): {one_line(_work(step.spec), 400, clean=printable)}"
-    if step.status is not StepStatus.COMPLETED and evidence.acted(step):
-        heading += f"\nTools recorded: {'; '.join(evidence.tool_record(step))}"
+    if step.status is not StepStatus.COMPLETED and (record := evidence.record_of_acts([*step.earlier, step])):
+        heading += f"\nTools recorded: {'; '.join(record)}"
     last_check = step.checks[-1].output if step.checks and not step.checks[-1].passed else ""
     outcome = redact(
         "\n".join(filter(None, [step.error, step.result, section("The check's output", last_check)]))

@@ -93,6 +93,5 @@ def _dependencies(round_: RoundState, step: StepState, tokens: int) -> str:
 
 
 def _earlier_attempts(step: StepState) -> str:
-    acted = filter(evidence.acted, step.earlier)
-    record = dict.fromkeys(f"- {line}" for attempt in acted for line in evidence.tool_record(attempt))
+    record = [f"- {line}" for line in evidence.record_of_acts(step.earlier)]
     return prompt("step_again", record="\n".join(record)) if record else ""

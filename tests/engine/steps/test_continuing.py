@@ -97,3 +97,13 @@ async def test_the_pages_that_it_fetched_before_are_still_its_sources(trial, con
         ev.StepCompleted(1, "a", ev.StepStatus.COMPLETED, "Done."),
     ]
     assert evidence.sources(fold(events).last_round.steps.values()) == ["http://localhost/page"] * continued
+
+
+async def test_if_it_then_fails_the_planner_is_told_what_it_did_before_the_resume(trial):
+    replies = [tool("write_file", path="x", content="x"), held := Gate(), tool("fail_step", reason="No.")]
+    script = {"plan": [plan(step("a")), plan(step("b"))], "analysis": [verdict(False, 0.1), verdict()]}
+    t = trial(script | {"step:a": replies}, AUTO)
+    t.start()
+    await quit_at(t, held)
+    await t.resume()
+    assert "changed x" in t.prompt("plan")
