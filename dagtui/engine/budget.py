@@ -34,6 +34,7 @@ def budget_warning(state: RunState, limits: RunSettings) -> tuple[str, str] | No
 
 
 def doubled(state: RunState, limits: RunSettings) -> RunSettings:
+    """Give the limits with each cap at twice itself, or twice what was spent if that is more."""
     return replace(
         limits,
         max_cost=limits.max_cost and 2 * max(limits.max_cost, state.known_cost),
@@ -42,6 +43,7 @@ def doubled(state: RunState, limits: RunSettings) -> RunSettings:
 
 
 def _cap_reached(state: RunState, limits: RunSettings, share: float) -> tuple[str, str] | None:
+    """If this share of a cap is spent, give the spending in words and the option that raises the cap."""
     if limits.max_cost is not None and state.known_cost >= share * limits.max_cost:
         return f"{figures.cost(state.known_cost)} of {figures.cost(limits.max_cost)}", "--max-cost"
     if limits.max_tokens is not None and state.usage.tokens >= share * limits.max_tokens:
@@ -50,5 +52,6 @@ def _cap_reached(state: RunState, limits: RunSettings, share: float) -> tuple[st
 
 
 def _warned(state: RunState, code: str) -> bool:
+    """Say whether the present attempt has given this warning."""
     attempt_began = state.resumed.seq if state.resumed else 0
     return any(warning.code == code and warning.seq > attempt_began for warning in state.warnings)

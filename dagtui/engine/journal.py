@@ -40,7 +40,10 @@ class Journal:
             self.emit(Warned(code, message))
 
     async def saved(self) -> None:
-        """Wait before an act that cannot be taken back, so that a resume knows that it may have happened."""
+        """Wait until the events so far are on disk.
+
+        Call this before doing what cannot be taken back, so that a resume knows that it may have been done.
+        """
         if self._catch_up:
             await asyncio.to_thread(self._catch_up)
 

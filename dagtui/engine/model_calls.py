@@ -1,4 +1,4 @@
-"""Every model call of a run passes here: held by a pause, stopped by the budget, kept within its window."""
+"""Every model call of a run passes through here, where a pause holds it and a spent budget stops it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,8 +17,8 @@ T = TypeVar("T")
 OVERFLOW_RETRIES = 3
 
 
-class Calls:
-    """A run's `Models`."""
+class ModelCalls:
+    """Wraps the session's `Models` for one run. It refuses a request too long for the model's window."""
 
     def __init__(self, models: Models, journal: Journal, limits: RunSettings) -> None:
         self._models = models

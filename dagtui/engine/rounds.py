@@ -14,7 +14,7 @@ from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
 from dagtui.engine.planning.planner import Planner, Proposal
-from dagtui.engine.planning.review import Review
+from dagtui.engine.planning.review import PlanReview
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.executor import Executor
 from dagtui.events import (
@@ -49,7 +49,7 @@ class Rounds:
 
     def __init__(self, scope: RunScope, planner: Planner) -> None:
         self.executor: Executor | None = None
-        self.review = Review(scope.journal)
+        self.review = PlanReview(scope.journal)
         # Every analysis ever started. One can outlive its move, so the run waits for them all at its end.
         self.analyses: list[asyncio.Task[None]] = []
         self._scope = scope

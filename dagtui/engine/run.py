@@ -12,7 +12,7 @@ from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
 from dagtui.engine.judging.answer import unachieved_answer
-from dagtui.engine.model_calls import Calls
+from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.planning.planner import Planner, Proposal
 from dagtui.engine.questions import Questions
 from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
@@ -48,7 +48,7 @@ class Run:
     ) -> None:
         self._journal = journal
         self._state = journal.state
-        calls = Calls(models, journal, settings.run)
+        calls = ModelCalls(models, journal, settings.run)
         conversation = Conversation(transcript, calls, journal)
         survey, questions = Survey(location, journal), Questions(journal)
         checks = CheckRunner(journal, settings.run.check)

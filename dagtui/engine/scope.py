@@ -6,7 +6,7 @@ from functools import cached_property
 from dagtui.engine.check_runner import CheckRunner
 from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.journal import Journal
-from dagtui.engine.model_calls import Calls
+from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts.language import language_of
 from dagtui.engine.prompts.truncation import fitted
 from dagtui.engine.questions import Questions
@@ -20,7 +20,7 @@ from dagtui.tools.protocol import RunTools
 @dataclass
 class RunScope:
     journal: Journal
-    calls: Calls
+    calls: ModelCalls
     tools: RunTools
     settings: Settings
     survey: Survey
@@ -60,6 +60,6 @@ class RunScope:
         return fitted([(f"Attached file {file.path}:", file.content) for file in self.attached_files], tokens)
 
     def planned_by_model(self, round_: RoundState) -> bool:
-        """A follow-up always goes to the model, whatever made the first plan."""
+        """Say whether a model wrote the round's plan. After a follow-up, one always did."""
         fixed = self.state.start.from_file or self.settings.run.planner != "llm"
         return round_.follow_ups_heard > 0 or not fixed

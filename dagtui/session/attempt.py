@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dagtui.tools.protocol import RunTools
 
 
-class Attempt:
+class RunAttempt:
     """The session sets `finished` when it publishes the attempt's last event."""
 
     def __init__(self, run: "Run", journal: Journal, tools: "RunTools", listeners: Listeners) -> None:

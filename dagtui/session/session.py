@@ -32,7 +32,7 @@ from dagtui.events import (
 )
 from dagtui.history.store import History
 from dagtui.plan.model import Plan
-from dagtui.session.attempt import Attempt
+from dagtui.session.attempt import RunAttempt
 from dagtui.session.goals import check_message, steps_to_run
 from dagtui.session.listeners import Listeners
 from dagtui.session.recorder import Recorder
@@ -88,7 +88,7 @@ class Session:
         self._listeners = Listeners()
         self._recorder = Recorder(history, self._warn)
         self._transcript = Transcript(self.conversation, history)
-        self._attempt: Attempt | None = None
+        self._attempt: RunAttempt | None = None
         self._changing_stored_run = asyncio.Lock()
         remember_keys(settings)
 
@@ -128,7 +128,7 @@ class Session:
         return self._attempt.run.fault if self._attempt else None
 
     @property
-    def _live(self) -> Attempt | None:
+    def _live(self) -> RunAttempt | None:
         return self._attempt if self._attempt and not self._attempt.finished else None
 
     def listen(self, listener: Listener) -> None:
@@ -328,7 +328,7 @@ class Session:
             finally:
                 await self._release(run)
 
-    def _live_attempt_at(self, run: str) -> Attempt | None:
+    def _live_attempt_at(self, run: str) -> RunAttempt | None:
         return self._live if self._live and self._live.journal.state.id == run else None
 
     async def _claim(self, run: str, purpose: str) -> RunState:
@@ -344,7 +344,7 @@ class Session:
     def _journal(self, state: RunState) -> Journal:
         return self._recorder.journal(state, self.clock, partial(self._publish, state))
 
-    def _new_attempt(self, journal: Journal, settings: Settings) -> Attempt:
+    def _new_attempt(self, journal: Journal, settings: Settings) -> RunAttempt:
         from dagtui.engine.run import Run
         from dagtui.engine.surroundings.survey import Location
 
@@ -353,9 +353,9 @@ class Session:
         tools = self.tools.for_run(self.conversation, settings.tools, journal.emit)
         location = Location(self.workspace.resolve(), self.sources.folders, self.sources.trusted)
         run = Run(location, journal, settings, self.models, tools, self._transcript)
-        return Attempt(run, journal, tools, self._listeners)
+        return RunAttempt(run, journal, tools, self._listeners)
 
-    def _begin(self, state: RunState, settings: Settings) -> Attempt:
+    def _begin(self, state: RunState, settings: Settings) -> RunAttempt:
         self._attempt = self._new_attempt(self._journal(state), settings)
         return self._attempt
 

@@ -35,7 +35,7 @@ class RoundState(Struct):
 
     @property
     def has_results(self) -> bool:
-        # The latest to end is nearly always among them, which spares each step a look at all the others.
+        # The step that ended last nearly always has one, so trying it first avoids a scan of the round.
         steps = chain(filter(None, [self.find(self.last_ended)]), self.all_steps())
         return any(step.result is not None for step in steps)
 
@@ -136,6 +136,7 @@ class RunState(Struct):
 
     @property
     def follow_up_waiting(self) -> bool:
+        """Say whether the user has sent a follow-up that no plan has yet taken into account."""
         last = self.last_round
         return len(self.follow_ups) > (last.follow_ups_heard if last else 0)
 
@@ -194,6 +195,7 @@ class RunState(Struct):
                     step.questions.clear()
 
     def _settle(self, status: RunStatus) -> None:
+        """Give the run this status, and clear what only a live run has: a phase, a draft and questions."""
         self.status, self.phase, self.paused, self.retrying = status, None, False, None
         self.rounds = self.planned_rounds
         self.questions.clear()

@@ -135,7 +135,7 @@ class StepState(Struct):
 
     @property
     def fans_out(self) -> bool:
-        """A kept fan-out has its children still, though the step that listed them was discarded."""
+        """Say whether the step is a fan-out. A kept one has no `for_each` if its source was discarded."""
         return self.spec.for_each is not None or bool(self.children)
 
     @property
@@ -214,6 +214,7 @@ class StepState(Struct):
         self.changes = [change for change in self.changes if change.seq not in seqs]
 
     def withdraw_text(self, retry: ev.Retrying) -> None:
+        """Drop the text that a failed model call had streamed, because the call is being made again."""
         self.retrying = retry
         if self.log and isinstance(self.log[-1], Said):
             self.log.pop()
@@ -255,7 +256,10 @@ class StepState(Struct):
         return kept
 
     def take_over(self, unfinished: "StepState", *, same_inputs: bool) -> None:
-        """Go on from the last round's attempt at this task: a fan-out's completed children are kept."""
+        """Inherit the attempts of the last round's unfinished step that had the same id and task.
+
+        A fan-out with the `same_inputs` also keeps the children that completed.
+        """
         if unfinished.started is not None:
             self.earlier = [*unfinished.earlier, unfinished.as_earlier_attempt()]
         for number, before in enumerate(unfinished.children if same_inputs and self.fans_out else (), 1):

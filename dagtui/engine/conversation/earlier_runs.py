@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dagtui.engine.conversation.summary import summarise
 from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
-from dagtui.engine.model_calls import Calls, Reporter
+from dagtui.engine.model_calls import ModelCalls, Reporter
 from dagtui.engine.prompts.truncation import TRUNCATED, tail
 from dagtui.events import Phase
 from dagtui.history.store import Turn
@@ -25,7 +25,7 @@ _HEADING = "Previous conversation: "
 class Conversation:
     """The latest turns word for word, after a summary of the older ones once they are too many."""
 
-    def __init__(self, transcript: Transcript, calls: Calls, journal: Journal) -> None:
+    def __init__(self, transcript: Transcript, calls: ModelCalls, journal: Journal) -> None:
         self._transcript, self._calls, self._journal = transcript, calls, journal
         self._tried_summary = False
         self._summarising = asyncio.Lock()

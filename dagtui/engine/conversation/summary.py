@@ -1,6 +1,6 @@
 """Shortening text with the `fast` model."""
 
-from dagtui.engine.model_calls import Calls
+from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts import prompt
 from dagtui.engine.prompts.truncation import cut, fitted
 from dagtui.messages import Message
@@ -10,7 +10,7 @@ from dagtui.settings.schema import FAST
 
 
 async def summarise(
-    calls: Calls, watcher: Watcher, name: str, entries: list[tuple[str, str]], tokens: int
+    calls: ModelCalls, watcher: Watcher, name: str, entries: list[tuple[str, str]], tokens: int
 ) -> str | None:
     """Summarise headed texts in so many tokens, by the prompt of that name. None if the model fails."""
     system = prompt(name, words=max(40, min(tokens // 3, 800)))

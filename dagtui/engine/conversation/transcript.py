@@ -14,7 +14,10 @@ RUNS_READ_WHOLE = 10
 
 
 class Transcript:
-    """The history is read once, and a summary is paid for once: a run costs no more as the talk grows."""
+    """The turns of a conversation, where a turn is one run's goal and answer.
+
+    The history is read once and a summary is kept, so a run does not cost more as the conversation grows.
+    """
 
     def __init__(self, conversation: str, history: History | None) -> None:
         self.conversation = conversation
@@ -24,10 +27,11 @@ class Transcript:
         self._summary, self._covered = "", 0
 
     def note(self, state: RunState) -> None:
+        """Add a run that has ended, or replace its turn if it was resumed."""
         self._add(_turn_of(state))
 
     async def before(self, run: str) -> tuple[str, list[Turn]]:
-        """Give the summary of a run's older forerunners, if there is one, and the turns since."""
+        """Give the summary of the oldest turns, if there is one, and the turns from there up to this run."""
         await self._read_history()
         end = self._places.get(run, len(self._turns))
         if end < self._covered:

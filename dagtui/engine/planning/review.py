@@ -11,7 +11,7 @@ from dagtui.plan.graph import placed
 from dagtui.plan.model import PlannedStep, Step
 
 
-class Review:
+class PlanReview:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._edited: Sequence[Step] | None = None
@@ -19,14 +19,14 @@ class Review:
 
     @property
     def held_steps(self) -> list[PlannedStep]:
-        """The new steps of the plan last held, with the user's edits: where a change in words starts."""
+        """The new steps of the plan last held, as the user edited them. A follow-up revises these."""
         if (held := self._journal.state.unreviewed) is None:
             return []
         steps = held.steps if self._edited is None else _with_kept(self._edited, held.steps)
         return [step for step in steps if not step.kept]
 
     async def hold(self, number: int, proposal: Proposal) -> Proposal:
-        """Give the plan as the user left it."""
+        """Show the plan, wait until the user starts it, and give it with the user's edits."""
         self._edited, self._started = None, asyncio.get_running_loop().create_future()
         self._journal.emit(
             PlanDrafted(number, proposal.steps, held=True, warnings=proposal.warnings, check=proposal.check)

@@ -70,7 +70,11 @@ class CommandStep:
         return ran.output
 
     def _results(self) -> dict[str, str]:
-        """A child gets another fan-out's results only together: singly, they would be n times n files."""
+        """Give the results that the command finds in `$DAGTUI_RESULTS`, by step id.
+
+        A fan-out's child gets another fan-out's joined result, and not that of each of its children. Two
+        fan-outs of n items would otherwise need n times n files.
+        """
         given = [self._round.steps[name] for name in self._step.spec.dependencies]
         if not self._step.parent:
             given += [child for dependency in given for child in dependency.children]

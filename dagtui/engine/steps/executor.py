@@ -19,7 +19,7 @@ from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.agent_step import AgentStep
 from dagtui.engine.steps.attempt import Attempt, StepFailed, Worker
 from dagtui.engine.steps.command_step import CommandStep
-from dagtui.engine.steps.fan_out import FanOut, gathered
+from dagtui.engine.steps.fan_out import FanOut, outcome_of_children
 from dagtui.engine.steps.growth import joining
 from dagtui.engine.steps.ready_queue import ReadySteps
 from dagtui.engine.steps.slots import Slots
@@ -268,7 +268,7 @@ class Executor:
         still_open.discard(child or "")
         if not still_open:
             del self._open_children[parent]
-            self._end(self._round.steps[parent], *gathered(self._round.steps[parent]))
+            self._end(self._round.steps[parent], *outcome_of_children(self._round.steps[parent]))
 
     def _add_proposed_steps(self, caller: StepState) -> None:
         if caller.progress.proposed:

@@ -12,7 +12,7 @@ from dagtui.settings.schema import SMART
 from dagtui.state import StepState
 from dagtui.tools.protocol import StepScope
 
-ASK_PAST = 25
+MOST_ITEMS_UNASKED = 25
 
 
 class FanOut:
@@ -27,7 +27,7 @@ class FanOut:
 
     async def work(self) -> None:
         step, items = self._step, await self._items()
-        if len(items) > ASK_PAST and items != tuple(child.item for child in step.children):
+        if len(items) > MOST_ITEMS_UNASKED and items != tuple(child.item for child in step.children):
             scope = StepScope(self._round.number, step.id, self._timeout.paused)
             async with aclosing(self._scope.tools.for_step(scope)) as tools:
                 if not await tools.confirm("for_each", "fan out", figures.counted(len(items), "item")):
@@ -47,7 +47,11 @@ class FanOut:
         return items
 
     async def _prose_among(self, lists: Sequence[StepState]) -> StepState | None:
-        """Find a result that is no list and was never sent back for that, as one kept from a past round."""
+        """Find a result that should be a JSON array and is not.
+
+        A step of this round is asked again when it gives prose, so only a step kept from an earlier round can
+        be one.
+        """
         if not self._scope.planned_by_model(self._round):
             return None
         if "gives_a_list" not in (await self._scope.calls.profile(SMART)).reviews:
@@ -56,7 +60,7 @@ class FanOut:
         return next((step for step in kept if array_in(step.result or "") is None), None)
 
 
-def gathered(step: StepState) -> tuple[StepStatus, str | None, str | None]:
+def outcome_of_children(step: StepState) -> tuple[StepStatus, str | None, str | None]:
     """Give the status, the result and the error of a fan-out whose children have all ended."""
     unfinished = [child for child in step.children if child.status is not StepStatus.COMPLETED]
     if not unfinished:

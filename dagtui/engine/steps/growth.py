@@ -42,7 +42,7 @@ def validated(attempt: Attempt, plan: Plan) -> tuple[Step, ...]:
     """Give the steps under their full names and with their edges, or raise what is wrong with them."""
     caller, proposed = attempt.step, attempt.step.progress.proposed
     steps, faults = on_the_roster(plan.steps, attempt.scope.settings.agents)
-    steps = _under(caller, steps)
+    steps = _named_under(caller, steps)
     outside = set(known_ids(attempt)) & attempt.round.steps.keys()
     # Steps that wait are here only so that their ids count as taken.
     taken = {step.id for step in steps} & attempt.round.steps.keys()
@@ -79,7 +79,7 @@ def joining(round_: RoundState, caller: StepState) -> tuple[PlannedStep, ...]:
     return tuple(replace(step, added_by=caller.id) for step in whole[-len(steps) :])
 
 
-def _under(caller: StepState, steps: Sequence[Step]) -> tuple[Step, ...]:
+def _named_under(caller: StepState, steps: Sequence[Step]) -> tuple[Step, ...]:
     """Name each step `<caller>.<id>`, and make it depend on the caller."""
     prefix = f"{caller.id}."
     ids = [step.id for step in (*caller.progress.proposed, *steps)]

@@ -31,6 +31,7 @@ class Slots:
 
     @asynccontextmanager
     async def lent(self, step: str) -> AsyncIterator[None]:
+        """Free the step's slot for the length of the block, and then wait until it has one again."""
         self.release(step)
         yield
         if self.free:

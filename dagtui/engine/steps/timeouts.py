@@ -13,10 +13,7 @@ IDLE_SECONDS = 600.0
 
 
 class StepTimeout:
-    """A `limit` that the user set is for the whole step.
-
-    With none, only a step that makes no progress ends.
-    """
+    """With a `limit`, the whole step must end within it. With none, it times out only while idle."""
 
     def __init__(self, limit: float | None) -> None:
         self._limit = limit

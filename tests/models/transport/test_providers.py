@@ -27,10 +27,8 @@ from tests.support.providers import (
     responses,
 )
 from tests.support.providers.calling import PLAN, READ_FILE, Heard, asking, deployment
+from tests.support.providers.marks import every_provider
 
-every_provider = pytest.mark.parametrize(
-    "kind", [OpenAIServer, ResponsesServer, AnthropicServer, GeminiServer, OllamaServer]
-)
 TWO_READS = [Tool("read_file", {"path": "가.md"}), Tool("read_file", {"path": "b.md"})]
 
 

@@ -11,7 +11,6 @@ from tests.support.providers import (
     AnthropicServer,
     Error,
     GeminiServer,
-    OllamaServer,
     OpenAIServer,
     Reply,
     ResponsesServer,
@@ -21,11 +20,9 @@ from tests.support.providers import (
     responses,
 )
 from tests.support.providers.calling import READ_FILE, asking, deployment
+from tests.support.providers.marks import every_provider
 from tests.support.providers.pictures import picture
 
-every_provider = pytest.mark.parametrize(
-    "kind", [OpenAIServer, ResponsesServer, AnthropicServer, GeminiServer, OllamaServer]
-)
 THINKING = '  둘 다 "읽자".\r\n\u2028\\n '
 SIGNATURES = (anthropic.SIGNATURE, gemini.SIGNATURE, responses.ENCRYPTED)
 OPENING = (Message.of("system", "Be brief."), Message.of("user", "Read them."))
