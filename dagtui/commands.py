@@ -112,12 +112,23 @@ class ResumeRun(_Command, frozen=True, tag="resume_run"):
 class UndoChanges(_Command, frozen=True, tag="undo_changes"):
     """Take back the file changes of a run of this conversation, by default the latest, or of one `step`.
 
-    Without a `round`, the step is that of the latest round that has the id.
+    Without a `round`, the step is that of the latest round that has the id. What commands changed goes whole
+    or not at all, unless `partial`.
     """
 
     run: str | None = None
     step: str | None = None
     round: int | None = None
+    partial: bool = False
+
+
+class RedoChanges(_Command, frozen=True, tag="redo_changes"):
+    """Make again the changes that were undone. The fields are those of `UndoChanges`."""
+
+    run: str | None = None
+    step: str | None = None
+    round: int | None = None
+    partial: bool = False
 
 
 RunCommand = (
@@ -136,7 +147,7 @@ RunCommand = (
 )
 """The commands that act on the live run."""
 
-Command = RunCommand | StartRun | ResumeRun | UndoChanges
+Command = RunCommand | StartRun | ResumeRun | UndoChanges | RedoChanges
 
 
 def to_json(command: Command) -> str:

@@ -68,6 +68,17 @@ class Choice(StrEnum):
     CONVERSATION = "conversation"
 
 
+class ChangeKind(StrEnum):
+    """What a command did to a path. FOLDER is a new folder that holds nothing."""
+
+    CREATED = "created"
+    EDITED = "edited"
+    DELETED = "deleted"
+    LINK = "link"
+    MODE = "mode"
+    FOLDER = "folder"
+
+
 class Usage(Struct, frozen=True):
     """Tokens and their cost in USD, which is None when any price is unknown."""
 
@@ -119,6 +130,7 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     judged: bool = True
     warnings: tuple[Fault, ...] = ()
     check: tuple[str, ...] = ()
+    snapshots: bool = False
 
 
 class RunResumed(Event, frozen=True, tag="run_resumed"):
@@ -251,13 +263,49 @@ class FileChanged(StepEvent, frozen=True, tag="file_changed"):
     removed: int
     before: str | None
     after: str
+    by: Literal["tool", "command"] = "tool"
 
 
-class ChangesUndone(Event, frozen=True, tag="changes_undone"):
-    """The user took back file changes of `run`. This may follow `run_finished`, and opens no new attempt.
+class TreeChanged(Event, frozen=True, tag="tree_changed"):
+    """A command deleted something, or changed a link, a mode or a folder, or no `step` can be named for it.
 
-    `changes` are the `seq` numbers of the `file_changed` events that no longer stand. `restored` are the
-    files that were put back, `refused` says why others were left, and `report` says both in words.
+    `record` is that of the `changes_recorded` event before it.
+    """
+
+    round: int
+    step: str | None
+    path: str
+    kind: ChangeKind
+    record: str = ""
+    diff: str = ""
+    added: int = 0
+    removed: int = 0
+
+
+class ChangesRecorded(Event, frozen=True, tag="changes_recorded"):
+    """Commands changed so many `files`, and `record` names what undo needs. An event for each follows.
+
+    Past the first 100 they have no event, and are counted in `unlisted`. `repeated` corrects a sum of paths
+    and `unlisted` for the files that it would count twice. With no `step`, the changes were made by some of
+    the `candidates`. `uncovered` names some paths that changed in a way that cannot be undone.
+    """
+
+    round: int
+    step: str | None
+    record: str
+    files: int
+    unlisted: int = 0
+    repeated: int = 0
+    candidates: tuple[str, ...] = ()
+    uncovered: tuple[str, ...] = ()
+
+
+class UndoEvent(Event, frozen=True):
+    """The user undid or redid changes of `run`. This may follow `run_finished`, and opens no new attempt.
+
+    `changes` are the `seq` numbers of the events that it applies to. Where that is only `partly` so for a
+    record, the paths that were left are given with its number. `restored` are the first 100 files that were
+    written, `refused` says why others were left, and `report` says all this in words.
     """
 
     run: str
@@ -265,6 +313,15 @@ class ChangesUndone(Event, frozen=True, tag="changes_undone"):
     restored: tuple[str, ...] = ()
     refused: dict[str, str] = {}
     report: str = ""
+    partly: tuple[tuple[int, tuple[str, ...]], ...] = ()
+
+
+class ChangesUndone(UndoEvent, frozen=True, tag="changes_undone"):
+    pass
+
+
+class ChangesRedone(UndoEvent, frozen=True, tag="changes_redone"):
+    pass
 
 
 class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):

@@ -54,6 +54,13 @@ def try_lock(path: Path) -> BinaryIO | None:
     return file
 
 
+def wait_for_lock(path: Path, *, shared: bool = False) -> BinaryIO:
+    """Lock `path` as `try_lock` does, but wait until it is free. A `shared` lock can have many holders."""
+    file = path.open("ab")
+    fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+    return file
+
+
 def shell(script: str) -> list[str]:
     """Give the arguments that run a script with bash, or with sh where there is none."""
     return [shutil.which("bash") or "/bin/sh", "-c", script]

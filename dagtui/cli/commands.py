@@ -124,11 +124,33 @@ def export(reference: str, format: Any) -> int:
 @dagtui.command()
 @options.stored_run
 @click.argument("step", required=False)
-def undo(reference: str, step: str | None) -> int:
+@click.option("--partial", is_flag=True, help="Take back what can be, even if that leaves half of a change.")
+def undo(reference: str, step: str | None, partial: bool) -> int:
     """Take back the file changes of a run, or of one step."""
     from dagtui.cli.undo import undo_changes
 
-    return undo_changes(reference, step)
+    return undo_changes(reference, step, partial=partial)
+
+
+@dagtui.command()
+@options.stored_run
+@click.argument("step", required=False)
+@click.option("--partial", is_flag=True, help="Redo what can be, even if that leaves half of a change.")
+def redo(reference: str, step: str | None, partial: bool) -> int:
+    """Make again the file changes that were undone."""
+    from dagtui.cli.undo import undo_changes
+
+    return undo_changes(reference, step, partial=partial, redo=True)
+
+
+@dagtui.command()
+@options.stored_run
+@click.argument("step", required=False)
+def diff(reference: str, step: str | None) -> int:
+    """Print what a run or one step changed, as a patch."""
+    from dagtui.cli.undo import print_diff
+
+    return print_diff(reference, step)
 
 
 @dagtui.command()

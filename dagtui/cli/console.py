@@ -83,6 +83,18 @@ def write_stdout(text: str) -> None:
         raise OutputLost(error) from None
 
 
+def write_stdout_bytes(data: bytes) -> None:
+    """Write a result that need not be text, such as a patch. Only a terminal gets it as text."""
+    if sys.stdout.isatty():
+        write_stdout(data.decode(errors="replace"))
+        return
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        raise OutputLost(error) from None
+
+
 def print_stderr(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. A failure to write is ignored, so that the work goes on."""
     line = displayable(text)

@@ -11,6 +11,7 @@ from dagtui.events import Phase, RunStatus, StepStatus
 from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
+from dagtui.state.changes import summarise
 from dagtui.text import one_line
 
 _COLOURS = {StepStatus.COMPLETED: "green", StepStatus.FAILED: "red"}
@@ -136,8 +137,8 @@ class Progress:
         parts = [run.status.replace("_", " ").capitalize(), figures.duration(run.elapsed(run.time))]
         if run.usage.tokens:
             parts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
-        if run.changes:
-            parts.append(f"{figures.counted(len({change.path for change in run.changes}), 'file')} changed")
+        if changed := summarise(run.standing()).count:
+            parts.append(f"{figures.counted(changed, 'file')} changed")
         return self._marks.dot.join([*parts, f"run {run.id}"])
 
     def _line(self, text: str, colour: str | None = None) -> None:

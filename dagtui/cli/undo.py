@@ -1,20 +1,21 @@
-"""`dagtui undo`."""
+"""`dagtui undo`, `dagtui redo` and `dagtui diff`."""
 
 from pathlib import Path
 
-from dagtui.cli.console import warn, write_stdout
+from dagtui.cli.console import print_stderr, warn, write_stdout, write_stdout_bytes
 from dagtui.cli.headless import until_signal
 from dagtui.cli.options import current_folder
-from dagtui.commands import UndoChanges
-from dagtui.events import ChangesUndone, Event, Warned
+from dagtui.commands import RedoChanges, UndoChanges
+from dagtui.events import Event, UndoEvent, Warned
 from dagtui.session.opening import create_session
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.session.stored_runs import StoredRuns
+from dagtui.session.undo import diff_notes, diff_of
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 
 
-def undo_changes(reference: str, step: str | None) -> int:
+def undo_changes(reference: str, step: str | None, *, partial: bool, redo: bool = False) -> int:
     """Give the exit status, which is 1 if any file had to be left as it is."""
     folders = Folders.locate()
     summary = StoredRuns.at(folders).find(reference, current_folder())
@@ -25,7 +26,7 @@ def undo_changes(reference: str, step: str | None) -> int:
 
     def report(event: Event) -> None:
         match event:
-            case ChangesUndone():
+            case UndoEvent():
                 refused.extend(event.refused)
                 write_stdout(event.report + "\n")
             case Warned():
@@ -33,7 +34,19 @@ def undo_changes(reference: str, step: str | None) -> int:
 
     async def main() -> int:
         session.listen(report)
-        await session.submit(UndoChanges(summary.run, step))
+        await session.submit((RedoChanges if redo else UndoChanges)(summary.run, step, partial=partial))
         return 1 if refused else 0
 
     return until_signal(main, session.aclose)
+
+
+def print_diff(reference: str, step: str | None) -> int:
+    """Print the patch, and on stderr what it lacks."""
+    folders = Folders.locate()
+    stored = StoredRuns.at(folders)
+    run = stored.load(stored.find(reference, current_folder()).run)
+    diff = diff_of(run, step, folders)
+    write_stdout_bytes(diff.patch)
+    for note in diff_notes(run, step, diff):
+        print_stderr(note)
+    return 0

@@ -11,6 +11,7 @@ from dagtui.drawing.tool_calls import call_subject
 from dagtui.events import QuestionAsked, StepStatus
 from dagtui.plan.model import Step
 from dagtui.state import RoundState, RunState, Said, StepState, ToolUse
+from dagtui.state.changes import summarise
 from dagtui.text import one_line
 
 BAR_WIDTH = 6
@@ -145,8 +146,10 @@ class Faces(Struct, frozen=True):
         if step.steps_added:
             notes.append(f"added {figures.counted(step.steps_added, 'step')}")
         notes.append(figures.duration(step.elapsed(now)))
-        if step.changes:
-            notes.append(f"+{sum(c.added for c in step.changes)} -{sum(c.removed for c in step.changes)}")
+        if (step.changes or step.other_changes) and (changed := summarise(step.standing())).count:
+            has_all_lines = changed.count == len(changed.paths) and (changed.added or changed.removed)
+            lines = f"+{changed.added} -{changed.removed}"
+            notes.append(lines if has_all_lines else figures.counted(changed.count, "file"))
         elif step.usage.tokens and not (step.spec.kept or step.children or step.steps_added):
             notes.append(figures.tokens(step.usage.tokens))
         return notes

@@ -121,7 +121,10 @@ class Rounds:
             scope.journal.warn_once("TESTS_CHANGED", f"The run changed or deleted existing tests: {tests}.")
         if checks_of(scope, round_):
             self._enter(Phase.ANALYSING, round_.number)
-            await check_round(scope, round_)
+            try:
+                await check_round(scope, round_)
+            finally:
+                await scope.tools.end_round()
         if failure := failure_of(scope, round_):
             scope.journal.emit(failure)
         return failure
@@ -138,6 +141,7 @@ class Rounds:
             await self.executor.run()
         finally:
             self.executor = None
+            await self._scope.tools.end_round()
         await self._scope.journal.saved()
 
     def _replan_for_user(self, round_: RoundState) -> None:

@@ -68,6 +68,7 @@ class Run:
     async def finish(self) -> None:
         """Run to the end, and emit `run_finished`. An exception ends the run, and is not raised."""
         try:
+            await self._scope.tools.prepare()
             ending = await self._make_moves()
         except Exception as error:
             self.fault, ending = error, self._ending_of(error)

@@ -46,7 +46,9 @@ def append(db: sqlite3.Connection, run: str, events: Sequence[ev.Event]) -> bool
     search_index.add(db, key, *map(_searchable, events))
     for event in events:
         _summarise(db, key, conversation, event)
-    if any(isinstance(event, ev.RunFinished) or event.seq % PACK_EVERY == 0 for event in events):
+    # An undo stays unpacked, so that `History.undone_runs` can find it.
+    packable = (event for event in events if not isinstance(event, ev.UndoEvent))
+    if any(isinstance(event, ev.RunFinished) or event.seq % PACK_EVERY == 0 for event in packable):
         _pack_events(db, key)
     if any(isinstance(event, ev.RunFinished) for event in events):
         search_index.index(db, key)

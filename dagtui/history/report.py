@@ -10,6 +10,7 @@ from dagtui import figures
 from dagtui.drawing.tool_calls import call_subject
 from dagtui.events import StepStatus, Usage
 from dagtui.state import Question, RoundState, RunState, StepState
+from dagtui.state.changes import summarise
 from dagtui.text import one_line, printable
 
 # An underscore between two letters is not markup, and file names are full of them.
@@ -106,11 +107,14 @@ def _question(question: Question) -> str:
 
 
 def _files(run: RunState) -> list[str]:
-    lines: dict[str, tuple[int, int]] = {}
-    for change in run.changes:
-        added, removed = lines.get(change.path, (0, 0))
-        lines[change.path] = added + change.added, removed + change.removed
-    return [f"{_code(path)} +{added} −{removed}" for path, (added, removed) in lines.items()]
+    summary = summarise(run.standing())
+    listed = [
+        f"{_code(path)} {each.note or f'+{each.added} −{each.removed}'}"
+        for path, each in summary.paths.items()
+    ]
+    if others := summary.count - len(listed):
+        listed.append(f"and {figures.counted(others, 'other')}, which `dagtui diff` shows")
+    return listed
 
 
 def _sources(run: RunState) -> list[str]:

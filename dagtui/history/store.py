@@ -50,7 +50,8 @@ class ConversationSummary(Struct, frozen=True):
 class Turn(Struct, frozen=True):
     """What was asked and answered in one run.
 
-    `changed` are the files that it changed, where that is known.
+    Where it is known, `changed` names the files that it changed, and `undone` those whose changes the user
+    has since taken back. Past the first few, each only counts the others.
     """
 
     run: str
@@ -58,7 +59,8 @@ class Turn(Struct, frozen=True):
     follow_ups: tuple[str, ...]
     answer: str
     status: RunStatus
-    changed: tuple[str, ...] = ()
+    changed: str = ""
+    undone: str = ""
 
 
 class History:
@@ -170,6 +172,19 @@ class History:
                 for run, goal, sent, answer, status in db.execute(sql, (conversation,)).fetchall()
             ]
 
+    def undone_runs(self, conversation: str, most: int) -> list[RunState]:
+        """Give the latest runs of a conversation in which something was undone or redone after they ended.
+
+        An attempt's events are packed when it ends, so only the few that came later have to be searched.
+        """
+        rows = self._select(
+            "SELECT id FROM runs WHERE conversation = ? AND EXISTS (SELECT 1 FROM events"
+            " WHERE run = runs.key AND packed = 0 AND (instr(lines, ?) OR instr(lines, ?)))"
+            " ORDER BY key DESC LIMIT ?",
+            (conversation, b'"type":"changes_undone"', b'"type":"changes_redone"', most),
+        )
+        return [self.load(run) for (run,) in reversed(rows)]
+
     def events(self, run: str, *, with_keys: bool = False) -> list[Event]:
         """Give a run's events, including any that could not be saved, so that it can still be exported."""
         unsaved = self._writer.unsaved(run) if self._writer.failing else []
@@ -207,6 +222,7 @@ class History:
                 event_log.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))
+                _delete_snapshots(self._folders, conversation)
             try:
                 with explaining_errors(self._path):
                     database.erase_deleted_text(db, self._path)
@@ -283,3 +299,9 @@ class History:
     def _is_live(self, run: str) -> bool:
         """A run that this process has claimed but not yet resumed is still an interrupted one."""
         return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_held(run))
+
+
+def _delete_snapshots(folders: Folders, conversation: str) -> None:
+    from dagtui.workspace.snapshots.repository import delete_snapshots  # Reading the history never needs it.
+
+    delete_snapshots(folders, conversation)

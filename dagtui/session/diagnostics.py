@@ -14,6 +14,7 @@ from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.schema import Settings
 from dagtui.tools.mcp.servers import check_mcp
 from dagtui.workspace.sandbox.sandbox import Sandbox
+from dagtui.workspace.snapshots.watch import check_snapshots
 
 SETTINGS = "settings"
 
@@ -39,6 +40,7 @@ async def diagnose(sources: SettingsSources, report: Report) -> None:
     _check_history(sources, report)
     if settings is not None:
         await asyncio.to_thread(_check_sandbox, sources, settings, report)
+        report(await asyncio.to_thread(_check_snapshots, sources, settings))
         await asyncio.gather(_check_models(sources, settings, report), _check_mcp(sources, settings, report))
     report(Finding(Verdict.NOTE, "log", str(sources.folders.log_file)))
 
@@ -80,6 +82,18 @@ def _check_sandbox(sources: SettingsSources, settings: Settings, report: Report)
     report(Finding(Verdict.OK, "sandbox", f"{name} refused a write outside and a connection."))
     for complaint in sandbox.unusable_writable(tools.writable):
         report(Finding(Verdict.NOTE, "sandbox", complaint))
+
+
+def _check_snapshots(sources: SettingsSources, settings: Settings) -> Finding:
+    """Runs work without snapshots, so their absence is a note and no fault."""
+    off = "What commands change is not recorded, and cannot be undone."
+    if not settings.tools.snapshots:
+        return Finding(Verdict.NOTE, "snapshots", f"{off}\ntools.snapshots is false.")
+    try:
+        found = check_snapshots(sources.folders, sources.workspace.resolve())
+    except (DagtuiError, OSError) as fault:
+        return Finding(Verdict.NOTE, "snapshots", f"{off}\n{fault}")
+    return Finding(Verdict.OK, "snapshots", found)
 
 
 async def _check_models(sources: SettingsSources, settings: Settings, report: Report) -> None:

@@ -22,11 +22,11 @@ from dagtui.engine.reruns import can_resume, check_retry, reopen
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import (
     Attachment,
-    ChangesUndone,
     Event,
     Listener,
     RunFinished,
     RunStarted,
+    UndoEvent,
     Warned,
     without_keys,
 )
@@ -173,7 +173,7 @@ class Session:
                 self.send(cmd.Steer(command.text, attachments))
             case cmd.ResumeRun():
                 await self.resume(command.run, retry=command.retry, raised_budget=command.raised_budget)
-            case cmd.UndoChanges():
+            case cmd.UndoChanges() | cmd.RedoChanges():
                 await self._undo(command)
             case _:
                 self.send(command)
@@ -299,16 +299,17 @@ class Session:
             judged=plan is None or bool(plan.goal),
             warnings=plan.warnings if plan else (),
             check=plan.check if plan else (),
+            snapshots=self.settings.tools.snapshots,
         )
         return first_state(start, self.clock)
 
     def _settings_for(self, state: RunState, present: Settings) -> Settings:
         return for_resume((state.resumed or state.start).settings, present, self._named)
 
-    async def _undo(self, command: cmd.UndoChanges) -> None:
-        from dagtui.session.undo import changes_to_undo, take_back
+    async def _undo(self, command: cmd.UndoChanges | cmd.RedoChanges) -> None:
+        from dagtui.session.undo import changes_to_reverse, reverse
 
-        def record_undo(event: ChangesUndone) -> None:
+        def record_undo(event: UndoEvent) -> None:
             if live := self._live_attempt_at(run):
                 live.journal.emit(event)
             else:
@@ -322,8 +323,8 @@ class Session:
                 state = live.journal.state if live else await self._claim(run, "undo")
                 if state.start.conversation != self.conversation:
                     raise UsageError(f"Run {run} belongs to another conversation.", "Open that one first.")
-                changes = changes_to_undo(state, command)
-                restore = partial(take_back, state, changes, self.workspace, self.sources.folders)
+                changes = changes_to_reverse(state, command)
+                restore = partial(reverse, state, command, changes, self.workspace, self.sources.folders)
                 await to_the_end(restore, record_undo)
             finally:
                 await self._release(run)
@@ -363,6 +364,8 @@ class Session:
         if isinstance(event, RunFinished) and self._attempt:
             self._attempt.finished, _ = without_keys(event)
             self._transcript.note(state)
+        elif isinstance(event, UndoEvent):
+            self._transcript.note_undo(state)
         self._recorder.store(state.id, event)
         self._listeners.notify(event)
 

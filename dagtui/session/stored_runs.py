@@ -1,5 +1,6 @@
 """The history as a front end sees it: it can read, export, rename and delete, but never record an event."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from dagtui.engine.reruns import can_resume
@@ -37,10 +38,10 @@ class StoredRuns:
         latest = self.conversations(workspace=workspace, limit=1)
         return latest[0].id if latest else None
 
-    def latest_with_changes(self, conversation: str) -> RunState | None:
-        """Find the latest recent run that has ended and still has file changes to undo."""
+    def latest_where(self, conversation: str, wanted: Callable[[RunState], bool]) -> RunState | None:
+        """Find the latest recent run that has ended and is `wanted`."""
         states = (self.load(summary.run) for summary in reversed(self.runs(conversation)[-_UNDO_REACH:]))
-        return next((state for state in states if state.changes and not state.running), None)
+        return next((state for state in states if wanted(state) and not state.running), None)
 
     def wait_until_saved(self) -> None:
         """Wait until the events given out so far are on disk, unless saving is known to be failing."""

@@ -45,6 +45,11 @@ class Folders(Struct, frozen=True):
     def log_file(self) -> Path:
         return self.data / "dagtui.log"
 
+    @property
+    def snapshots(self) -> Path:
+        """The folder that holds a git repository of dagtui's own for each workspace."""
+        return self.data / "snapshots"
+
     def backups(self, conversation: str) -> Path:
         """Give the folder that holds what files contained before this conversation changed them."""
         return self.data / "backups" / conversation

@@ -93,6 +93,7 @@ class ToolSettings(Table, frozen=True, kw_only=True):
     writable: tuple[Name, ...] = ()
     confine: bool = False
     searxng_url: str | None = None
+    snapshots: bool = True
 
     @property
     def confines(self) -> bool:

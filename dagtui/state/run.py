@@ -9,7 +9,11 @@ from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
 from dagtui.plan.model import Fault, PlannedStep
 from dagtui.state import added_steps
+from dagtui.state.changes import ChangeLists, summarise
 from dagtui.state.step import StepState
+
+# The error of a step that was running when its process died.
+INTERRUPTED = "Interrupted"
 
 
 class RoundState(Struct):
@@ -72,11 +76,11 @@ def follow_up(text: str) -> str:
     return f"[User follow-up]: {text}"
 
 
-class RunState(Struct):
+class RunState(ChangeLists, Struct):
     """A run. `questions` is the queue of approvals and questions, oldest first.
 
     `answers` pairs each question that the user answered with the answer.
-    `changes` are the file changes that have not been undone, in the order in which they were made.
+    `partly` has, by `seq`, the paths of a record that were left when the rest was undone or redone.
     `unreviewed` is the plan last held for review and never started. It outlasts its attempt.
     """
 
@@ -94,7 +98,7 @@ class RunState(Struct):
     users_checks: set[str] = set()
     last_undo: int = 0
     proof: str | None = None
-    changes: list[ev.FileChanged] = []
+    partly: dict[int, frozenset[str]] = {}
     warnings: list[ev.Warned] = []
     retrying: ev.Retrying | None = None
     answer: str = ""
@@ -124,6 +128,14 @@ class RunState(Struct):
     @property
     def running(self) -> bool:
         return self.status is RunStatus.RUNNING
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self.partly or summarise(self.standing()).count)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self.partly or summarise(self.undone).count)
 
     @property
     def planned_rounds(self) -> list[RoundState]:
@@ -160,9 +172,11 @@ class RunState(Struct):
 
     def apply(self, event: ev.Event) -> None:
         match event:
-            case ev.ChangesUndone():
+            case ev.UndoEvent():
                 self._apply_undo(event)
                 return
+            case ev.TreeChanged() | ev.ChangesRecorded():
+                self._apply_command_change(event)
             case ev.StepEvent():
                 self._apply_to_step(event)
             case ev.PlanDrafted() | ev.PlanMade():
@@ -190,7 +204,7 @@ class RunState(Struct):
         for round_ in self.rounds:
             for step in round_.all_steps():
                 if step.status is StepStatus.RUNNING:
-                    step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, "Interrupted"
+                    step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, INTERRUPTED
                     step.checking = None
                     step.questions.clear()
 
@@ -202,16 +216,26 @@ class RunState(Struct):
         for round_ in self.rounds:
             round_.checking = None
 
-    def _apply_undo(self, event: ev.ChangesUndone) -> None:
-        self.last_undo = event.seq
+    def _apply_undo(self, event: ev.UndoEvent) -> None:
         """An undo may come long after the run ended, so it leaves `time`, and with it the duration, alone."""
-        undone = set(event.changes)
-        self.seq = event.seq
-        self.changes = [change for change in self.changes if change.seq not in undone]
+        seqs, undone = set(event.changes), isinstance(event, ev.ChangesUndone)
+        self.seq = self.last_undo = event.seq
+        self.partly = {seq: paths for seq, paths in self.partly.items() if seq not in seqs}
+        self.partly |= {seq: frozenset(paths) for seq, paths in event.partly}
+        self.mark(seqs, undone=undone)
         for round_ in self.rounds:
-            for step in round_.all_steps():
-                for attempt in (*step.earlier, step):
-                    attempt.mark_undone(undone)
+            for step in round_.steps.values():
+                for attempt in step.attempts():
+                    attempt.mark(seqs, undone=undone)
+
+    def _apply_command_change(self, event: ev.TreeChanged | ev.ChangesRecorded) -> None:
+        self.add_change(event)
+        if step := self.step(event.round, event.step):
+            step.add_change(event)
+        elif isinstance(event, ev.ChangesRecorded) and event.files:
+            for name in event.candidates:
+                if candidate := self.step(event.round, name):
+                    candidate.shared.append(event.seq)
 
     def _apply_to_run(self, event: ev.Event) -> None:
         match event:
@@ -284,7 +308,7 @@ class RunState(Struct):
                 for question in step.questions:
                     self.questions.pop(question, None)
             case ev.FileChanged():
-                self.changes.append(event)
+                self.add_change(event)
         if step is None:
             return
         had = step.children

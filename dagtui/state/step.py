@@ -1,6 +1,6 @@
 """What is known of one step."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
@@ -10,6 +10,7 @@ from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
 from dagtui.messages import Message
 from dagtui.plan.model import PlannedStep, Step
+from dagtui.state.changes import ChangeEvent, ChangeLists, in_order
 
 LIVE_OUTPUT_LIMIT = 30_000
 
@@ -92,10 +93,10 @@ class Progress(Struct):
                 self.messages = []  # They will never be sent again, and they take much memory.
 
 
-class StepState(Struct):
+class StepState(ChangeLists, Struct):
     """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`.
 
-    When the user undoes a file change, it moves from `changes` to `undone`.
+    `shared` has the `seq` of each record of changes made while its commands ran together with other steps'.
     """
 
     spec: PlannedStep
@@ -112,8 +113,7 @@ class StepState(Struct):
     checking: str | None = None
     checks: list[ev.Checked] = []
     steps_added: int = 0
-    changes: list[ev.FileChanged] = []
-    undone: list[ev.FileChanged] = []
+    shared: list[int] = []
     questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
     retrying: ev.Retrying | None = None
     result: str | None = None
@@ -171,10 +171,15 @@ class StepState(Struct):
         children = self.children if self.status is StepStatus.RUNNING else []
         return sum((child.usage for child in children), self.usage)
 
-    def all_changes(self) -> list[ev.FileChanged]:
-        """Give the file changes of every attempt at the step and at its children, in the order made."""
-        others = (change for step in (*self.earlier, *self.children) for change in step.all_changes())
-        return sorted([*self.changes, *others], key=lambda change: change.seq)
+    def attempts(self) -> Iterator["StepState"]:
+        """Give every attempt at the step and at its children."""
+        yield self
+        for other in (*self.earlier, *self.children):
+            yield from other.attempts()
+
+    def all_changes(self) -> list[ChangeEvent]:
+        """Give the changes of all its `attempts` that still stand, in the order made."""
+        return in_order(change for attempt in self.attempts() for change in attempt.standing())
 
     def apply(self, event: ev.StepEvent) -> None:
         self.retrying = None
@@ -193,7 +198,7 @@ class StepState(Struct):
             case ev.ToolStarted() | ev.ToolOutput() | ev.StepIterated():
                 self._track_tool(event)
             case ev.FileChanged():
-                self.changes.append(event)
+                self.add_change(event)
             case ev.ApprovalAsked() | ev.ApprovalAnswered() | ev.QuestionAsked() | ev.QuestionAnswered():
                 self._track_question(event)
             case ev.MessagesReplaced():
@@ -207,11 +212,6 @@ class StepState(Struct):
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
                 self.usage, self.checking = event.usage, None
                 self.questions.clear()
-
-    def mark_undone(self, seqs: Collection[int]) -> None:
-        # These are new lists, because a kept step shares its lists with the same step in the round before.
-        self.undone = self.undone + [change for change in self.changes if change.seq in seqs]
-        self.changes = [change for change in self.changes if change.seq not in seqs]
 
     def withdraw_text(self, retry: ev.Retrying) -> None:
         """Drop the text that a failed model call had streamed, because the call is being made again."""

@@ -93,6 +93,12 @@ class RunTools(Protocol):
     def permit(self, settings: ToolSettings) -> None:
         """Apply a change that the user made to the permissions during the run."""
 
+    async def prepare(self) -> None:
+        """Make the folder fit to work in, before the run first looks at it."""
+
+    async def end_round(self) -> None:
+        """Give out what commands changed and is not yet on record. No step is running."""
+
 
 class Tools(Protocol):
     def for_run(self, conversation: str, settings: ToolSettings, emit: Listener) -> RunTools: ...

@@ -12,19 +12,25 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
 from dagtui.settings.secrets import key_variables
+from dagtui.threads import to_the_end
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt
 from dagtui.tools.dispatcher import Dispatcher
 from dagtui.tools.mcp.servers import McpServers
 from dagtui.tools.permissions.approvals import Approvals
 from dagtui.tools.permissions.confinement import NOTICE, StepSandbox, sandbox_fault, warning_of
+from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.permissions.paths import PathResolver
+from dagtui.tools.permissions.policy import Access, Permission, Verdict, exact_rule
 from dagtui.tools.protocol import RunTools, StepScope, StepTools, Tool, ToolSpec
 from dagtui.workspace.backups import Backups
 from dagtui.workspace.protocol import Workspace
 from dagtui.workspace.real_folder import RealFolder
 from dagtui.workspace.sandbox.programs import distrust
 from dagtui.workspace.sandbox.sandbox import Sandbox
+from dagtui.workspace.snapshots.recorder import Recorder
+from dagtui.workspace.snapshots.repository import Repository
+from dagtui.workspace.snapshots.watch import Watch
 
 
 class Toolbox:
@@ -51,7 +57,10 @@ class Toolbox:
             save=self._save,
             for_conversation=self._by_conversation.setdefault(conversation, []),
         )
-        return _RunToolbox(self, approvals, Backups(self.folders.backups(conversation)), emit)
+        watch = Watch.of(self.folders, Repository(self.folders, self.root), conversation)
+        may_show = partial(_may_read_unasked, approvals, self.root)
+        recorder = Recorder(watch, emit, may_show, enabled=settings.snapshots)
+        return _RunToolbox(self, approvals, Backups(self.folders.backups(conversation)), recorder, emit)
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
@@ -59,6 +68,8 @@ class Toolbox:
         distrust(self.root, settings.tools.writable)
 
     async def warm_up(self) -> None:
+        if (repository := Repository(self.folders, self.root)).needs_mending:
+            await to_the_end(repository.mend)
         if self.settings.tools.permissions is not Permissions.READ_ONLY:
             self.servers.start()
 
@@ -69,10 +80,13 @@ class Toolbox:
 class _RunToolbox:
     """Implements `RunTools`."""
 
-    def __init__(self, toolbox: Toolbox, approvals: Approvals, backups: Backups, emit: Listener) -> None:
+    def __init__(
+        self, toolbox: Toolbox, approvals: Approvals, backups: Backups, recorder: Recorder, emit: Listener
+    ) -> None:
         self._toolbox = toolbox
         self._approvals = approvals
         self._backups = backups
+        self._recorder = recorder
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
         self._warned: set[str] = set()
@@ -112,6 +126,12 @@ class _RunToolbox:
     def permit(self, settings: ToolSettings) -> None:
         self._approvals.permit(settings)
 
+    async def prepare(self) -> None:
+        await self._recorder.mend()
+
+    async def end_round(self) -> None:
+        await self._recorder.finish()
+
     def _warn_once(self, code: str, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -127,4 +147,13 @@ class _RunToolbox:
             backups=self._backups,
             environment={name: value for name, value in user_environment().items() if name not in keys},
             emit=self._emit,
+            recorder=self._recorder,
         )
+
+
+def _may_read_unasked(approvals: Approvals, root: Path, name: str) -> bool:
+    """A command's diff goes to the model, so it must not show a file that `read_file` would keep back."""
+    subjects = (name, str(root / name), f"./{name}")
+    guards = frozenset(guards_by_name(name, writing=False))
+    permission = Permission("read_file", Access.READ, exact_rule("read_file", name), subjects, guards=guards)
+    return approvals.policy.judge(permission) is Verdict.YES

@@ -62,6 +62,16 @@ class Backups:
                 self._private(_mark(folder))
                 folder.mkdir(exist_ok=True)
 
+    def made_folder(self, folder: Path) -> bool:
+        return (self._folder / _mark(folder)).exists()
+
+    def note_folder(self, folder: Path, *, made: bool) -> None:
+        """Note that undo has removed a folder, or that redo has made it again."""
+        if made:
+            self._private(_mark(folder))
+        else:
+            (self._folder / _mark(folder)).unlink(missing_ok=True)
+
     def remove_folders_of(self, path: Path) -> None:
         """Remove the folders above `path` that were made here and are now empty."""
         with suppress(OSError):

@@ -55,6 +55,7 @@ def revise_file(path: Path, name: str, revise: Revision, backups: Backups) -> tu
 
         if before is not None:
             backups.keep(before)
+        backups.keep(after)  # A redo and a diff need it, once the file has changed again.
         try:
             backups.make_folders_for(path)
             replace_file(path, after, require_unchanged)

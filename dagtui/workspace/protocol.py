@@ -24,6 +24,7 @@ class Command:
     `extra_folders` lie outside the workspace, and the command must be able to use them.
     `pass_fds` are open file descriptors that it must inherit, under the same numbers.
     With a `confinement` it runs in the sandbox, where it can only read its extra folders.
+    `is_step` marks a command step, of which thousands may follow one another too fast to be recorded apart.
     """
 
     script: str
@@ -33,6 +34,7 @@ class Command:
     extra_folders: tuple[Path, ...] = ()
     pass_fds: tuple[int, ...] = ()
     confinement: Confinement | None = None
+    is_step: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Workspace(Protocol):
 
     @property
     def changes(self) -> Sequence[FileChanged]:
-        """What this attempt has changed so far, in order."""
+        """What this attempt's file tools have changed so far, in order."""
 
     def resolve(self, path: Path) -> Path:
         """Follow the symbolic links in `path`, as a command of this attempt would. It blocks."""

@@ -12,6 +12,7 @@ from dagtui.workspace.files import revise_file
 from dagtui.workspace.paths import display_name, real_path
 from dagtui.workspace.processes import run_shell
 from dagtui.workspace.protocol import Command, CommandExit, Revision
+from dagtui.workspace.snapshots.recorder import Recorder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,7 @@ class RealFolder:
     backups: Backups
     environment: Mapping[str, str]
     emit: Listener
+    recorder: Recorder
     changes: list[FileChanged] = field(default_factory=list)
 
     def resolve(self, path: Path) -> Path:
@@ -36,13 +38,15 @@ class RealFolder:
         """The real folder is never swapped for another under the model, so it need not know what was read."""
 
     async def change_file(self, path: Path, revise: Revision) -> FileChanged | None:
-        return await to_the_end(lambda: self._write(path, revise), self._record)
+        async with self.recorder.writing(display_name(path, self.root)):
+            return await to_the_end(lambda: self._write(path, revise), self._record)
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> CommandExit:
         # Python buffers what it writes to a pipe, and its output would then not be shown live.
         environment = {"PYTHONUNBUFFERED": "1", **self.environment, **command.variables}
         directory = command.directory or self.root
-        return await run_shell(command, directory, environment, on_output)
+        async with self.recorder.command(self.round, self.step, may_skip=command.is_step):
+            return await run_shell(command, directory, environment, on_output)
 
     def take_notes(self) -> list[str]:
         return []

@@ -1,74 +1,91 @@
-"""Takes back what the file tools changed. Everything here blocks."""
+"""Undo and redo, which are one merge in two directions. Everything here blocks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from dagtui.errors import DagtuiError
-from dagtui.events import FileChanged
-from dagtui.figures import counted
-from dagtui.text import one_line
-from dagtui.workspace.backups import WRITE_LOCK, Backups, digest, replace_file
-from dagtui.workspace.paths import real_path
-
-_CHANGED_AFTERWARDS = "it was changed afterwards"
+from dagtui.events import ChangesRecorded
+from dagtui.workspace.backups import WRITE_LOCK
+from dagtui.workspace.recorded_changes import ConversationStore, Made, Source
+from dagtui.workspace.snapshots.apply import NotApplied
+from dagtui.workspace.snapshots.changes import Change, inverse, parents, without_implied_folders
+from dagtui.workspace.snapshots.merge import merge_into
 
 
 @dataclass(frozen=True)
-class Undone:
-    """`restored` includes new files that were removed. `refused` says why, by path."""
+class Outcome:
+    """`written` are the paths that were changed, and `refused` says why others were left.
 
-    restored: tuple[str, ...]
-    refused: dict[str, str]
+    `handled` has, by the `seq` of each source, the paths that are now as was asked, whether or not they had
+    to be written. `left` has the others. If it was `called_off`, nothing was written.
+    """
 
-    @property
-    def report(self) -> str:
-        lines = [f"Left {one_line(path)} as it is: {why}." for path, why in self.refused.items()]
-        if self.restored:
-            paths = ", ".join(map(one_line, self.restored))
-            lines.insert(0, f"Took back the changes to {counted(len(self.restored), 'file')}: {paths}")
-        return "\n".join(
-            [*(lines or ["Nothing to undo."]), "The effects of commands are not covered by undo."]
+    written: tuple[str, ...] = ()
+    refused: dict[str, str] = field(default_factory=dict)
+    handled: dict[int, set[str]] = field(default_factory=dict)
+    left: dict[int, set[str]] = field(default_factory=dict)
+    called_off: bool = False
+
+
+def reverse_changes(
+    store: ConversationStore,
+    sources: Sequence[Source],
+    *,
+    redo: bool = False,
+    partial: bool = False,
+    is_wanted: Callable[[Source, str], bool] = lambda source, path: True,
+) -> Outcome:
+    """Undo the changes of `sources`, or `redo` them, and keep whatever else has happened to their files.
+
+    The changes of a step whose commands changed files are merged by lines, and go whole or not at all unless
+    `partial`. Those of a step that used only file tools go file by file, where nothing else touched the file.
+    """
+    repository = store.repository
+    with WRITE_LOCK, repository.locked():
+        made = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
+        changes, whole = [each.change for each in made], _paths_of_whole_steps(made)
+        merged = merge_into(
+            repository.folder, changes if redo else inverse(changes), repository.blobs, whole.__contains__
         )
-
-
-def undo(changes: Sequence[FileChanged], workspace: Path, backups: Path) -> Undone:
-    """Put each file back as it was before the first of `changes`, unless that would lose other work."""
-    by_path: dict[str, list[FileChanged]] = {}
-    for change in changes:
-        by_path.setdefault(change.path, []).append(change)
-    restored, refused = [], {}
-    for name, history in by_path.items():
+        if not partial and (
+            blocking := {path: why for path, why in merged.conflicts.items() if path in whole}
+        ):
+            return Outcome(refused=blocking, called_off=True)
         try:
-            with WRITE_LOCK:
-                if _restore(real_path(workspace) / name, history, Backups(backups)):
-                    restored.append(name)
-        except DagtuiError as error:
-            refused[name] = error.cause
-        except OSError as error:
-            refused[name] = (error.strerror or str(error)).lower()
-    return Undone(tuple(restored), refused)
+            left = repository.apply(merged.changes, optional=lambda path: partial or path not in whole)
+        except NotApplied as failure:
+            return Outcome(refused={failure.path: failure.why}, called_off=True)
+        applied = [change for change in merged.changes if change.path not in left]
+        _note_folders(store, made, applied)
+    refused = merged.conflicts | left
+    written = tuple(change.path for change in without_implied_folders(applied))
+    handled = _by_source([each for each in made if each.change.path not in refused])
+    return Outcome(
+        written, refused, handled, _by_source([each for each in made if each.change.path in refused])
+    )
 
 
-def _restore(path: Path, history: list[FileChanged], backups: Backups) -> bool:
-    if real_path(path) != path or (path.exists() and not path.is_file()):
-        raise DagtuiError(_CHANGED_AFTERWARDS)
-    original = history[0].before
-    state = digest(path.read_bytes()) if path.exists() else None
-    if state == original:
-        return False
-    # Follow these changes back from the present contents. If they do not lead to the original contents,
-    # someone else changed the file too, and restoring it would lose their work.
-    for change in reversed(history):
-        if state == change.after and state != original:
-            state = change.before
-    if state != original:
-        raise DagtuiError(_CHANGED_AFTERWARDS)
-    if original is None:
-        path.unlink()
-        backups.remove_folders_of(path)
-    elif (data := backups.contents(original)) is None:
-        raise DagtuiError("the copy of its earlier contents is missing or damaged")
-    else:
-        replace_file(path, data)
-    return True
+def _paths_of_whole_steps(made: Sequence[Made]) -> set[str]:
+    records = {source.seq: source for source, _ in made if isinstance(source, ChangesRecorded)}
+    steps = {step for record in records.values() for step in (record.step, *record.candidates)}
+    return {change.path for source, change in made if source.step in steps}
+
+
+def _by_source(made: Sequence[Made]) -> dict[int, set[str]]:
+    paths: dict[int, set[str]] = {}
+    for source, change in made:
+        if isinstance(source, ChangesRecorded) or change.path == source.path:
+            paths.setdefault(source.seq, set()).add(change.path)
+    return paths
+
+
+def _note_folders(store: ConversationStore, made: Sequence[Made], applied: Sequence[Change]) -> None:
+    """Keep the backups' marks of the folders that file tools made in step with what is on the disk."""
+    created = (
+        change.path
+        for source, change in made
+        if not isinstance(source, ChangesRecorded) and not change.before
+    )
+    above = {parent for path in created for parent in parents(path)}
+    for change in applied:
+        if change.path in above and change.only_folder and None in (change.before, change.after):
+            store.backups.note_folder(store.repository.folder / change.path, made=change.after is not None)

@@ -140,6 +140,12 @@ class RandomTools:
     async def specs(self, patterns=None, *, profile="small"):
         return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
 
+    async def prepare(self):
+        pass
+
+    async def end_round(self):
+        await ticks(self.rng, 3)
+
     def answer(self, approve):
         self.approvals.answer(approve)
 

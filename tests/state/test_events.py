@@ -9,7 +9,9 @@ PAGE = (Path(__file__).parents[2] / "docs" / "events.md").read_text(encoding="ut
 KINDS = [
     kind
     for kind in vars(ev).values()
-    if isinstance(kind, type) and issubclass(kind, ev.Event) and kind not in (ev.Event, ev.StepEvent)
+    if isinstance(kind, type)
+    and issubclass(kind, ev.Event)
+    and kind not in (ev.Event, ev.StepEvent, ev.UndoEvent)
 ]
 
 

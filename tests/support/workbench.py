@@ -4,13 +4,17 @@ import asyncio
 import subprocess
 from contextlib import nullcontext
 
+from msgspec.structs import replace
+
 from dagtui.commands import Approve
-from dagtui.events import ApprovalAsked, FileChanged
+from dagtui.events import ApprovalAsked
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
 from dagtui.tools.protocol import RESULT_LIMIT, StepScope
 from dagtui.tools.toolbox import Toolbox
-from dagtui.workspace.undo import undo
+from dagtui.workspace.recorded_changes import ConversationStore, sources_among
+from dagtui.workspace.snapshots.repository import Repository
+from dagtui.workspace.undo import reverse_changes
 
 
 class Workbench:
@@ -94,12 +98,13 @@ class Workbench:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def undo(self, step=None):
-        changes = [change for change in self.heard(FileChanged) if step in (None, change.step)]
-        return undo(changes, self.workspace, self.folders.backups("talk"))
+    def undo(self, step=None, **how):
+        sources = [source for source in sources_among(self.events) if step in (None, source.step)]
+        store = ConversationStore.of(self.folders, "talk", Repository(self.folders, self.workspace))
+        return reverse_changes(store, sources, **how)
 
     def _hear(self, event):
-        self.events.append(event)
+        self.events.append(replace(event, seq=len(self.events) + 1))
         self._news.set()
 
 

@@ -13,9 +13,8 @@ async def test_a_run_is_undone_byte_for_byte_and_twice_is_harmless(bench):
     await bench.says("write_file", step="b", path="empty/made/b", content="b")
     undone = bench.undo()
     assert tree(bench.workspace) == before
-    assert "3 files" in undone.report
-    assert "commands are not covered" in undone.report
-    assert (bench.undo().restored, bench.undo().refused) == ((), {})
+    assert len(undone.written) == 3
+    assert (bench.undo().written, bench.undo().refused) == ((), {})
     backups = bench.folders.backups("talk")
     assert {path.stat().st_mode & 0o077 for path in (backups, *backups.iterdir())} == {0}
 
@@ -43,7 +42,7 @@ async def test_the_users_work_is_never_undone(bench):
     await bench.says("write_file", path="made/untouched", content="x")
     bench.put("made/after", "mine")
     undone = bench.undo()
-    assert (undone.restored, set(undone.refused)) == (
+    assert (undone.written, set(undone.refused)) == (
         ("made/untouched",),
         {"between", "deleted", "made/after"},
     )
@@ -54,5 +53,5 @@ async def test_a_lost_copy_is_said(bench):
     path = bench.put("f", "one")
     await bench.says("edit_file", path="f", old="one", new="two")
     shutil.rmtree(bench.folders.backups("talk"))
-    assert "missing" in bench.undo().report
+    assert "missing" in bench.undo().refused["f"]
     assert path.read_text() == "two"

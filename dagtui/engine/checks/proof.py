@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from dagtui.events import Checked, StepStatus
+from dagtui.events import ChangeKind, ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
 from dagtui.state import RunState, StepState
 
 _TEST_FILE = re.compile(
@@ -26,7 +26,12 @@ def proof_of(state: RunState) -> Literal["checked", "judged"]:
         for step in round_.all_steps():
             if not step.children:
                 standing_for |= dict.fromkeys((change.seq for change in step.all_changes()), step)
-    checked = standing_for and all(_passed_its_check(step, state) for step in standing_for.values())
+    # A change that belongs to no step was seen by no step's check.
+    changes = [change for change in state.standing() if not isinstance(change, ChangesRecorded)]
+    checked = changes and all(
+        change.seq in standing_for and _passed_its_check(standing_for[change.seq], state)
+        for change in changes
+    )
     return "checked" if checked else "judged"
 
 
@@ -43,6 +48,9 @@ def _passed_its_check(step: StepState, state: RunState) -> bool:
 def changed_tests(state: RunState) -> list[str]:
     """Name the tests that were there before the run and that it changed or deleted."""
     new: dict[str, bool] = {}
-    for change in state.changes:
-        new.setdefault(change.path, change.before is None)
+    for change in state.standing():
+        if isinstance(change, FileChanged):
+            new.setdefault(change.path, change.before is None)
+        elif isinstance(change, TreeChanged) and change.kind is not ChangeKind.MODE:
+            new.setdefault(change.path, change.kind not in (ChangeKind.EDITED, ChangeKind.DELETED))
     return [path for path, is_new in new.items() if not is_new and _TEST_FILE.search(path)]

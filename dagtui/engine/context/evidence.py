@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from dagtui.engine.prompts.truncation import fitted, tail
-from dagtui.events import Checked, FileChanged, StepStatus
+from dagtui.events import ChangesRecorded, Checked, StepStatus
+from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
+from dagtui.state.changes import ChangeEvent, note_on, summarise
 from dagtui.text import one_line, printable
 
 CALLS_LISTED = 40
 COMMANDS_SHOWN = 12
 _NARROWING = ("path", "glob", "offset", "limit")
 _COMMAND_TOOLS = ("run_command", "command_output")
+PATHS_LISTED = 30
 
 
 def leaves(steps: Iterable[StepState]) -> list[StepState]:
@@ -36,20 +39,25 @@ def outcome(step: StepState) -> str:
 def acted(step: StepState) -> bool:
     """Say whether an attempt changed a file, or called what may have: a command or an MCP server's tool."""
     called = any(use.tool == "run_command" or "__" in use.tool for use in step.tool_uses)
-    return called or bool(step.changes or step.undone)
+    return called or bool(step.made())
 
 
 def tool_record(step: StepState) -> list[str]:
     """List the files that an attempt changed, then its last calls with how they ended."""
-    changed = list(dict.fromkeys(change.path for change in step.changes))
+    summary, undone = summarise(step.standing()), summarise(step.undone)
+    changed = [
+        f"changed {path} ({made.note})" if made.note else f"changed {path}"
+        for path, made in list(summary.paths.items())[:PATHS_LISTED]
+    ]
+    if summary.count > len(changed):
+        changed.append(f"changed {counted(summary.count - len(changed), 'other file')}")
+    if step.shared:
+        changed.append("files changed while its commands ran together with other steps' commands")
     calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))
     if len(calls) > CALLS_LISTED:
         calls[CALLS_LISTED:] = [f"({len(calls) - CALLS_LISTED} earlier calls are not listed)"]
-    undone = [
-        f"the user has since undone its change to {path}, so that change is gone"
-        for path in dict.fromkeys(change.path for change in step.undone)
-    ]
-    return [*(f"changed {path}" for path in changed), *reversed(calls), *undone]
+    gone = f"the user has since undone its change to {undone.names(PATHS_LISTED)}, so that change is gone"
+    return [*changed, *reversed(calls), *([gone] if undone.count else [])]
 
 
 def record_of_acts(attempts: Iterable[StepState]) -> list[str]:
@@ -90,16 +98,22 @@ def checks_within(checks: Sequence[tuple[str, Checked]], tokens: int) -> str:
     return fitted(entries, tokens)
 
 
-def changed_lines(changes: Sequence[FileChanged], tokens: int, *, context: bool = False) -> str:
+def changed_lines(changes: Sequence[ChangeEvent], tokens: int, *, context: bool = False) -> str:
     """Show what was really written, since a step may claim a change that it got wrong or never made."""
-    if not changes:
-        return "The file tools changed no file."
     entries = []
     for change in changes:
+        if isinstance(change, ChangesRecorded):
+            continue
+        if note := note_on(change):
+            entries.append((f"Changed in {change.path}: {note}", ""))
+            continue
         lines = change.diff.partition("\n@@")[2].split("\n")[1:]
-        shown = (line for line in lines if context or line.startswith(("+", "-")))
-        entries.append((f"Changed in {change.path}:", "\n".join(shown)))
-    return fitted(entries, tokens)
+        shown = "\n".join(line for line in lines if context or line.startswith(("+", "-")))
+        entries.append((f"Changed in {change.path}:", shown if lines else change.diff))
+    summary = summarise(changes)
+    if summary.count > len(summary.paths):
+        entries.append((f"In all, {counted(summary.count, 'file')} changed. The others are not listed.", ""))
+    return fitted(entries, tokens) if entries else "No change to a file was recorded."
 
 
 def sources(steps: Iterable[StepState]) -> list[str]:

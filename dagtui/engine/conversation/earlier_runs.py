@@ -18,7 +18,6 @@ from dagtui.state.run import follow_up
 SUMMARISE_PAST = 16_000  # tokens
 SHORTEST_SUMMARY = 100  # tokens
 CHARACTERS_KEPT = 20_000
-FILES_LISTED = 30
 _HEADING = "Previous conversation: "
 
 
@@ -63,9 +62,9 @@ def _entries(summary: str, turns: Sequence[Turn]) -> list[tuple[str, str]]:
         entries.append(("User:", "\n".join([turn.goal, *map(follow_up, turn.follow_ups)])))
         entries.append(("Assistant:", turn.answer or f"(no answer: the run was {turn.status})"))
         if turn.changed:
-            more = len(turn.changed) - FILES_LISTED
-            listed = ", ".join(turn.changed[:FILES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
-            entries.append(("Files that this run changed:", listed))
+            entries.append(("Files that this run changed:", turn.changed))
+        if turn.undone:
+            entries.append(("The user has since undone this run's changes to these files:", turn.undone))
     return entries
 
 

@@ -8,9 +8,11 @@ from dagtui.errors import DagtuiError
 from dagtui.history.store import History, Turn
 from dagtui.redaction import redact
 from dagtui.state import RunState
+from dagtui.state.changes import summarise
 
 # Which files a run changed is known only from its events, and reading those takes time.
 RUNS_READ_WHOLE = 10
+FILES_LISTED = 30
 
 
 class Transcript:
@@ -21,7 +23,8 @@ class Transcript:
 
     def __init__(self, conversation: str, history: History | None) -> None:
         self.conversation = conversation
-        self._unread = history
+        self._history = self._unread = history
+        self._undos_read_for = ""
         self._turns: list[Turn] = []
         self._places: dict[str, int] = {}
         self._summary, self._covered = "", 0
@@ -30,9 +33,15 @@ class Transcript:
         """Add a run that has ended, or replace its turn if it was resumed."""
         self._add(_turn_of(state))
 
+    def note_undo(self, state: RunState) -> None:
+        """A run that is not yet among the turns gets its undo with it, when it ends or is read."""
+        if state.id in self._places:
+            self.note(state)
+
     async def before(self, run: str) -> tuple[str, list[Turn]]:
         """Give the summary of the oldest turns, if there is one, and the turns from there up to this run."""
         await self._read_history()
+        await self._read_undos(run)
         end = self._places.get(run, len(self._turns))
         if end < self._covered:
             return "", self._turns[:end]
@@ -53,6 +62,17 @@ class Transcript:
                 self._add(turn)
         self._unread = None
 
+    async def _read_undos(self, run: str) -> None:
+        """`dagtui undo` works in another process, so each run looks in the history for what it has done."""
+        if self._history and run != self._undos_read_for and self._places.keys() - {run}:
+            with suppress(DagtuiError):
+                undone = await asyncio.to_thread(
+                    self._history.undone_runs, self.conversation, RUNS_READ_WHOLE
+                )
+                for state in undone:
+                    self.note_undo(state)
+            self._undos_read_for = run
+
     def _add(self, turn: Turn) -> None:
         place = self._places.setdefault(turn.run, len(self._turns))
         self._turns[place : place + 1] = [turn]
@@ -60,9 +80,9 @@ class Transcript:
 
 def _turn_of(state: RunState) -> Turn:
     follow_ups = tuple(each.text for each in state.follow_ups)
-    changed = tuple(dict.fromkeys(change.path for change in state.changes))
+    changed, undone = (summarise(each).names(FILES_LISTED) for each in (state.standing(), state.undone))
     # An answer may be a command's output, so its keys are hidden from models as in a tool's result.
-    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed)
+    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed, undone)
 
 
 def _stored_turns(history: History, conversation: str) -> list[Turn]:

@@ -47,7 +47,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
 
     def diff(tokens: int) -> str:
         tokens = min(tokens, profile.diff_tokens)
-        return evidence.changed_lines(scope.state.changes, tokens, context=profile.diff_context)
+        return evidence.changed_lines(scope.state.standing(), tokens, context=profile.diff_context)
 
     checks = [(f"Step {step.id}", step.checks[-1]) for step in steps if step.checks]
     checks += [("The run", check) for check in round_.checks]

@@ -4,6 +4,7 @@ from contextlib import aclosing
 
 from dagtui.engine.agent.compaction import OPENING, ContextWindow
 from dagtui.engine.agent.loop import Agent, AgentStopped, close_open_calls
+from dagtui.engine.context.evidence import PATHS_LISTED
 from dagtui.engine.context.sections import answered
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.profiles import PROFILES
@@ -16,11 +17,12 @@ from dagtui.engine.steps.reviews import REVIEWS
 from dagtui.engine.steps.step_check import StepCheck
 from dagtui.engine.steps.supervisor import StepSupervisor
 from dagtui.engine.steps.tools import own_tools
-from dagtui.events import MessageAdded, MessagesReplaced, StepStarted
+from dagtui.events import ChangesRecorded, MessageAdded, MessagesReplaced, StepStarted
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate_message
 from dagtui.settings.schema import FAST, SMART
 from dagtui.state import StepState
+from dagtui.state.changes import ChangeEvent, summarise
 from dagtui.tools.protocol import StepScope
 
 
@@ -111,7 +113,7 @@ class AgentStep:
         """Tell the model what it cannot know of the time since its last turn."""
         step = self._attempt.step
         close_open_calls(context, step.progress.calls_begun)
-        undone = ", ".join(_paths_left_undone(step))
+        undone = summarise(_left_undone(step)).names(PATHS_LISTED)
         notes = [undone and prompt("resumed_undone", paths=undone), *self._unheard_answers(context)]
         finished = context.messages[-1].role == "assistant"
         if not finished and any(
@@ -130,8 +132,8 @@ class AgentStep:
         return [note for note in notes if not any(note in message.text for message in context.messages)]
 
 
-def _paths_left_undone(step: StepState) -> list[str]:
-    """Give the files whose changes the user undid, but for those that the step has changed again since."""
-    last_change = {change.path: change.seq for change in step.all_changes()}
+def _left_undone(step: StepState) -> list[ChangeEvent]:
+    """Give the changes that the user undid, but for those to files that the step has changed again since."""
+    last = {each.path: each.seq for each in step.all_changes() if not isinstance(each, ChangesRecorded)}
     undone = (change for attempt in step.earlier for change in attempt.undone)
-    return list(dict.fromkeys(each.path for each in undone if each.seq > last_change.get(each.path, 0)))
+    return [each for each in undone if isinstance(each, ChangesRecorded) or each.seq > last.get(each.path, 0)]

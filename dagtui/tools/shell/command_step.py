@@ -37,7 +37,9 @@ async def run_command_step(
     try:
         folder = await to_the_end(lambda: write_results(results, cleanup))
         variables = {"DAGTUI_RESULTS": str(folder)} | ({} if item is None else {"ITEM": item})
-        command = Command(script, variables=variables, extra_folders=(folder,), confinement=confinement)
+        command = Command(
+            script, variables=variables, extra_folders=(folder,), confinement=confinement, is_step=True
+        )
         ended = await run_live(context, command, output.add)
     finally:
         await to_the_end(cleanup.close)

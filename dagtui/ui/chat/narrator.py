@@ -10,6 +10,7 @@ from dagtui.drawing.tool_calls import starts_in_background
 from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RunState, StepState, ToolUse
+from dagtui.state.changes import ChangeSummary, summarise
 from dagtui.text import one_line
 from dagtui.ui.chat.entries import Entry, Line, Span
 
@@ -52,7 +53,7 @@ def failure(message: str) -> Line:
     return Line(cause, "error", ("✗", "error"), detail=cure, gap=True)
 
 
-def undo_report(event: ev.ChangesUndone) -> Line:
+def undo_report(event: ev.UndoEvent) -> Line:
     first, _, rest = event.report.partition("\n")
     return Line(first, mark=("!", "warning") if event.refused else ("✓", "success"), detail=rest, gap=True)
 
@@ -90,7 +91,7 @@ class Narrator:
                 self._open_answer().text += event.text
             case ev.AnswerReset():
                 self._withdraw_answer()
-            case ev.ChangesUndone():
+            case ev.UndoEvent():
                 self._add(undo_report(event))
             case ev.RunFinished():
                 self.conclude(run)
@@ -107,7 +108,7 @@ class Narrator:
         self._answer = None
         if run.error and run.status is not RunStatus.CANCELLED:
             self._add(failure(run.error))
-        self._list_changes(run.changes)
+        self._list_changes(summarise(run.standing()))
         mark, verdict = _VERDICTS[run.status]
         if run.status is RunStatus.FAILED and run.error and not run.usage.tokens:
             return
@@ -231,17 +232,15 @@ class Narrator:
         )
         self._after_message = True
 
-    def _list_changes(self, changes: Sequence[ev.FileChanged]) -> None:
-        lines: dict[str, tuple[int, int]] = {}
-        for change in changes:
-            added, removed = lines.get(change.path, (0, 0))
-            lines[change.path] = added + change.added, removed + change.removed
-        if lines:
-            self._add(Line(f"Changed {counted(len(lines), 'file')}", aside=self._undo_hint, gap=True))
-        self._start_counting()
-        for path, (added, removed) in lines.items():
-            aside = [(f"+{added}", "success"), (f" −{removed}", "error")]
-            self._limit("file", "changed", Line(path, "accent", ("•", "muted"), aside))
+    def _list_changes(self, summary: ChangeSummary) -> None:
+        if summary.count:
+            self._add(Line(f"Changed {counted(summary.count, 'file')}", aside=self._undo_hint, gap=True))
+        listed = list(summary.paths.items())[:LINES_OF_A_KIND]
+        for path, each in listed:
+            lines = [(f"+{each.added}", "success"), (f" −{each.removed}", "error")]
+            self._add(Line(path, "accent", ("•", "muted"), [(each.note, "muted")] if each.note else lines))
+        if others := summary.count - len(listed):
+            self._add(Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted")))
 
     def _open_answer(self) -> "Answer":
         from dagtui.ui.chat.markdown import Answer

@@ -6,15 +6,15 @@ from itertools import count
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.events import FileChanged, StepStatus
+from dagtui.events import ChangesRecorded, FileChanged, StepStatus, TreeChanged
 from dagtui.state import RoundState, StepState
+from dagtui.state.changes import ChangeEvent, note_on
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, styled_block
 from dagtui.ui.detail.work import (
     GAP,
     SHORT,
     TONES,
-    changes_made,
     continued_attempts,
     diff_block,
     language_of_output,
@@ -49,11 +49,14 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     attempts = continued_attempts(step)
     # A command's one call would only repeat the command and its output.
     calls = 0 if command else sum(len(attempt.tool_uses) for attempt in attempts)
-    untold = [change for attempt in attempts for change in changes_made(attempt)]
-    changes = [*untold, *(change for child in step.children for change in changes_made(child))]
+    made = [change for each in (*attempts, *step.children) for change in each.made()]
+    untold = [change for change in made if isinstance(change, FileChanged) and change.by == "tool"]
+    by_tools = {change.seq for change in untold}
     work = [] if command else work_blocks(attempts, untold, glyphs)
     # While the step runs its latest work stays last, and each diff stands under its call.
-    changes = changes if step.finished or step.children else untold
+    told = set() if step.finished or step.children else by_tools - {change.seq for change in untold}
+    changes = [change for change in made if change.seq not in told]
+    is_shared = any(each.shared for each in (step, *step.children))
     undone = {change.seq for each in (*attempts, *step.children) for change in each.undone}
     given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
     # The list is folded, so what went wrong comes first.
@@ -73,7 +76,7 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
         ("Given", "exactly what its agent was told", given),
         ("Items", _tally(step.children, glyphs), [_listed(items, glyphs)] if items else []),
         ("Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
-        ("Changes", "", list(_changes(changes, undone))[1:]),
+        ("Changes", "", list(_changes(changes, undone, is_shared))[1:]),
         ("Added", "", [_listed(added, glyphs)] if added else []),
         (outcome_section(step), "", list(_outcome(step))),
         (
@@ -152,9 +155,23 @@ def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
             yield Block(outcome, "muted", quoted=True, fold="head")
 
 
-def _changes(changes: list[FileChanged], undone: set[int]) -> Iterator[Block]:
-    for change in changes:
+def _changes(changes: list[ChangeEvent], undone: set[int], is_shared: bool) -> Iterator[Block]:
+    listed = [change for change in changes if not isinstance(change, ChangesRecorded)]
+    for change in listed:
         counts = (f"  +{change.added}", "success"), (f" -{change.removed}", "error")
+        what = [(f"  {note}", "muted")] if (note := note_on(change)) else list(counts)
+        by = (
+            [("  by a command", "muted")] if isinstance(change, TreeChanged) or change.by == "command" else []
+        )
         state = [("  undone", "warning")] if change.seq in undone else []
-        yield from (GAP, styled_block((one_line(change.path, 1000), "bold"), *counts, *state))
-        yield diff_block(change, fold=change.added + change.removed > _LONG_DIFF)
+        yield from (GAP, styled_block((one_line(change.path, 1000), "bold"), *what, *by, *state))
+        if change.diff:
+            yield diff_block(change, fold=change.added + change.removed > _LONG_DIFF)
+    if unlisted := sum(change.unlisted for change in changes if isinstance(change, ChangesRecorded)):
+        yield from (
+            GAP,
+            Block(f"Commands made {figures.counted(unlisted, 'more change')}. See /diff.", "muted"),
+        )
+    if is_shared:
+        shared = "Files changed while its commands ran together with other steps'. /diff shows those."
+        yield from (GAP, Block(shared, "muted"))

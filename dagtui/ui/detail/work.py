@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.drawing.tool_calls import call_remark, call_subject
-from dagtui.events import FileChanged, StepStatus
+from dagtui.events import FileChanged, StepStatus, TreeChanged
 from dagtui.state import Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, Fold, styled_block
@@ -41,11 +41,6 @@ def continued_attempts(step: StepState) -> list[StepState]:
             break
         attempts.insert(0, earlier)
     return attempts
-
-
-def changes_made(step: StepState) -> list[FileChanged]:
-    """Give every change that an attempt made, whether or not it has been undone."""
-    return sorted([*step.changes, *step.undone], key=lambda change: change.seq)
 
 
 def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Glyphs) -> list[Block]:
@@ -176,6 +171,6 @@ def language_of_output(output: str) -> str:
     return "json" if output.startswith(("{", '["', "[{", "[\n")) else ""
 
 
-def diff_block(change: FileChanged, *, fold: bool) -> Block:
+def diff_block(change: FileChanged | TreeChanged, *, fold: bool) -> Block:
     hunks = change.diff[change.diff.find("\n@@") + 1 :]
     return Block(hunks, language="diff", quoted=True, fold="head" if fold else None)

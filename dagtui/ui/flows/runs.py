@@ -1,16 +1,14 @@
-"""What can be done with a run once it has stopped: resume it, undo it, export it."""
+"""What can be done with a run once it has stopped: resume it, or export it."""
 
 import asyncio
-from collections.abc import Sequence
 from pathlib import Path
 
 from dagtui import figures
-from dagtui.commands import ResumeRun, UndoChanges
+from dagtui.commands import ResumeRun
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import FileChanged, RunStatus
+from dagtui.events import RunStatus
 from dagtui.session.stored_runs import Format
-from dagtui.state import RunState, StepState
-from dagtui.text import one_line
+from dagtui.state import RunState
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
@@ -41,39 +39,6 @@ async def resume(controller: Controller) -> None:
     about = f"This run has used {figures.tokens(run.usage.tokens)} ({figures.cost(run.usage.cost)})."
     if not spent or await confirm("Raise the budget?", about, "Double the budget and go on", safe=True):
         await sending.resume(controller, ResumeRun(raised_budget=spent))
-
-
-async def undo_run(controller: Controller) -> None:
-    """Undo the latest run that has changes, so that a question asked since does not put them out of reach."""
-    session = controller.session
-    if session.running:
-        raise UsageError("The run may still change files.", "Let it finish or cancel it, then undo.")
-    run, who = _latest(controller), "This run"
-    if not run.changes and (
-        earlier := await asyncio.to_thread(session.stored.latest_with_changes, session.conversation)
-    ):
-        run, who = earlier, f"The earlier run “{one_line(earlier.goal, 40)}”"
-    if run.changes:
-        await _confirm_undo(controller, who, run.changes, UndoChanges(run.id))
-    elif any(step.undone for round_ in run.rounds for step in round_.all_steps()):
-        controller.screen.say("This run's changes have already been undone.")
-    else:
-        controller.screen.say("This run changed no file. What commands did is not covered by undo.")
-
-
-async def undo_step(controller: Controller, step: StepState, round_number: int) -> None:
-    command = UndoChanges(_latest(controller).id, step.id, round_number)
-    await _confirm_undo(controller, step.spec.label, step.all_changes(), command)
-
-
-async def _confirm_undo(
-    controller: Controller, who: str, changes: Sequence[FileChanged], command: UndoChanges
-) -> None:
-    paths = dict.fromkeys(change.path for change in changes)
-    listed = "".join(f"\n  {path}" for path in paths)
-    about = f"{who} changed {figures.counted(len(paths), 'file')}:\n{listed}"
-    if await confirm("Undo", about, "Take the changes back", safe=True):
-        await sending.send_command(controller, command)
 
 
 async def export_run(controller: Controller, name: str = "") -> None:

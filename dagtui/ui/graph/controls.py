@@ -11,6 +11,7 @@ from textual.widget import Widget
 from dagtui.commands import MessageStep, RetryStep, StopStep
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.state.changes import summarise
 from dagtui.ui.base_app import BaseApp
 from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.graph.keys import ON_A_STEP
@@ -58,10 +59,8 @@ class StepControls(Struct, frozen=True):
         if self.round_.draft:
             return "This plan has not started."
         if control == "undo":
-            if step.undone and not step.all_changes():
-                return "This step's changes have already been undone."
-            if not step.all_changes():
-                return "This step changed no file. What commands did is not covered by undo."
+            if why := _why_nothing_to_undo(step):
+                return why
             return "" if step.finished else "Let this step finish, or stop it, before you undo it."
         if self.round_ is not self.run.rounds[-1]:
             return "Only a step of the latest round can be changed."
@@ -127,3 +126,13 @@ class StepControls(Struct, frozen=True):
         about = "The step hears it at its next model turn. The plan stays as it is."
         if text := await TextDialog(f"Message to {self.step.spec.label}", about).ask():
             self.post(Send(MessageStep(self.step.id, text)))
+
+
+def _why_nothing_to_undo(step: StepState) -> str:
+    if summarise(step.all_changes()).count or any(child.shared for child in step.children):
+        return ""
+    if step.undone:
+        return "This step's changes have already been undone."
+    if step.shared:
+        return "Its commands ran together with other steps', so only the whole run can be undone: /undo."
+    return "This step changed no file that undo covers."

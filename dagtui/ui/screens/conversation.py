@@ -99,7 +99,7 @@ class ConversationScreen(RunScreen):
             self.alert.update(f"! {one_line(event.message, 400)}")
             self.alert.display = True
             return
-        if isinstance(event, ev.ChangesUndone):
+        if isinstance(event, ev.UndoEvent):
             # It may be about an earlier run, and it must be seen even if the chat is out of sight.
             self.say(undo_report(event))
             return
@@ -294,7 +294,7 @@ class ConversationScreen(RunScreen):
         self.run_in_background(partial(send_command, self.controller, message.command))
 
     async def on_undo(self, message: Undo) -> None:
-        await self.start_flow("runs:undo_step", message.step, message.round_number)
+        await self.start_flow("changes:undo_step", message.step, message.round_number)
 
     def on_completions_clicked(self) -> None:
         self.prompt.complete()

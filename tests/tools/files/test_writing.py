@@ -82,7 +82,7 @@ async def test_parallel_writers_lose_nothing(bench):
     edits = [bench.says("edit_file", step=f"s{n}", path="f", old=f"<{n}>", new=f"[{n}]") for n in range(20)]
     await asyncio.gather(*edits)
     assert path.read_text() == "".join(f"[{n}]\n" for n in range(20))
-    assert bench.undo().restored == ("f",)
+    assert bench.undo().written == ("f",)
     writes = [bench.call("write_file", step=f"s{n}", path="new", content=str(n)) for n in range(5)]
     [winner] = [n for n, result in enumerate(await asyncio.gather(*writes)) if not result.failed]
     assert (bench.workspace / "new").read_text() == str(winner)
