@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from dagtui.messages import Image, Message
-from dagtui.plan.model import Fault, PlannedStep, Step
+from dagtui.plan.model import Fault, Isolation, PlannedStep, Step
 from dagtui.redaction import hide_keys, may_hold_key
 
 
@@ -130,6 +130,8 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     judged: bool = True
     warnings: tuple[Fault, ...] = ()
     check: tuple[str, ...] = ()
+    isolation: Isolation | None = None
+    inputs: dict[str, str] = {}
     snapshots: bool = False
 
 

@@ -1,21 +1,19 @@
 """Plan files, in TOML or JSON: loaded with every fault named, and written so that they load again."""
 
 import json
-import tomllib
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
+from dagtui.documents import load_document
 from dagtui.errors import UsageError
 from dagtui.plan.file_parser import read_document
 from dagtui.plan.graph import stages
 from dagtui.plan.model import Fault, Plan, Step
-from dagtui.plan.validate import DISCONNECTED_NODE, find_faults, quoted
-
-MAX_FILE_BYTES = 5 * 1024 * 1024
+from dagtui.plan.validate import DISCONNECTED_NODE, find_faults
 
 
 def load_plan(
@@ -30,7 +28,7 @@ def load_plan(
     If given, `agents` are the names that an `assignee` may have, and `roles` those for a `model_hint`.
     With `strict`, a warning is a fault too.
     """
-    plan, faults = read_document(_parse(path), agents, roles)
+    plan, faults = read_document(load_document(path, "plan file"), agents, roles, path.parent)
     warnings = list(plan.warnings)
     for fault in find_faults(plan.steps):
         (warnings if fault.code == DISCONNECTED_NODE else faults).append(fault)
@@ -41,12 +39,13 @@ def load_plan(
         raise UsageError(
             f"The plan file {path} has {count}:{lines}", "Nothing was run. Mend the file and try again."
         )
-    return Plan(steps=plan.steps, goal=plan.goal, warnings=tuple(warnings), check=plan.check)
+    return replace(plan, warnings=tuple(warnings))
 
 
 def check_plan(plan: Plan) -> None:
     """Raise a UsageError if a plan that did not come through `load_plan` has a fault that it would refuse."""
-    _, faults = read_document({"steps": json.loads(msgspec.json.encode(plan.steps))}, None, None)
+    document = {"steps": json.loads(msgspec.json.encode(plan.steps)), "inputs": _inputs(plan)}
+    _, faults = read_document(document, None, None)
     faults += [fault for fault in find_faults(plan.steps) if fault.code != DISCONNECTED_NODE]
     if faults:
         lines = "".join(f"\n  {fault.code}: {fault.message}" for fault in faults)
@@ -63,6 +62,8 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
     steps = [_fields(step) | ({"stage": stage[step.id]} if annotated else {}) for step in written]
     head = {"goal": _without_nul(plan.goal)} if plan.goal else {}
     head |= {"check": [_without_nul(each) for each in plan.check]} if plan.check else {}
+    head |= {"isolation": plan.isolation} if plan.isolation else {}
+    head |= {"inputs": _inputs(plan)} if plan.inputs else {}
     warnings: list[dict[str, str]] = msgspec.to_builtins(list[Fault](plan.warnings))
     if format == "json":
         document = head | {"steps": steps} | ({"warnings": warnings} if annotated else {})
@@ -70,14 +71,27 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
     # The tables are written one by one, because tomli-w would put a short step on a single line,
     # which is hard to edit.
     tables = [_toml(head)] if head else []
-    tables += [f"[[steps]]\n{_toml(step)}" for step in steps]
+    tables += [f"[[steps]]\n{_step_as_toml(step)}" for step in steps]
     tables += [f"[[warnings]]\n{_toml(warning)}" for warning in warnings if annotated]
     return "\n".join(tables)
 
 
 def _fields(step: Step) -> dict[str, Any]:
     fields = {name: _without_nul(getattr(step, name)) for name in Step.__struct_fields__}
-    return {name: value for name, value in fields.items() if value or name == "dependencies"}
+    # An empty `sources` and a false `isolated` each say something that leaving the key out does not.
+    always = ("dependencies", "sources", "isolated")
+    return {name: value for name, value in fields.items() if value or (name in always and value is not None)}
+
+
+def _inputs(plan: Plan) -> dict[str, Any]:
+    tables = {each.name: msgspec.to_builtins(each) for each in plan.inputs}
+    return {name: {key: table[key] for key in table if key != "name"} for name, table in tables.items()}
+
+
+def _step_as_toml(fields: dict[str, Any]) -> str:
+    """A schema is written as a string of JSON, since TOML has no null and would need many tables for it."""
+    schema = {"schema": json.dumps(fields["schema"], ensure_ascii=False)} if "schema" in fields else {}
+    return _toml(fields | schema)
 
 
 def _without_nul(value: Any) -> Any:
@@ -90,37 +104,3 @@ def _toml(table: dict[str, Any]) -> str:
 
     # A multi-line string cannot hold a carriage return.
     return tomli_w.dumps(table, multiline_strings=not any("\r" in str(value) for value in table.values()))
-
-
-def _parse(path: Path) -> object:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"Cannot read the plan file {path}: {error.strerror}.", "Check the path.") from error
-    if len(content) > MAX_FILE_BYTES:
-        raise UsageError(f"The plan file {path} is over the limit of 5 MB.", "Split it, or use for_each.")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"The plan file {path} is not UTF-8 text.", "Save it as UTF-8.") from error
-    suffix = path.suffix.lower()
-    # A pipe has no suffix to go by.
-    is_json = suffix == ".json" or (suffix != ".toml" and "".join(text[:200].split()).startswith(("{", "[{")))
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats) if is_json else tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise UsageError(
-            f"The plan file {path} is not valid {'JSON' if is_json else 'TOML'}: {reason}.",
-            "Mend it there. A plan file is TOML (.toml) or JSON (.json).",
-        ) from error
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Refuse a repeated key. The JSON parser would keep only the last, and could silently lose an edge."""
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {quoted(key)} appears twice in one object")
-    return table

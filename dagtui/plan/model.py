@@ -1,17 +1,24 @@
 """A plan: steps, and the edges between them."""
 
+from typing import Any, Literal
+
 from msgspec import Struct, field
 
 from dagtui.text import one_line
 
 MAX_FAN_OUT = 1000
 
+When = Literal["failed", "always"]
+Isolation = Literal["auto", "copies", "shared"]
+
 
 class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One piece of work: a `task` for an agent or a command to `run`.
 
     `dependencies` includes the step that `for_each` names. An `unconfined` step's commands run outside the
-    sandbox. Only the user can say so: it is never read from a model's plan.
+    sandbox. Only the user can say so: it is never read from a model's plan, and nor are the fields from
+    `schema` on. A file's own `cache`, `sources` and `stop_on_error` are copied into its steps on reading.
+    `schema` is always JSON Schema, however the file gave it.
     """
 
     id: str
@@ -28,6 +35,17 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unconfined: bool = False
     may_add_steps: bool = False
     check: str | None = None
+    schema: dict[str, Any] | None = None
+    retries: int = 0
+    timeout: float | None = None
+    optional: bool = False
+    when: When | None = None
+    confirm: str | None = None
+    save: str | None = None
+    stop_on_error: bool = False
+    cache: bool = False
+    sources: tuple[str, ...] | None = None
+    isolated: bool | None = None
 
     @property
     def label(self) -> str:
@@ -54,6 +72,14 @@ class Fault(Struct, frozen=True):
     message: str
 
 
+class Input(Struct, frozen=True, omit_defaults=True):
+    """A parameter of a plan file. One with no `default` is required."""
+
+    name: str
+    description: str = ""
+    default: str | None = None
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     """Steps to run. A planner may give an `answer` instead, and `discard` results of earlier rounds."""
 
@@ -63,3 +89,5 @@ class Plan(Struct, frozen=True, kw_only=True):
     discard: tuple[str, ...] = ()
     warnings: tuple[Fault, ...] = ()
     check: tuple[str, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    isolation: Isolation | None = None

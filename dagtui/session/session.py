@@ -299,6 +299,7 @@ class Session:
             judged=plan is None or bool(plan.goal),
             warnings=plan.warnings if plan else (),
             check=plan.check if plan else (),
+            isolation=plan.isolation if plan else None,
             snapshots=self.settings.tools.snapshots,
         )
         return first_state(start, self.clock)

@@ -135,7 +135,7 @@ def test_every_fault_is_listed_with_its_code_step_and_cure(load):
 @pytest.mark.parametrize(
     ("fields", "cure"),
     [
-        ({"timeout": 3}, "Remove it, or use one of: id, title, task, run, dependencies, tool_hint"),
+        ({"colour": 3}, "Remove it, or use one of: id, title, task, run, dependencies, tool_hint"),
         ({"assignee": "translator"}, "Add an [agents.NAME] table"),
         ({"dependencies": ["ｂａｓｅ"]}, 'Did you mean "base"?'),
         ({"dependencies": ["겸사"]}, 'Did you mean "검사"?'),
