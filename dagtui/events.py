@@ -95,6 +95,14 @@ class Usage(Struct, frozen=True):
         return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens, cost)
 
 
+class Savings(Struct, frozen=True):
+    """How many `steps` were taken from the cache, with the `usage` and the `seconds` that they once took."""
+
+    steps: int = 0
+    usage: Usage = Usage()
+    seconds: float = 0.0
+
+
 class Attachment(Struct, frozen=True):
     """A file that the user sent with a message. A picture has its `image`, and `content` only says so."""
 
@@ -212,6 +220,26 @@ class StepCompleted(StepEvent, frozen=True, tag="step"):
     blocked_by: str | None = None
     usage: Usage = Usage()
     event: Literal["completed"] = "completed"
+    cached: bool = False
+
+
+class CacheHit(StepEvent, frozen=True, tag="cache_hit"):
+    """The step takes the result that it gave in an earlier `run`, where it took `usage` and `seconds`.
+
+    `record` says what its tools did then, and `sources` are the addresses that it read.
+    """
+
+    run: str
+    usage: Usage
+    seconds: float
+    record: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+
+
+class CacheMissed(StepEvent, frozen=True, tag="cache_miss"):
+    """The step has a result from an earlier run, which cannot be used for this `reason`."""
+
+    reason: str
 
 
 class StepText(StepEvent, frozen=True, tag="step_text"):
@@ -421,6 +449,19 @@ class StepsReset(Event, frozen=True, tag="steps_reset"):
     continued: tuple[str, ...] = ()
 
 
+class Condensing(Event, frozen=True, tag="condensing"):
+    """So many `results` are being condensed for a step or, with none, for the answer.
+
+    `done` counts the batches that have been read, and equals `batches` once the work has ended in any way.
+    """
+
+    round: int
+    step: str | None
+    results: int
+    done: int
+    batches: int
+
+
 class Retrying(Event, frozen=True, tag="retry"):
     """A model call failed and is made again after `delay` seconds. Its text so far is withdrawn."""
 
@@ -513,6 +554,7 @@ class RunFinished(Event, frozen=True, tag="run_finished"):
     usage_by_role: dict[str, Usage] = {}
     usage_by_agent: dict[str, Usage] = {}
     proof: Literal["checked", "judged"] | None = None
+    saved: Savings = Savings()
 
 
 def _kinds(base: type[Event]) -> Iterator[type[Event]]:

@@ -270,11 +270,11 @@ class Run:
         outcomes = (
             ev.StepOutcome(s.id, s.status, s.result, s.error, s.blocked_by, s.assignee) for s in steps
         )
-        totals = (ending.error, dict(state.usage_by_role), dict(state.usage_by_agent))
         proof = proof_of(state) if ending.status is RunStatus.ACHIEVED else None
+        totals = (ending.error, dict(state.usage_by_role), dict(state.usage_by_agent), proof, state.saved)
         emit(
             ev.RunFinished(
-                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals, proof
+                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals
             )
         )
 

@@ -111,6 +111,8 @@ class RunState(ChangeLists, Struct):
     seq: int = 1
     time: float = 0.0
     earlier_seconds: float = 0.0
+    saved: ev.Savings = ev.Savings()
+    condensing: ev.Condensing | None = None
 
     @classmethod
     def begin(cls, start: ev.RunStarted) -> "RunState":
@@ -185,6 +187,9 @@ class RunState(ChangeLists, Struct):
                 self._apply_to_round(self.rounds[event.round - 1], event)
             case ev.CheckAdded() | ev.CheckStarted() | ev.Checked():
                 self._apply_check(event)
+            case ev.Condensing():
+                owner = self.step(event.round, event.step) or self
+                owner.condensing = event if event.done < event.batches else None
             case ev.Retrying() | ev.Spent():
                 self._apply_model_call(event)
             case ev.RunResumed():
@@ -203,6 +208,7 @@ class RunState(ChangeLists, Struct):
         self._settle(RunStatus.INTERRUPTED)
         for round_ in self.rounds:
             for step in round_.all_steps():
+                step.condensing = None
                 if step.status is StepStatus.RUNNING:
                     step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, INTERRUPTED
                     step.checking = None
@@ -211,7 +217,7 @@ class RunState(ChangeLists, Struct):
     def _settle(self, status: RunStatus) -> None:
         """Give the run this status, and clear what only a live run has: a phase, a draft and questions."""
         self.status, self.phase, self.paused, self.retrying = status, None, False, None
-        self.rounds = self.planned_rounds
+        self.rounds, self.condensing = self.planned_rounds, None
         self.questions.clear()
         for round_ in self.rounds:
             round_.checking = None
@@ -303,6 +309,11 @@ class RunState(ChangeLists, Struct):
                 self.questions[event.id] = event
             case ev.ApprovalAnswered():
                 self.questions.pop(event.id, None)
+            case ev.CacheHit():
+                saved = self.saved
+                self.saved = ev.Savings(
+                    saved.steps + 1, saved.usage + event.usage, saved.seconds + event.seconds
+                )
             case ev.StepCompleted() if step:
                 self.rounds[event.round - 1].last_ended = event.step
                 for question in step.questions:

@@ -124,6 +124,9 @@ class StepState(ChangeLists, Struct):
     children: list["StepState"] = []
     parent: str | None = None
     item: str | None = None
+    cache_hit: ev.CacheHit | None = None
+    cache_miss: str | None = None
+    condensing: ev.Condensing | None = None
 
     @property
     def id(self) -> str:
@@ -142,6 +145,11 @@ class StepState(ChangeLists, Struct):
     def is_agent(self) -> bool:
         """Say whether a model does the step's work, as it does not for a command or a fan-out."""
         return self.spec.run is None and not self.fans_out
+
+    @property
+    def cached(self) -> bool:
+        """Say whether the result came from the cache. A fan-out's did if those of all its items did."""
+        return self.cache_hit is not None or (bool(self.children) and all(c.cached for c in self.children))
 
     @property
     def tool_uses(self) -> list[ToolUse]:
@@ -203,6 +211,10 @@ class StepState(ChangeLists, Struct):
                 self._track_question(event)
             case ev.MessagesReplaced():
                 self.log.append(Shortened())
+            case ev.CacheHit():
+                self.cache_hit = event
+            case ev.CacheMissed():
+                self.cache_miss = event.reason
             case ev.StepsAdded():
                 self.steps_added = len(event.steps)
             case ev.FannedOut():

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 
 from dagtui.engine.context import evidence, sections
-from dagtui.engine.context.sections import compose, fixed, shortened
+from dagtui.engine.context.results import Reader, Results
+from dagtui.engine.context.sections import Section, compose, fixed, shortened
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.language import KOREAN
-from dagtui.engine.prompts.truncation import cut, fitted
+from dagtui.engine.prompts.truncation import cut
 from dagtui.engine.reruns import ended_by_itself
 from dagtui.engine.scope import RunScope
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
@@ -72,13 +73,13 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
     assert round_.analysis
     analysis, steps = round_.analysis, list(round_.steps.values())
     system = (await scope.calls.profile(SMART)).prompt("answer", language=scope.language)
-    entries = [(evidence.heading(step), evidence.outcome(step)) for step in evidence.leaves(steps)]
+    reader = Reader(round_.number, None, SMART, f"Write the answer to this goal: {scope.request}")
     sources = "\n".join(evidence.sources(steps))
     shared = sections.of_run(scope)
     parts = {
         "conversation": replace(shared["conversation"], share=1 / 4),
         "goal": shared["goal"],
-        "results": shortened(lambda tokens: fitted(entries, tokens), 1),
+        "results": Section(Results(scope, evidence.leaves(steps), reader).within, 1),
         "sources": shortened(lambda tokens: section("Sources", cut(sources, tokens)), 1 / 8),
         "review": shortened(
             lambda tokens: section("Review of the results", cut(analysis.reasoning, tokens)), 1 / 8

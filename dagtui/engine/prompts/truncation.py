@@ -21,15 +21,27 @@ def tail(text: str, tokens: int) -> str:
     return _within(text, tokens, last_characters)
 
 
-def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list[str]:
-    """Share the tokens out: short texts stay whole, and the long ones get equal shares of the rest."""
-    sizes = sorted(map(estimate, texts))
-    for index, size in enumerate(sizes):
-        share = tokens // (len(sizes) - index)
-        if size > share:
-            return [cut(text, share, mark) for text in texts]
+def without_middle(text: str, tokens: int, note: Callable[[int, int], str]) -> str:
+    """Keep both ends of a text. Between them goes the `note` on where the gap starts, and how long it is."""
+    if estimate(text) <= tokens:
+        return text
+    half = (tokens - estimate(note(len(text), len(text))) - 3) // 2
+    start, end = _within(text, half, first_characters), tail(text, half)
+    return f"{start}\n{note(len(start), len(text) - len(start) - len(end))}\n{end}"
+
+
+def even_share(sizes: Sequence[int], tokens: int) -> int:
+    """Share the tokens out: short texts stay whole, and each long one may take as many as this gives."""
+    for index, size in enumerate(sorted(sizes)):
+        if size > (share := tokens // (len(sizes) - index)):
+            return share
         tokens -= size
-    return list(texts)
+    return max(sizes, default=0)
+
+
+def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list[str]:
+    share = even_share(list(map(estimate, texts)), tokens)
+    return [cut(text, share, mark) for text in texts]
 
 
 def fitted(entries: Sequence[tuple[str, str]], tokens: int, mark: str = TRUNCATED) -> str:

@@ -1,10 +1,12 @@
 """A step that an agent carries out. This sets up the agent loop with the step's model, tools and briefing."""
 
+from collections.abc import Callable
 from contextlib import aclosing
 
 from dagtui.engine.agent.compaction import OPENING, ContextWindow
 from dagtui.engine.agent.loop import Agent, AgentStopped, close_open_calls
 from dagtui.engine.context.evidence import PATHS_LISTED
+from dagtui.engine.context.results import Reader
 from dagtui.engine.context.sections import answered
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.profiles import PROFILES
@@ -34,8 +36,10 @@ def role_of(attempt: Attempt) -> str:
 
 
 class AgentStep:
-    def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+    """`give_way` lets the agents behind this one start first, which it does before a long preparation."""
+
+    def __init__(self, attempt: Attempt, give_way: Callable[[], None]) -> None:
+        self._attempt, self._give_way = attempt, give_way
         self._role = role_of(attempt)
         self._stored = tuple(attempt.step.progress.messages)
 
@@ -85,7 +89,10 @@ class AgentStep:
         self._attempt.emit(MessagesReplaced(*self._attempt.address, messages))
 
     async def _brief(self, tokens: int) -> tuple[Message, Message]:
-        return await brief(self._attempt, self._profile, [spec.name for spec in self._specs], tokens)
+        attempt, step = self._attempt, self._attempt.step
+        task = paragraphs(step.spec.task, step.item or "", f"Goal: {attempt.scope.request}")
+        reader = Reader(attempt.round.number, step, self._role, task, self._give_way)
+        return await brief(attempt, reader, self._profile, [spec.name for spec in self._specs], tokens)
 
     async def _scope(self, room: int) -> StepScope:
         attempt = self._attempt

@@ -3,30 +3,34 @@
 from dataclasses import replace
 
 from dagtui.engine.context import evidence, sections
-from dagtui.engine.context.sections import compose, fixed, shortened
+from dagtui.engine.context.results import Reader, Results
+from dagtui.engine.context.sections import Section, compose, fixed, shortened
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.profiles import Profile
-from dagtui.engine.prompts.truncation import cut, fitted
+from dagtui.engine.prompts.truncation import cut
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
 
-DEPENDENCIES_CUT = "[Dependency context truncated]"
-DEPENDENCY_TOKENS = 24_000
-TOKENS_EACH = 200  # A wide fan-out gets more than that in all, so that each child is heard.
 SIBLINGS_LISTED = 8
 
 
-async def brief(attempt: Attempt, profile: Profile, tools: list[str], tokens: int) -> tuple[Message, Message]:
-    """Give the opening messages. They leave about half of the tokens for the work."""
+async def brief(
+    attempt: Attempt, reader: Reader, profile: Profile, tools: list[str], tokens: int
+) -> tuple[Message, Message]:
+    """Give the opening messages. They leave about half of the tokens for the work.
+
+    They leave less if that lets them hold the dependencies' results whole, which may take half of the window.
+    """
     scope, step = attempt.scope, attempt.step
     parts = sections.of_run(scope)
     task = _task(step, tools)
     goal = sections.goal(scope)
     if scope.request in step.spec.task:
         goal = goal.removeprefix(f"Goal: {scope.request}").strip()
+    results = Results(scope, _dependencies(attempt.round, step), reader)
     parts |= {
         "goal": fixed(goal),
         "task": fixed(task),
@@ -35,7 +39,7 @@ async def brief(attempt: Attempt, profile: Profile, tools: list[str], tokens: in
         "earlier_attempts": shortened(lambda room: cut(_earlier_attempts(step), room), 1 / 4),
         "conversation": replace(parts["conversation"], share=1 / 2),
         "attachments": replace(parts["attachments"], share=1 / 2 if step.spec.dependencies else 1),
-        "dependencies": shortened(lambda room: _dependencies(attempt.round, step, room), 1),
+        "dependencies": Section(results.within, 1),
     }
     rules = profile.prompt("step", language=scope.language)
     system = paragraphs(
@@ -43,7 +47,13 @@ async def brief(attempt: Attempt, profile: Profile, tools: list[str], tokens: in
     )
     images = sections.attached_images(scope)
     never_cut = estimate_message(Message.of("user", system, *images))
-    given = await compose(profile.step_request, parts, (tokens - never_cut + estimate(goal + task)) // 2)
+    free = tokens - never_cut - estimate(goal + task)
+    window = (await scope.calls.describe(reader.role)).context_window
+    room = free // 2
+    if results.size <= window // 2 and (whole := results.whole(free * 15 // 16)):
+        parts["dependencies"] = fixed(whole)
+        room = max(room, (free + 2 * estimate(whole)) // 3)
+    given = await compose(profile.step_request, parts, room + estimate(goal + task))
     return Message.of("system", system), Message.of("user", given, *images)
 
 
@@ -83,13 +93,10 @@ def _siblings(attempt: Attempt) -> str:
     return "\n".join([prompt("full/siblings"), *lines]) if lines else ""
 
 
-def _dependencies(round_: RoundState, step: StepState, tokens: int) -> str:
+def _dependencies(round_: RoundState, step: StepState) -> list[StepState]:
     # A child has its own item. The whole list would be paid for once by every child.
     source = round_.steps[step.parent].spec.for_each if step.parent else None
-    steps = evidence.leaves(round_.steps[name] for name in step.spec.dependencies if name != source)
-    entries = [(evidence.heading(each), evidence.outcome(each)) for each in steps]
-    tokens = min(tokens, max(DEPENDENCY_TOKENS, TOKENS_EACH * len(entries)))
-    return fitted(entries, tokens, DEPENDENCIES_CUT)
+    return evidence.leaves(round_.steps[name] for name in step.spec.dependencies if name != source)
 
 
 def _earlier_attempts(step: StepState) -> str:

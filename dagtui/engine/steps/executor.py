@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 
@@ -142,13 +142,17 @@ class Executor:
             scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee
         )
         worker: Worker
+        turn = ExitStack()
         if step.is_agent:
             require_budget(scope.state, scope.settings.run)
-            worker = AgentStep(attempt)
+            worker = AgentStep(attempt, turn.close)
         else:
             worker = FanOut(attempt) if step.fans_out else CommandStep(attempt)
         # Agents start in the order of the queue. A command does not wait while their model is loaded.
-        async with self._agents_in_order if step.is_agent else nullcontext():
+        with turn:
+            if step.is_agent:
+                await self._agents_in_order.acquire()
+                turn.callback(self._agents_in_order.release)
             started = await worker.prepare()
             while self._held_back():
                 self._released.clear()
@@ -233,7 +237,8 @@ class Executor:
             if not child.finished:
                 ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
                 emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
-        emit(StepCompleted(number, step.id, status, result, error, blocked_by, step.usage_with_children()))
+        usage, cached = step.usage_with_children(), step.cached and status is StepStatus.COMPLETED
+        emit(StepCompleted(number, step.id, status, result, error, blocked_by, usage, cached=cached))
 
     def _skip_dependents(self, origin: StepState) -> None:
         """Skip every waiting step that depends, directly or not, on a step that did not complete."""

@@ -59,7 +59,7 @@ async def test_a_file_read_and_edited_in_one_turn_is_known_in_the_next(trial, wo
 
 
 async def test_too_much_from_dependencies_is_cut_evenly_and_marked(trial):
-    results = {"step:a": "apple " * 9000, "step:b": "berry " * 3000, "step:c": "One cherry."}
+    results = {"step:a": "apple " * 9000, "step:b": "berry " * 6000, "step:c": "One cherry."}
     t = trial({"plan": plan(*map(step, "abc"), step("z", *"abc")), **results}, window=8192)
     await t.run()
     given = t.prompt("step:z")
