@@ -15,6 +15,7 @@ from dagtui.models.protocol import (
     FormRefused,
     ModelError,
     ModelInfo,
+    NoModel,
     Request,
     Watcher,
 )
@@ -54,7 +55,10 @@ class ModelClient:
 
     async def warm_up(self) -> None:
         """Do the slow imports in a thread. No model is called, and the built-in one is not started."""
-        await self._transports.warm_up()
+        with suppress(NoModel):
+            for role in dict.fromkeys([SMART, FAST, *self._settings.models]):
+                for deployment in await self.deployments(role):
+                    await self._transports.for_deployment(deployment)
 
     async def aclose(self) -> None:
         await self._endpoints.aclose()
@@ -150,7 +154,7 @@ class ModelClient:
         while True:
             async with self._balancer.slot(endpoints, watcher) as endpoint:
                 await self._endpoints.keep_running(endpoint)
-                transport = await self._transports.for_deployment(endpoint.deployment)
+                transport = await self._transports.for_endpoint(endpoint)
                 try:
                     reply = await attempt(request, endpoint, self._monitor(endpoint), transport, watcher)
                 except ModelError as fault:

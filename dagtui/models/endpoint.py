@@ -18,6 +18,7 @@ class Quirk(Enum):
     NO_SCHEMA = auto()  # It has a JSON mode, but takes no schema with it.
     NO_TOOLS = auto()  # It takes no tool definitions, so the prompt describes the tools.
     CALLS_AS_TEXT = auto()  # Its chat template leaves earlier tool calls out, so they are sent as text.
+    RESPONSES_API = auto()  # It answers, or takes tools, only at OpenAI's /responses.
     NO_SYSTEM_MESSAGE = auto()
     NO_USER_AFTER_TOOL = auto()  # A tool's result must be followed by an assistant message.
     THINKS_FIRST = auto()  # Its chat template opens a <think> block, so a reply starts with reasoning.
@@ -34,6 +35,7 @@ class Listing:
     takes_schema: bool = True
     caches_prompts: bool = False
     sees_images: bool = False
+    needs_responses_api: bool = False
 
 
 @dataclass(eq=False)

@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 BUILT_IN = "local"
 OLLAMA = "ollama_chat"
+OLLAMA_NAMES = (OLLAMA, "ollama")
 LM_STUDIO = "lm_studio"
+OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STUDIO)
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 # These providers also take their key from a second variable.
 SECOND_KEY_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
@@ -42,6 +44,12 @@ PROVIDERS = (
 
 def is_built_in(model: str) -> bool:
     return model.partition(":")[0] == BUILT_IN
+
+
+def configured_address(api_base: str | None, provider: str) -> str | None:
+    """Give a model's own `api_base`, or else the address that its provider's variables name."""
+    prefix = provider.upper()
+    return api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
 
 
 def ollama_address() -> str:

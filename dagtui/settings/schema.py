@@ -46,6 +46,7 @@ class Deployment(Table, frozen=True, kw_only=True):
     params: dict[str, Any] = {}
     profile: ProfileName | None = None
     vision: bool | None = None
+    transport: Literal["direct", "litellm"] | None = None
 
 
 class Agent(Table, frozen=True, kw_only=True):

@@ -4,17 +4,13 @@ import json
 import re
 from base64 import b64encode
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from typing import Any
+from urllib.parse import unquote
 
+from dagtui.models.connections import client_options
 from dagtui.models.endpoint import Quirk
-from dagtui.models.providers import LOOPBACK_HOSTS
 from dagtui.settings.secrets import LOGIN, without_login
 from dagtui.threads import abandonable
-
-if TYPE_CHECKING:
-    from ssl import SSLContext
 
 _SECONDS = 2.0
 _LARGEST_PAGE = 20_000_000
@@ -55,9 +51,7 @@ def _fetch(url: str, key: str | None, body: object) -> Any:
             json=body,
             headers={"Authorization": authorization} if authorization else {},
             timeout=_SECONDS,
-            follow_redirects=True,
-            verify=_certificates(),
-            trust_env=urlsplit(url).hostname not in LOOPBACK_HOSTS,  # A proxy cannot reach this machine.
+            **client_options(url),
         ) as response:
             page = bytearray()
             for piece in response.raise_for_status().iter_bytes():
@@ -68,14 +62,6 @@ def _fetch(url: str, key: str | None, body: object) -> Any:
     # httpx raises ImportError for a SOCKS proxy when the package for it is not installed.
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError):
         return None
-
-
-@cache
-def _certificates() -> "SSLContext":
-    """Read the trusted certificates once, since that takes longer than a request to this machine."""
-    import httpx
-
-    return httpx.create_ssl_context()
 
 
 def login_header(url: str) -> str | None:

@@ -1,6 +1,5 @@
 """From a deployment in the settings to an endpoint: its provider, address, key and window."""
 
-import os
 from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Listing, Quirk
@@ -9,8 +8,10 @@ from dagtui.models.protocol import AccountError, Form, Misconfigured
 from dagtui.models.providers import (
     LM_STUDIO,
     OLLAMA,
+    OPENAI_SERVERS,
     PROVIDERS,
     SECOND_KEY_VARIABLES,
+    configured_address,
     lm_studio_address,
     ollama_address,
 )
@@ -21,7 +22,6 @@ from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment
 from dagtui.settings.secrets import without_login
 
-_OPENAI_SERVERS = ("openai", "hosted_vllm", "llamafile", "litellm_proxy", LM_STUDIO)
 _NUMBERS = ("timeout", "max_tokens", "max_completion_tokens", "num_ctx")
 _TABLES = ("extra_headers", "extra_body")
 _KEY_VARIABLES = {provider.prefix: provider.key_variable for provider in PROVIDERS}
@@ -57,7 +57,7 @@ async def resolve(
     if api_base and provider == OLLAMA:
         served = await ask_ollama(api_base, model, key, params.get("num_ctx") or window)
         window = params["num_ctx"] = served.window
-    elif api_base and provider in _OPENAI_SERVERS:
+    elif api_base and provider in OPENAI_SERVERS:
         served = await ask_server(api_base, model, key)
 
     listing = transport.listing(provider, model)
@@ -81,6 +81,8 @@ async def resolve(
     # Ollama takes a forced tool call and ignores it, as does llama.cpp when the template has no calls.
     if served.truncates or served.quirks or thinks or not listing.can_force_tool:
         endpoint.refused_forms.add(Form.FORCED_TOOL)
+    if listing.needs_responses_api and provider == "openai":
+        endpoint.quirks.add(Quirk.RESPONSES_API)
     if not listing.takes_schema:
         endpoint.quirks.add(Quirk.NO_SCHEMA)
     return endpoint
@@ -137,10 +139,7 @@ def _split(deployment: Deployment, transport: Transport) -> tuple[str, str]:
 
 
 def _address(deployment: Deployment, provider: str) -> str | None:
-    prefix = provider.upper()
-    address = (
-        deployment.api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
-    )
+    address = configured_address(deployment.api_base, provider)
     if provider == OLLAMA:
         address = root_of(address or ollama_address())
     elif provider == LM_STUDIO:

@@ -110,4 +110,7 @@ def _content(message: Message) -> str | list[Json]:
 def _call(call: ToolCall, provider_fields: Json | None) -> Json:
     function = {"name": sent_name(call.name), "arguments": to_json(call.arguments)}
     written = {"id": call.id, "type": "function", "function": function}
-    return written | {"provider_specific_fields": deepcopy(provider_fields)} if provider_fields else written
+    fields = deepcopy(provider_fields or {})
+    if extra := fields.pop("extra_content", None):
+        written["extra_content"] = extra
+    return written | {"provider_specific_fields": fields} if fields else written

@@ -3,15 +3,19 @@
 Providers share no error codes, so much of this goes by their wording. No other module does.
 """
 
+import json
 import re
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request
 from dagtui.models.transport import errors
+from dagtui.redaction import redact
+from dagtui.text import one_line
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,25 @@ class ErrorResponse:
     code: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     known_overflow: bool = False  # The transport has already recognised a prompt that is too long.
+
+    @classmethod
+    def read(cls, status: int | None, body: object, headers: Mapping[str, str]) -> "ErrorResponse":
+        """Read a body, as text or as parsed JSON. An error in mid-stream has no `status` of its own."""
+        with suppress(ValueError):
+            body = json.loads(body) if isinstance(body, str) else body
+        error: dict[str, object] = {"message": body}
+        match body:
+            case {"error": dict(inner)} | [{"error": dict(inner)}] | dict({"message": str()} as inner):
+                error = inner
+            case {"error": message} | {"detail": message}:
+                error = {"message": message}
+        code = error.get("code")
+        return cls(
+            status or (code if isinstance(code, int) and code >= 400 else 500),
+            one_line(redact(str(error.get("message") or error)), 600),
+            f"{code or ''} {error.get('type') or ''}",
+            headers,
+        )
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

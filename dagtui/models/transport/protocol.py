@@ -44,6 +44,8 @@ class TokenUsage:
     input_tokens: int = 0
     output_tokens: int = 0
     breakdown: object = None
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 class Finish(Enum):

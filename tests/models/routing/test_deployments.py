@@ -8,7 +8,7 @@ import pytest
 from dagtui.models.protocol import ModelError
 from dagtui.plan.model import Plan, Step
 from dagtui.settings.schema import Deployment
-from tests.support.providers import Cut, Error, Reply
+from tests.support.providers import Cut, Error, OpenAIThroughLitellm, Reply
 from tests.support.providers.calling import Heard, asking, deployment
 from tests.support.scripted import make_session
 
@@ -63,7 +63,7 @@ async def test_a_deployment_that_lacks_the_model_is_passed_over_until_all_do(ser
 
 
 async def test_requests_made_together_are_built_one_at_a_time(serve, connect, monkeypatch):
-    models = connect(serve("Hi"))
+    models = connect(serve("Hi", kind=OpenAIThroughLitellm))
     await models.warm_up()
     import litellm
 

@@ -91,7 +91,7 @@ async def test_a_structured_call_takes_one_request(kind, serve, connect, heard):
     found = await ask_structured(connect(server), asking(call="plan", tools=[PLAN]), lambda data: data, heard)
     assert (found.value, len(server.calls), heard.reasons) == (plan, 1, [])
     body = server.calls[0].body
-    if kind is OllamaServer:  # it would ignore a forced call
+    if issubclass(kind, OllamaServer):  # it would ignore a forced call
         assert body["format"] == PLAN.parameters and "tools" not in body
     else:
         assert server.forced_tool(body) == "submit_plan"

@@ -11,8 +11,8 @@ with OpenAIServer(handler) as server:
 
 from tests.support.providers.anthropic import AnthropicServer
 from tests.support.providers.gemini import GeminiServer
-from tests.support.providers.ollama import OllamaServer
-from tests.support.providers.openai import OpenAIServer
+from tests.support.providers.ollama import OllamaServer, OllamaThroughLitellm
+from tests.support.providers.openai import OpenAIServer, OpenAIThroughLitellm
 from tests.support.providers.responses import ResponsesServer
 from tests.support.providers.script import Call, Cut, Error, Reply, Tool, in_turn
 
@@ -23,7 +23,9 @@ __all__ = [
     "Error",
     "GeminiServer",
     "OllamaServer",
+    "OllamaThroughLitellm",
     "OpenAIServer",
+    "OpenAIThroughLitellm",
     "Reply",
     "ResponsesServer",
     "Tool",

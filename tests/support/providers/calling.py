@@ -25,7 +25,8 @@ PLAN = ToolSpec(
 
 
 def deployment(server, **fields):
-    return Deployment(**{"model": server.model, "api_base": server.api_base} | fields)
+    usual = {"model": server.model, "api_base": server.api_base, "transport": server.transport}
+    return Deployment(**usual | fields)
 
 
 def asking(*messages, call="step:a", role="smart", tools=(), form=Form.FREE, tools_allowed=True):

@@ -42,6 +42,10 @@ class OllamaServer(ProviderServer):
         return json.dumps(self.error_body(error)) + "\n"
 
 
+class OllamaThroughLitellm(OllamaServer):
+    transport = "litellm"
+
+
 def _line(message, **fields):
     message = {"role": "assistant", "content": ""} | message
     return json.dumps({"model": "tiny", "message": message, "done": False} | fields) + "\n"

@@ -57,6 +57,10 @@ class OpenAIServer(ProviderServer):
         return {"error": {"message": error.message, "type": kind, "param": None, "code": error.code}}
 
 
+class OpenAIThroughLitellm(OpenAIServer):
+    transport = "litellm"
+
+
 def _reason(reply):
     return "length" if reply.cut is Cut.LENGTH else "tool_calls" if reply.tools else "stop"
 

@@ -18,6 +18,7 @@ class ProviderServer:
     """
 
     model: str
+    transport = None
     prefix = ""
     content_type = "text/event-stream"
 

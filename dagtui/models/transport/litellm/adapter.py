@@ -10,7 +10,7 @@ import httpx
 import litellm
 from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
-from dagtui.models.endpoint import Endpoint, Listing
+from dagtui.models.endpoint import Endpoint, Listing, Quirk
 from dagtui.models.protocol import ModelError, Request
 from dagtui.models.providers import SECOND_KEY_VARIABLES
 from dagtui.models.transport.chat_request import chat_body, chat_headers, optional_params
@@ -65,7 +65,7 @@ def _arguments(request: Request, endpoint: Endpoint, optional: dict[str, Any]) -
     arguments = {
         **optional,
         **chat_body(request, endpoint),
-        "model": endpoint.model,
+        "model": _model_name(endpoint),
         "extra_headers": chat_headers(request, endpoint),
         "max_retries": 0,
         "num_retries": 0,
@@ -80,6 +80,12 @@ def _arguments(request: Request, endpoint: Endpoint, optional: dict[str, Any]) -
     elif endpoint.api_base and endpoint.provider in _NEED_A_PLACEHOLDER_KEY:
         arguments.setdefault("api_key", "none")
     return arguments
+
+
+def _model_name(endpoint: Endpoint) -> str:
+    if Quirk.RESPONSES_API not in endpoint.quirks:
+        return endpoint.model
+    return "openai/responses/" + endpoint.model.partition("/")[2].removeprefix("responses/")
 
 
 def set_up_litellm() -> None:

@@ -6,6 +6,7 @@ import litellm
 
 from dagtui.models.endpoint import Endpoint, Listing
 from dagtui.models.providers import OLLAMA
+from dagtui.models.transport.model_table import as_listing
 from dagtui.models.transport.protocol import Cost, TokenUsage
 
 
@@ -32,16 +33,7 @@ def table_entry(provider: str, model: str) -> dict[str, Any]:
 
 
 def listing(provider: str, model: str) -> Listing:
-    entry = table_entry(provider, model)
-    return Listing(
-        window=entry.get("max_input_tokens"),
-        max_output_tokens=entry.get("max_output_tokens"),
-        calls_tools=bool(entry.get("supports_function_calling")),
-        can_force_tool=False not in map(entry.get, ("supports_tool_choice", "supports_forced_tool_use")),
-        takes_schema=entry.get("supports_response_schema") is not False,
-        caches_prompts=bool(entry.get("supports_prompt_caching")),
-        sees_images=bool(entry.get("supports_vision")),
-    )
+    return as_listing(table_entry(provider, model))
 
 
 def list_price(endpoint: Endpoint, usage: TokenUsage) -> Cost | None:

@@ -22,7 +22,8 @@ def stay_here(event, arguments):
 
 sys.addaudithook(stay_here)
 given = dict(os.environ)
-settings = Settings(models={"smart": (Deployment(model="openai/m", api_base=sys.argv[1]),)})
+deployment = Deployment(model="openai/m", api_base=sys.argv[1], transport="litellm")
+settings = Settings(models={"smart": (deployment,)})
 print(asyncio.run(check_models(settings, Folders.locate()))[0].ok, os.environ.get("FROM_DOTENV"))
 sys.modules["litellm.main"].encoding.encode("This loads the tokenizer.")
 assert user_environment() == given != os.environ, user_environment().items() ^ given.items()

@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from dagtui.models.transport.litellm.loading import TOKENIZER_FILE, load_litellm
+from tests.support.providers import OpenAIThroughLitellm
 from tests.support.providers.calling import asking
 
 OVERRIDDEN = ["response_cost_calculator", "pre_call", "dispatch_success_handlers"]
@@ -44,7 +45,7 @@ async def test_a_call_reaches_the_stand_ins(patches, litellm, serve, connect, he
 
     monkeypatch.setattr(patches, "_do_nothing", rebuild)
     monkeypatch.setattr(patches.NoBookkeeping, "pre_call", lambda *_, **__: reached.append("pre_call"))
-    await connect(serve("Hi")).complete(asking(), heard)
+    await connect(serve("Hi", kind=OpenAIThroughLitellm)).complete(asking(), heard)
     assert set(reached) == {"pre_call", "rebuild"}
 
 
