@@ -186,7 +186,8 @@ class StepEvent(Event, frozen=True):
 class StepStarted(StepEvent, frozen=True, tag="step"):
     """`given` is exactly what the step's agent was told. A command or a fan-out has no `model`.
 
-    A step that is `continued` goes on from the last turn of an attempt that was cut off.
+    A step that is `continued` goes on from the last turn of an attempt that was cut off. One that is
+    `isolated` works in a private copy of the folder.
     """
 
     model: str | None = None
@@ -194,6 +195,7 @@ class StepStarted(StepEvent, frozen=True, tag="step"):
     given: str = ""
     event: Literal["started"] = "started"
     continued: bool = False
+    isolated: bool = False
 
 
 class StepIterated(StepEvent, frozen=True, tag="step"):
@@ -285,7 +287,10 @@ class ToolOutput(StepEvent, frozen=True, tag="tool_output"):
 
 
 class FileChanged(StepEvent, frozen=True, tag="file_changed"):
-    """`before` and `after` are SHA-256 digests of the contents; a new file has no `before`."""
+    """`before` and `after` are SHA-256 digests of the contents; a new file has no `before`.
+
+    A change that a command made, or that landed from a private copy, names the `record` that holds it.
+    """
 
     path: str
     diff: str
@@ -294,6 +299,7 @@ class FileChanged(StepEvent, frozen=True, tag="file_changed"):
     before: str | None
     after: str
     by: Literal["tool", "command"] = "tool"
+    record: str = ""
 
 
 class TreeChanged(Event, frozen=True, tag="tree_changed"):
@@ -328,6 +334,45 @@ class ChangesRecorded(Event, frozen=True, tag="changes_recorded"):
     repeated: int = 0
     candidates: tuple[str, ...] = ()
     uncovered: tuple[str, ...] = ()
+
+
+class CopyChanged(StepEvent, frozen=True, tag="copy_changed"):
+    """The step's private copy now differs from the folder in so many `files`. `record` holds those changes.
+
+    `paths` are the first 100 of the files, `written` are those of them that file tools wrote, and `added` and
+    `removed` count their lines.
+    """
+
+    record: str
+    files: int
+    paths: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    added: int = 0
+    removed: int = 0
+
+
+class ChangesHeld(CopyChanged, frozen=True, tag="changes_held"):
+    """The step is ending with changes that did not land. `diff` shows them, or their start."""
+
+    diff: str = ""
+
+
+class LandingStarted(StepEvent, frozen=True, tag="landing_started"):
+    """The step has its result, and its changes are next in line to be merged into the folder."""
+
+
+class LandingConflict(StepEvent, frozen=True, tag="landing_conflict"):
+    """The step's changes to these `paths` conflict with the folder, and its agent is to resolve that."""
+
+    paths: tuple[str, ...]
+
+
+class StepLanded(StepEvent, frozen=True, tag="step_landed"):
+    """The changes that `record` held are in the folder. `paths` are the first 100 of so many `files`."""
+
+    paths: tuple[str, ...]
+    files: int = 0
+    record: str = ""
 
 
 class UndoEvent(Event, frozen=True):

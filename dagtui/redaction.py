@@ -13,7 +13,7 @@ HIDDEN = "[key hidden]"
 _SHORTEST_KEY = 8
 # The fields of an event that name something or hold no text. Hiding a word in one would break the record.
 _NAMING_FIELDS = frozenset(
-    {"type", "event", "kind", "role", "status", "phase", "decision", "choice"}
+    {"type", "event", "kind", "role", "status", "phase", "decision", "choice", "by"}
     | {"code", "tool", "model", "assignee", "data"}
     | {"conversation", "workspace", "path", "paths", "before", "after"}
     | {"id", "step", "steps", "dependencies", "for_each", "blocked_by", "kept_from", "added_by", "continued"}

@@ -140,6 +140,13 @@ class RunState(ChangeLists, Struct):
         return bool(self.partly or summarise(self.undone).count)
 
     @property
+    def held(self) -> list[ev.CopyChanged]:
+        """The changes that steps ended with, and that have neither landed nor been taken up again."""
+        steps = (step for round_ in self.rounds for step in round_.all_steps())
+        holders = {step.unlanded.record: step for step in steps if step.unlanded}
+        return [step.held for step in holders.values() if step.held]
+
+    @property
     def planned_rounds(self) -> list[RoundState]:
         return [round_ for round_ in self.rounds if not round_.draft]
 
@@ -179,6 +186,8 @@ class RunState(ChangeLists, Struct):
                 return
             case ev.TreeChanged() | ev.ChangesRecorded():
                 self._apply_command_change(event)
+            case ev.CopyChanged() | ev.StepLanded():
+                self._apply_copy(event)
             case ev.StepEvent():
                 self._apply_to_step(event)
             case ev.PlanDrafted() | ev.PlanMade():
@@ -201,7 +210,10 @@ class RunState(ChangeLists, Struct):
                 self.answer, self.error, self.proof = event.answer, event.error, event.proof
             case _:
                 self._apply_to_run(event)
-        self.seq, self.time = event.seq, event.time
+        self.seq = event.seq
+        # Held changes may land long after the run ended, which must not add to its duration.
+        if self.running or isinstance(event, ev.RunFinished):
+            self.time = event.time
 
     def mark_interrupted(self) -> None:
         """Show a run whose process died: nothing in it is running or asking any more."""
@@ -211,7 +223,7 @@ class RunState(ChangeLists, Struct):
                 step.condensing = None
                 if step.status is StepStatus.RUNNING:
                     step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, INTERRUPTED
-                    step.checking = None
+                    step.checking, step.landing, step.conflicts = None, False, ()
                     step.questions.clear()
 
     def _settle(self, status: RunStatus) -> None:
@@ -329,6 +341,17 @@ class RunState(ChangeLists, Struct):
             for child in had:
                 children.pop(child.id, None)
             children.update((child.id, child) for child in step.children)
+
+    def _apply_copy(self, event: ev.CopyChanged | ev.StepLanded) -> None:
+        """A step that took over an earlier round's changes is the only one to have them from then on."""
+        if (step := self.step(event.round, event.step)) is None:
+            return
+        if step.finished:  # The user landed them, so the checks that have run did not see this folder.
+            self.last_undo = event.seq
+        for round_ in self.rounds if step.earlier or step.finished else ():
+            if (same := round_.find(step.id)) and same.unlanded and same.unlanded.record == event.record:
+                same.unlanded = None
+        step.apply(event)
 
     def _apply_check(self, event: ev.CheckAdded | ev.CheckStarted | ev.Checked) -> None:
         if isinstance(event, ev.CheckAdded):

@@ -97,6 +97,7 @@ class StepState(ChangeLists, Struct):
     """A step's present attempt, with its `earlier` ones. A fan-out has `children`, each with its `item`.
 
     `shared` has the `seq` of each record of changes made while its commands ran together with other steps'.
+    `unlanded` is what an `isolated` step has changed in its copy. It passes from one attempt to the next.
     """
 
     spec: PlannedStep
@@ -114,6 +115,11 @@ class StepState(ChangeLists, Struct):
     checks: list[ev.Checked] = []
     steps_added: int = 0
     shared: list[int] = []
+    isolated: bool = False
+    unlanded: ev.CopyChanged | None = None
+    landing: bool = False
+    conflicts: tuple[str, ...] = ()
+    landed: ev.StepLanded | None = None
     questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
     retrying: ev.Retrying | None = None
     result: str | None = None
@@ -135,6 +141,11 @@ class StepState(ChangeLists, Struct):
     @property
     def finished(self) -> bool:
         return self.status not in (StepStatus.PENDING, StepStatus.RUNNING)
+
+    @property
+    def held(self) -> ev.CopyChanged | None:
+        """The changes that the step ended with, and that did not land."""
+        return self.unlanded if self.finished else None
 
     @property
     def fans_out(self) -> bool:
@@ -192,6 +203,7 @@ class StepState(ChangeLists, Struct):
     def apply(self, event: ev.StepEvent) -> None:
         self.retrying = None
         self.progress.apply(event)
+        self._track_copy(event)
         match event:
             case ev.StepStarted():
                 self.status, self.started = StepStatus.RUNNING, event.time
@@ -247,6 +259,7 @@ class StepState(ChangeLists, Struct):
             log=[entry for entry in self.log if isinstance(entry, Heard) and task is None],
             progress=self.progress if continued else Progress(),
             earlier=self.earlier + past,
+            unlanded=self.unlanded,
             children=self.children,
             parent=self.parent,
             item=self.item,
@@ -272,6 +285,7 @@ class StepState(ChangeLists, Struct):
 
         A fan-out with the `same_inputs` also keeps the children that completed.
         """
+        self.unlanded = unfinished.unlanded
         if unfinished.started is not None:
             self.earlier = [*unfinished.earlier, unfinished.as_earlier_attempt()]
         for number, before in enumerate(unfinished.children if same_inputs and self.fans_out else (), 1):
@@ -285,6 +299,23 @@ class StepState(ChangeLists, Struct):
     def _kept_child(self, number: int, child: "StepState") -> "StepState":
         spec = replace(self._child_spec(number, child.item or ""), kept=True, kept_from=child.id)
         return replace(child, spec=spec, parent=self.id)
+
+    def _track_copy(self, event: ev.StepEvent) -> None:
+        match event:
+            case ev.StepStarted():
+                self.isolated = event.isolated
+            case ev.CopyChanged():
+                self.unlanded = event if event.files else None
+            case ev.LandingStarted():
+                self.landing, self.conflicts = True, ()
+            case ev.LandingConflict():
+                self.landing, self.conflicts = False, event.paths
+            case ev.StepLanded():
+                self.landing, self.unlanded, self.landed = False, None, event
+            case ev.MessageAdded():  # Its result was sent back.
+                self.landing = False
+            case ev.StepCompleted():
+                self.landing, self.conflicts = False, ()
 
     def _track_question(
         self, event: ev.ApprovalAsked | ev.ApprovalAnswered | ev.QuestionAsked | ev.QuestionAnswered

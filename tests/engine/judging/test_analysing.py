@@ -59,7 +59,7 @@ async def test_the_analysis_sees_what_the_tools_recorded(trial):
 async def test_the_analysis_is_told_when_nothing_was_written(trial):
     t = trial({"plan": plan(step("a")), "step:a": "I fixed it."})
     await t.run()
-    assert "changed no file" in t.prompt("analysis")
+    assert "No change to a file was recorded" in t.prompt("analysis")
 
 
 async def test_achieved_answers_however_unsure(trial):
