@@ -32,6 +32,13 @@ class Job:
     check: Callable[[Outcome], bool] = lambda outcome: True
     edits: tuple[tuple[str, str, str], ...] = ()
     may_change: tuple[str, ...] = ()
+    # The model works in a scratch folder, with Python as its only command.
+    permissions = ("--permissions", "edit", "--allow", "run_command:python3 *")
+
+    def prepare(self, workspace: Path) -> None:
+        for name, text in self.files.items():
+            (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            (workspace / name).write_text(text, encoding="utf-8")
 
     def is_right(self, outcome: Outcome) -> bool:
         wanted = {name: text for name, text in self.files.items() if name not in self.may_change}
