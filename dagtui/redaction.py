@@ -35,6 +35,10 @@ def remember_secret(value: str, source: str = "") -> None:
         _known = tuple(sorted([*_known, (value, reference)], key=lambda pair: -len(pair[0])))
 
 
+def knows_keys() -> bool:
+    return bool(_known)
+
+
 def redact(text: str) -> str:
     for secret, _ in _known:
         text = text.replace(secret, HIDDEN)

@@ -23,7 +23,7 @@ ENVIRONMENT = {
     "DAG_MAX_REPLAN_ROUNDS": "run.max_rounds",
     "DAG_REPLAN_STOP_CONFIDENCE": "run.stop_confidence",
 }
-_CUMULATIVE_KEYS = ("tools.allow", "tools.deny", "tools.writable")
+_CUMULATIVE_KEYS = ("tools.allow", "tools.deny", "tools.writable", "tools.pass_env")
 _ROLES_OF_API_BASE = ("models.smart", "models.fast")
 _Deployments = list[dict[str, Any]]
 

@@ -94,6 +94,7 @@ class ToolSettings(Table, frozen=True, kw_only=True):
     writable: tuple[Name, ...] = ()
     confine: bool = False
     searxng_url: str | None = None
+    pass_env: tuple[Name, ...] = ()
     snapshots: bool = True
 
     @property

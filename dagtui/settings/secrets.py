@@ -8,8 +8,19 @@ from urllib.parse import parse_qsl
 from dagtui.redaction import remember_secret
 from dagtui.settings.schema import Settings
 
+# The makers and hosts of models, as they stand before _API_KEY. One that the settings use need not be here.
+_PROVIDERS = (
+    "AI21 AIML ALEPH_?ALPHA AMAZON_NOVA ANTHROPIC ANYSCALE ARK AZURE(_AI|_OPENAI)? BASETEN BEDROCK_MANTLE "
+    "CEREBRAS CHUTES CLARIFAI CLAUDE CO CODESTRAL CODEX COHERE DASHSCOPE DATABRICKS DEEPINFRA DEEPSEEK "
+    "FEATHERLESS(_AI)? FIREWORKS(_?AI)? FRIENDLIAI GEMINI GIGACHAT GITHUB GOOGLE(_GENERATIVE_AI)? GROQ "
+    "HOSTED_VLLM HUGGINGFACE HYPERBOLIC INCEPTION KIMI LAMBDA LITELLM(_PROXY)? LLAMA LLAMAFILE LM_STUDIO "
+    "MINIMAX MISTRAL(_AZURE)? MODELSCOPE MOONSHOT NEBIUS NLP_CLOUD NOVITA NSCALE NVIDIA(_NIM)? OLLAMA "
+    "OPENAI(_LIKE)? OPENCODE OPENROUTER OR OVHCLOUD PALM PERPLEXITY(AI)? POE REPLICATE SAMBANOVA "
+    "TOGETHER(_?AI)? UPSTAGE VERCEL_AI_GATEWAY VOLCENGINE VOYAGE(_AI)? WATSONX WX XAI XINFERENCE ZAI"
+)
 _PROVIDER_KEY = re.compile(
-    r".*_API_KEY|AZURE_AD_TOKEN|ANTHROPIC_AUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK|HF_TOKEN|TOGETHER_AI_TOKEN"
+    rf"({_PROVIDERS.replace(' ', '|')})_API_KEY"
+    r"|AZURE_AD_TOKEN|ANTHROPIC_AUTH_TOKEN|AWS_BEARER_TOKEN_BEDROCK|HF_TOKEN|TOGETHER_AI_TOKEN"
     r"|REPLICATE_API_TOKEN|DATABRICKS_TOKEN|WATSONX_(APIKEY|TOKEN)|VERTEXAI_CREDENTIALS"
 )
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -22,14 +33,15 @@ def key_variables(settings: Settings) -> frozenset[str]:
     deployments = [each for role in settings.models.values() for each in role]
     names = {name for name in os.environ if _PROVIDER_KEY.fullmatch(name)}
     names.update(each.api_key_env for each in deployments if each.api_key_env)
+    names.update(f"{each.model.partition('/')[0].upper()}_API_KEY" for each in deployments)
     if any(each.model.startswith(("bedrock", "sagemaker")) for each in deployments):
         names.update(_AWS_KEYS)
     return frozenset(names)
 
 
 def remember_keys(settings: Settings) -> None:
-    """Learn the keys that the environment and the settings hold."""
-    for name in sorted(key_variables(settings)):
+    """Learn the keys that the environment and the settings hold. A project's own API keys are hidden too."""
+    for name in sorted(key_variables(settings) | {name for name in os.environ if name.endswith("_API_KEY")}):
         remember_secret(os.environ.get(name, ""), name)
     for server in settings.mcp.values():
         remember_named({"env": server.env, "headers": server.headers})

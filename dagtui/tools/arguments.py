@@ -48,6 +48,8 @@ _JSON_TYPES: dict[type[inspect.Type], str] = {
 _LEFT_OUT = ("", "null", "None")
 # Marks a text argument that takes a JSON object or array too, and gets it as JSON text.
 JSON_AS_TEXT = msgspec.Meta(extra={"json_as_text": True})
+# Marks a time with an upper limit. Other agents' tools take milliseconds, so its refusal names the unit.
+SECONDS = msgspec.Meta(extra={"seconds": True})
 
 
 def json_schema(arguments: type) -> dict[str, Any]:
@@ -122,6 +124,12 @@ def _coerced(value: Any, kind: inspect.Type) -> Any:
     match kind:
         case inspect.Metadata(extra={"json_as_text": True}) if not isinstance(value, str):
             return json.dumps(value, ensure_ascii=False, indent=2)
+        case inspect.Metadata(extra={"seconds": True}, type=inspect.FloatType(le=float() | int() as most)):
+            if (seconds := _number(value, inspect.FloatType(ge=0))) > most:
+                raise ValueError(
+                    f"cannot be more than {most:g}. It is in seconds, so {seconds:g} is too long"
+                )
+            return seconds
         case inspect.Metadata():
             return _coerced(value, kind.type)
         case inspect.UnionType():

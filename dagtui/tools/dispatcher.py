@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from dagtui.errors import DagtuiError
-from dagtui.redaction import redact
+from dagtui.redaction import HIDDEN, knows_keys, redact
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.permissions.policy import PermissionRequest
@@ -39,6 +39,8 @@ class Dispatcher:
         self._own_tools = {tool.name: tool for tool in own_tools}
         self._patterns = patterns
         self._profile = attempt.scope.profile
+        self._saw_hidden_key = False
+        self._refused_for_hidden_key: set[str] = set()
         attempt.cleanup.push_async_callback(attempt.sandbox.aclose)
         attempt.cleanup.push_async_callback(attempt.workspace.aclose)
 
@@ -60,7 +62,9 @@ class Dispatcher:
     async def call(self, call: str, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         result = await _result_of(self._dispatch(ToolContext(tool, call, self._attempt), arguments))
         notes = [f"[{note}]" for note in self.workspace.take_notes()]
-        return replace(result, output=redact("\n".join([result.output, *notes])))
+        output = redact("\n".join([result.output, *notes]))
+        self._saw_hidden_key |= HIDDEN in output and knows_keys()
+        return replace(result, output=output)
 
     async def allows(self, tool: str, arguments: Mapping[str, Any]) -> bool:
         try:
@@ -93,9 +97,28 @@ class Dispatcher:
     async def _dispatch(self, context: ToolContext, given: Mapping[str, Any]) -> ToolResult:
         tool = await self._find(context.tool)
         arguments = tool.read_arguments(given, self._profile)
+        if tool.access is not None and not tool.read_only:
+            self._refuse_hidden_key(tool.name, given)
         if not tool.authorizes_itself and (request := await tool.permission(arguments, context)):
             await context.authorize(request)
         return replace(await tool.run(arguments, context), paths=context.touched_paths)
+
+    def _refuse_hidden_key(self, tool: str, given: Mapping[str, Any]) -> None:
+        """A model that copies what it has read would write the mark where a key belongs.
+
+        A text may also speak of the mark itself, so the same call goes through when it is made again.
+        """
+        if (
+            self._saw_hidden_key
+            and HIDDEN in (call := f"{tool} {given}")
+            and call not in self._refused_for_hidden_key
+        ):
+            self._refused_for_hidden_key.add(call)
+            raise DagtuiError(
+                f"Not done: {HIDDEN} stands for a key that is hidden from you, and the key would be lost.",
+                "Use edit_file on the text before or after it, or copy the file with a command. "
+                "Repeat this call only if you mean those very words.",
+            )
 
     async def _find(self, name: str) -> Tool[Any]:
         if name in self._own_tools:

@@ -7,11 +7,9 @@ from typing import Any
 
 from dagtui.commands import Approve
 from dagtui.events import Listener, Warned
-from dagtui.settings.environment import user_environment
 from dagtui.settings.folders import Folders
 from dagtui.settings.saved import allow_always
 from dagtui.settings.schema import Permissions, Settings, ToolSettings
-from dagtui.settings.secrets import key_variables
 from dagtui.threads import to_the_end
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt
@@ -23,6 +21,7 @@ from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.permissions.paths import PathResolver
 from dagtui.tools.permissions.policy import Access, Permission, Verdict, exact_rule
 from dagtui.tools.protocol import RunTools, StepScope, StepTools, Tool, ToolSpec
+from dagtui.tools.shell.variables import command_variables
 from dagtui.workspace.backups import Backups
 from dagtui.workspace.protocol import Workspace
 from dagtui.workspace.real_folder import RealFolder
@@ -139,13 +138,12 @@ class _RunToolbox:
 
     def _workspace_for(self, scope: StepScope) -> Workspace:
         """Choose what an attempt works in. This is the only place that names a kind of workspace."""
-        keys = key_variables(self._toolbox.settings)
         return RealFolder(
             root=self._toolbox.root,
             round=scope.round,
             step=scope.step,
             backups=self._backups,
-            environment={name: value for name, value in user_environment().items() if name not in keys},
+            environment=command_variables(self._toolbox.settings),
             emit=self._emit,
             recorder=self._recorder,
         )

@@ -1,7 +1,13 @@
-"""Resolving paths. Everything here blocks."""
+"""Resolving paths, and telling when two names are the same. What looks at the disk blocks."""
 
 import os
+import re
+import unicodedata
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
+
+_UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
 
 
 def real_path(path: Path) -> Path:
@@ -12,3 +18,24 @@ def real_path(path: Path) -> Path:
 def display_name(path: Path, root: Path) -> str:
     """Give a path as events and models know it: relative to the workspace, or absolute if outside it."""
     return str(path.relative_to(root) if path.is_relative_to(root) else path)
+
+
+def comparable(name: str) -> str:
+    """Give one spelling for names that look the same.
+
+    macOS stores Hangul and accented letters decomposed, and puts a no-break space in a screenshot's name.
+    """
+    return name if name.isascii() else _UNUSUAL_SPACE.sub(" ", unicodedata.normalize("NFC", name))
+
+
+def as_stored(path: Path) -> Path:
+    """Spell each part of a path as its folder does, if only a name that looks the same is there."""
+    return path if os.path.lexists(path) else reduce(_entry, path.parts, Path())
+
+
+def _entry(folder: Path, name: str) -> Path:
+    if (" " in name or not name.isascii()) and not os.path.lexists(folder / name):
+        with suppress(OSError, ValueError):
+            alike = (entry for entry in folder.iterdir() if comparable(entry.name) == comparable(name))
+            return min(alike, default=folder / name)
+    return folder / name

@@ -9,6 +9,7 @@ from dagtui.engine.prompts import paragraphs
 from dagtui.engine.steps.agent_tools import AgentTools
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.messages import ToolCall
+from dagtui.workspace.paths import as_stored
 
 LARGEST_FILE = 4000  # bytes
 MOST_FILES = 4
@@ -31,7 +32,7 @@ def _small_files(workspace: Path, task: str, total_bytes: int) -> list[str]:
     names = []
     for name in dict.fromkeys(quoted or bare for quoted, bare in _NAME.findall(task)):
         with suppress(OSError, ValueError):
-            path = workspace / name
+            path = as_stored(workspace / name)
             if path.is_file() and (size := path.stat().st_size) <= min(LARGEST_FILE, total_bytes):
                 total_bytes -= size
                 names.append(name)

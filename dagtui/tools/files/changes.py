@@ -1,5 +1,6 @@
 """What `write_file` and `edit_file` share: asking with a diff, and making the change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from dagtui.errors import DagtuiError
@@ -16,11 +17,15 @@ from dagtui.workspace.protocol import Revision
 
 @dataclass(frozen=True)
 class TextChange:
-    """A change that a call wants to make to a text file."""
+    """A change that a call wants to make to a text file.
+
+    `is_exact` is asked when the file stays as it was: did the call ask for those very bytes?
+    """
 
     context: ToolContext
     file: ResolvedPath
     revise: Revision
+    is_exact: Callable[[], bool] = lambda: True
 
     async def request(self, action: str) -> PermissionRequest:
         """Give the permission request, with the diff if the user is going to be asked."""
@@ -39,10 +44,19 @@ class TextChange:
         """Make the change, and say what it did."""
         change = await self.context.workspace.change_file(self.file.path, self._revise_text)
         if change is None:
-            return f"{self.file.name} already holds exactly that."
+            return self._why_unchanged()
         self.context.attempt.state(SeenFiles).record_change(self.file.path, change)
         verb = "Changed" if change.before else "Created"
         return f"{verb} {self.file.name} (+{change.added} -{change.removed} lines)."
+
+    def _why_unchanged(self) -> str:
+        if self.is_exact():
+            return f"{self.file.name} already holds exactly that."
+        return (
+            f"{self.file.name} is unchanged: it has that text, and its line ends (CRLF or LF), byte order "
+            "mark and encoding are always kept. To change them, run a command, such as "
+            "`perl -pi -e 's/\\r\\n/\\n/' FILE` for LF."
+        )
 
     def _preview(self) -> str:
         before = editable_contents(self.context.workspace.on_disk(self.file.path), self.file.name)

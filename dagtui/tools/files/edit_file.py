@@ -52,7 +52,7 @@ class EditFile(Tool[Arguments]):
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolResult:
         file = await context.resolve(arguments.path, Access.WRITE)
         replacement = _Replacement(arguments, file, context)
-        summary = await TextChange(context, file, replacement).apply()
+        summary = await TextChange(context, file, replacement, lambda: arguments.old == arguments.new).apply()
         edit, around = replacement.last_edit, context.profile.lines_around_edit
         assert edit
         if arguments.all and arguments.old != arguments.new:

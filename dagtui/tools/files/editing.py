@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from dagtui.errors import DagtuiError
 from dagtui.redaction import HIDDEN, redact
 from dagtui.tools.files.excerpts import shortened, with_number
+from dagtui.tools.files.lookalikes import unseen_difference
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.files import LARGEST_EDITABLE
 
@@ -130,7 +131,8 @@ def _not_found(text: str, old: str, name: str, *, numbered: bool) -> DagtuiError
             f"old was not found in {name}, because it holds read_file's line numbers.",
             "They are not part of the file. Leave each number and its tab out of old and new.",
         )
-    return DagtuiError(f"old was not found in {name}.", _nearest(text, old, numbered=numbered))
+    advice = (unseen_difference(text, old), _nearest(text, old, numbered=numbered))
+    return DagtuiError(f"old was not found in {name}.", "\n".join(filter(None, advice)))
 
 
 def _with_line_ends_of(model: bytes, data: bytes) -> bytes:

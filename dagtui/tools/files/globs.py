@@ -1,13 +1,18 @@
 """Globs such as `src/**/*.{py,ts}`. One with no folder in it matches at any depth."""
 
+import fnmatch
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from functools import cache
 
 from dagtui.errors import DagtuiError
+from dagtui.workspace.paths import comparable
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _MOST_CHOICES = 100
+# ripgrep matches a name's bytes, so it can be trusted with only the plain parts of a glob.
+_NOT_PLAIN = re.compile(r"(?:\[.*\]|[^\w.-])+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,8 @@ class Glob:
 
     @classmethod
     def of(cls, pattern: str) -> "Glob":
-        folders, _, name = pattern.strip().removeprefix("./").rpartition("/")
+        unescaped = re.sub(r"\\([][()])", r"\1", comparable(pattern))
+        folders, _, name = unescaped.strip().removeprefix("./").rpartition("/")
         if name in ("", "**") and pattern:
             folders, name = f"{folders or '**'}/**", "*"
         glob = cls(_choices(name) if name.strip("*") else (), _choices(folders) if folders else ())
@@ -27,15 +33,40 @@ class Glob:
         if pattern.startswith("!"):
             raise DagtuiError(f"The glob {pattern} cannot be negated.", "Name the files that you do want.")
         if len(every) > _MOST_CHOICES or any(re.search(r"[{}]|\[[^]]*$", each) for each in every):
-            raise invalid_glob(pattern)
+            raise DagtuiError(
+                f"{pattern} is not a glob that can be used.", "Try one like *.py or src/**/*.ts."
+            )
         return glob
 
-    def fits_folder(self, folder: str) -> bool:
-        return not self.folders or any(_fits(folder, pattern) for pattern in self.folders)
+    @property
+    def rough_names(self) -> tuple[str, ...]:
+        """Globs for a scan. They let through every name that fits, and `select` drops the others."""
+        return tuple(_NOT_PLAIN.sub("*", name) for name in self.names)
 
+    def select(self, paths: Iterable[str], prefix: str = "") -> list[str]:
+        """Give the paths that fit, either as they are or after `prefix`.
 
-def invalid_glob(pattern: str) -> DagtuiError:
-    return DagtuiError(f"{pattern} is not a glob that can be used.", "Try one like *.py or src/**/*.ts.")
+        Web frameworks name files and folders like `[user]`, so brackets are first read as part of a name.
+        Only if nothing fits are they read as a set of characters.
+        """
+        paths = list(paths)
+        names, folders = (
+            tuple(each.replace("[", "[[]") for each in globs) for globs in (self.names, self.folders)
+        )
+        literal = Glob(names, folders)
+        return (literal._fitting(paths, prefix) if literal != self else []) or self._fitting(paths, prefix)
+
+    def _fitting(self, paths: list[str], prefix: str) -> list[str]:
+        if self.names:
+            fits_name = re.compile("|".join(map(fnmatch.translate, self.names))).match
+            paths = [path for path in paths if fits_name(comparable(path.rpartition("/")[2]))]
+        if self.folders:
+            fits = cache(lambda folder: self._fits_folder(folder) or self._fits_folder(prefix + folder))
+            paths = [path for path in paths if fits(path.rpartition("/")[0])]
+        return paths
+
+    def _fits_folder(self, folder: str) -> bool:
+        return any(_fits(comparable(folder), pattern) for pattern in self.folders)
 
 
 def _choices(pattern: str) -> tuple[str, ...]:
@@ -57,5 +88,5 @@ def _fits(folder: str, pattern: str) -> bool:
         if glob == "**":
             reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
         else:
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], glob)}
+            reached = {n + 1 for n in reached if n < len(parts) and fnmatch.fnmatchcase(parts[n], glob)}
     return len(parts) in reached

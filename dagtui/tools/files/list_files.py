@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,7 +11,7 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
-from dagtui.tools.files.globs import Glob, invalid_glob
+from dagtui.tools.files.globs import Glob
 from dagtui.tools.files.scanning import ScanTarget
 from dagtui.tools.permissions.policy import Access, PermissionRequest
 from dagtui.tools.profiles import ShortSpec
@@ -51,18 +50,15 @@ class ListFiles(Tool[Arguments]):
         target = await ScanTarget.open(context, arguments.path)
         if not target.is_folder:
             return ToolResult(target.start.name)
-        found = await run_scan(target.scan(glob.names), _MOST_BYTES)
+        found = await run_scan(target.scan(glob.rough_names), _MOST_BYTES)
         if found.error:
-            raise invalid_glob(pattern) if glob.names else DagtuiError(f"The listing failed: {found.error}")
+            raise DagtuiError(f"The listing failed: {found.error}")
         return ToolResult(await abandonable(lambda: _listing(target, found, pattern, glob)))
 
 
 def _listing(target: ScanTarget, found: ScanOutput, pattern: str, glob: Glob) -> str:
     prefix = target.prefix
-    paths = found.output.decode(errors="replace").split("\0")[:-1]
-    if glob.folders:
-        fits = cache(lambda folder: glob.fits_folder(folder) or glob.fits_folder(prefix + folder))
-        paths = [path for path in paths if fits(path.rpartition("/")[0])]
+    paths = glob.select(found.output.decode(errors="replace").split("\0")[:-1], prefix)
     if any(rule.startswith("list_files") for rule in target.context.attempt.approvals.policy.deny):
         paths = [path for path in paths if not target.is_denied(prefix + path)]
     if not paths:

@@ -13,12 +13,13 @@ from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.files.excerpts import shortened
 from dagtui.tools.files.globs import Glob
+from dagtui.tools.files.long_lines import LongLines
 from dagtui.tools.files.scanning import ScanTarget
 from dagtui.tools.permissions.guards import Guard, guards_by_name
 from dagtui.tools.permissions.policy import Access, PermissionRequest
 from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
-from dagtui.workspace.listing.scan import ScanOutput, run_scan
+from dagtui.workspace.listing.scan import Scan, ScanOutput, run_scan
 
 _MOST_BYTES = 1_000_000
 # A scan gives a line's number, then `:` for a match or `-` for context, then its text.
@@ -57,7 +58,7 @@ class SearchFiles(Tool[Arguments]):
         glob = Glob.of(arguments.glob)
         target = await ScanTarget.open(context, arguments.path)
         scan = replace(
-            target.scan(glob.names),
+            target.scan(glob.rough_names),
             pattern=arguments.pattern,
             context=arguments.context,
             ignore_case=arguments.ignore_case,
@@ -65,12 +66,13 @@ class SearchFiles(Tool[Arguments]):
         found, note = await run_scan(scan, _MOST_BYTES), ""
         if found.error:
             note = "[Not a regex that can be used, so taken as plain text.]\n"
-            found = await run_scan(replace(scan, literal=True), _MOST_BYTES)
+            scan = replace(scan, literal=True)
+            found = await run_scan(scan, _MOST_BYTES)
         if found.error:
             raise DagtuiError(f"The search failed: {one_line(found.error)}")
         if found.too_slow:
             raise DagtuiError("The search took too long.", "Use a simpler pattern, or a narrower path.")
-        text = await abandonable(lambda: _matches(target, found, glob, separated=arguments.context > 0))
+        text = await abandonable(lambda: _matches(target, scan, found, glob))
         return ToolResult(note + (text or _no_matches(arguments)))
 
 
@@ -80,7 +82,7 @@ def _no_matches(arguments: Arguments) -> str:
     return f"No matches{where}. Ignored, binary and secret files are left out{case}."
 
 
-def _matches(target: ScanTarget, found: ScanOutput, glob: Glob, *, separated: bool) -> str:
+def _matches(target: ScanTarget, scan: Scan, found: ScanOutput, glob: Glob) -> str:
     prefix = target.prefix
     by_file: dict[str, list[str]] = {}
     for record in found.output.decode(errors="replace").split("\n")[:-1]:
@@ -89,22 +91,22 @@ def _matches(target: ScanTarget, found: ScanOutput, glob: Glob, *, separated: bo
             by_file.setdefault(path, []).append(line.rstrip("\r"))
     secrets_allowed = Guard.SECRET in target.start.permission.guards
 
-    def shown_files() -> Iterator[tuple[str, list[str]]]:
-        for path in sorted(by_file):
-            name, folder = prefix + path if target.is_folder else target.start.name, path.rpartition("/")[0]
-            wanted = not target.is_folder or glob.fits_folder(folder) or glob.fits_folder(prefix + folder)
+    def shown_files() -> Iterator[tuple[str, list[str], LongLines]]:
+        for path in sorted(glob.select(by_file, prefix) if target.is_folder else by_file):
+            name = prefix + path if target.is_folder else target.start.name
             secret = not secrets_allowed and guards_by_name(name, writing=False)
-            if wanted and not secret and not target.is_denied(name):
-                yield name, by_file[path]
+            if not secret and not target.is_denied(name):
+                yield name, by_file[path], LongLines(scan, scan.folder / path)
 
     note = "[More lines match. Narrow pattern or path to see them.]"
-    return target.fitted(_as_grep_prints(shown_files(), separated=separated), note, more=not found.complete)
+    lines = _as_grep_prints(shown_files(), separated=scan.context > 0)
+    return target.fitted(lines, note, more=not found.complete)
 
 
-def _as_grep_prints(files: Iterable[tuple[str, list[str]]], *, separated: bool) -> Iterator[str]:
+def _as_grep_prints(files: Iterable[tuple[str, list[str], LongLines]], *, separated: bool) -> Iterator[str]:
     """If `separated`, a line of `--` stands between lines that are not neighbours."""
     previous = None
-    for name, lines in files:
+    for name, lines, long_lines in files:
         for line in lines:
             start = _LINE.match(line)
             assert start
@@ -112,4 +114,6 @@ def _as_grep_prints(files: Iterable[tuple[str, list[str]]], *, separated: bool) 
             if separated and previous not in (None, (name, number - 1)):
                 yield "--"
             previous = (name, number)
-            yield f"{name}{mark}{shortened(line)}"
+            text = line[start.end() :]
+            shown = long_lines.around_match(number, text) if mark == ":" else shortened(text)
+            yield f"{name}{mark}{number}{mark}{shown}"

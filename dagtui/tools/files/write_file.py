@@ -54,10 +54,13 @@ class WriteFile(Tool[Arguments]):
 async def _change(arguments: Arguments, context: ToolContext) -> TextChange:
     file = await context.resolve(arguments.path, Access.WRITE, may_be_new=True)
     seen = context.attempt.state(SeenFiles)
+    is_exact = True
 
     def revise(before: bytes | None) -> bytes:
+        nonlocal is_exact
+        is_exact = before == arguments.content.encode()
         if before is not None:
             seen.require_seen(file, digest(before))
         return rewritten(before, arguments.content, file.name)
 
-    return TextChange(context, file, revise)
+    return TextChange(context, file, revise, lambda: is_exact)

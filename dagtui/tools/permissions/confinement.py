@@ -31,6 +31,7 @@ class SandboxRules:
     root: Path
     writable: tuple[str, ...]
     deny: tuple[str, ...]
+    pass_env: tuple[str, ...] = ()
 
     @cached_property
     def denied_globs(self) -> tuple[str, ...]:
@@ -99,7 +100,7 @@ class StepSandbox:
     async def confinement(self) -> Confinement:
         """Give the attempt's confinement under the present rules, or raise `SandboxUnavailable`."""
         settings = self._approvals.settings
-        rules = SandboxRules(self._sandbox.workspace, settings.writable, settings.deny)
+        rules = SandboxRules(self._sandbox.workspace, settings.writable, settings.deny, settings.pass_env)
 
         def keep(confinement: Confinement) -> None:
             self._rules, self._confinement = rules, confinement

@@ -3,6 +3,7 @@
 import difflib
 import glob
 import os
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -13,7 +14,7 @@ from dagtui.settings.folders import Folders
 from dagtui.tools.permissions.guards import Guard, guards_by_name
 from dagtui.tools.permissions.policy import Access, Permission, exact_rule
 from dagtui.workspace.listing.scan import Scan, first_files
-from dagtui.workspace.paths import display_name, real_path
+from dagtui.workspace.paths import as_stored, comparable, display_name, real_path
 from dagtui.workspace.protocol import Workspace
 
 _NEIGHBOURS_SHOWN = 20
@@ -48,6 +49,7 @@ class PathResolver:
         if "\0" in given:
             raise DagtuiError("A path cannot hold a NUL character.")
         written = self._root / os.path.expanduser(given.strip())  # noqa: PTH111 (Path raises for ~nobody)
+        written = self._as_stored(written)
         path = self.workspace.resolve(written)
         name, written_name = self._name(path), self._name(Path(os.path.normpath(written)))
         writing = access is Access.WRITE
@@ -94,10 +96,11 @@ class PathResolver:
             return DagtuiError(cause, f"Nearest: {', '.join(namesakes)}")
         wanted = missing.path.relative_to(folder).parts[0]
         entries = {
-            each.name.lower(): each for each in islice(on_disk(folder).iterdir(), _NEIGHBOURS_COMPARED)
+            comparable(each.name).lower(): each
+            for each in islice(on_disk(folder).iterdir(), _NEIGHBOURS_COMPARED)
         }
         entries.pop(".git", None)
-        near = difflib.get_close_matches(wanted.lower(), entries, cutoff=0.75)
+        near = difflib.get_close_matches(comparable(wanted).lower(), entries, cutoff=0.75)
         shown = [entries[name] for name in near or sorted(entries)[:_NEIGHBOURS_SHOWN]]
         listed = ", ".join(self._name(folder / each.name) + ("/" if each.is_dir() else "") for each in shown)
         if near:
@@ -116,8 +119,16 @@ class PathResolver:
     def _namesakes(self, name: str) -> list[str]:
         """Find files of this name in other folders, the shallowest first."""
         top = self.workspace.on_disk(self._root)
-        paths = first_files(Scan(top, top, (glob.escape(name),)), _BYTES_OF_NAMESAKES)
+        forms = {glob.escape(unicodedata.normalize(form, name)) for form in ("NFC", "NFD")}
+        paths = first_files(Scan(top, top, tuple(forms)), _BYTES_OF_NAMESAKES)
         return sorted(paths, key=lambda path: (path.count("/"), path))[:_NAMESAKES_SHOWN]
+
+    def _as_stored(self, path: Path) -> Path:
+        """Respell a path whose names only look like those on the disk."""
+        if not path.is_relative_to(self._root):
+            return as_stored(path)
+        top = self.workspace.on_disk(self._root)
+        return self._root / as_stored(top / path.relative_to(self._root)).relative_to(top)
 
     def _exists(self, path: Path) -> bool:
         return os.path.lexists(self.workspace.on_disk(path))

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from dagtui.settings.schema import Permissions
 from dagtui.tools.permissions.guards import Guard, glob_names
+from dagtui.workspace.paths import comparable
 
 RUN_COMMAND = "run_command"
 # Rules name this as they would a tool. It stands for a call of run_command that leaves the sandbox.
@@ -160,12 +161,17 @@ def _allows(rule: str, permission: Permission, must_be_named: bool) -> bool:
 
 
 def _matches(tool: str, pattern: str, subjects: Iterable[str]) -> bool:
-    """`pytest *` also covers a bare `pytest`, `src/` means `src/*`, and `**/` may stand for no folder."""
+    """`pytest *` also covers a bare `pytest`, `src/` means `src/*`, and `**/` may stand for no folder.
+
+    Names that look the same are the same, and in a path `[user]` also stands for a name with its brackets.
+    """
+    pattern, subjects = comparable(pattern), map(comparable, subjects)
     if tool in (RUN_COMMAND, RUN_UNCONFINED):
         forms = {pattern, pattern.removesuffix(" *")}
     else:
         pattern += "*" if pattern.endswith("/") else ""
         forms = {pattern, re.sub(r"/\*+$", "", pattern), pattern.replace("**/", "")}
+        forms |= {form.replace("[", "[[]") for form in forms if "[" in form}
     return any(
         subject == form or fnmatchcase(subject, form) for subject in subjects if subject for form in forms
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from dagtui.tools.arguments import SECONDS
 from dagtui.tools.context import ToolContext
 from dagtui.tools.shell.background import BackgroundCommands
 from dagtui.tools.tool import Tool, ToolResult
@@ -14,7 +15,9 @@ from dagtui.tools.tool import Tool, ToolResult
 class Arguments(Struct, frozen=True):
     id: int
     wait: Annotated[
-        float, Meta(ge=0, le=300, description="Seconds to wait first, at most 300. Returns early if it ends.")
+        float,
+        SECONDS,
+        Meta(ge=0, le=300, description="Seconds to wait first, at most 300. Returns early if it ends."),
     ] = 0
 
 

@@ -2,22 +2,25 @@
 
 import asyncio
 import codecs
+import re
 import string
 from collections.abc import Callable
 
 from dagtui.redaction import redact
 from dagtui.text import printable
+from dagtui.tools.shell.screen import Screen
 from dagtui.tools.size_limit import SizeLimit
 
 _LONGER_THAN_A_KEY = 1024
 _KEY_CHARACTERS = string.ascii_letters + string.digits + "_-+/=."
+_REDRAWS = re.compile(r"\r[^\r\n]")
 _LIVE_INTERVAL = 0.1
 _LIVE_PIECE = 4000
 _LIVE_SLOWS_EVERY = 20_000
 
 
 class HeadAndTail:
-    """Keeps as much of the start and the end of the output as a result can hold."""
+    """Keeps as much of the start and the end of the output as a result can hold, less what was redrawn."""
 
     def __init__(self, limit: SizeLimit) -> None:
         self._limit = limit
@@ -26,8 +29,15 @@ class HeadAndTail:
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
+        self._screen = Screen()
 
     def add(self, data: bytes) -> None:
+        self._keep(self._screen.feed(data))
+
+    def _finish(self) -> None:
+        self._keep(self._screen.feed(b"", last=True))
+
+    def _keep(self, data: bytes) -> None:
         self._size += len(data)
         free = self._most - len(self._head)
         self._head += data[:free]
@@ -36,10 +46,12 @@ class HeadAndTail:
 
     def uncut(self) -> str | None:
         """Give the output as it was printed, keys included, or None if it does not fit."""
+        self._finish()
         text = (self._head + self._tail).decode(errors="replace")
         return text if self._size == len(self._head) + len(self._tail) and self._limit.fits(text) else None
 
     def is_blank(self) -> bool:
+        self._finish()
         return not self._tail and not printable(self._head.decode(errors="replace")).strip()
 
     def text(self, advice: str = "", reserved: str = "") -> str:
@@ -47,6 +59,7 @@ class HeadAndTail:
 
         If its middle has to go, `advice` says how to see it.
         """
+        self._finish()
         limit = self._limit.minus(reserved)
         if self._size == len(self._head) + len(self._tail):
             head = tail = redact((self._head + self._tail).decode(errors="replace"))
@@ -96,5 +109,7 @@ class LiveOutput:
         if self._skipped:
             text, self._skipped = "\n[…]\n" + text[_LONGER_THAN_A_KEY:], False
         if text:
+            if _REDRAWS.search(text):  # What is shown cannot be taken back, so the latest frame gets a line.
+                text = "\n" * text.startswith("\r") + Screen().feed(text.encode(), last=True).decode()
             self._shown += len(text)
             self._show(text)

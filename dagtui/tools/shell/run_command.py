@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
-from dagtui.tools.arguments import read_arguments
+from dagtui.tools.arguments import SECONDS, read_arguments
 from dagtui.tools.context import ToolContext
 from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.tools.permissions.policy import Access, PermissionRequest
@@ -23,14 +23,16 @@ from dagtui.tools.tool import Tool, ToolResult, ToolSpec
 from dagtui.workspace.protocol import Command
 
 DEFAULT_TIMEOUT = 120.0
+LONGEST_TIMEOUT = 3600
 
 
 class Arguments(Struct, frozen=True):
     command: str
     timeout: Annotated[
         float,
-        Meta(ge=0, extra_json_schema={"type": "integer"}),
-        Meta(description="Seconds. Default 120, or none in the background."),
+        SECONDS,
+        Meta(ge=0, le=LONGEST_TIMEOUT, extra_json_schema={"type": "integer"}),
+        Meta(description="Seconds, at most 3600. Default 120, or none in the background."),
     ] = 0
     directory: Annotated[str, Meta(description="Folder to run in. Default: the workspace.")] = ""
     background: Annotated[

@@ -7,7 +7,10 @@ folders, and so `!folder/` there brings back files that git ignores.
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
+_ANY_NAME = "\1"
 _TOKEN = re.compile(r"(?<![^/])\*\*(?:/|$)|\*+|\?|\[[!^]?.[^]]*\]|\\?.")
 _WILDCARDS = {"**/": "(?:.+/)?", "**": ".+", "?": "[^/]"}
 
@@ -40,6 +43,22 @@ class Rules:
             ):
                 return rule.ignores
         return None
+
+
+def ignores_everything(top: Path, folder: Path) -> bool:
+    """Say whether the ignore files from `top` down to `folder`'s parent leave no new file in it. This blocks.
+
+    A repository of dotfiles in the home folder does that to every project below it, with the rule `*`.
+    """
+    parts = folder.relative_to(top).parts
+    above = ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts))]
+    files = [("", ".git/info/exclude"), *((start, name) for start in above for name in IGNORE_FILES)]
+    for start, name in reversed(files if parts else []):
+        with suppress(OSError):
+            rules = Rules(start, (top / start / name).read_text("utf-8-sig", "replace"))
+            if (ignored := rules.ignore("/".join([*parts, _ANY_NAME]), _ANY_NAME, False)) is not None:
+                return ignored
+    return False
 
 
 def _rule(line: str) -> Rule:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dagtui.threads import abandonable
+from dagtui.workspace.listing.ignore_rules import ignores_everything
 from dagtui.workspace.sandbox.programs import find_program, program_environment, writable_folders
 
 TIMEOUT = 60.0
@@ -44,9 +45,12 @@ class Scan:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
         above = (self.folder, *self.folder.parents)
         repository = next((folder for folder in above if (folder / ".git").exists()), None)
-        if ripgrep := find_program("rg", writable_folders(self.workspace)):
-            return [ripgrep, *self._ripgrep_arguments(repository)]
-        top = repository or (self.workspace if self.workspace in above else self.folder)
+        top = self._top(repository)
+        # ripgrep obeys the ignore files up to a repository's top, or those of every folder above, or of none.
+        between = top not in (repository, self.folder)
+        misled = between and ignores_everything(repository or above[-1], self.folder)
+        if not misled and (ripgrep := find_program("rg", writable_folders(self.workspace))):
+            return [ripgrep, *self._ripgrep_arguments(top, repository)]
         job = [str(top), self.names, self.pattern, self.literal, self.file, self.context, self.ignore_case]
         return [sys.executable, "-P", str(_WALKER), json.dumps(job)]
 
@@ -54,11 +58,20 @@ class Scan:
         """The walker runs git, which must not be one that a confined command has planted. This blocks."""
         return program_environment(writable_folders(self.workspace))
 
-    def _ripgrep_arguments(self, repository: Path | None) -> list[str]:
+    def _top(self, repository: Path | None) -> Path:
+        """Give the outermost folder whose ignore files count. They may not hide all that was asked for."""
+        in_workspace = self.folder.is_relative_to(self.workspace)
+        top = repository or (self.workspace if in_workspace else self.folder)
+        for inner in (self.workspace, self.folder) if in_workspace else (self.folder,):
+            if inner.is_relative_to(top) and ignores_everything(top, inner):
+                top = inner
+        return top
+
+    def _ripgrep_arguments(self, top: Path, repository: Path | None) -> list[str]:
         arguments = list(_ALWAYS)
-        if repository is None:  # inside one, this flag would bring in the ignore files of the folders above
+        if top != repository:  # inside one, this flag would bring in the ignore files of the folders above
             arguments.append("--no-require-git")
-            if self.folder == self.workspace:
+            if self.folder == top:
                 arguments.append("--no-ignore-parent")
         if self.names:  # as a file type, because --glob would bring back ignored files
             arguments += [*(f"--type-add=wanted:{name}" for name in self.names), "--type=wanted"]

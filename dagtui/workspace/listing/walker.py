@@ -16,9 +16,8 @@ from pathlib import Path
 
 import regex
 
-from dagtui.workspace.listing.ignore_rules import Rules
+from dagtui.workspace.listing.ignore_rules import IGNORE_FILES, Rules
 
-_IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _BLOCK = 1 << 20
 _SECONDS_FOR_A_BLOCK = 2.0
 _LONGEST_LINE = 2000
@@ -30,7 +29,7 @@ def files(top: Path) -> Iterator[str]:
     """Give the files that are not ignored, by the ignore files from `top` down. Links are not followed."""
     ignores, start = _with_rules((), "", _gits_own_ignore_files(top)), ""
     for part in Path.cwd().relative_to(top).parts:
-        ignores = _with_rules(ignores, start, [top / start / name for name in _IGNORE_FILES])
+        ignores = _with_rules(ignores, start, [top / start / name for name in IGNORE_FILES])
         start += f"{part}/"
     ahead = [("", ignores)]
     while ahead:
@@ -40,7 +39,7 @@ def files(top: Path) -> Iterator[str]:
             if folder and ".git" in entries:  # another repository has rules of its own
                 ignores = _with_rules((), start + folder, _gits_own_ignore_files(Path(folder)))
             entries.pop(".git", None)
-            own = [Path(folder, name) for name in _IGNORE_FILES if name in entries]
+            own = [Path(folder, name) for name in IGNORE_FILES if name in entries]
             ignores = _with_rules(ignores, start + folder, own)
             for name, entry in entries.items():
                 is_folder = entry.is_dir(follow_symlinks=False)

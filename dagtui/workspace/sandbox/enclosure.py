@@ -89,9 +89,9 @@ class Enclosure:
             needed=_still_there(policy.needed),
         )
         if isinstance(self._backend, Seatbelt):
-            environment = confined_environment(environment, self.temporary, self._cache)
+            environment = confined_environment(environment, self.temporary, self._cache, policy.pass_env)
             return Launch(self._backend.confined(policy, arguments), environment, left_running)
-        environment = confined_environment(environment, bubblewrap.TEMPORARY, self._cache)
+        environment = confined_environment(environment, bubblewrap.TEMPORARY, self._cache, policy.pass_env)
         # These may name libraries in the workspace, which the programs that set up the sandbox must not load.
         only_inside = {name: environment.pop(name) for name in list(environment) if name.startswith("LD_")}
         confined = self._backend.confined(

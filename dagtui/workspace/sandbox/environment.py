@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 # The word must end there, so that TOKENIZERS_PARALLELISM and KEYBOARD_LAYOUT stay.
@@ -28,7 +29,10 @@ _INSTALLED = (
 )
 
 
-def confined_environment(given: Mapping[str, str], temporary: Path, cache: Path) -> dict[str, str]:
+def confined_environment(
+    given: Mapping[str, str], temporary: Path, cache: Path, pass_env: Sequence[str] = ()
+) -> dict[str, str]:
+    """`pass_env` holds globs for the variables that stay, though their names say that they are secrets."""
     own = {
         **{name: str(cache / folder) for name, folder in _CACHES.items()},
         **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(temporary)),
@@ -39,8 +43,8 @@ def confined_environment(given: Mapping[str, str], temporary: Path, cache: Path)
     kept = {
         name: value
         for name, value in given.items()
-        if not (_NAMES_A_SECRET.search(upper := name.upper()) or _OF_NO_USE.fullmatch(upper))
-        and upper not in replaced
+        if not ((upper := name.upper()) in replaced or _OF_NO_USE.fullmatch(upper))
+        and (not _NAMES_A_SECRET.search(upper) or any(fnmatchcase(name, each) for each in pass_env))
     }
     return kept | own
 

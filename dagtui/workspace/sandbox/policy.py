@@ -38,6 +38,7 @@ class Policy:
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     needed: tuple[Path, ...] = ()
+    pass_env: tuple[str, ...] = ()  # globs for the secret variables that a command keeps
 
     def layers(self, beneath: tuple[Layer, ...] = ()) -> list[Layer]:
         """Give the layers that change something, the outermost first, on top of those `beneath` them."""

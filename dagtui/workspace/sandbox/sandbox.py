@@ -121,6 +121,7 @@ class Sandbox:
             read_only=(*guarded.read_only, *own_code),
             hidden=(*guarded.hidden, *self._own),
             needed=self._needed(),
+            pass_env=rules.pass_env,
         )
         if (count := len(policy.layers())) > MOST_GUARDED_PATHS:
             raise SandboxUnavailable(

@@ -14,7 +14,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import as_stored, real_path
 from dagtui.workspace.sandbox.programs import absolute, is_within
 from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders
 
@@ -38,6 +38,10 @@ class PathRules(Protocol):
     @property
     def writable(self) -> tuple[str, ...]:
         """The setting `tools.writable`."""
+
+    @property
+    def pass_env(self) -> tuple[str, ...]:
+        """The setting `tools.pass_env`."""
 
     @property
     def denied_globs(self) -> tuple[str, ...]:
@@ -106,7 +110,7 @@ class Survey:
     def _denied_folders(self) -> Iterator[Path]:
         """Give what each deny rule names outside the workspace, up to its first wildcard."""
         for glob in self.rules.denied_globs:
-            path = absolute(re.sub(r"[^/]*[*?\[].*", "", glob), self._workspace)
+            path = as_stored(absolute(re.sub(r"[^/]*[*?\[].*", "", glob), self._workspace))
             if not real_path(path).is_relative_to(self._workspace):
                 yield real_path(path)
 

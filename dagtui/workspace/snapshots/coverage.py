@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from dagtui.workspace.listing.ignore_rules import Rules
+from dagtui.workspace.listing.ignore_rules import Rules, ignores_everything
 from dagtui.workspace.paths import real_path
 from dagtui.workspace.snapshots.changes import parents
 from dagtui.workspace.snapshots.git import Git, GitFailed
@@ -95,7 +95,7 @@ class Coverage:
     def at_top(self) -> Ignores:
         """Give the rules that the folder inherits from the repository around it."""
         top = repository_around(self.folder)
-        if top and top != self.folder:
+        if top and top != self.folder and not ignores_everything(top, self.folder):
             ignores = self.of_repository(top)
             for name in self.folder.relative_to(top).parts:
                 ignores = ignores.with_file(top / ignores.prefix / ".gitignore").inside(name)

@@ -1,4 +1,5 @@
 import shutil
+import unicodedata
 
 import pytest
 
@@ -172,3 +173,51 @@ async def test_context_is_shown_as_grep_shows_it(full):
     full.put(".env", "hit\nsecret\n")
     expected = "a-1-1 a:2:hit a-3-3 a:4:hit a-5-5 -- a-7-7 a:8:hit -- b:1:hit b-2-"
     assert (await full.says("search_files", pattern="hit", context=1)).split("\n") == expected.split()
+
+
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
+async def test_a_repository_above_that_ignores_everything_hides_nothing(project, rules):
+    (project.workspace.parent / ".git/info").mkdir(parents=True)
+    (project.workspace.parent / rules).write_text("*\n!*/\n!run\n")
+    project.put("src/e.log")
+    assert await project.says("list_files", pattern="*.{py,log}") == "a.py\nsrc/c.py"
+    assert await project.says("list_files", path="src") == "src/.gitignore\nsrc/c.py\nsrc/deep/d.ts"
+    assert await project.says("search_files", pattern="needle", path="src/deep") == "src/deep/d.ts:1:a needle"
+
+
+async def test_a_folder_whose_files_are_all_ignored_is_listed_when_it_is_named(bench):
+    bench.put(".gitignore", "data/*\n")
+    bench.put("data/a.csv")
+    assert await bench.says("list_files") == ".gitignore"
+    assert await bench.says("list_files", path="data") == "data/a.csv"
+
+
+async def test_brackets_are_a_name_where_there_is_one_and_else_a_set(bench):
+    for name in ("app/[user]/page.tsx", "app/u/page.tsx", "app/[user-id].tsx", "app/[[...all]]/a.tsx"):
+        bench.put(name, "needle")
+    for pattern, found in {
+        "app/[user]/*": "app/[user]/page.tsx",
+        r"app/\[user\]/*": "app/[user]/page.tsx",
+        "[user-id].tsx": "app/[user-id].tsx",
+        "**/[[...all]]/*.tsx": "app/[[...all]]/a.tsx",
+        "app/[t-v]/*": "app/u/page.tsx",
+    }.items():
+        assert await bench.says("list_files", pattern=pattern) == found
+    assert (
+        await bench.says("search_files", pattern="needle", path="app/[user]/*")
+        == "app/[user]/page.tsx:1:needle"
+    )
+
+
+async def test_a_glob_fits_names_that_look_the_same(bench):
+    bench.put(name := unicodedata.normalize("NFD", "문서/회의록 9:30\u202fAM.txt"))
+    for pattern in ("회의*", "문서/*", "회?록*", "* 9:30 AM.txt", "[가-힣]*.txt"):
+        assert await bench.says("list_files", pattern=pattern) == name
+    assert "No files" in await bench.says("list_files", pattern="보고*")
+
+
+@pytest.mark.parametrize("column", [250, 480, 1998, 50_000])
+async def test_a_long_line_is_shown_around_its_match(bench, column):
+    bench.put("a.js", "short\n" + "가" * (column - 1) + "needle" + "y" * 5000 + "\n")
+    found = await bench.says("search_files", pattern="(?i)NEEDLE")
+    assert found == f"a.js:2:…{'가' * 100}needle{'y' * 194}… [column {column}]"
