@@ -21,7 +21,7 @@ def paths(tmp_path, monkeypatch):
     (tmp_path / "work/out").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "work/harmless").symlink_to(".env")
     workspace = RealFolder(
-        root=tmp_path / "work", round=1, step="a", backups=None, environment={}, emit=print
+        root=tmp_path / "work", round=1, step="a", backups=None, environment={}, emit=print, recorder=None
     )
     return PathResolver(workspace, Folders.at(tmp_path / "work/home"))
 
