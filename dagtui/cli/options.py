@@ -74,6 +74,8 @@ class Invocation:
             if value not in (None, False, ()):
                 overrides[key] = list(value) if isinstance(value, tuple) else value
                 from_keys({key: overrides[key]}, option)
+        if given["no_cache"]:
+            overrides["run.cache"] = False
         return cls(overrides, given["trust"])
 
     @property
@@ -87,7 +89,8 @@ def settings(command: F) -> F:
     trust = click.option(
         "--trust", is_flag=True, help="Use this folder's .dagtui.toml and .mcp.json, this once."
     )
-    command = trust(command)
+    no_cache = click.option("--no-cache", is_flag=True, help="Run every step, and reuse no earlier result.")
+    command = no_cache(trust(command))
     for option, key, metavar, help in reversed(_SETTINGS):
         kind: dict[str, Any] = {"multiple": metavar in ("RULE", "COMMAND")}
         if key in CHOICES:

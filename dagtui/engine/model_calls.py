@@ -9,7 +9,7 @@ from dagtui.engine.journal import Journal
 from dagtui.engine.prompts.profiles import PROFILES, Profile
 from dagtui.events import Retrying, Spent, Usage, Warned
 from dagtui.messages import Message
-from dagtui.models.protocol import ContextOverflow, ModelInfo, Models, Request, Watcher
+from dagtui.models.protocol import ContextOverflow, Deployed, ModelInfo, Models, Request, Watcher
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import RunSettings
 
@@ -35,6 +35,15 @@ class ModelCalls:
 
     async def describe(self, role: str) -> ModelInfo:
         return await self._models.describe(role)
+
+    async def identity(self, role: str) -> object:
+        """Give what decides a role's replies, without loading its model if that can be avoided."""
+        if not isinstance(self._models, Deployed):
+            return (await self.describe(role)).name
+        return [
+            (one.model, one.api_base, one.params, one.fallback, one.profile, one.context_window, one.vision)
+            for one in await self._models.deployments(role)
+        ]
 
     async def profile(self, role: str) -> Profile:
         return PROFILES[(await self.describe(role)).profile]

@@ -16,12 +16,14 @@ from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.planning.planner import Planner, Proposal
 from dagtui.engine.questions import Questions
 from dagtui.engine.reruns import check_retry, find_step, reset_for_retry
+from dagtui.engine.result_cache import ResultCache
 from dagtui.engine.rounds import Ending, Rounds
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.executor import Executor
 from dagtui.engine.surroundings.survey import Location, Survey
 from dagtui.errors import DagtuiError
 from dagtui.events import Decision, RunStatus, StepStatus
+from dagtui.history.cache_file import CacheFile
 from dagtui.models.protocol import Models
 from dagtui.settings.schema import SMART, Settings
 from dagtui.state import StepState
@@ -52,7 +54,10 @@ class Run:
         conversation = Conversation(transcript, calls, journal)
         survey, questions = Survey(location, journal), Questions(journal)
         checks = CheckRunner(journal, settings.run.check)
-        self._scope = RunScope(journal, calls, tools, settings, survey, conversation, questions, checks)
+        cache = ResultCache(CacheFile(location.folders.result_cache, location.workspace), journal)
+        self._scope = RunScope(
+            journal, calls, tools, settings, survey, conversation, questions, checks, cache
+        )
         self._planner = Planner(self._scope)
         self._rounds = Rounds(self._scope, self._planner)
         self._move: asyncio.Task[Ending | None] | None = None

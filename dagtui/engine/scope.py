@@ -10,6 +10,7 @@ from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts.language import language_of
 from dagtui.engine.prompts.truncation import fitted
 from dagtui.engine.questions import Questions
+from dagtui.engine.result_cache import ResultCache
 from dagtui.engine.surroundings.survey import Survey
 from dagtui.events import Attachment
 from dagtui.settings.schema import Settings
@@ -27,6 +28,7 @@ class RunScope:
     conversation: Conversation
     questions: Questions
     checks: CheckRunner
+    cache: ResultCache
 
     @property
     def state(self) -> RunState:

@@ -14,6 +14,7 @@ from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus, without_keys
 from dagtui.figures import counted
 from dagtui.history import database, event_log
+from dagtui.history.cache_file import delete_cached_results
 from dagtui.history.database import storable
 from dagtui.history.errors import damaged, explaining_errors
 from dagtui.history.run_locks import RunLocks
@@ -219,6 +220,7 @@ class History:
                     if self._locks.is_held(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
                     self._locks.clear(run)
+                delete_cached_results(self._folders.result_cache, conversation)
                 event_log.delete(db, conversation)
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._folders.backups(conversation))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
@@ -102,6 +102,13 @@ class Models(Protocol):
 
     async def complete(self, request: Request, watcher: Watcher) -> Message:
         """Give the model's whole reply, which has text or tool calls, or raise a `ModelError`."""
+
+
+@runtime_checkable
+class Deployed(Protocol):
+    """Models that can say what fills a role from the settings alone."""
+
+    async def deployments(self, role: str) -> tuple[Deployment, ...]: ...
 
 
 class SessionModels(Models, Protocol):

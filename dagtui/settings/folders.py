@@ -42,6 +42,10 @@ class Folders(Struct, frozen=True):
         return self.data / "history.db"
 
     @property
+    def result_cache(self) -> Path:
+        return self.data / "cache.db"
+
+    @property
     def log_file(self) -> Path:
         return self.data / "dagtui.log"
 

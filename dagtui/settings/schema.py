@@ -85,6 +85,7 @@ class RunSettings(Table, frozen=True, kw_only=True):
     language: str | None = None
     max_cost: Positive | None = None
     max_tokens: Count | None = None
+    cache: bool = True
 
 
 class ToolSettings(Table, frozen=True, kw_only=True):

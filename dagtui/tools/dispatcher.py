@@ -14,8 +14,9 @@ from dagtui.errors import DagtuiError
 from dagtui.redaction import HIDDEN, knows_keys, redact
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
+from dagtui.tools.files.file_states import file_state, write_again
 from dagtui.tools.permissions.policy import PermissionRequest
-from dagtui.tools.scope import CheckCommand
+from dagtui.tools.scope import CheckCommand, FileState
 from dagtui.tools.shell.checks import authorize_check, run_check
 from dagtui.tools.shell.command_step import run_command_step
 from dagtui.tools.tool import Tool, ToolResult
@@ -74,6 +75,21 @@ class Dispatcher:
             return request is None or not self._attempt.approvals.unmet(request.permissions)
         except (DagtuiError, OSError, ValueError):
             return False
+
+    async def path_in(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        try:
+            return str((await self._find(tool)).read_arguments(arguments, self._profile).path)
+        except (DagtuiError, ValueError):
+            return None
+
+    async def file_state(self, tool: str, path: str) -> FileState:
+        return await file_state(ToolContext(tool, "", self._attempt), path)
+
+    async def write_again(
+        self, tool: str, path: str, before: str, contents: bytes, *, asking: bool
+    ) -> ToolResult:
+        context = ToolContext(tool, "cache", self._attempt)
+        return await _result_of(write_again(context, path, before, contents, asking=asking))
 
     async def run_step(
         self, call: str, command: str, *, item: str | None, results: Mapping[str, str]

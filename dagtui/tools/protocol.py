@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from dagtui.commands import Approve
 from dagtui.events import Listener
 from dagtui.settings.schema import Settings, ToolSettings
-from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, CheckCommand, StepScope
+from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, CheckCommand, FileState, StepScope
 from dagtui.tools.tool import Tool, ToolResult, ToolSpec
 from dagtui.workspace.protocol import Workspace
 
@@ -42,6 +42,17 @@ class StepTools(Protocol):
 
     async def allows(self, tool: str, arguments: Mapping[str, Any]) -> bool:
         """Say whether a call that reads, or a command, would go ahead with no question. Nothing is run."""
+
+    async def path_in(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        """Give the path that a call of a file tool names, or None if the call cannot be made as it is."""
+
+    async def file_state(self, tool: str, path: str) -> FileState:
+        """Look at a file as the file tool of this name would find it. Nobody is asked."""
+
+    async def write_again(
+        self, tool: str, path: str, before: str, contents: bytes, *, asking: bool
+    ) -> ToolResult:
+        """Make a cached change to a file whose digest is `before`, with the permission that `tool` needs."""
 
     async def run_step(
         self, call: str, command: str, *, item: str | None, results: Mapping[str, str]

@@ -20,6 +20,7 @@ class StepScope:
     `profile` names the model's profile. `readable` are folders outside the workspace, such as skills, whose
     files the step may read without asking.
     `unconfined` says that the step's commands are to run outside the sandbox.
+    With `exact_changes`, what a command step changes is on record by the time that it ends.
     """
 
     round: int
@@ -31,6 +32,7 @@ class StepScope:
     sees_images: bool = False
     readable: tuple[Path, ...] = ()
     unconfined: bool = False
+    exact_changes: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,13 @@ class CheckCommand:
     result: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class FileState:
+    """Where a path leads, the digest of what is there, and whether a tool is `allowed` it or `asks`."""
+
+    name: str
+    digest: str
+    allowed: bool
+    asks: bool = False

@@ -44,6 +44,8 @@ def acted(step: StepState) -> bool:
 
 def tool_record(step: StepState) -> list[str]:
     """List the files that an attempt changed, then its last calls with how they ended."""
+    if step.cache_hit and not step.undone:
+        return ["reused from an earlier run, whose changes stand", *step.cache_hit.record]
     summary, undone = summarise(step.standing()), summarise(step.undone)
     changed = [
         f"changed {path} ({made.note})" if made.note else f"changed {path}"
@@ -118,9 +120,13 @@ def changed_lines(changes: Sequence[ChangeEvent], tokens: int, *, context: bool 
 
 def sources(steps: Iterable[StepState]) -> list[str]:
     """Give the pages that completed steps fetched or, if they fetched none, those that they searched up."""
-    completed = (step for step in leaves(steps) if step.status is StepStatus.COMPLETED)
-    uses = [use for step in completed for use in step.tool_uses_since_start()]
+    return addresses([step for step in leaves(steps) if step.status is StepStatus.COMPLETED])
+
+
+def addresses(steps: Sequence[StepState]) -> list[str]:
+    uses = [use for step in steps for use in step.tool_uses_since_start()]
     fetched = [source for use in uses if use.tool != "web_search" for source in use.sources]
+    fetched += [source for step in steps if step.cache_hit for source in step.cache_hit.sources]
     return list(dict.fromkeys(fetched or [source for use in uses for source in use.sources[:3]]))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import aclosing
+from pathlib import Path
 
 from dagtui.engine.agent.compaction import OPENING, ContextWindow
 from dagtui.engine.agent.loop import Agent, AgentStopped, close_open_calls
@@ -9,7 +10,7 @@ from dagtui.engine.context.evidence import PATHS_LISTED
 from dagtui.engine.context.results import Reader
 from dagtui.engine.context.sections import answered
 from dagtui.engine.prompts import paragraphs, prompt
-from dagtui.engine.prompts.profiles import PROFILES
+from dagtui.engine.prompts.profiles import PROFILES, Profile
 from dagtui.engine.steps.agent_model import AgentModel, size_of
 from dagtui.engine.steps.agent_tools import AgentTools, offered_tools
 from dagtui.engine.steps.attempt import Attempt, StepFailed
@@ -33,6 +34,11 @@ def role_of(attempt: Attempt) -> str:
     hint = attempt.step.spec.model_hint or ""
     roles = {role.lower(): role for role in (FAST, *attempt.scope.settings.models)}
     return attempt.step.chosen_model or attempt.member.model or roles.get(hint.lower(), SMART)
+
+
+async def skill_folders(attempt: Attempt, profile: Profile) -> tuple[Path, ...]:
+    skills = await attempt.scope.survey.skills() if "skills" in profile.step_system else []
+    return tuple(skill.path.parent for skill in skills)
 
 
 class AgentStep:
@@ -96,8 +102,7 @@ class AgentStep:
 
     async def _scope(self, room: int) -> StepScope:
         attempt = self._attempt
-        skills = await attempt.scope.survey.skills() if "skills" in self._profile.step_system else []
-        return StepScope(
+        scope = StepScope(
             *attempt.address,
             attempt.timeout.paused,
             # At about three bytes to a token, one result takes under half of the room for the work.
@@ -105,8 +110,11 @@ class AgentStep:
             unconfined=attempt.step.spec.unconfined,
             profile=self._profile.name,
             sees_images=self._model.sees_images,
-            readable=tuple(skill.path.parent for skill in skills),
+            readable=await skill_folders(attempt, self._profile),
         )
+        if attempt.trace:
+            attempt.trace.view = scope
+        return scope
 
     async def _begin(self, context: ContextWindow, tools: AgentTools, room: int) -> None:
         for message in self._opening:

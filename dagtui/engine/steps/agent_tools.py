@@ -87,7 +87,10 @@ class AgentTools:
             return ToolResult(redact(call.fault), failed=True)
         if not self.only_reads(call):
             await self._attempt.scope.journal.saved()
-        result = await self._dispatcher.call(number, call.name, call.arguments)
+        if trace := self._attempt.trace:
+            result = await trace.call(self._dispatcher, number, call)
+        else:
+            result = await self._dispatcher.call(number, call.name, call.arguments)
         if self._profile.nested_instructions and result.paths:
             return replace(result, output=paragraphs(result.output, await self._new_instructions(result)))
         return result

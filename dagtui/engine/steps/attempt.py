@@ -8,6 +8,7 @@ from typing import Protocol
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.timeouts import StepTimeout
+from dagtui.engine.steps.trace import Trace
 from dagtui.events import Event, StepStarted
 from dagtui.settings.schema import Agent
 from dagtui.state import RoundState, StepState
@@ -33,6 +34,7 @@ class Attempt:
     timeout: StepTimeout
     scheduler: Scheduler
     assignee: str | None = None
+    trace: Trace | None = None  # Only a step that may be cached has one.
 
     @property
     def address(self) -> tuple[int, str]:

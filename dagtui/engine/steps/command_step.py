@@ -28,7 +28,13 @@ class CommandStep:
                 "The command held a key, which the history does not store and which is not set now. "
                 "Set the key as it was and resume again, or edit the step."
             )
-        limits = StepScope(number, step.id, self._timeout.paused, unconfined=step.spec.unconfined)
+        limits = StepScope(
+            number,
+            step.id,
+            self._timeout.paused,
+            unconfined=step.spec.unconfined,
+            exact_changes=step.spec.cache and step.spec.sources is not None,
+        )
         async with aclosing(self._scope.tools.for_step(limits)) as tools:
             output = await self._run(tools)
             check = StepCheck(self._attempt, tools)

@@ -18,6 +18,7 @@ from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.agent_step import AgentStep
 from dagtui.engine.steps.attempt import Attempt, StepFailed, Worker
+from dagtui.engine.steps.cache.step_cache import StepCache
 from dagtui.engine.steps.command_step import CommandStep
 from dagtui.engine.steps.fan_out import FanOut, outcome_of_children
 from dagtui.engine.steps.growth import joining
@@ -25,6 +26,7 @@ from dagtui.engine.steps.ready_queue import ReadySteps
 from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.team import Team
 from dagtui.engine.steps.timeouts import StepTimeout
+from dagtui.engine.steps.trace import Trace
 from dagtui.errors import DagtuiError
 from dagtui.events import StepCompleted, StepsAdded, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
@@ -138,9 +140,18 @@ class Executor:
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
         """Carry out one step, and give its result."""
         scope = self._scope
+        trace = Trace(scope.survey) if step.spec.cache and not step.fans_out else None
         attempt = Attempt(
-            scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee
+            scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee, trace
         )
+        cache = StepCache(attempt)
+        if (result := await cache.reuse()) is None:
+            result = await self._work(attempt)
+            await cache.keep(result)
+        return result
+
+    async def _work(self, attempt: Attempt) -> str | None:
+        scope, step = self._scope, attempt.step
         worker: Worker
         turn = ExitStack()
         if step.is_agent:
@@ -238,6 +249,8 @@ class Executor:
                 ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
                 emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
         usage, cached = step.usage_with_children(), step.cached and status is StepStatus.COMPLETED
+        if not (cached and step.parent):
+            self._scope.cache.forget_shared()
         emit(StepCompleted(number, step.id, status, result, error, blocked_by, usage, cached=cached))
 
     def _skip_dependents(self, origin: StepState) -> None:

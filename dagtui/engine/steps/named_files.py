@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from dagtui.engine.prompts import paragraphs
+from dagtui.engine.result_cache import digest_of
 from dagtui.engine.steps.agent_tools import AgentTools
 from dagtui.engine.steps.attempt import Attempt
+from dagtui.engine.steps.trace import NAMED_FILES
 from dagtui.messages import ToolCall
 from dagtui.workspace.paths import as_stored
 
@@ -19,18 +22,26 @@ _NAME = re.compile(r"""[`"']([^`"'\n]{1,200})[`"']|([\w./~-]{1,200}\.[A-Za-z0-9]
 
 async def read_named_files(attempt: Attempt, tools: AgentTools, tokens: int) -> str:
     """Read them as the step's own calls, so that they are permitted, recorded and known like any other."""
-    step, texts = attempt.step, []
-    task = f"{step.spec.task[:5000]} `{step.item or ''}`"
-    for name in await asyncio.to_thread(_small_files, attempt.scope.survey.workspace, task, 2 * tokens):
+    names, texts = await small_files_named(attempt, tokens), []
+    if attempt.trace:
+        attempt.trace.note(NAMED_FILES, {"tokens": tokens}, digest_of(names))
+    for name in names:
         call = ToolCall("", "read_file", {"path": name})
         if await tools.may_read_unasked(call) and not (result := await tools.run(call)).failed:
             texts.append(f"The file {name} holds:\n{result.output}")
     return paragraphs(*texts)
 
 
-def _small_files(workspace: Path, task: str, total_bytes: int) -> list[str]:
+async def small_files_named(attempt: Attempt, tokens: int, but_for: Collection[str] = ()) -> list[str]:
+    task = f"{attempt.step.spec.task[:5000]} `{attempt.step.item or ''}`"
+    named = dict.fromkeys(quoted or bare for quoted, bare in _NAME.findall(task))
+    names = [name for name in named if name not in but_for]
+    return await asyncio.to_thread(_small_files, attempt.scope.survey.workspace, names, 2 * tokens)
+
+
+def _small_files(workspace: Path, candidates: list[str], total_bytes: int) -> list[str]:
     names = []
-    for name in dict.fromkeys(quoted or bare for quoted, bare in _NAME.findall(task)):
+    for name in candidates:
         with suppress(OSError, ValueError):
             path = as_stored(workspace / name)
             if path.is_file() and (size := path.stat().st_size) <= min(LARGEST_FILE, total_bytes):

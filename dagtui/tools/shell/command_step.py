@@ -38,7 +38,11 @@ async def run_command_step(
         folder = await to_the_end(lambda: write_results(results, cleanup))
         variables = {"DAGTUI_RESULTS": str(folder)} | ({} if item is None else {"ITEM": item})
         command = Command(
-            script, variables=variables, extra_folders=(folder,), confinement=confinement, is_step=True
+            script,
+            variables=variables,
+            extra_folders=(folder,),
+            confinement=confinement,
+            is_step=not context.attempt.scope.exact_changes,
         )
         ended = await run_live(context, command, output.add)
     finally:
