@@ -104,11 +104,16 @@ class Savings(Struct, frozen=True):
 
 
 class Attachment(Struct, frozen=True):
-    """A file that the user sent with a message. A picture has its `image`, and `content` only says so."""
+    """A file that the user sent with a message. A picture has its `image`, and `content` only says so.
+
+    Of a file that was `cut`, `content` is only the start. What was `piped` is in no file that a tool can read.
+    """
 
     path: str
     content: str
     image: Image | None = None
+    cut: bool = False
+    piped: bool = False
 
 
 class Event(Struct, frozen=True, kw_only=True, tag_field="type"):
@@ -558,6 +563,7 @@ class Analysed(Event, frozen=True, tag="analysis"):
     reasoning: str
     final_answer: str = ""
     next: str = ""
+    cached: bool = False
 
 
 class Decided(Event, frozen=True, tag="decision"):

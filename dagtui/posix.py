@@ -4,7 +4,9 @@ import fcntl
 import os
 import shutil
 import signal
+import sys
 import tempfile
+import termios
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -122,3 +124,8 @@ def copy_access(source: Path, target: Path) -> None:
     with suppress(PermissionError):
         os.chown(target, status.st_uid, status.st_gid)
     shutil.copymode(source, target)
+
+
+def bytes_waiting(descriptor: int) -> int:
+    """Say how much could be read from a pipe or a socket at once, without reading it."""
+    return int.from_bytes(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)), sys.byteorder)

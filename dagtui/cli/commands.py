@@ -42,6 +42,9 @@ def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, 
 @options.goal
 @options.plan_file
 @options.continuing
+@click.option(
+    "--attach", metavar="FILE", multiple=True, help="Give the run a file, or with - stdin. Repeatable."
+)
 @options.streams
 @options.settings
 def run(
@@ -53,7 +56,15 @@ def run(
     """
     from dagtui.cli.runs import run_goal
 
-    return run_goal(Invocation.of(given), words, plan_file, continuing=continuing, json=json, steer=steer)
+    return run_goal(
+        Invocation.of(given),
+        words,
+        plan_file,
+        continuing=continuing,
+        json=json,
+        steer=steer,
+        attach=given["attach"],
+    )
 
 
 @dagtui.command()

@@ -5,6 +5,7 @@ import sys
 from dagtui import events as ev
 from dagtui import figures
 from dagtui.cli.console import print_error, print_stderr, warn, write_stdout
+from dagtui.cli.step_ends import StepEnds
 from dagtui.drawing.glyphs import glyphs
 from dagtui.drawing.tool_calls import call_remark, call_subject
 from dagtui.events import Phase, RunStatus, StepStatus
@@ -12,9 +13,9 @@ from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import summarise
+from dagtui.state.savings import savings_in_words
 from dagtui.text import one_line
 
-_COLOURS = {StepStatus.COMPLETED: "green", StepStatus.FAILED: "red"}
 _PHASES = {Phase.PLANNING: "Planning", Phase.ANALYSING: "Judging the results"}
 
 _STORED_FIRST = (ev.RunStarted, ev.PlanMade, ev.StepCompleted, ev.FollowUp, ev.RunFinished)
@@ -26,6 +27,7 @@ class Progress:
         self._json = json
         self._streams = not json and sys.stdout.isatty()
         self._marks = glyphs(session.settings.ui.ascii)
+        self._ends = StepEnds(self._marks, self._line)
         self._streamed = ""
         self._saved = True
 
@@ -71,12 +73,19 @@ class Progress:
             case ev.Retrying():
                 when = f"; trying again in {figures.duration(event.delay)}" if event.delay else ""
                 self._line(f"  {event.reason}{when}", "yellow")
+            case ev.Condensing() if event.done < event.batches:
+                step = run.step(event.round, event.step)
+                what = (
+                    f"{figures.counted(event.results, 'result')}, batch {event.done + 1} of {event.batches}"
+                )
+                self._line(f"  Condensing for {step.spec.label if step else 'the answer'}: {what}", "dim")
             case ev.FollowUp():
                 self._line(f"Follow-up: {one_line(event.text)}")
             case ev.FollowUpRefused():
                 warn(f"The follow-up {one_line(event.text, 80)!r} is refused. {event.reason}")
             case ev.Analysed():
                 verdict = "achieved" if event.achieved else "not achieved"
+                verdict += " (cached)" * event.cached
                 why = one_line(event.reasoning, 500)
                 self._line(f"Round {event.round}: {verdict}, confidence {event.confidence:.2f}. {why}")
                 if event.next:
@@ -96,7 +105,9 @@ class Progress:
     def _step(self, step: StepState, event: ev.StepEvent) -> None:
         name = step.spec.label
         match event:
-            case ev.StepStarted():
+            case ev.StepStarted() if (
+                event.given or not event.model
+            ):  # An agent that is reused is given nothing.
                 agent = f" ({event.assignee})" if event.assignee else ""
                 self._line(f"  > {name}{agent}{', from its last turn' if event.continued else ''}", "dim")
             case ev.StepsAdded():
@@ -111,13 +122,12 @@ class Progress:
                 )
                 self._line(f"      {call}{fault}", "yellow" if fault else "dim")
             case ev.StepCompleted():
-                note = one_line(event.error or figures.duration(step.elapsed(event.time)), 400)
-                line = f"  {self._marks.status[event.status]} {name}{self._marks.dot}{note}"
-                self._line(line, _COLOURS.get(event.status, "yellow"))
-                if event.status is StepStatus.FAILED and event.result and step.model:
-                    self._line(f"      Its report: {one_line(event.result, 1000)}")
+                self._ends.show(step, event)
+            case ev.CacheMissed():
+                self._line(f"  {name} is not taken from the cache: {event.reason}", "dim")
 
     def _finish(self, run: RunState, finished: ev.RunFinished) -> None:
+        self._ends.finish(finished)
         has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)
         if self._streams:
             if not self._streamed and has_results:
@@ -128,6 +138,8 @@ class Progress:
             write_stdout(finished.answer.rstrip("\n") + "\n")
         if finished.error:
             print_error(finished.error)
+        if run.saved.steps and not self._json:
+            self._line(savings_in_words(run.saved))
         if not self._json:
             self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
         if self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from dagtui.cli.attachments import read_attachments, warn_if_stdin_has_data
 from dagtui.cli.console import print_stderr, warn, write_stdout
 from dagtui.cli.goal import read_work
 from dagtui.cli.headless import (
@@ -37,18 +38,22 @@ def run_goal(
     continuing: bool,
     json: bool,
     steer: bool,
+    attach: Sequence[str] = (),
 ) -> int:
-    if steer and list(words) == ["-"]:
-        raise UsageError(
-            "stdin cannot hold both the goal and its follow-ups.", "Give the goal as an argument."
-        )
+    uses = {"the goal": list(words) == ["-"], "an attachment": "-" in attach, "follow-ups": steer}
+    if len(on_stdin := [what for what, used in uses.items() if used]) > 1:
+        cure = "Give the goal as an argument." if uses["the goal"] else "Attach a file by its path."
+        raise UsageError(f"stdin cannot hold both {on_stdin[0]} and {on_stdin[1]}.", cure)
     session = headless_session(without_review(invocation))
     work = read_work(words, plan_file, session.settings)
+    attachments = read_attachments(invocation.workspace, attach)
+    if not on_stdin:
+        warn_if_stdin_has_data(session)
 
     async def begin() -> None:
         if continuing:
             await continue_conversation(session)
-        await session.submit(StartRun(work.goal, plan=work.plan))
+        await session.submit(StartRun(work.goal, attachments, plan=work.plan))
 
     return _follow(session, work.plan, begin, json=json, steer=steer)
 

@@ -13,6 +13,7 @@ from dagtui.engine.checks.proof import changed_tests
 from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
+from dagtui.engine.judging.cached_verdict import CachedVerdict
 from dagtui.engine.planning.planner import Planner, Proposal
 from dagtui.engine.planning.review import PlanReview
 from dagtui.engine.scope import RunScope
@@ -54,6 +55,7 @@ class Rounds:
         self.analyses: list[asyncio.Task[None]] = []
         self._scope = scope
         self._planner = planner
+        self._verdict = CachedVerdict(scope)
         self._analyses: dict[int, asyncio.Task[None]] = {}
 
     async def next_move(self) -> Ending | None:
@@ -189,6 +191,8 @@ class Rounds:
         if round_.analysis is None:
             await self._run_checks(round_)
         if round_.analysis is None and self._is_judged(round_):
+            await self._verdict.reuse(round_)
+        if round_.analysis is None and self._is_judged(round_):
             if not checks_of(scope, round_):
                 self._enter(Phase.ANALYSING, round_.number)
             await self._earlier_analyses(round_.number)
@@ -217,7 +221,8 @@ class Rounds:
         if round_.decision is not Decision.ANSWER:
             return Ending(RunStatus.NOT_ACHIEVED, unachieved_answer(self._scope))
         self._enter(Phase.ANSWERING, round_.number)
-        answer = await achieved_answer(self._scope, round_)
+        answer = self._verdict.answer(round_) or await achieved_answer(self._scope, round_)
+        await self._verdict.keep(round_, answer)
         return Ending(
             RunStatus.ACHIEVED, answer if answer.strip() else "Every step completed, with no output."
         )

@@ -8,7 +8,6 @@ from dagtui.engine.conversation.earlier_runs import Conversation
 from dagtui.engine.journal import Journal
 from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts.language import language_of
-from dagtui.engine.prompts.truncation import fitted
 from dagtui.engine.questions import Questions
 from dagtui.engine.result_cache import ResultCache
 from dagtui.engine.surroundings.survey import Survey
@@ -57,9 +56,6 @@ class RunScope:
     def attached_files(self) -> list[Attachment]:
         later = (file for message in self.state.follow_ups for file in message.attachments)
         return list({file.path: file for file in (*self.state.start.attachments, *later)}.values())
-
-    def attachments(self, tokens: int) -> str:
-        return fitted([(f"Attached file {file.path}:", file.content) for file in self.attached_files], tokens)
 
     def planned_by_model(self, round_: RoundState) -> bool:
         """Say whether a model wrote the round's plan. After a follow-up, one always did."""

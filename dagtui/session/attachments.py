@@ -1,8 +1,12 @@
-"""The files that a user names with `@` in a message. Everything here blocks."""
+"""The files that a user names with `@` in a message, or with `--attach`. Everything here blocks."""
 
 import os
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Attachment
@@ -15,6 +19,7 @@ from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.listing.scan import Scan, first_files
 from dagtui.workspace.paths import real_path
 
+PIPED_LIMIT = 10_000_000  # bytes
 _BYTES_FOR_A_PATH = 400
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]{1,1024})"|(\S{1,1024}))')
 # Korean writes its particles straight after a name: @cart.py를.
@@ -32,16 +37,33 @@ def read_attachment(workspace: Path, path: str) -> Attachment:
             raise DagtuiError(f"{path} does not exist.", "Paths are relative to the workspace.")
         if file.is_dir():
             raise DagtuiError(f"{path} is a folder.", "Attach a file in it.")
-        if is_image(file):
-            image, description = read_image(file, path)
-            return Attachment(path, description, image)
-        excerpt = read_excerpt(file, path, SizeLimit(RESULT_LIMIT, 4 * RESULT_LIMIT))
+        return _attachment(file, path, RESULT_LIMIT)
     except OSError as error:
         raise DagtuiError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_piped(stream: BinaryIO, name: str) -> Attachment:
+    """Read a stream as a file is read, but whole, since nothing could read on in it later."""
+    if len(data := stream.read(PIPED_LIMIT + 1)) > PIPED_LIMIT:
+        raise DagtuiError(
+            f"The data on {name} is over the limit of 10 MB.", "Save it to a file, and name that in the goal."
+        )
+    with TemporaryDirectory(prefix="dagtui-") as folder:
+        (file := Path(folder, "piped.pdf" if data.startswith(b"%PDF-") else "piped")).write_bytes(data)
+        attachment = _attachment(file, name, PIPED_LIMIT + 1)
+    return replace(attachment, content=attachment.content or "[It is empty.]", piped=True)
+
+
+def _attachment(file: Path, path: str, characters: int) -> Attachment:
+    if is_image(file):
+        image, description = read_image(file, path)
+        return Attachment(path, description, image)
+    excerpt = read_excerpt(file, path, SizeLimit(characters, 4 * characters))
     notes = list(excerpt.notes)
     if excerpt.next_line:
         notes.append(f"More follows: use read_file with offset={excerpt.next_line}.")
-    return Attachment(path, redact(f"{excerpt.text}\n[{' '.join(notes)}]" if notes else excerpt.text))
+    text = redact(f"{excerpt.text}\n[{' '.join(notes)}]" if notes else excerpt.text)
+    return Attachment(path, text, cut=bool(excerpt.next_line) or len(text) > characters)
 
 
 def workspace_files(workspace: Path, limit: int) -> list[str]:

@@ -86,7 +86,7 @@ class Session:
         self._named = set(named)
         self._new_id = new_id
         self._listeners = Listeners()
-        self._recorder = Recorder(history, self._warn)
+        self._recorder = Recorder(history, self.warn)
         self._transcript = Transcript(self.conversation, history)
         self._attempt: RunAttempt | None = None
         self._changing_stored_run = asyncio.Lock()
@@ -370,6 +370,6 @@ class Session:
         self._recorder.store(state.id, event)
         self._listeners.notify(event)
 
-    def _warn(self, warning: Warned) -> None:
-        """If no run is live, the warning belongs to no run and its `seq` is 0."""
+    def warn(self, warning: Warned) -> None:
+        """Give out a warning. If no run is live, it belongs to no run and its `seq` is 0."""
         (self._live.journal.emit if self._live else self._listeners.notify)(warning)

@@ -7,9 +7,17 @@ from datetime import date
 from pathlib import Path
 
 from dagtui.engine.prompts import paragraphs, prompt, section
-from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
+from dagtui.engine.prompts.truncation import (
+    SMALLEST_ENTRY,
+    TRUNCATED,
+    cut,
+    even_share,
+    fitted,
+    without_middle,
+)
 from dagtui.engine.scope import RunScope
 from dagtui.engine.surroundings.instructions import Instructions
+from dagtui.events import Attachment
 from dagtui.messages import Image
 from dagtui.models.tokens import estimate
 
@@ -95,7 +103,7 @@ def of_run(scope: RunScope) -> dict[str, Section]:
         "tree": Section(tree, 1 / 8),
         "own_instructions": Section(own_instructions, 1 / 6),
         "instructions": Section(instructions, 1 / 6),
-        "attachments": shortened(scope.attachments, 1 / 3),
+        "attachments": shortened(lambda tokens: attachments(scope, tokens), 1 / 3),
         "conversation": Section(scope.conversation.so_far, 1 / 2),
     }
 
@@ -110,6 +118,30 @@ def goal(scope: RunScope) -> str:
 
 def answered(question: str, answer: str) -> str:
     return f"[Asked]: {question}\n[User answer]: {answer}"
+
+
+def attachments(scope: RunScope, tokens: int, *, for_step: bool = False) -> str:
+    """Give the attached files. A long one keeps both of its ends, since a log's news is at its tail.
+
+    Only a step can read the rest, and only what a step misses is worth a warning.
+    """
+    files = scope.attached_files
+    headings = [f"Attached file {file.path}:" for file in files]
+    share = even_share([estimate(f.content) for f in files], tokens - sum(estimate(h) + 4 for h in headings))
+
+    def ends_of(file: Attachment) -> str:
+        def note(start: int, count: int) -> str:
+            call = f"read_result with step={file.path} and offset={start}" if file.piped else "read_file"
+            return f"{TRUNCATED}\n[{count:,} characters are left out here{f': call {call}' * for_step}]"
+
+        return without_middle(file.content, max(share, SMALLEST_ENTRY), note)
+
+    text = fitted(list(zip(headings, map(ends_of, files), strict=True)), tokens)
+    for file in files if for_step else ():
+        if file.cut or file.content.rstrip() not in text:
+            message = f"The attachment {file.path} is too long to give whole. Agents are told how to read on."
+            scope.journal.warn_once("ATTACHMENT_CUT", message)
+    return text
 
 
 def attached_images(scope: RunScope) -> list[Image]:

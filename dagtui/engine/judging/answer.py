@@ -60,13 +60,18 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
     failed = [
         step for step in evidence.leaves(steps) if ended_by_itself(step) and (step.error or "") not in why
     ]
-    failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
+    failures = "\n".join(map(_failure, failed[:FAILURES_LISTED]))
     if (unlisted := len(failed) - FAILURES_LISTED) > 0:
         failures += f"\n- {_MORE_FAILURES[korean].format(unlisted)}"
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
     reports = [step for step in failed[:FAILURES_LISTED] if step.is_agent and step.result]
     results = _RULE.join(filter(None, [_under_ids(steps), *map(_under_id, reports)]))
     return opening + _RULE + results if results else paragraphs(opening, NOTHING_ACHIEVED)
+
+
+def _failure(step: StepState) -> str:
+    item = f" ({one_line(step.spec.title, 100)})" if step.item is not None else ""
+    return f"- `{step.id}`{item}: {one_line(step.error or '', 400)}"
 
 
 async def _streamed(scope: RunScope, round_: RoundState) -> str:

@@ -14,6 +14,7 @@ from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.tools.fail_step import FailStep
 from dagtui.events import StepIterated, ToolStarted
 from dagtui.messages import ToolCall
+from dagtui.models.tokens import estimate
 from dagtui.redaction import redact
 from dagtui.tools.protocol import StepTools, Tool, ToolResult, ToolSpec
 
@@ -26,7 +27,10 @@ async def offered_tools(
     The engine's own come last, because they differ between steps and what steps share should be cached.
     """
     specs = await attempt.scope.tools.specs(attempt.member.tools, profile=profile.name)
-    idle = () if profile.idle_tools_offered or attempt.round.has_results else ("read_result",)
+    long_pipe = any(
+        file.piped and estimate(file.content) > budget // 8 for file in attempt.scope.attached_files
+    )
+    idle = () if profile.idle_tools_offered or attempt.round.has_results or long_pipe else ("read_result",)
     offered = (*specs, *(tool.spec(profile.name) for tool in own_tools if tool.name not in idle))
     while (extra := [spec for spec in offered if "__" in spec.name]) and size_of(offered) > budget // 2:
         needless = min(reversed(extra), key=lambda spec: spec.name == attempt.step.spec.tool_hint)

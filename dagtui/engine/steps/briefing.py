@@ -38,7 +38,10 @@ async def brief(
         "siblings": shortened(lambda room: cut(_siblings(attempt), room), 1 / 8),
         "earlier_attempts": shortened(lambda room: cut(_earlier_attempts(step), room), 1 / 4),
         "conversation": replace(parts["conversation"], share=1 / 2),
-        "attachments": replace(parts["attachments"], share=1 / 2 if step.spec.dependencies else 1),
+        "attachments": shortened(
+            lambda room: sections.attachments(scope, room, for_step=True),
+            1 / 2 if step.spec.dependencies else 1,
+        ),
         "dependencies": Section(results.within, 1),
     }
     rules = profile.prompt("step", language=scope.language)

@@ -10,9 +10,11 @@ from dagtui.plan.fanout import array_in, items_of
 from dagtui.plan.model import MAX_FAN_OUT
 from dagtui.settings.schema import SMART
 from dagtui.state import StepState
+from dagtui.text import one_line
 from dagtui.tools.protocol import StepScope
 
 MOST_ITEMS_UNASKED = 25
+FAILURES_NAMED = 3
 
 
 class FanOut:
@@ -70,4 +72,8 @@ def outcome_of_children(step: StepState) -> tuple[StepStatus, str | None, str | 
     if not failed:
         return unfinished[0].status, None, unfinished[0].error
     count = f"{len(failed)} of {figures.counted(len(step.children), 'item')}"
-    return StepStatus.FAILED, None, f"{count} failed, first {failed[0].id}: {failed[0].error}"
+    named = [
+        f"{one_line(c.spec.title, 60)} ({one_line(c.error or '', 120)})" for c in failed[:FAILURES_NAMED]
+    ]
+    more = f", and {len(failed) - len(named):,} more" if len(failed) > len(named) else ""
+    return StepStatus.FAILED, None, f"{count} failed: {', '.join(named)}{more}"

@@ -98,7 +98,8 @@ class StepCache:
             scope = replace(
                 scope, profile=profile, result_bytes=size, sees_images=sees_images, readable=readable
             )
-        return attempt.scope.tools.for_step(scope, [ReadResult(attempt.round)], attempt.member.tools)
+        read_result = ReadResult(attempt.round, attempt.scope.attached_files)
+        return attempt.scope.tools.for_step(scope, [read_result], attempt.member.tools)
 
     async def _take(
         self, entry: Entry, tools: StepTools, writes: list[Write], files: dict[str, bytes]

@@ -13,7 +13,7 @@ from dagtui.tools.protocol import Tool
 
 
 def own_tools(attempt: Attempt, profile: Profile) -> list[Tool[Any]]:
-    tools: list[Tool[Any]] = [FailStep(), ReadResult(attempt.round)]
+    tools: list[Tool[Any]] = [FailStep(), ReadResult(attempt.round, attempt.scope.attached_files)]
     denied = attempt.scope.settings.tools.deny
     if attempt.scope.tools.interactive and AskUser.name not in denied:
         tools.append(AskUser(attempt))

@@ -1,11 +1,12 @@
 """The `read_result` tool."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
 from dagtui.errors import DagtuiError
-from dagtui.events import StepStatus
+from dagtui.events import Attachment, StepStatus
 from dagtui.redaction import redact
 from dagtui.state import RoundState
 from dagtui.tools.profiles import ShortSpec
@@ -30,18 +31,12 @@ class ReadResult(Tool[Arguments]):
     access = None
     read_only = True
 
-    def __init__(self, round_: RoundState) -> None:
+    def __init__(self, round_: RoundState, attached: Sequence[Attachment]) -> None:
         self._round = round_
+        self._piped = {file.path: file.content for file in attached if file.piped}
 
     async def run(self, arguments: Arguments, context: "ToolContext") -> ToolResult:
-        step, start = self._round.find(arguments.step), arguments.offset
-        if step is None or not step.finished:
-            completed = [
-                each.id for each in self._round.steps.values() if each.status is StepStatus.COMPLETED
-            ]
-            known = ", ".join(completed[:STEPS_LISTED]) or "none yet"
-            raise DagtuiError(f"No finished step has the id {arguments.step!r}. Completed steps: {known}.")
-        whole = step.result if step.result is not None else f"The step ended {step.status}: {step.error}"
+        whole, start = self._whole(arguments.step), arguments.offset
         whole = redact(whole)  # Keys are hidden first, so that the cut cannot leave half of one.
         if start and start >= len(whole):
             raise DagtuiError(f"The result has only {len(whole)} characters.")
@@ -49,3 +44,15 @@ class ReadResult(Tool[Arguments]):
         if (end := start + len(part)) < len(whole):
             part += f"\n[{len(whole) - end} more characters: call read_result with offset={end}]"
         return ToolResult(part)
+
+    def _whole(self, name: str) -> str:
+        step = self._round.find(name)
+        if name in self._piped and not (step and step.finished):
+            return self._piped[name]
+        if step is None or not step.finished:
+            completed = [
+                each.id for each in self._round.steps.values() if each.status is StepStatus.COMPLETED
+            ]
+            known = ", ".join(completed[:STEPS_LISTED]) or "none yet"
+            raise DagtuiError(f"No finished step has the id {name!r}. Completed steps: {known}.")
+        return step.result if step.result is not None else f"The step ended {step.status}: {step.error}"
