@@ -10,7 +10,7 @@ from benchmarks.rows import Row, rows_of
 
 NAMES = (
     *("scheduler", "waits", "deployments", "startup", "screen", "layout"),
-    *("scale", "search", "sandbox", "snapshots", "history", "rules", "crashes"),
+    *("scale", "search", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
 )
 
 

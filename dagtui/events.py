@@ -106,7 +106,7 @@ class Savings(Struct, frozen=True):
 class Attachment(Struct, frozen=True):
     """A file that the user sent with a message. A picture has its `image`, and `content` only says so.
 
-    Of a file that was `cut`, `content` is only the start. What was `piped` is in no file that a tool can read.
+    Of a file that was `cut`, `content` is only the start. What was `piped` is in no file.
     """
 
     path: str

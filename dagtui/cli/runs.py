@@ -40,7 +40,7 @@ def run_goal(
     steer: bool,
     attach: Sequence[str] = (),
 ) -> int:
-    uses = {"the goal": list(words) == ["-"], "an attachment": "-" in attach, "follow-ups": steer}
+    uses = {"the goal": list(words) == ["-"], "the attachment": "-" in attach, "its follow-ups": steer}
     if len(on_stdin := [what for what, used in uses.items() if used]) > 1:
         cure = "Give the goal as an argument." if uses["the goal"] else "Attach a file by its path."
         raise UsageError(f"stdin cannot hold both {on_stdin[0]} and {on_stdin[1]}.", cure)

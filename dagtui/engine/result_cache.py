@@ -125,8 +125,11 @@ class ResultCache:
         self._shared = {}
 
     def _load(self, group: Group) -> dict[str, list[Stored]]:
-        by_item = defaultdict(list)
-        for row, encoded in self._file.entries(group):
+        """A renamed step finds its results. Two steps with one task stay apart, as two opinions should."""
+        by_item, round_ = defaultdict(list), self._journal.state.last_round
+        for row, step, encoded in self._file.entries(group):
+            if step != group.step and round_ and step in round_.steps:
+                continue
             with suppress(msgspec.DecodeError):  # An entry that another version wrote is only a miss.
                 entry = _ENTRY.decode(encoded)
                 by_item[entry.item].append((row, entry))

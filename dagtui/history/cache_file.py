@@ -50,13 +50,13 @@ class CacheFile:
     def __init__(self, path: Path, workspace: Path) -> None:
         self._path, self._workspace = path, bytes(workspace)
 
-    def entries(self, group: Group) -> list[tuple[int, bytes]]:
-        """Give each entry after its row's id, the newest first."""
+    def entries(self, group: Group) -> list[tuple[int, str, bytes]]:
+        """Give each entry after its row's id and its step's, the newest first."""
         if not self._path.exists():
             return []
         with _opened(self._path) as db:
             return db.execute(
-                "SELECT id, entry FROM results WHERE workspace = ? AND (step = ? OR work = ?)"
+                "SELECT id, step, entry FROM results WHERE workspace = ? AND (step = ? OR work = ?)"
                 " ORDER BY id DESC",
                 (self._workspace, group.step, group.work),
             ).fetchall()
@@ -75,8 +75,8 @@ class CacheFile:
                 )
                 db.execute(
                     "DELETE FROM results WHERE id IN (SELECT id FROM results INDEXED BY results_by_key"
-                    " WHERE key = ? AND workspace = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                    (row.key, self._workspace, KEPT_FOR_A_KEY),
+                    " WHERE key = ? AND workspace = ? AND step = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                    (row.key, self._workspace, row.group.step, KEPT_FOR_A_KEY),
                 )
 
 

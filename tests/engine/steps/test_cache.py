@@ -6,7 +6,7 @@ import pytest
 from dagtui import events as ev
 from dagtui.commands import RetryStep
 from dagtui.redaction import remember_secret
-from tests.support.scripted import command, step, tool, written
+from tests.support.scripted import command, step, tool, verdict, written
 
 EDIT = {"tools.permissions": "edit"}
 
@@ -192,3 +192,25 @@ async def test_a_key_is_never_stored_and_a_damaged_cache_fails_nothing(run, tmp_
     file.write_bytes(b"Not a database. " * 100)
     t = await run([step("b", cache=True)])
     assert (t.finished.status, t.warnings) == ("achieved", ["CACHE_UNAVAILABLE"])
+
+
+async def test_two_steps_with_one_task_keep_their_own_results(run):
+    steps = [step(name, task="Give an opinion", cache=True) for name in "ab"]
+    for calls in (["step:a", "step:b"], []):
+        t = await run(steps, settings={"run.max_concurrency": 1})
+        assert (t.calls, t.step("a").result, t.step("b").result) == (calls, "Result of a.", "Result of b.")
+
+
+async def test_the_verdict_and_the_answer_are_reused_only_for_the_same_work(run, workspace):
+    (workspace / "a.txt").write_text("one")
+    steps = [step("a", cache=True), command("b", "cat b.txt || true")]
+    script = {"step:a": [tool("read_file", path="a.txt"), "Done."]}
+    await run(steps, script, goal="Report")
+    t = await run(steps, script, goal="Report")
+    assert (t.calls, t.finished.answer, t.of(ev.Analysed)[0].cached) == ([], "The answer.", True)
+    (workspace / "a.txt").write_text("two")
+    await run(steps, script | {"analysis": verdict(False)}, goal="Report")
+    t = await run(steps, script, goal="Report")
+    assert t.calls == ["analysis", "answer"] and "read_file a.txt" in t.prompt("analysis")
+    (workspace / "b.txt").write_text("New")
+    assert (await run(steps, script, goal="Report")).calls == ["analysis", "answer"]

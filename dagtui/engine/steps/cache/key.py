@@ -10,7 +10,7 @@ from dagtui.state import StepState
 
 def group_of(attempt: Attempt) -> Group:
     spec = attempt.round.steps[attempt.step.parent or attempt.step.id].spec
-    return Group(digest_of(spec.id), digest_of(spec.task, spec.run))
+    return Group(spec.id, digest_of(spec.task, spec.run))
 
 
 async def key_of(attempt: Attempt, role: str) -> dict[str, str]:
