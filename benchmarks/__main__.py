@@ -9,7 +9,7 @@ from multiprocessing import get_context
 from benchmarks.rows import Row, rows_of
 
 NAMES = (
-    *("scheduler", "waits", "deployments", "startup", "screen", "layout"),
+    *("scheduler", "waits", "deployments", "rate_limit", "startup", "screen", "layout"),
     *("scale", "search", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
 )
 

@@ -13,6 +13,7 @@ from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
 from dagtui.models.protocol import ModelInfo, Request, Watcher
 from dagtui.models.providers import Provider, is_built_in
+from dagtui.models.routing.retries import BRIEF_WAIT
 from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
@@ -84,7 +85,7 @@ async def _greet(deployment: Deployment, folders: Folders, key: str | None = Non
     thinks = "thinking" in deployment.params  # A thinking budget would not fit in so short a reply.
     limit = {} if thinks or "max_completion_tokens" in deployment.params else {"max_tokens": _REPLY_TOKENS}
     alone = replace(deployment, fallback=None, params=deployment.params | limit)
-    models = ModelClient(Settings(models={SMART: (alone,)}), folders, key=key)
+    models = ModelClient(Settings(models={SMART: (alone,)}), folders, key=key, patience=BRIEF_WAIT)
     try:
         async with asyncio.timeout(_SECONDS):
             info = await models.describe(SMART)

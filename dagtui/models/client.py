@@ -2,8 +2,11 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint
@@ -21,9 +24,10 @@ from dagtui.models.protocol import (
 )
 from dagtui.models.providers import is_built_in
 from dagtui.models.routing.attempt import attempt
-from dagtui.models.routing.faults import ModelNotFound, TransientError, Unreachable
+from dagtui.models.routing.faults import ModelNotFound, Throttled, TransientError, Unreachable
 from dagtui.models.routing.load_balancer import LoadBalancer
-from dagtui.models.routing.retries import Retries
+from dagtui.models.routing.retries import BRIEF_WAIT, LONGEST_WAIT, Retries, Retry
+from dagtui.models.routing.throttle import Throttle
 from dagtui.models.routing.timeouts import StallMonitor
 from dagtui.models.setup.discovery import ChosenModels, discover
 from dagtui.models.setup.endpoint_cache import EndpointCache
@@ -35,15 +39,23 @@ _DOWN_SECONDS = 60.0  # how long a role counts as down after its retries were sp
 
 
 class ModelClient:
-    """It is quick to import and to make. Given a `key`, it uses that in place of any other, to try it out."""
+    """It is quick to import and to make.
 
-    def __init__(self, settings: Settings, folders: Folders, *, key: str | None = None) -> None:
+    Given a `key`, it uses that in place of any other, to try it out. `patience` is for how many seconds a
+    call waits for a server that has too many requests.
+    """
+
+    def __init__(
+        self, settings: Settings, folders: Folders, *, key: str | None = None, patience: float = LONGEST_WAIT
+    ) -> None:
+        self._patience = patience
         self._settings = settings
         self._folders = folders
         self._discovered: ChosenModels | None = None
         self._transports = Transports()
         self._endpoints = EndpointCache(folders, self._transports, key)
         self._balancer = LoadBalancer()
+        self._throttles: defaultdict[Endpoint, Throttle] = defaultdict(Throttle)
         self._monitors: dict[str | None, StallMonitor] = {}
         self._down_until: dict[str, float] = {}
 
@@ -131,7 +143,7 @@ class ModelClient:
             fallback = next((name for name in fallbacks if name and name not in tried), None)
             # While a role is down, each call tries it once and then falls back, without the backoff.
             down = time.monotonic() < self._down_until.get(role, 0)
-            retries = Retries(request.form, may_wait=not (down and fallback))
+            retries = Retries(request.form, (0 if down else BRIEF_WAIT) if fallback else self._patience)
             try:
                 reply = await self._ask_role(role, request, retries, watcher)
             except (AccountError, ContextOverflow, FormRefused, CutOff):
@@ -150,28 +162,51 @@ class ModelClient:
 
     async def _ask_role(self, role: str, request: Request, retries: Retries, watcher: Watcher) -> Message:
         """Send the request to the role's deployments until one answers or `retries` gives up."""
-        endpoints = await self._endpoints_of(role)
+        endpoints, told = await self._endpoints_of(role), ""
         while True:
             async with self._balancer.slot(endpoints, watcher) as endpoint:
-                await self._endpoints.keep_running(endpoint)
-                transport = await self._transports.for_endpoint(endpoint)
+                throttle = self._throttles[endpoint]
+                if retries.patience and not throttle.is_open():
+                    if throttle.reason != told and (pause := throttle.pause_left(retries.patience)):
+                        watcher.retrying(throttle.reason, pause)
+                    with _queued(watcher):
+                        await throttle.wait_for_turn(retries.patience)
                 try:
-                    reply = await attempt(request, endpoint, self._monitor(endpoint), transport, watcher)
+                    return await self._send(request, endpoint, watcher)
                 except ModelError as fault:
-                    if isinstance(fault, TransientError | ModelNotFound):
-                        wait = fault.wait if isinstance(fault, TransientError) else None
-                        self._balancer.cool_down(endpoint, wait)
-                    elsewhere = any(other is not endpoint for other in self._balancer.healthy(endpoints))
-                    if not (retry := retries.after(fault, endpoint.label, elsewhere=elsewhere)):
-                        if isinstance(fault, AccountError | Unreachable):
-                            # By the next run there may be a new key, or a server that can tell its window.
-                            self._endpoints.forget(endpoint)
+                    if not (retry := self._after_failure(fault, endpoint, endpoints, retries)):
                         raise
-                else:
-                    self._balancer.mark_healthy(endpoint)
-                    return reply
+                    throttled, told = isinstance(fault, Throttled), retry.reason
             watcher.retrying(retry.reason, retry.delay)
-            await asyncio.sleep(retry.delay)
+            with _queued(watcher) if throttled else nullcontext():
+                await asyncio.sleep(retry.delay)
+
+    async def _send(self, request: Request, endpoint: Endpoint, watcher: Watcher) -> Message:
+        throttle = self._throttles[endpoint]
+        with throttle.sending() as ticket:
+            await self._endpoints.keep_running(endpoint)
+            transport = await self._transports.for_endpoint(endpoint)
+            monitor, on_output = self._monitor(endpoint), partial(throttle.accepted, ticket)
+            try:
+                reply = await attempt(request, endpoint, monitor, transport, watcher, on_output)
+            except Throttled as fault:
+                throttle.refused(ticket, fault.brief, fault.wait)
+                raise
+        self._balancer.mark_healthy(endpoint)
+        return reply
+
+    def _after_failure(
+        self, fault: ModelError, endpoint: Endpoint, endpoints: list[Endpoint], retries: Retries
+    ) -> Retry | None:
+        if isinstance(fault, TransientError | ModelNotFound):
+            self._balancer.cool_down(endpoint, fault.wait if isinstance(fault, TransientError) else None)
+        elsewhere = any(other is not endpoint for other in self._balancer.healthy(endpoints))
+        refusing_since = self._throttles[endpoint].refusing_since
+        retry = retries.after(fault, endpoint.label, elsewhere=elsewhere, refusing_since=refusing_since)
+        if not retry and isinstance(fault, AccountError | Unreachable):
+            # By the next run there may be a new key, or a server that can tell its window.
+            self._endpoints.forget(endpoint)
+        return retry
 
     async def _endpoints_of(self, role: str) -> list[Endpoint]:
         return await self._endpoints.get(await self.deployments(role))
@@ -180,3 +215,13 @@ class ModelClient:
         """Give the monitor of the endpoint's server, which all the models at that address share."""
         address = endpoint.api_base
         return self._monitors.setdefault(address, StallMonitor(self_hosted=bool(address)))
+
+
+@contextmanager
+def _queued(watcher: Watcher) -> Iterator[None]:
+    """Mark a wait that is the server's doing, so that it does not count towards a step's timeout."""
+    watcher.queued(True)
+    try:
+        yield
+    finally:
+        watcher.queued(False)

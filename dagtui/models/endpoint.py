@@ -9,6 +9,7 @@ from dagtui.models.providers import is_built_in
 from dagtui.settings.schema import Deployment, ProfileName
 
 ASSUMED_WINDOW = 32_768
+ASSUMED_OUTPUT_LIMIT = 32_768
 SMALLEST_FULL_WINDOW = 32_000
 
 
@@ -62,6 +63,7 @@ class Endpoint:
     refused_params: set[str] = field(default_factory=set)
     has_called_natively: bool = False
     left_out_images: dict[int, str] = field(default_factory=dict)  # the reason for each
+    stale_reasoning: set[int] = field(default_factory=set)
 
     @property
     def name(self) -> str:
@@ -91,6 +93,14 @@ class Endpoint:
     @property
     def max_parallel(self) -> int | None:
         return self.deployment.max_parallel or self.slots
+
+    @property
+    def output_limit(self) -> int:
+        """The most tokens that a reply may have."""
+        asked = self.params.get("max_completion_tokens") or self.params.get("max_tokens")
+        # A model with no limit of its own on output is listed with its window as the limit.
+        listed = self.listing.max_output_tokens or 0
+        return int(asked or (listed if 0 < listed < self.window else ASSUMED_OUTPUT_LIMIT))
 
     @property
     def window(self) -> int:

@@ -6,6 +6,14 @@ from dagtui.models.protocol import FormRefused, ModelError
 class EmptyReply(ModelError):
     """The reply had neither text nor a tool call."""
 
+    brief = "The reply was empty"
+
+
+class MalformedReply(EmptyReply):
+    """The provider threw the reply away, because the model wrote a tool call that it could not accept."""
+
+    brief = "The model wrote a malformed tool call"
+
 
 class CutOff(ModelError):
     """The reply reached the limit on output. `text` is the part that came before the cut."""

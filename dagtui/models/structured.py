@@ -42,8 +42,8 @@ async def ask_structured(
             continue
         except FormRefused:
             setback, candidates = f"The model refused {form.value}", []
-        except EmptyReply:
-            setback, candidates = "The reply was empty", []
+        except EmptyReply as empty:
+            setback, candidates = empty.brief, []
         except CutOff as cut:
             # A whole value may come before the cut. A loose piece is not taken, since more may have followed.
             setback = "The reply was cut off"

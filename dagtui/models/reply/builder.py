@@ -32,6 +32,7 @@ class ReplyBuilder:
     def __init__(self, request: Request, endpoint: Endpoint, watcher: Watcher) -> None:
         self.usage: TokenUsage | None = None
         self.finish: Finish | None = None
+        self.size = 0  # the bytes that the model has written
         self._form = request.form
         self._drops_calls = not (request.tools_allowed or request.tools)
         self._endpoint = endpoint
@@ -77,7 +78,10 @@ class ReplyBuilder:
                 self.usage = event
             case Finish():
                 self.finish = event
-        return len(self._pieces) > pieces_before
+        if len(self._pieces) == pieces_before:
+            return False
+        self.size += len(self._pieces[-1].encode(errors="replace")) or 1
+        return True
 
     def is_looping(self) -> bool:
         """Say whether the model keeps writing one passage. To save time, it looks only now and then."""

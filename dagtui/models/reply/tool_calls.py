@@ -18,6 +18,9 @@ _TAGGED = re.compile(
 )
 _FUNCTION = re.compile(r"\s*<function=([\w.-]+)>(.*)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+# GLM writes the tool's name, and then each argument as a key and a value.
+_KEYED_CALL = re.compile(r"\s*([\w.-]+)\s*(<arg_key>.*)?", re.DOTALL)
+_KEYED_ARGUMENT = re.compile(r"<arg_key>\s*([^<]*?)\s*</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _NAME = re.compile(r"""["']name["']\s*:\s*["']([\w.-]+)|<function=([\w.-]+)""")
 _WRAPPING_BEFORE = re.compile(r"(?:```\w*|<\|python_tag\|>|\[TOOL_CALLS\])\s*\Z")
 _WRAPPING_AFTER = re.compile(r"\s*```")
@@ -83,7 +86,7 @@ def written_calls(text: str, offered: Collection[str]) -> tuple[str, list[RawCal
     JSON with no tag around it counts as a call only if it names one of the `offered` tools.
     """
     if tagged := [match["body"] or match["bare"] or "" for match in _TAGGED.finditer(text)]:
-        raw_calls = [raw for body in tagged for raw in _read_tagged(body)]
+        raw_calls = [raw for body in tagged for raw in _read_tagged(body, offered)]
         return (_TAGGED.sub("", text), raw_calls) if raw_calls else (text, [])
     prose, raw_calls, position = "", [], 0
     for found in find_values(text):
@@ -100,7 +103,11 @@ def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _read_tagged(body: str) -> list[RawCall]:
+def _read_tagged(body: str, offered: Collection[str]) -> list[RawCall]:
+    if (keyed := _KEYED_CALL.fullmatch(body)) and (keyed[2] or keyed[1] in offered):
+        pairs = keyed[2] or ""
+        whole = not _KEYED_ARGUMENT.sub("", pairs).strip()
+        return [RawCall(keyed[1], dict(_KEYED_ARGUMENT.findall(pairs)) if whole else _Unreadable(body))]
     if function := _FUNCTION.match(body):
         return [RawCall(function[1], dict(_PARAMETER.findall(function[2])) or function[2])]
     calls = [as_call(item) for found in find_values(body) for item in _listed(found.value)]

@@ -1,6 +1,7 @@
 """One request to one endpoint, from the check that it fits to the account of what it cost."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 from dagtui import figures
@@ -10,7 +11,8 @@ from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.protocol import ModelError, Request, Watcher
 from dagtui.models.reply.builder import ReplyBuilder
-from dagtui.models.routing.faults import TransientError, broken_stream, interpret, overflow
+from dagtui.models.routing.faults import REWORD, TransientError, broken_stream, interpret, overflow
+from dagtui.models.routing.stale_reasoning import without_stale_reasoning
 from dagtui.models.routing.timeouts import PendingRequest, StallMonitor
 from dagtui.models.routing.vision import with_sendable_images
 from dagtui.models.tokens import estimate_request
@@ -20,16 +22,25 @@ from dagtui.models.transport.protocol import Cost, Finish, StreamEvent, TokenUsa
 log = logging.getLogger(__name__)
 
 _SHORTEST_REPLY = 32  # tokens that a request must leave free in the window
+_MOST_BYTES_PER_TOKEN = 8  # twice the usual, so that a server's own limit comes first
 _TRUNCATION_SLACK = 8  # A truncated prompt is counted as the whole window, give or take special tokens.
 
 
 async def attempt(
-    request: Request, endpoint: Endpoint, monitor: StallMonitor, transport: Transport, watcher: Watcher
+    request: Request,
+    endpoint: Endpoint,
+    monitor: StallMonitor,
+    transport: Transport,
+    watcher: Watcher,
+    on_output: Callable[[], None],
 ) -> Message:
-    """Give the whole reply, or raise a `ModelError` whose class says what to do next."""
+    """Give the whole reply, or raise a `ModelError` whose class says what to do next.
+
+    `on_output` is called whenever the model has written more.
+    """
     if request.form in endpoint.refused_forms:
         raise FormSkipped(f"{endpoint.name} does not take {request.form.value}.")
-    sent = await with_sendable_images(request, endpoint, watcher)
+    sent = await with_sendable_images(without_stale_reasoning(request, endpoint), endpoint, watcher)
     prompt_tokens = estimate_request(sent)
     if endpoint.known_window and prompt_tokens + _SHORTEST_REPLY > endpoint.known_window:
         raise overflow(
@@ -38,11 +49,15 @@ async def attempt(
 
     reply = ReplyBuilder(request, endpoint, watcher)
     pending = PendingRequest(prompt_tokens, bool(request.tools), endpoint.params.get("timeout"))
+    longest = endpoint.output_limit * _MOST_BYTES_PER_TOKEN
 
     def on_event(event: StreamEvent) -> None:
         if not reply.add(event):
             return
         monitor.record_output(pending)
+        on_output()
+        if reply.size > longest:  # Some servers have no limit of their own, or ignore the one that is sent.
+            raise _cut_off(reply, endpoint)
         # A small model can loop until its window is full, which takes half an hour on a CPU.
         if (endpoint.free or endpoint.slots) and reply.is_looping():
             cause = f"{endpoint.label} kept repeating one passage."
@@ -93,16 +108,18 @@ def _whole_message(reply: ReplyBuilder, endpoint: Endpoint) -> Message:
     if endpoint.truncates and reply.usage and reply.usage.input_tokens >= endpoint.window - _TRUNCATION_SLACK:
         raise overflow(endpoint, f"the server kept only the last {endpoint.window:,} tokens of it.")
     if reply.finish is Finish.LENGTH_LIMIT:
-        raise CutOff(
-            f"The reply from {endpoint.name} was cut off at the limit on its length.",
-            "Ask for less at once, or raise context_window, or max_tokens in the model's params.",
-            reply.partial_text(),
-        )
+        raise _cut_off(reply, endpoint)
     if reply.finish is Finish.FILTERED:
-        raise ModelError(
-            f"The provider's filter stopped the reply from {endpoint.name}.", "Reword the request."
-        )
+        raise ModelError(f"The provider's filter stopped the reply from {endpoint.name}.", REWORD)
     message = reply.build()
     if not message.text and not message.tool_calls:
         raise EmptyReply(f"The reply from {endpoint.name} was empty.", "Try again, or use another model.")
     return message
+
+
+def _cut_off(reply: ReplyBuilder, endpoint: Endpoint) -> CutOff:
+    return CutOff(
+        f"The reply from {endpoint.name} was cut off at the limit on its length.",
+        "Ask for less at once, or raise context_window, or max_tokens in the model's params.",
+        reply.partial_text(),
+    )

@@ -1,9 +1,13 @@
 """What a failed request means for its call: try again, ask in another way, or give up and say why."""
 
 from dagtui.models.endpoint import Endpoint, Quirk
+from dagtui.models.errors import MalformedReply
 from dagtui.models.protocol import AccountError, ContextOverflow, Form, FormRefused, ModelError, Request
+from dagtui.models.routing.stale_reasoning import leave_out_reasoning
 from dagtui.models.routing.vision import leave_out_images
 from dagtui.models.transport import errors
+
+REWORD = "Reword the request, or use another model."
 
 
 class TransientError(ModelError):
@@ -26,6 +30,10 @@ class Unreachable(TransientError):
     """No connection could be made."""
 
 
+class Throttled(TransientError):
+    """The server wants fewer requests, so all the calls to it have to slow down."""
+
+
 class ModelNotFound(ModelError):
     """The server has no such model or path. Waiting will not help, but another deployment may."""
 
@@ -46,21 +54,19 @@ def interpret(error: errors.TransportError, request: Request, endpoint: Endpoint
             what = "that the server is running, and its address" if endpoint.api_base else "your network"
             cause = f"Cannot reach {label}: {detail}"
             return Unreachable("Cannot reach the server", cause, f"Check {what}.", tries=3)
-        case errors.OutOfCredit():
-            cure = f"Add credit, or put another account's key in {endpoint.key_variable}."
-            return AccountError(f"The account behind {label} is out of credit: {detail}", cure)
-        case errors.KeyRefused():
-            refused = "refused the key" if endpoint.key else "wants a key"
-            return AccountError(
-                f"{label} {refused}: {detail}", f"Put a valid key in {endpoint.key_variable}."
-            )
+        case errors.ContentRefused():
+            return ModelError(f"The content filter of {label} refused the request: {detail}", REWORD)
+        case errors.GenerationFailed():
+            cause = f"{label} wrote a malformed tool call: {detail}"
+            return MalformedReply(cause, "Try again, or use another model.")
         case errors.PromptTooLong(window=window):
             if window:
                 endpoint.known_window = min(window, endpoint.known_window or window)
             return overflow(endpoint, detail)
         case errors.StatusError():
             return _by_status(error, endpoint)
-    return _learn_from_refusal(error, request, endpoint) or broken_stream(endpoint, detail)
+    known = _account_error(error, endpoint) or _learn_from_refusal(error, request, endpoint)
+    return known or broken_stream(endpoint, detail)
 
 
 def broken_stream(endpoint: Endpoint, detail: str) -> TransientError:
@@ -75,12 +81,46 @@ def overflow(endpoint: Endpoint, detail: str) -> ContextOverflow:
     )
 
 
+def _account_error(error: errors.TransportError, endpoint: Endpoint) -> AccountError | None:
+    account, variable = f"The account behind {endpoint.label}", endpoint.key_variable
+    match error:
+        case errors.OutOfCredit():
+            cause = f"{account} is out of credit"
+            cure = f"Add credit, or put another account's key in {variable}."
+        case errors.SpendLimitReached():
+            cause = f"{account} has reached its limit on spending"
+            cure = f"Raise the limit with the provider, or put another account's key in {variable}."
+        case errors.NoQuota():
+            cause = f"{account} has no quota for that model"
+            free = "gemini" in endpoint.model and "flash" not in endpoint.model
+            other = (
+                "--model gemini/gemini-flash-latest, which a free key may call" if free else "another model"
+            )
+            cure = f"Use {other}, or turn on billing for the key in {variable}."
+        case errors.KeyRefused():
+            cause = f"{endpoint.label} {'refused the key' if endpoint.key else 'wants a key'}"
+            cure = f"Put a valid key in {variable}."
+        case _:
+            return None
+    return AccountError(f"{cause}: {error.detail}", cure)
+
+
 def _by_status(error: errors.StatusError, endpoint: Endpoint) -> ModelError:
     cause = f"{endpoint.label} answered {error.status}: {error.detail}"
     match error:
         case errors.RateLimited():
             cure = "Wait a while, lower --max-concurrency, or give the role a fallback."
-            return TransientError(f"Rate limited ({error.status})", cause, cure, wait=error.retry_after)
+            return Throttled(f"Rate limited ({error.status})", cause, cure, wait=error.retry_after)
+        case errors.Overloaded():
+            cure = "Try again later, or give the role a fallback."
+            return Throttled(f"Server overloaded ({error.status})", cause, cure, wait=error.retry_after)
+        case errors.DailyQuotaSpent():
+            return ModelError(
+                cause, "Today's quota is used up. Use another model, or give the role a fallback."
+            )
+        case errors.AccessDenied():
+            cure = f"Check that the key in {endpoint.key_variable} may use this model, or use another model."
+            return ModelError(cause, cure)
         case errors.ServerFault():
             cure = "Try again later, or give the role a fallback."
             return TransientError(f"Server error ({error.status})", cause, cure, wait=error.retry_after)
@@ -108,6 +148,9 @@ def _learn_from_refusal(
         case errors.ImageRefused():
             feature = "an image"
             leave_out_images(request, endpoint)
+        case errors.ReasoningRefused():
+            feature = "its earlier reasoning"
+            leave_out_reasoning(request, endpoint)
         case errors.ToolsRefused():
             feature = "tools"
             endpoint.quirks.add(Quirk.NO_TOOLS)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from dagtui.models.transport.finish_reasons import read_finish
 from dagtui.models.transport.protocol import (
     Emit,
-    Finish,
     ProviderFields,
     ReasoningDelta,
     TextDelta,
@@ -16,13 +16,6 @@ from dagtui.models.transport.tool_encoding import to_json
 
 Json = dict[str, Any]
 
-_FINISHES = {
-    "length": Finish.LENGTH_LIMIT,
-    "max_tokens": Finish.LENGTH_LIMIT,
-    "model_context_window_exceeded": Finish.LENGTH_LIMIT,
-    "content_filter": Finish.FILTERED,
-    "refusal": Finish.FILTERED,
-}
 # litellm appends Gemini's signature, which may be kilobytes long, to a call's id. It is in a field too.
 _SIGNATURE_IN_ID = "__thought__"
 
@@ -33,6 +26,7 @@ class ChunkReader:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self._blocks = ReasoningBlocks()
+        self._native_reason: str | None = None
         self.has_content = False
         self.finish_reason: str | None = None
 
@@ -42,11 +36,16 @@ class ChunkReader:
             if choice.get("index"):
                 continue  # The user's params asked for several replies, and only the first is used.
             self.read_delta(choice.get("delta") or choice.get("message") or {})
-            # A document that can be parsed is whole, whether or not it says why it ended.
-            unstated = "stop" if "message" in choice and "delta" not in choice else None
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason or unstated
+            self.read_finish_reason(choice)
         if usage := chunk.get("usage"):
             self._emit(read_usage(usage))
+
+    def read_finish_reason(self, choice: Json) -> None:
+        # A document that can be parsed is whole, whether or not it says why it ended.
+        unstated = "stop" if "message" in choice and "delta" not in choice else None
+        self.finish_reason = choice.get("finish_reason") or self.finish_reason or unstated
+        for fields in (choice, choice.get("provider_specific_fields") or {}):
+            self._native_reason = fields.get("native_finish_reason") or self._native_reason
 
     def read_delta(self, delta: Json) -> None:
         """Read a chunk's delta, or a whole message, which has the same fields."""
@@ -62,7 +61,7 @@ class ChunkReader:
         if self._blocks.fields:
             self._emit(ProviderFields(self._blocks.fields))
         if self.finish_reason:
-            self._emit(_FINISHES.get(self.finish_reason, Finish.COMPLETE))
+            self._emit(read_finish(self.finish_reason, self._native_reason))
 
     def _read_content(self, content: object, kind: type[TextDelta | ReasoningDelta]) -> None:
         """Read text, or a list of parts. Mistral's reasoning is a part that holds another such list."""

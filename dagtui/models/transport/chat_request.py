@@ -17,8 +17,6 @@ from dagtui.models.transport.tool_encoding import definition, encodable, sent_na
 
 Json = dict[str, Any]
 
-_LONGEST_REPLY = 32_768
-
 
 def chat_body(request: Request, endpoint: Endpoint) -> Json:
     """Give the part of the body that a request cannot do without: its messages, tools and reply form."""
@@ -43,10 +41,7 @@ def optional_params(request: Request, endpoint: Endpoint, prompt_tokens: int) ->
         params["tool_choice"] = "none"
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
     room_for_reply = endpoint.window - prompt_tokens
-    # A model with no limit of its own on output is listed with its window as the limit.
-    listed = endpoint.listing.max_output_tokens or 0
-    longest = params.get(limit, listed if 0 < listed < endpoint.window else _LONGEST_REPLY)
-    if endpoint.known_window and room_for_reply < longest:
+    if endpoint.known_window and room_for_reply < endpoint.output_limit:
         params[limit] = room_for_reply
     return {name: value for name, value in params.items() if name not in endpoint.refused_params}
 

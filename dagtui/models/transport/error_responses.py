@@ -3,49 +3,13 @@
 Providers share no error codes, so much of this goes by their wording. No other module does.
 """
 
-import json
 import re
-import time
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
+from collections.abc import Collection
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request
 from dagtui.models.transport import errors
-from dagtui.redaction import redact
-from dagtui.text import one_line
-
-
-@dataclass(frozen=True)
-class ErrorResponse:
-    """`code` is the provider's own name for the error. The names of `headers` are in lower case."""
-
-    status: int
-    message: str
-    code: str = ""
-    headers: Mapping[str, str] = field(default_factory=dict)
-    known_overflow: bool = False  # The transport has already recognised a prompt that is too long.
-
-    @classmethod
-    def read(cls, status: int | None, body: object, headers: Mapping[str, str]) -> "ErrorResponse":
-        """Read a body, as text or as parsed JSON. An error in mid-stream has no `status` of its own."""
-        with suppress(ValueError):
-            body = json.loads(body) if isinstance(body, str) else body
-        error: dict[str, object] = {"message": body}
-        match body:
-            case {"error": dict(inner)} | [{"error": dict(inner)}] | dict({"message": str()} as inner):
-                error = inner
-            case {"error": message} | {"detail": message}:
-                error = {"message": message}
-        code = error.get("code")
-        return cls(
-            status or (code if isinstance(code, int) and code >= 400 else 500),
-            one_line(redact(str(error.get("message") or error)), 600),
-            f"{code or ''} {error.get('type') or ''}",
-            headers,
-        )
+from dagtui.models.transport.error_body import ErrorResponse
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -57,17 +21,48 @@ _EMPTY_ACCOUNT = _any_of(
     "credit balance is too low",
     r"billing[_ ](hard[_ ]limit|not[_ ]active)",
     "credits are depleted",
-    r"budget (has been )?exceeded",
+    "credit_balance_exhausted",
+    "have any credits",
 )
+_SPEND_LIMIT = _any_of(
+    r"spend(ing)?[_ ](limit|cap)",
+    r"reached your (specified )?(workspace )?API usage limits",
+    "usage_limit_exceeded",
+    r"(budget|key) (limit |has been )?exceeded",
+)
+_NO_QUOTA = _any_of(r"\blimit: 0(?![.\d])", "have a free quota tier")
 # OpenAI says this of an empty account. Gemini says it of a limit per minute, which passes.
 _QUOTA = _any_of("exceeded your current quota")
-_RETRY_IN = _any_of(r"(?:retry|try again) in (\d+(?:\.\d+)?) ?s")
 _WRONG_KEY = _any_of(
-    r"api[_ ]key (not valid|expired)", "API_KEY_INVALID", r"(invalid|incorrect)[_ ]api[_ ]key"
+    r"api[_ ]key (not valid|expired|was reported as leaked)",
+    "API_KEY_INVALID",
+    r"(invalid|incorrect)[_ ]api[_ ]key",
+    "unregistered callers",
+    "not authenticated",
 )
-_OVERFLOW = _any_of(r"context[_ ](length|window|size|limit)", "prompt is too long", "input token count")
+_NO_ACCESS = _any_of("not allowed to access model", "model_access_denied")
+_RATE_LIMIT = _any_of("rate_limit", "too_many_requests")
+_OVERLOADED = _any_of("overloaded", "high demand", r"slow[_ ]down", r"(over|at) capacity")
+_FILTERED = _any_of(
+    r"content[_ ](filter|policy|management policy|exists risk)",
+    "moderation",
+    "flagged",
+    "guardrail",
+    "data_inspection_failed",
+)
+_FAILED_GENERATION = _any_of("tool_use_failed", "json_validate_failed", "output_parse_failed")
+_STALE_REASONING = _any_of(
+    r"invalid .?signature.? in .?thinking",
+    r"thinking.? blocks .{0,60}cannot be modified",
+    r"(invalid|corrupted) thought.signature",
+    "thought.signature is not valid",
+    "invalid_encrypted_content",
+)
+_OVERFLOW = _any_of(
+    r"context[_ ](length|window|size|limit)", "prompt is too long", "input token count", ">= n_ctx"
+)
 _WINDOW = re.compile(
-    r"(?:maximum context length is|context size \(|context length of only"
+    r"(?:maximum context length is|context size \(|context length of only|n_ctx(?::| \()"
     r"|tokens allowed \(|tokens >) ?(\d{4,})"
 )
 _NO_TOOLS = _any_of(
@@ -88,28 +83,64 @@ def classify(
     response: ErrorResponse, request: Request, endpoint: Endpoint, optional_params: Collection[str]
 ) -> errors.TransportError:
     """Name the error. `optional_params` are those that were sent and that the request could do without."""
-    status, message = response.status, response.message
-    if account_error := _account_error(response, endpoint):
-        return account_error
-    if status == 429:
-        return errors.RateLimited(message, status, _retry_after(response))
-    if response.known_overflow or status == 413 or _OVERFLOW.search(f"{response.code} {message}"):
-        window = _WINDOW.search(message)
-        return errors.PromptTooLong(message, int(window[1]) if window else None)
+    status, detail, words = response.status, response.detail, _words(response)
+    # This comes first, because its message may quote anything that the model wrote.
+    if _FAILED_GENERATION.search(response.code):
+        return errors.GenerationFailed(detail)
+    if known := _account_error(response, endpoint) or _too_much_load(response) or _forbidden(response):
+        return known
+    if response.known_overflow or status == 413 or _OVERFLOW.search(words):
+        named = _WINDOW.search(f"{words} n_ctx: {response.fields.get('n_ctx')}")
+        return errors.PromptTooLong(detail, int(named[1]) if named else None)
+    if status is None:
+        return errors.StreamBroken(detail)
     if refusal := _refusal(response, request, endpoint, optional_params):
         return refusal
     if status >= 500 or status in (408, 409):
-        return errors.ServerFault(message, status, _retry_after(response))
-    return errors.NotFound(message, status) if status == 404 else errors.StatusError(message, status)
+        return errors.ServerFault(detail, status, response.wait)
+    return errors.NotFound(detail, status) if status == 404 else errors.StatusError(detail, status)
+
+
+def _words(response: ErrorResponse) -> str:
+    return f"{response.code} {response.message}"
 
 
 def _account_error(response: ErrorResponse, endpoint: Endpoint) -> errors.TransportError | None:
-    words = f"{response.code} {response.message}"
-    out_of_quota = _QUOTA.search(words) and _retry_after(response) is None and endpoint.provider != "gemini"
-    if response.status == 402 or _EMPTY_ACCOUNT.search(words) or out_of_quota:
-        return errors.OutOfCredit(response.message)
-    if response.status in (401, 403) or _WRONG_KEY.search(words):
-        return errors.KeyRefused(response.message)
+    status, detail, words = response.status, response.detail, _words(response)
+    if status == 402 and response.wait is not None:
+        return None  # OpenRouter has set the credit aside for requests that are still running.
+    if _SPEND_LIMIT.search(words):
+        return errors.SpendLimitReached(detail)
+    if status == 429 and _NO_QUOTA.search(words):
+        return errors.NoQuota(detail)
+    from_google = endpoint.provider == "gemini" or "RESOURCE_EXHAUSTED" in response.code
+    out_of_quota = _QUOTA.search(words) and response.wait is None and not from_google
+    if status == 402 or _EMPTY_ACCOUNT.search(words) or out_of_quota:
+        return errors.OutOfCredit(detail)
+    if (status == 401 and not _NO_ACCESS.search(words)) or _WRONG_KEY.search(words):
+        return errors.KeyRefused(detail)
+    return None
+
+
+def _too_much_load(response: ErrorResponse) -> errors.TransportError | None:
+    status, detail = response.status, response.detail
+    if status == 429 and "PerDay" in response.code:  # Gemini asks for a wait of seconds even then.
+        return errors.DailyQuotaSpent(detail, status)
+    if status in (402, 429):
+        return errors.RateLimited(detail, status, response.wait)
+    # In mid-stream there is no status, or litellm has made up a 500.
+    if status in (None, 500) and _RATE_LIMIT.search(response.code):
+        return errors.RateLimited(detail, 429, response.wait)
+    if status in (498, 529) or (status in (None, 500, 503) and _OVERLOADED.search(_words(response))):
+        return errors.Overloaded(detail, status or 503, response.wait)
+    return None
+
+
+def _forbidden(response: ErrorResponse) -> errors.TransportError | None:
+    if response.status in (None, 400, 403, 422, 451) and _FILTERED.search(_words(response)):
+        return errors.ContentRefused(response.detail)
+    if response.status in (401, 403):
+        return errors.AccessDenied(response.detail, response.status)
     return None
 
 
@@ -123,32 +154,24 @@ def _refusal(
     # "tool_choice cannot be forced with thinking" names both. The form gives way to the user's parameter.
     about_form = request.form is not Form.FREE and _ABOUT_FORM.search(message)
     has_images = any(sent.images for sent in request.messages)
-    if has_images and response.status <= 500 and _ABOUT_IMAGES.search(message):
-        return errors.ImageRefused(message)
+    if bad_request and _STALE_REASONING.search(_words(response)):
+        return errors.ReasoningRefused(response.detail)
+    if has_images and (response.status or 0) <= 500 and _ABOUT_IMAGES.search(message):
+        return errors.ImageRefused(response.detail)
     if bad_request and named and not about_form:
-        return errors.ParameterRefused(message, named[0])
+        return errors.ParameterRefused(response.detail, named[0])
     if _NO_SYSTEM.search(message):
-        return errors.SystemMessageRefused(message)
+        return errors.SystemMessageRefused(response.detail)
     if _USER_AFTER_TOOL.search(message) and Quirk.NO_USER_AFTER_TOOL not in endpoint.quirks:
-        return errors.UserAfterToolRefused(message)
+        return errors.UserAfterToolRefused(response.detail)
     about_tools = bool(request.tools and _NO_TOOLS.search(message))
     # A server that knows nothing of images may say only that a message's content is malformed.
     if has_images and bad_request and not (about_tools or about_form):
-        return errors.ImageRefused(message)
+        return errors.ImageRefused(response.detail)
     if request.form is Form.FREE:
-        return errors.ToolsRefused(message) if about_tools else None
+        return errors.ToolsRefused(response.detail) if about_tools else None
     if not (bad_request or about_tools or about_form):
         return None
     if request.form is Form.JSON and Quirk.NO_SCHEMA not in endpoint.quirks and "schema" in message.lower():
-        return errors.SchemaRefused(message)
-    return errors.ReplyFormRefused(message)
-
-
-def _retry_after(response: ErrorResponse) -> float | None:
-    header = response.headers.get("retry-after", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", header):
-        return float(header)
-    if date := parsedate_tz(header):
-        return max(0.0, mktime_tz(date) - time.time())
-    in_message = _RETRY_IN.search(response.message)
-    return float(in_message[1]) if in_message else None
+        return errors.SchemaRefused(response.detail)
+    return errors.ReplyFormRefused(response.detail)

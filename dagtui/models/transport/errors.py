@@ -21,6 +21,26 @@ class OutOfCredit(TransportError):
     """The account cannot pay for the request."""
 
 
+class SpendLimitReached(TransportError):
+    """The account, or the key, has spent all that it is allowed to."""
+
+
+class NoQuota(TransportError):
+    """The account's plan allows no request at all to this model."""
+
+
+class ContentRefused(TransportError):
+    """The provider's moderation or content filter refused the request or its reply."""
+
+
+class GenerationFailed(TransportError):
+    """The provider threw the reply away, because the model wrote a malformed or forbidden tool call."""
+
+
+class ReasoningRefused(TransportError):
+    """Signed reasoning that was sent back no longer fits what comes before it."""
+
+
 class KeyRefused(TransportError):
     """The key is missing or wrong."""
 
@@ -76,6 +96,18 @@ class StatusError(TransportError):
 
 class RateLimited(StatusError):
     """The provider wants fewer requests for a while."""
+
+
+class Overloaded(StatusError):
+    """The provider has more requests, from everyone, than it can serve."""
+
+
+class DailyQuotaSpent(StatusError):
+    """The model takes no more requests from this account today."""
+
+
+class AccessDenied(StatusError):
+    """The key may be good, but this request is not allowed with it."""
 
 
 class ServerFault(StatusError):

@@ -107,6 +107,10 @@ TWO_CALLS = {
         f"<tool_call>\n<function=read_file>\n<parameter=path>\n{one['path']}\n</parameter>\n</function>\n</tool_call>"
         for one in (A, B)
     ),
+    "GLM's keys and values": (
+        "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>a.md</arg_value>\n</tool_call>\n"
+        "<tool_call>read_file<arg_key>path</arg_key><arg_value>가.md</arg_value></tool_call>"
+    ),
     "both as calls and as text": Reply(f"<tool_call>{CALL_A}</tool_call>", two_reads({}, {}).tools),
     "one more that was only thought of": f"<think><tool_call>{CALL_A}</tool_call></think>{CALL_A}{CALL_B}",
 }
@@ -119,6 +123,21 @@ async def test_two_calls_come_out_as_two_calls(form, serve, connect, heard):
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [("read_file", A), ("read_file", B)]
     assert len({call.id for call in reply.tool_calls} - {""}) == 2
     assert (reply.text, heard.shown.strip(), len(server.calls)) == ("", "", 1)
+
+
+@pytest.mark.parametrize(
+    ("rest", "arguments"),
+    [
+        ("", {}),
+        ("<arg_key>limit</arg_key><arg_value>5</arg_value>", {"limit": 5}),
+        ("<arg_key>path</arg_key><arg_value>5</arg_value>", {"path": "5"}),
+        ("<arg_key>limit</arg_key><arg_value>5</arg_value><arg_key>path</arg_key><arg_value>a", None),
+    ],
+)
+async def test_keyed_arguments_are_typed_by_the_schema_and_whole(rest, arguments, serve, connect, heard):
+    server = serve(f"<tool_call>read_file{rest}</tool_call>")
+    (call,) = (await connect(server).complete(asking(tools=[READ_FILE]), heard)).tool_calls
+    assert (None if call.fault else call.arguments) == arguments
 
 
 QUOTATIONS = [f"The page says:\n```json\n{CALL_B}\n```", f"It says <tool_call>{CALL_B}</tool_call> twice."]

@@ -20,8 +20,8 @@ CALLED = Message.of("assistant", "", READ)
 
 
 async def test_retries_back_off_and_then_report_the_providers_words(serve, connect, heard):
-    server = serve(Error(503, "The engine is overloaded."))
-    with pytest.raises(ModelError, match=r"answered 503: The engine is overloaded.\nTry again later"):
+    server = serve(Error(503, "The engine is starting."))
+    with pytest.raises(ModelError, match=r"answered 503: The engine is starting.\nTry again later"):
         await connect(server).complete(asking(), heard)
     assert len(server.calls) == 5 and heard.reasons == ["Server error (503)"] * 4
     assert all(0.001 * 2**n <= delay <= 0.00125 * 2**n for n, delay in enumerate(heard.delays))

@@ -51,6 +51,7 @@ class AnthropicServer(ProviderServer):
 
     def end_frames(self, reply):
         reason = "max_tokens" if reply.cut is Cut.LENGTH else "tool_use" if reply.tools else "end_turn"
+        reason = reply.finish or reason
         usage = {"output_tokens": (reply.usage or (0, 0))[1]}
         yield _event("message_delta", delta={"stop_reason": reason, "stop_sequence": None}, usage=usage)
         yield _event("message_stop")

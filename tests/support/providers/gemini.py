@@ -37,7 +37,7 @@ class GeminiServer(ProviderServer):
         usage = {"promptTokenCount": read, "candidatesTokenCount": written, "totalTokenCount": read + written}
         usage |= {"cachedContentTokenCount": reply.cached} if reply.cached else {}
         reason = "MAX_TOKENS" if reply.cut is Cut.LENGTH else "STOP"
-        yield _parts([{"text": ""}], {"finishReason": reason}, {"usageMetadata": usage})
+        yield _parts([{"text": ""}], {"finishReason": reply.finish or reason}, {"usageMetadata": usage})
 
     def error_body(self, error):
         status = _STATUSES.get(error.status, "INTERNAL")

@@ -62,7 +62,7 @@ class OpenAIThroughLitellm(OpenAIServer):
 
 
 def _reason(reply):
-    return "length" if reply.cut is Cut.LENGTH else "tool_calls" if reply.tools else "stop"
+    return reply.finish or ("length" if reply.cut is Cut.LENGTH else "tool_calls" if reply.tools else "stop")
 
 
 def _usage(reply):
@@ -71,6 +71,7 @@ def _usage(reply):
         "completion_tokens": reply.usage[1],
         "total_tokens": sum(reply.usage),
         "prompt_tokens_details": {"cached_tokens": reply.cached},
+        **reply.more_usage,
     }
 
 

@@ -42,7 +42,8 @@ class Reply:
     """`text` may be any iterable of pieces, such as a generator that blocks between them.
 
     `usage` is input and output tokens, or None to report none. `cached` of the input came from the cache.
-    An `Error` as the `cut` is sent within the stream.
+    An `Error` as the `cut` is sent within the stream. `finish` is the provider's own reason for ending,
+    in place of the usual one. In OpenAI's protocol, `more_usage` is added to the report of usage.
     """
 
     text: str | Iterable[str] = ""
@@ -51,6 +52,8 @@ class Reply:
     usage: tuple[int, int] | None = (100, 20)
     cached: int = 0
     cut: "Cut | Error | None" = None
+    finish: str | None = None
+    more_usage: dict = field(default_factory=dict)
 
     @property
     def pieces(self):
@@ -59,10 +62,13 @@ class Reply:
 
 @dataclass
 class Error:
+    """A `body` is sent as it is, in place of the one that the protocol makes of the other fields."""
+
     status: int
     message: str = "Something went wrong."
     code: str | None = None
     headers: dict = field(default_factory=dict)
+    body: object = None
 
 
 @dataclass

@@ -102,7 +102,7 @@ class ProviderServer:
         raise NotImplementedError
 
     def error_frame(self, error):
-        return event(self.error_body(error))
+        return event(error.body or self.error_body(error))
 
 
 def event(data, name=None):
@@ -150,7 +150,7 @@ class _Exchange(BaseHTTPRequestHandler):
             if call.hung_up.is_set() or provider.closing.is_set():
                 self.close_connection = True
             elif isinstance(reply := provider.as_reply(answer, call), Error):
-                self._send_json(reply.status, provider.error_body(reply), reply.headers)
+                self._send_json(reply.status, reply.body or provider.error_body(reply), reply.headers)
             elif document := provider.document(reply, call):
                 self._send_json(200, document)
             else:

@@ -18,7 +18,8 @@ from dagtui.models.transport.chat_request import chat_body, chat_headers, option
 from dagtui.models.transport.direct import ollama
 from dagtui.models.transport.direct.framing import ObjectSplitter
 from dagtui.models.transport.direct.pool import ClientPool
-from dagtui.models.transport.error_responses import ErrorResponse, classify
+from dagtui.models.transport.error_body import ErrorResponse, from_body
+from dagtui.models.transport.error_responses import classify
 from dagtui.models.transport.errors import ConnectionFailed, StreamBroken
 from dagtui.models.transport.protocol import Cost, Emit, TokenUsage
 from dagtui.models.transport.tool_encoding import to_json
@@ -56,7 +57,7 @@ class DirectTransport:
         def read_objects(objects: Iterable[Json]) -> None:
             for found in objects:
                 if found.get("error") or found.get("object") == "error":
-                    raise classify(ErrorResponse.read(None, found, {}), request, endpoint, optional)
+                    raise classify(from_body(None, found), request, endpoint, optional)
                 try:
                     reader.read_chunk(ollama.as_chunk(found) if endpoint.provider == OLLAMA else found)
                 except (AttributeError, LookupError, TypeError) as error:
@@ -140,7 +141,7 @@ async def _error_response(response: httpx.Response) -> ErrorResponse:
         if len(body) > _LONGEST_ERROR:
             break
     text = body.decode(errors="replace") or response.reason_phrase
-    return ErrorResponse.read(response.status_code, text, dict(response.headers))
+    return from_body(response.status_code, text, dict(response.headers))
 
 
 def _network_fault(error: Exception) -> ConnectionFailed | StreamBroken:

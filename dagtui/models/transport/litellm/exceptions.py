@@ -3,7 +3,8 @@
 import re
 import ssl
 from collections.abc import Collection, Iterator
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
 import httpx
 import litellm
@@ -11,7 +12,8 @@ import litellm
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.jsontext import find_values
 from dagtui.models.protocol import Request
-from dagtui.models.transport.error_responses import ErrorResponse, classify
+from dagtui.models.transport.error_body import from_body
+from dagtui.models.transport.error_responses import classify
 from dagtui.models.transport.errors import ConnectionFailed, StreamBroken, TransportError
 from dagtui.redaction import redact
 from dagtui.text import one_line
@@ -33,23 +35,31 @@ def translate(
     if broken := [cause for cause in chain if isinstance(cause, _BROKEN_CONNECTION)]:
         return StreamBroken(_readable(str(broken[-1])) or "the connection closed")
 
-    body = next((body for cause in chain if (body := _error_body(str(cause)))), {})
-    message = _readable(str(body.get("message") or getattr(error, "original_exception", None) or error))
-    statuses = [status for cause in chain if isinstance(status := getattr(cause, "status_code", None), int)]
-    # Ollama's error in mid-stream has no status. litellm fails on it with a KeyError, and makes one up.
-    if not statuses or isinstance(chain[-1], KeyError):
-        return StreamBroken(message)
     headers: dict[str, str] = next(
         (found for cause in chain if (found := getattr(cause, "litellm_response_headers", None))), {}
     )
-    response = ErrorResponse(
-        statuses[-1],
-        message,
-        f"{body.get('code') or ''} {body.get('type') or ''}",
-        {name.lower(): value for name, value in headers.items()},
-        known_overflow=any(isinstance(cause, litellm.ContextWindowExceededError) for cause in chain),
-    )
+    overflow = any(isinstance(cause, litellm.ContextWindowExceededError) for cause in chain)
+    response = replace(from_body(*_status_and_body(chain), headers), known_overflow=overflow)
     return classify(response, request, endpoint, optional_params)
+
+
+def _status_and_body(chain: list[BaseException]) -> tuple[int | None, object]:
+    """Give what the provider really sent, or as much of it as litellm has kept."""
+    for cause in reversed(chain):
+        if isinstance(cause, httpx.HTTPStatusError):
+            with suppress(httpx.ResponseNotRead):
+                return cause.response.status_code, cause.response.text
+    if body := getattr(chain[-1], "body", None):  # an error in mid-stream
+        return None, body
+    statuses = [status for cause in chain if isinstance(status := getattr(cause, "status_code", None), int)]
+    # Ollama's error in mid-stream has no status. litellm fails on it with a KeyError, and makes one up.
+    status = statuses[-1] if statuses and not isinstance(chain[-1], KeyError) else None
+    for cause in chain:
+        for found in find_values(str(cause)[:20_000]):
+            match found.value:
+                case {"error": _} | [{"error": _}] | {"message": str()} | {"detail": str()}:
+                    return status, found.value
+    return status, _readable(str(getattr(chain[0], "original_exception", None) or chain[0]))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -59,17 +69,6 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__
-
-
-def _error_body(text: str) -> dict[str, Any]:
-    """Find the provider's JSON error inside the text of an exception."""
-    for found in find_values(text[:20_000]):
-        match found.value:
-            case {"error": dict(error)} | [{"error": dict(error)}]:
-                return error
-            case {"error": str(message)} | {"message": str(message)} | {"detail": str(message)}:
-                return {"message": message}
-    return {}
 
 
 def _readable(message: str) -> str:

@@ -37,7 +37,7 @@ class ResponseReader:
     def read_document(self, response: Any) -> None:
         self._read_usage(getattr(response, "usage", None))
         self._reader.read_delta(_plain_json(response.choices[0].message))
-        self._reader.finish_reason = response.choices[0].finish_reason
+        self._reader.read_finish_reason(_plain_json(response.choices[0]))
         self._reader.end()
 
     async def _read_chunks(self, stream: Any) -> str | None:
@@ -46,6 +46,8 @@ class ResponseReader:
             async for chunk in stream:
                 if chunk.choices:
                     self._reader.read_delta(_plain_json(chunk.choices[0].delta))
+                    if chunk.choices[0].finish_reason:
+                        self._reader.read_finish_reason(_plain_json(chunk.choices[0]))
             # litellm's last chunk says "stop" even when the provider said nothing.
             evidence = stream.finish_evidence
             reason: str | None = evidence.by_choice.get(0) or evidence.unindexed
