@@ -9,10 +9,27 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_this_thread = threading.local()
+
 
 async def abandonable(work: Callable[[], T]) -> T:
     """Do work that changes nothing. Unlike a pool's thread, this one does not hold up quitting."""
-    return await asyncio.wrap_future(begin(work))
+    abandoned = threading.Event()
+
+    def watched() -> T:
+        _this_thread.abandoned = abandoned
+        return work()
+
+    try:
+        return await asyncio.wrap_future(begin(watched))
+    finally:
+        abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    """Long work in `abandonable` calls this now and then, and so ends once nobody waits for it."""
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise asyncio.CancelledError
 
 
 async def to_the_end(work: Callable[[], T], record: Callable[[T], None] = lambda _: None) -> T:

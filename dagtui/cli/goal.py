@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dagtui.encoding import open_text
 from dagtui.errors import UsageError
 from dagtui.plan.model import Plan
 from dagtui.session.goals import GOAL_LIMIT, check_message
@@ -53,4 +54,5 @@ def _goal(words: Sequence[str]) -> str | None:
 
 
 def _from_stdin() -> str:
-    return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig").read(GOAL_LIMIT + 1)
+    piped = sys.stdin.buffer.read(4 * (GOAL_LIMIT + 2))  # A character takes at most four bytes.
+    return (open_text(io.BytesIO(piped)) or io.StringIO(piped.decode())).read(GOAL_LIMIT + 1)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dagtui.encoding import read_text
+
 SKILL_FOLDERS = (".agents/skills", ".claude/skills")
 LONGEST_DESCRIPTION = 1024
 _LARGEST_FILE = 1_000_000
@@ -63,7 +65,7 @@ def _read_skill(path: Path) -> Skill:
 
     if path.stat().st_size > _LARGEST_FILE:
         raise ValueError("it is over the limit of 1 MB.")
-    if not (found := _FRONT_MATTER.match(path.read_text(encoding="utf-8-sig"))):
+    if not (found := _FRONT_MATTER.match(read_text(path))):
         raise ValueError("it must open with a name and a description between two lines of ---.")
     try:
         # The base loader reads every value as text, so a skill may be called `no` or `2024`.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from dagtui.encoding import decode
 from dagtui.redaction import redact
 
 _CONTEXT = 3
@@ -19,7 +20,7 @@ class Diff:
 
 
 def diff(name: str, before: bytes | None, after: bytes) -> Diff:
-    old, new = (before or b"").splitlines(keepends=True), after.splitlines(keepends=True)
+    old, new = _lines(before or b""), _lines(after)
     skipped = max(_shared(old, new) - _CONTEXT, 0)
     old, new = old[skipped:], new[skipped:]
     if (same_end := _shared(old[::-1][:-_CONTEXT], new[::-1][:-_CONTEXT]) - _CONTEXT) > 0:
@@ -45,6 +46,10 @@ def diff(name: str, before: bytes | None, after: bytes) -> Diff:
     return Diff(text, added, removed)
 
 
+def _lines(data: bytes) -> list[bytes]:
+    return decode(data).encode().splitlines(keepends=True)
+
+
 def _shared(old: list[bytes], new: list[bytes]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
     return next((count for count, (one, other) in pairs if one != other), min(len(old), len(new)))
@@ -55,4 +60,4 @@ def _span(skipped: int, start: int, end: int) -> str:
 
 
 def _marked(mark: str, lines: list[bytes]) -> list[str]:
-    return [mark + line.rstrip(b"\r\n").decode("utf-8-sig", "replace") for line in lines]
+    return [mark + line.rstrip(b"\r\n").decode() for line in lines]

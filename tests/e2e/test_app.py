@@ -16,7 +16,7 @@ from tests.support.terminal import BACKSPACE, ENTER, Terminal, control
 
 INVITATION = "Type a goal"
 HEAVY = ("litellm", "networkx", "mcp", "httpx", "aiohttp", "pydantic", "openai", "keyring", "trafilatura")
-HEAVY += ("pypdf", "ddgs", "tree_sitter_bash", "huggingface_hub", "xllamacpp", "markdown_it", "json_repair")
+HEAVY += ("chardet", "ddgs", "tree_sitter_bash", "huggingface_hub", "xllamacpp", "markdown_it", "json_repair")
 HEAVY += ("dagtui.models.client", "dagtui.tools.toolbox")
 
 

@@ -1,10 +1,13 @@
-"""The smallest PDF and Word files that real readers open."""
+"""The smallest PDF files, Word files and workbooks that real readers open."""
 
 import io
 import zipfile
 
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+_SCHEMAS = "http://schemas.openxmlformats.org"
+_RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
 
 
 def pdf(*pages, password=None):
@@ -24,16 +27,54 @@ def pdf(*pages, password=None):
     return file.getvalue()
 
 
-def word(paragraph, rows):
-    def text(words):
-        return f"<w:p><w:r><w:t>{words}</w:t></w:r></w:p>"
+def pdf_of_objects(page, content, *more, catalog=""):
+    """One page, written out by hand. `more` are the objects from number 5 on."""
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 300]/Contents 4 0 R{page}>>",
+        f"<</Length {len(content)}>>stream\n{content}\nendstream",
+        *more,
+    ]
+    body = "".join(f"{number} 0 obj{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
-    table = "".join(f"<w:tr>{''.join(f'<w:tc>{text(cell)}</w:tc>' for cell in row)}</w:tr>" for row in rows)
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(
-            "word/document.xml",
-            '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">'
-            f"<w:body>{text(paragraph)}<w:tbl>{table}</w:tbl></w:body></w:document>",
-        )
+
+def paragraph(words):
+    return f"<w:p><w:r><w:t>{words}</w:t></w:r></w:p>"
+
+
+def word(body):
+    document = (
+        f'<w:document xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main" '
+        f'xmlns:m="{_SCHEMAS}/officeDocument/2006/math"><w:body>{body}</w:body></w:document>'
+    )
+    return _package("word/document.xml", {"word/document.xml": document})
+
+
+def workbook(rows):
+    """One sheet named Data, whose `rows` are XML. Cells of style 1 are dates."""
+    main = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
+    sheets = f'<sheets><sheet name="Data" sheetId="1" r:id="worksheet" xmlns:r="{_RELATIONS}"/></sheets>'
+    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs>'
+    parts = {
+        "xl/workbook.xml": f"<workbook {main}>{sheets}</workbook>",
+        "xl/_rels/workbook.xml.rels": _relationships(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
+        "xl/styles.xml": f"<styleSheet {main}>{styles}</styleSheet>",
+        "xl/worksheets/sheet1.xml": f"<worksheet {main}><sheetData>{rows}</sheetData></worksheet>",
+    }
+    return _package("xl/workbook.xml", parts)
+
+
+def _relationships(**targets):
+    links = (f'<Relationship Id="{k}" Type="{_RELATIONS}/{k}" Target="{to}"/>' for k, to in targets.items())
+    return f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{"".join(links)}</Relationships>'
+
+
+def _package(main, parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("[Content_Types].xml", f'<Types xmlns="{_SCHEMAS}/package/2006/content-types"/>')
+        archive.writestr("_rels/.rels", _relationships(officeDocument=main))
+        for name, text in parts.items():
+            archive.writestr(name, text)
     return file.getvalue()

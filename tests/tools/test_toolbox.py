@@ -116,7 +116,16 @@ def test_importing_the_toolbox_loads_nothing_heavy():
     modules = "dagtui.tools.toolbox, dagtui.session.attachments, dagtui.workspace.undo"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"mcp", "httpx", "pydantic", "tree_sitter", "pypdf", "mammoth", "trafilatura", "ddgs"}
+    assert not loaded & {
+        "mcp",
+        "httpx",
+        "pydantic",
+        "tree_sitter",
+        "anydoc",
+        "chardet",
+        "trafilatura",
+        "ddgs",
+    }
     assert "PIL" not in loaded
 
 

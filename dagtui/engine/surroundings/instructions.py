@@ -1,11 +1,13 @@
 """Finding the AGENTS.md files that apply to a workspace. Everything here blocks."""
 
+import io
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dagtui.encoding import open_text
 from dagtui.engine.prompts.truncation import TRUNCATED
 
 # In a folder with no AGENTS.md, CLAUDE.md stands in. Letter case does not matter.
@@ -46,7 +48,7 @@ def in_folder(folder: Path, inside: Path | None, names: tuple[str, ...] = _NAMES
             real = path.resolve()
             safe = inside is None or (real.is_relative_to(inside.resolve()) and real.suffix.lower() == ".md")
             if safe and real.is_file():
-                with real.open(encoding="utf-8-sig", errors="replace") as file:
+                with real.open("rb") as stored, open_text(stored) or io.StringIO() as file:
                     text = file.read(_MOST_CHARACTERS).strip()
                     if file.read(1):
                         text += f"\n{TRUNCATED}"

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
-from dagtui.tools.files.excerpts import require_text
 from dagtui.tools.files.seen_files import SeenFiles
 from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.tools.permissions.policy import PermissionRequest
@@ -42,7 +41,7 @@ class TextChange:
 
     async def apply(self) -> str:
         """Make the change, and say what it did."""
-        change = await self.context.workspace.change_file(self.file.path, self._revise_text)
+        change = await self.context.workspace.change_file(self.file.path, self.revise)
         if change is None:
             return self._why_unchanged()
         self.context.attempt.state(SeenFiles).record_change(self.file.path, change)
@@ -60,8 +59,4 @@ class TextChange:
 
     def _preview(self) -> str:
         before = editable_contents(self.context.workspace.on_disk(self.file.path), self.file.name)
-        return diff(self.file.name, before, self._revise_text(before)).text
-
-    def _revise_text(self, before: bytes | None) -> bytes:
-        require_text(before or b"", self.file.name)
-        return self.revise(before)
+        return diff(self.file.name, before, self.revise(before)).text

@@ -11,6 +11,7 @@ from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.files.changes import TextChange
 from dagtui.tools.files.editing import Edit, edited, lines_around
+from dagtui.tools.files.text_files import TextFile
 from dagtui.tools.permissions.guards import Guard
 from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.tools.permissions.policy import Access, PermissionRequest
@@ -77,5 +78,8 @@ class _Replacement:
         if before is None:
             raise DagtuiError(f"{self.file.name} does not exist.", "Use write_file to make it.")
         old, new, numbered = self.arguments.old, self.arguments.new, self.context.profile.numbered_lines
-        self.last_edit = edited(before, old, new, self.file.name, every=self.arguments.all, numbered=numbered)
-        return self.last_edit.contents
+        text = TextFile.of(before, self.file.name)
+        self.last_edit = edited(
+            text.utf8, old, new, self.file.name, every=self.arguments.all, numbered=numbered
+        )
+        return text.encoded(self.last_edit.contents)

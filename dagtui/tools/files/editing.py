@@ -37,7 +37,7 @@ def rewritten(before: bytes | None, content: str, name: str) -> bytes:
     if not before:
         return data
     if not _is_utf8(before):
-        raise DagtuiError(f"{name} is not UTF-8, and rewriting it would change that.", "Use edit_file.")
+        raise DagtuiError(f"{name} has bytes that make no character, and would lose them.", "Use edit_file.")
     if HIDDEN in content and redact(text := before.decode()) != text:
         raise DagtuiError(f"{name} holds a key that is hidden from you, and would be lost.", "Use edit_file.")
     mark = BOM_UTF8 if before.startswith(BOM_UTF8) else b""
@@ -51,9 +51,6 @@ def edited(before: bytes, old: str, new: str, name: str, *, every: bool, numbere
     """
     if not old:
         raise DagtuiError("old is empty.", "Quote the text to replace, or use write_file for a whole file.")
-    is_utf8 = _is_utf8(before)
-    if not (old + new).isascii() and not is_utf8:
-        raise DagtuiError(f"{name} is not UTF-8, so only its ASCII text can be edited.")
     plain, wanted = _LINE_END.sub(b"\n", before), _LINE_END.sub(b"\n", old.encode())
     if wanted not in plain:
         raise _not_found(plain.decode(errors="replace"), wanted.decode(), name, numbered=numbered)
@@ -62,11 +59,6 @@ def edited(before: bytes, old: str, new: str, name: str, *, every: bool, numbere
         raise DagtuiError(f"{name} would be larger than 10 MB, the limit for changing a file.")
     usual, pieces, done = _with_line_ends_of(before, new.encode()), [], 0
     for start, end in _true_spans(before, starts, len(wanted)):
-        if not is_utf8 and not before[max(start - 1, 0) : start].isascii():
-            # In Shift JIS and similar encodings, the second byte of a character can look like ASCII.
-            raise DagtuiError(
-                f"{name} is not UTF-8, and old may start inside a character.", "Start it elsewhere."
-            )
         replacement = _with_line_ends_of(before[start:end], new.encode()) if b"\n" in wanted else usual
         pieces += [before[done:start], replacement]
         done = end

@@ -2,22 +2,23 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from dagtui.encoding import UTF8, open_text
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.redaction import redact
-from dagtui.tools.files.documents import pdf_text, word_text
+from dagtui.tools.documents.formats import is_document
+from dagtui.tools.documents.reader import read_document
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.backups import digest
 from dagtui.workspace.files import LARGEST_EDITABLE, require_file
 
-_LARGEST_DOCUMENT = 100_000_000
 _LONGER_THAN_A_KEY = 1024
 _LONGEST_SHOWN_LINE = 300
-_DOCUMENTS = {".pdf": pdf_text, ".docx": word_text}
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,6 @@ class Excerpt:
     digest: str | None
     next_line: int | None
     notes: tuple[str, ...]
-
-
-def require_text(start: bytes, name: str) -> None:
-    if b"\0" in start:
-        raise DagtuiError(
-            f"{name} is not UTF-8 text: it is binary, or UTF-16.", "Inspect or convert it with a command."
-        )
 
 
 def with_number(number: int, line: str) -> str:
@@ -55,29 +49,35 @@ def read_excerpt(
 ) -> Excerpt:
     """Give `count` lines (0 for all) from line `first`, or as many as fit the limit."""
     require_file(path, name)
-    size = path.stat().st_size
-    if convert := _DOCUMENTS.get(path.suffix.lower()):
-        if size > _LARGEST_DOCUMENT:
-            raise DagtuiError(f"{name} is larger than 100 MB, the limit for PDF and Word files.")
-        return _excerpt(
-            io.StringIO(convert(path.read_bytes(), name)), name, None, size_limit, first, count, numbered
-        )
     with path.open("rb") as file:
-        require_text(file.read(8192), name)
-        file.seek(0)
-        data = file.read() if size <= LARGEST_EDITABLE else None
-        text = io.TextIOWrapper(file if data is None else io.BytesIO(data), "utf-8-sig", "replace")
-        return _excerpt(text, name, digest(data), size_limit, first, count, numbered)
+        if is_document(name, file.read(8)):
+            document, data = read_document(path, name), None
+            lines: Iterator[str] = iter(io.StringIO(document.text))
+            notes = document.notes
+        else:
+            file.seek(0)
+            data = file.read() if path.stat().st_size <= LARGEST_EDITABLE else None
+            if not (text := open_text(file if data is None else io.BytesIO(data))):
+                raise DagtuiError(f"{name} is a binary file.", "Inspect or convert it with a command.")
+            lines = _lines(text, size_limit.characters + _LONGER_THAN_A_KEY)
+            notes = (
+                ()
+                if text.encoding == UTF8
+                else (f"This file is not UTF-8, and was read as {text.encoding}.",)
+            )
+        notes = notes if first <= 1 else ()
+        excerpt = _excerpt(lines, name, size_limit.minus(" ".join(notes)), first, count, numbered)
+    return replace(excerpt, digest=digest(data), notes=(*notes, *excerpt.notes))
 
 
 def _excerpt(
-    file: TextIO, name: str, whole: str | None, size_limit: SizeLimit, first: int, count: int, numbered: bool
+    source: Iterator[str], name: str, size_limit: SizeLimit, first: int, count: int, numbered: bool
 ) -> Excerpt:
     lines: list[str] = []
-    notes, next_line, number, left = [], None, 0, size_limit
-    for number, line in enumerate(_lines(file, size_limit.characters + _LONGER_THAN_A_KEY), 1):
-        if number < first:
-            continue
+    notes, next_line, left = [], None, size_limit
+    number = sum(1 for _ in islice(source, max(first - 1, 0)))
+    for line in source:
+        number += 1
         if numbered:
             line = with_number(number, line)
         if lines and (not left.fits(line) or len(lines) == count):
@@ -93,8 +93,8 @@ def _excerpt(
         raise DagtuiError(f"{name} has only {counted(number, 'line')}.", "offset is a line number, from 1.")
     text = "".join(lines)
     if "\ufffd" in text:
-        notes.append("Some bytes are not UTF-8, and show as \ufffd.")
-    return Excerpt(text, whole, next_line, tuple(notes))
+        notes.append("Some bytes make no character, and show as \ufffd.")
+    return Excerpt(text, None, next_line, tuple(notes))
 
 
 def _lines(file: TextIO, longest: int) -> Iterator[str]:

@@ -24,11 +24,11 @@ class Arguments(Struct, frozen=True):
 class ReadFile(Tool[Arguments]):
     name = "read_file"
     description = (
-        "Read a text, PDF or Word file, or look at a PNG, JPEG, GIF or WebP image. Each line comes after its "
-        "number and a tab, which are not part of the file. A long file says how to read on. To read several "
-        "files, make the calls in one turn."
+        "Read text, a PDF, a Word file, a spreadsheet or slides, or look at a PNG, JPEG, GIF or WebP image. "
+        "Each line comes after its number and a tab, which are not part of the file. A long file says how to "
+        "read on. To read several files, make the calls in one turn."
     )
-    short = ShortSpec("Read a text, PDF or Word file, by lines", ("path", "offset", "limit"))
+    short = ShortSpec("Read a text, PDF or Office file, by lines", ("path", "offset", "limit"))
     arguments = Arguments
     access = Access.READ
     read_only = True

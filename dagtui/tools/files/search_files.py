@@ -1,8 +1,11 @@
 """The `search_files` tool."""
 
+import asyncio
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -11,6 +14,7 @@ from dagtui.errors import DagtuiError
 from dagtui.text import one_line
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
+from dagtui.tools.files.converted_search import Converted, files_to_convert, search_converted
 from dagtui.tools.files.excerpts import shortened
 from dagtui.tools.files.globs import Glob
 from dagtui.tools.files.long_lines import LongLines
@@ -43,8 +47,8 @@ class Arguments(Struct):
 class SearchFiles(Tool[Arguments]):
     name = "search_files"
     description = (
-        "Search the contents of files, and get path:line:text for each match. Binary, secret and git-ignored "
-        "files are skipped; give an ignored folder as path to search it."
+        "Search text, PDF and Office files, and get path:line:text for each match. "
+        "Secret and git-ignored files are skipped; give an ignored folder as path to search it."
     )
     short = ShortSpec("Find a regex in files", ("pattern", "path"))
     arguments = Arguments
@@ -63,7 +67,8 @@ class SearchFiles(Tool[Arguments]):
             context=arguments.context,
             ignore_case=arguments.ignore_case,
         )
-        found, note = await run_scan(scan, _MOST_BYTES), ""
+        found, listed = await asyncio.gather(run_scan(scan, _MOST_BYTES), files_to_convert(scan))
+        note = ""
         if found.error:
             note = "[Not a regex that can be used, so taken as plain text.]\n"
             scan = replace(scan, literal=True)
@@ -72,8 +77,11 @@ class SearchFiles(Tool[Arguments]):
             raise DagtuiError(f"The search failed: {one_line(found.error)}")
         if found.too_slow:
             raise DagtuiError("The search took too long.", "Use a simpler pattern, or a narrower path.")
-        text = await abandonable(lambda: _matches(target, scan, found, glob))
-        return ToolResult(note + (text or _no_matches(arguments)))
+        select = partial(_searchable, target, glob)
+        async with search_converted(scan, listed, select, _MOST_BYTES) as converted:
+            text = await abandonable(lambda: _matches(target, scan, found, converted, glob))
+        passed_over = converted.notes(partial(_name_of, target))
+        return ToolResult("\n".join([note + (text or _no_matches(arguments)), *passed_over]))
 
 
 def _no_matches(arguments: Arguments) -> str:
@@ -82,25 +90,42 @@ def _no_matches(arguments: Arguments) -> str:
     return f"No matches{where}. Ignored, binary and secret files are left out{case}."
 
 
-def _matches(target: ScanTarget, scan: Scan, found: ScanOutput, glob: Glob) -> str:
-    prefix = target.prefix
-    by_file: dict[str, list[str]] = {}
-    for record in found.output.decode(errors="replace").split("\n")[:-1]:
-        path, separator, line = record.partition("\0")
-        if separator and _LINE.match(line):
-            by_file.setdefault(path, []).append(line.rstrip("\r"))
+def _name_of(target: ScanTarget, path: str) -> str:
+    return target.prefix + path if target.is_folder else target.start.name
+
+
+def _searchable(target: ScanTarget, glob: Glob, paths: Iterable[str]) -> Iterator[str]:
+    """Give, in order, the paths that fit the glob and that are neither secret nor denied."""
     secrets_allowed = Guard.SECRET in target.start.permission.guards
+    for path in sorted(glob.select(paths, target.prefix) if target.is_folder else paths):
+        name = _name_of(target, path)
+        if (secrets_allowed or not guards_by_name(name, writing=False)) and not target.is_denied(name):
+            yield path
 
-    def shown_files() -> Iterator[tuple[str, list[str], LongLines]]:
-        for path in sorted(glob.select(by_file, prefix) if target.is_folder else by_file):
-            name = prefix + path if target.is_folder else target.start.name
-            secret = not secrets_allowed and guards_by_name(name, writing=False)
-            if not secret and not target.is_denied(name):
-                yield name, by_file[path], LongLines(scan, scan.folder / path)
 
+def _lines_by_file(found: ScanOutput) -> dict[str, list[str]]:
+    by_file: dict[str, list[str]] = {}
+    for record in found.output.split(b"\n")[:-1]:
+        path, separator, line = record.partition(b"\0")
+        if separator and _LINE.match(text := line.decode(errors="replace")):
+            by_file.setdefault(os.fsdecode(path), []).append(text.rstrip("\r"))
+    return by_file
+
+
+def _matches(target: ScanTarget, scan: Scan, found: ScanOutput, converted: Converted, glob: Glob) -> str:
+    by_file, by_copy = _lines_by_file(found), _lines_by_file(converted.found)
+    by_file |= {path: by_copy.get(copy.name, []) for path, copy in converted.paths.items()}
+    files = (
+        (
+            _name_of(target, path),
+            by_file[path],
+            LongLines(scan, converted.paths.get(path, scan.folder / path)),
+        )
+        for path in _searchable(target, glob, filter(by_file.get, by_file))
+    )
     note = "[More lines match. Narrow pattern or path to see them.]"
-    lines = _as_grep_prints(shown_files(), separated=scan.context > 0)
-    return target.fitted(lines, note, more=not found.complete)
+    lines = _as_grep_prints(files, separated=scan.context > 0)
+    return target.fitted(lines, note, more=not (found.complete and converted.found.complete))
 
 
 def _as_grep_prints(files: Iterable[tuple[str, list[str], LongLines]], *, separated: bool) -> Iterator[str]:

@@ -10,6 +10,7 @@ from dagtui.tools.context import ToolContext
 from dagtui.tools.files.changes import TextChange
 from dagtui.tools.files.editing import rewritten
 from dagtui.tools.files.seen_files import SeenFiles
+from dagtui.tools.files.text_files import TextFile
 from dagtui.tools.permissions.policy import Access, PermissionRequest
 from dagtui.tools.profiles import ShortSpec
 from dagtui.tools.tool import Tool, ToolResult
@@ -59,8 +60,9 @@ async def _change(arguments: Arguments, context: ToolContext) -> TextChange:
     def revise(before: bytes | None) -> bytes:
         nonlocal is_exact
         is_exact = before == arguments.content.encode()
+        text = TextFile.of(before, file.name)
         if before is not None:
             seen.require_seen(file, digest(before))
-        return rewritten(before, arguments.content, file.name)
+        return text.encoded(rewritten(text.utf8, arguments.content, file.name))
 
     return TextChange(context, file, revise, lambda: is_exact)

@@ -1,16 +1,17 @@
 """Turns a downloaded page or document into text for a model. Everything here blocks."""
 
+from dagtui.encoding import decode, encoding_of
 from dagtui.errors import DagtuiError
-from dagtui.tools.files.documents import pdf_text, word_text
+from dagtui.tools.documents.formats import is_document
+from dagtui.tools.documents.reader import read_document
 
 
 def page_text(body: bytes, media_type: str, charset: str | None, url: str) -> str:
-    if body.startswith(b"%PDF-"):
-        return pdf_text(body, url)
-    if media_type.endswith("wordprocessingml.document"):
-        return word_text(body, url)
-    text = body.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
-    if "\0" in text[:8192]:
+    if is_document("", body):  # An address that ends in .pdf may well give a web page.
+        document = read_document(body, url)
+        return f"[{' '.join(document.notes)}]\n{document.text}" if document.notes else document.text
+    encoding = charset or encoding_of(body)
+    if not encoding or "\0" in (text := decode(body, encoding))[:8192]:
         raise DagtuiError(f"{url} is not text: it is {media_type or 'binary'}.")
     if "html" in media_type:
         text = _main_text(text if charset else body, text, url)  # a page may name its own encoding

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from textual.content import Content
 
 from dagtui.commands import RedoChanges, UndoChanges
+from dagtui.encoding import decode
 from dagtui.errors import UsageError
 from dagtui.events import ChangesRecorded
 from dagtui.figures import counted
@@ -130,7 +131,7 @@ def _page(diff: NetDiff, notes: Sequence[str], command: str) -> Content:
 def _body(patch: bytes) -> list[str]:
     """Give the lines of one file's patch, without those of its header that only `git apply` needs."""
     text, is_binary, _ = patch.partition(b"\nGIT binary patch\n")
-    header, start, hunks = text.decode(errors="replace").partition("\n@@")
+    header, start, hunks = decode(text).partition("\n@@")
     modes = [line for line in header.split("\n")[1:] if " mode " in line and not line.startswith(("-", "+"))]
     lines = (start + hunks).strip("\n").split("\n") if start else []
     shown = [line[:1000] + "…" * (len(line) > 1000) for line in lines]

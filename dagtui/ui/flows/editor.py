@@ -7,6 +7,7 @@ from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
+from dagtui.encoding import read_text
 from dagtui.errors import DagtuiError
 from dagtui.settings.environment import user_environment
 from dagtui.ui.controller.controller import Controller
@@ -30,7 +31,7 @@ async def write(controller: Controller) -> None:
             raise DagtuiError(
                 f"{editor} ended with status {status}, so the prompt is as it was.", "Check $EDITOR."
             )
-        text = await asyncio.to_thread(file.read_text, encoding="utf-8-sig", errors="replace")
+        text = await asyncio.to_thread(read_text, file)
     controller.prompt.put(text.rstrip())
     controller.screen.go_to(controller.prompt)
 

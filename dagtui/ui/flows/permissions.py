@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dagtui.encoding import read_text
 from dagtui.errors import UsageError
 from dagtui.figures import counted
 from dagtui.redaction import redact
@@ -94,7 +95,7 @@ def _quote(files: list[Path], workspace: Path) -> str:
     quoted = []
     for file in files:
         try:
-            text = file.read_text(encoding="utf-8-sig", errors="replace")
+            text = read_text(file)
         except OSError as error:
             raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
         rest = "\n… Read the rest in an editor first." if len(text) > _SHOWN_OF_A_FILE else ""

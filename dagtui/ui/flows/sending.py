@@ -3,12 +3,11 @@
 The first paint imports this module, so what only a run needs is imported when it is used.
 """
 
-import asyncio
-
 from dagtui.commands import Command, ResumeRun, RetryStep, StartRun, Steer
 from dagtui.events import Attachment
 from dagtui.plan.model import Plan
 from dagtui.session.goals import needs_model, written_plan
+from dagtui.threads import abandonable
 from dagtui.ui.controller.controller import Controller
 
 
@@ -36,7 +35,7 @@ async def _deliver(controller: Controller, text: str, plan: Plan | None) -> bool
         return read_mentions(text, session.workspace)
 
     session = controller.session
-    attachments = await asyncio.to_thread(read_attachments) if "@" in text else ()
+    attachments = await abandonable(read_attachments) if "@" in text else ()
     if session.running:
         await session.submit(Steer(text, attachments))
     elif not needs_model(plan) or await models.make_ready(controller):

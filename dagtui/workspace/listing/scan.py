@@ -22,6 +22,11 @@ _TIME_FOR_HINTS = 3.0
 _WALKER = Path(__file__).with_name("walker.py")
 _ALWAYS = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--hidden", "--glob=!.git"]
 _AS_LINES = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
+# A NUL, the start of a PDF, or bytes in an order that UTF-8 never has.
+_NOT_UTF8 = (
+    r"(?-u)\x00|^%PDF-|(^|[\x00-\x7f]|[\xc2-\xdf][\x80-\xbf])[\x80-\xbf]|[\xc0\xc1\xf5-\xff]"
+    r"|([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf])($|[^\x80-\xbf])"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class Scan:
     """A search for `pattern`, or with no pattern a listing.
 
     `names` are globs that a file's name must match. `file` limits a search to one file in `folder`.
-    `context` is how many lines to give before and after each match.
+    `context` is how many lines to give before and after each match. `not_utf8` limits a listing to files that
+    are not plain UTF-8 text.
     """
 
     folder: Path
@@ -40,6 +46,7 @@ class Scan:
     file: str | None = None
     context: int = 0
     ignore_case: bool = False
+    not_utf8: bool = False
 
     def command_line(self) -> list[str]:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
@@ -52,7 +59,7 @@ class Scan:
         if not misled and (ripgrep := find_program("rg", writable_folders(self.workspace))):
             return [ripgrep, *self._ripgrep_arguments(top, repository)]
         job = [str(top), self.names, self.pattern, self.literal, self.file, self.context, self.ignore_case]
-        return [sys.executable, "-P", str(_WALKER), json.dumps(job)]
+        return [sys.executable, "-P", str(_WALKER), json.dumps([*job, self.not_utf8])]
 
     def environment(self) -> dict[str, str]:
         """The walker runs git, which must not be one that a confined command has planted. This blocks."""
@@ -75,6 +82,9 @@ class Scan:
                 arguments.append("--no-ignore-parent")
         if self.names:  # as a file type, because --glob would bring back ignored files
             arguments += [*(f"--type-add=wanted:{name}" for name in self.names), "--type=wanted"]
+        only = ["--", f"./{self.file}"] if self.file else []
+        if self.not_utf8:
+            return [*arguments, "--files-with-matches", "--text", "--encoding=none", "-e", _NOT_UTF8, *only]
         if self.pattern is None:
             return [*arguments, "--files"]
         if self.literal:
@@ -83,7 +93,7 @@ class Scan:
             arguments.append("--ignore-case")
         if self.context:
             arguments.append(f"--context={self.context}")
-        return [*arguments, *_AS_LINES, "-e", self.pattern, *(["--", f"./{self.file}"] if self.file else [])]
+        return [*arguments, *_AS_LINES, "-e", self.pattern, *only]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 It runs in a process of its own, so that it can be killed and never competes with the screen.
 """
 
+import codecs
 import fnmatch
 import json
 import os
@@ -99,6 +100,17 @@ def matches(path: str, pattern: "regex.Pattern[str]", context: int) -> Iterator[
             lines_before += block.count("\n")
 
 
+def _is_not_utf8(path: str) -> bool:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (faster)
+            blocks = codecs.iterdecode(iter(lambda: file.read(1 << 16), b""), "utf-8")
+            return any("\0" in block or block.startswith("%PDF-") for block in blocks)
+    except UnicodeDecodeError:
+        return True
+    except OSError:
+        return False
+
+
 def main(
     top: str,
     names: list[str],
@@ -107,12 +119,13 @@ def main(
     file: str | None,
     context: int,
     ignore_case: bool,
+    not_utf8: bool,
 ) -> None:
     wanted = re.compile("|".join(map(fnmatch.translate, names)))
     paths = [file] if file else (path for path in files(Path(top)) if wanted.match(path.rpartition("/")[2]))
     write = sys.stdout.buffer.write
     if pattern is None:
-        for path in paths:
+        for path in filter(_is_not_utf8, paths) if not_utf8 else paths:
             write(os.fsencode(path) + b"\0")
         return
     flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)

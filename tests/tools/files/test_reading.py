@@ -6,7 +6,6 @@ import pytest
 from dagtui.errors import DagtuiError
 from dagtui.redaction import remember_secret
 from dagtui.session.attachments import read_attachment, workspace_files
-from tests.support.documents import pdf, word
 
 
 @pytest.mark.parametrize("saved", [b"a\nb\n", b"a\r\nb\r\n", b"\xef\xbb\xbfa\r\nb\n", b"a\rb\r"])
@@ -44,41 +43,16 @@ async def test_a_key_is_hidden_before_a_line_is_cut(make):
 async def test_errors_teach_the_next_move(bench):
     bench.put("src/cart.py", "one\n")
     bench.put("logo.png", b"\x89PNG\0\0")
-    bench.put("wide.txt", "text".encode("utf-16"))
     os.mkfifo(bench.workspace / "pipe")
     for arguments, said in [
         ({"path": "src/Carts.py"}, "Nearest: src/cart.py"),
-        ({"path": "lib/x.py"}, "The workspace holds: logo.png, pipe, src/, wide.txt"),
+        ({"path": "lib/x.py"}, "The workspace holds: logo.png, pipe, src/"),
         ({"path": "src"}, "is a folder"),
         ({"path": "src/cart.py", "offset": 9}, "only 1 line"),
         ({"path": "logo.png"}, "binary"),
-        ({"path": "wide.txt"}, "UTF-16"),
         ({"path": "pipe"}, "not a regular file"),
     ]:
         assert said in await bench.refuses("read_file", **arguments)
-
-
-async def test_bytes_that_are_not_utf8_are_pointed_out(bench):
-    bench.put("f", b"caf\xe9\n")
-    assert "not UTF-8" in await bench.says("read_file", path="f")
-
-
-async def test_pdf_and_word(bench):
-    bench.put("a.PDF", pdf("First", "Second"))
-    bench.put("b.docx", word("매출 &lt; 3", [["city", "sales"], ["Seoul", "12"]]))
-    assert await bench.says("read_file", path="a.PDF") == "[Page 1]\nFirst\n\n[Page 2]\nSecond"
-    assert await bench.says("read_file", path="b.docx") == "매출 < 3\n| city | sales |\n| Seoul | 12 |"
-
-
-async def test_documents_that_cannot_be_read_say_why(bench):
-    for name, content, said in [
-        ("locked.pdf", pdf("x", password="p"), "password"),
-        ("scan.pdf", pdf(""), "OCR"),
-        ("broken.pdf", b"%PDF-1.4 nothing", "cannot be read as a PDF"),
-        ("broken.docx", b"nothing", "cannot be read as a Word file"),
-    ]:
-        bench.put(name, content)
-        assert said in await bench.refuses("read_file", path=name)
 
 
 def test_attachments(bench):

@@ -4,7 +4,9 @@ import unicodedata
 import pytest
 
 from dagtui.session.attachments import workspace_files
+from dagtui.tools.files import converted_search
 from dagtui.workspace.listing import scan
+from tests.support.documents import paragraph, word
 
 
 @pytest.fixture(autouse=True, params=["ripgrep", "walker"])
@@ -221,3 +223,22 @@ async def test_a_long_line_is_shown_around_its_match(bench, column):
     bench.put("a.js", "short\n" + "가" * (column - 1) + "needle" + "y" * 5000 + "\n")
     found = await bench.says("search_files", pattern="(?i)NEEDLE")
     assert found == f"a.js:2:…{'가' * 100}needle{'y' * 194}… [column {column}]"
+
+
+async def test_documents_and_other_encodings_are_searched_and_the_rest_is_counted(make, monkeypatch):
+    bench, line = make(deny=("search_files:denied*",)), "서울 지점의 매출 보고"
+    bench.put("a.txt", line)
+    bench.put("b.csv", f"이름\r\n{line}\r\n".encode("cp949"))
+    bench.put("c.txt", line.encode("utf-16"))
+    for name in ("d.docx", "denied.docx", "ignored.docx"):
+        bench.put(name, word(paragraph("Title") + paragraph(line)))
+    bench.put("e.pdf", "%PDF-1.4 damaged")
+    bench.put("f.bin", b"\0\1\2\3" * 99)
+    bench.put(".gitignore", "ignored*\n")
+    assert (await bench.says("search_files", pattern="매출")).split("\n") == [
+        *(f"{place}:{line}" for place in ("a.txt:1", "b.csv:2", "c.txt:1", "d.docx:3")),
+        "[1 file could not be read, and read_file says why: e.pdf]",
+    ]
+    assert await bench.says("search_files", pattern="Title", path="d.docx") == "d.docx:1:Title"
+    monkeypatch.setattr(converted_search, "SECONDS_TO_CONVERT", -1)
+    assert "[1 file not searched in time" in await bench.says("search_files", pattern="매출", path="d.docx")

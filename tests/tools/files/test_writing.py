@@ -40,19 +40,6 @@ async def test_a_rewrite_keeps_the_mark_the_line_ends_and_links(bench):
     assert (bench.workspace / "link").is_symlink()
 
 
-async def test_other_encodings_are_never_corrupted(bench):
-    bench.put("latin", b"caf\xe9 bar\n")
-    bench.put("sjis", "表\n".encode("shift_jis"))
-    bench.put("wide", "bar".encode("utf-16"))
-    before = tree(bench.workspace)
-    await bench.says("read_file", path="latin")
-    assert "not UTF-8" in await bench.refuses("write_file", path="latin", content="x")
-    assert "not UTF-8" in await bench.refuses("edit_file", path="latin", old="bar", new="é")
-    assert "not UTF-8" in await bench.refuses("edit_file", path="sjis", old="\\", new="/")
-    assert "not UTF-8" in await bench.refuses("edit_file", path="wide", old="b", new="c")
-    assert tree(bench.workspace) == before
-
-
 async def test_a_failed_edit_shows_the_way(bench):
     bench.put("f", "import os\n\ndef total(cart):\n\treturn sum(cart)\nx = 1\nx = 1\naaa\n")
     near = await bench.refuses("edit_file", path="f", old="def total(cart):\n    return sum(cart)", new="")

@@ -1,0 +1,69 @@
+"""Turning the bytes of a user's file into text, in whichever encoding it was saved."""
+
+import io
+from codecs import BOM_UTF16_BE, BOM_UTF32_BE
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+UTF8 = "utf-8"
+_EXAMINED = 10_000_000
+_SAMPLE = 100_000
+# A few words fit several encodings about equally well. Korean and Western Windows then get the benefit.
+_PREFERENCE = {"cp949": 3, "cp1252": 3}
+
+
+def encoding_of(data: bytes) -> str | None:
+    """Name the codec that reads `data`, or give None if it is binary.
+
+    The codec reads a byte order mark as U+FEFF, so encoding the text again gives the same bytes.
+    """
+    if b"\0" not in data[:8192]:
+        if _is_mostly_utf8(data):
+            return UTF8
+        # Only these lines say anything about the encoding, and thousands of others would drown them.
+        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    import chardet
+
+    guesses = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=_SAMPLE,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _PREFERENCE.get(guess["encoding"] or "", 1))
+    if (name := best["encoding"]) in ("utf-16", "utf-32"):
+        return f"{name}-{'be' if data.startswith((BOM_UTF16_BE, BOM_UTF32_BE)) else 'le'}"
+    return UTF8 if name in ("utf-8-sig", "ascii") else name
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Give the text without its byte order mark. Bytes that make no character become U+FFFD."""
+    return data.decode(encoding or encoding_of(data) or UTF8, "replace").removeprefix("\ufeff")
+
+
+def read_text(path: Path) -> str:
+    """Give the text of a small file, with LF line ends."""
+    return io.StringIO(decode(path.read_bytes()), newline=None).read()
+
+
+def open_text(file: BinaryIO) -> TextIO | None:
+    """Read a file of any size as `decode` would, with LF line ends, or give None if it is binary."""
+    start = file.read(8192)
+    if not (encoding := encoding_of(start if b"\0" in start else start + file.read(_EXAMINED))):
+        return None
+    file.seek(0)
+    mark = "\ufeff".encode(encoding, "ignore")
+    if file.read(len(mark)) != mark:
+        file.seek(0)
+    return io.TextIOWrapper(file, encoding, "replace")
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """A few bad bytes, as in a log that was cut off, do not make a file another encoding."""
+    if data.isascii():
+        return True
+    text = data.decode(UTF8, "ignore")
+    bad_bytes = len(data) - len(text.encode())
+    return not bad_bytes or 3 * bad_bytes <= len(text) - len(text.encode("ascii", "ignore"))

@@ -1,0 +1,49 @@
+"""Which files are documents, what reading one gives, and the limits. There is no I/O here."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+LARGEST_FILE = 100_000_000
+LARGEST_EXPANDED = 40_000_000
+LARGEST_EXPANDED_WORKBOOK = 250_000_000
+MOST_MEMORY = 1_000_000_000
+MOST_SECONDS = 60
+
+PDF, ZIP, COMPOUND_FILE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_KINDS = {
+    "a PDF": ".pdf",
+    "a Word file": ".docx .docm .dotx .doc",
+    "a spreadsheet": ".xlsx .xlsm .xlsb .xltx .xls .ods",
+    "a presentation": ".pptx .pptm .ppsx .ppt .odp",
+    "an OpenDocument text": ".odt",
+    "a Hangul (HWP) document": ".hwpx .hwp",
+    "an e-book": ".epub",
+}
+_KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
+# Many programs export HTML or tab-separated text under these names.
+_OFTEN_TEXT = (".xls", ".doc")
+
+
+@dataclass(frozen=True)
+class Document:
+    """A document as text. `notes` are sentences that name what the text leaves out."""
+
+    text: str
+    notes: tuple[str, ...] = ()
+
+
+def kind_named_by(name: str) -> str | None:
+    """Give the kind of document that a file's name promises, such as "a PDF"."""
+    return _KIND_OF_SUFFIX.get(PurePath(name).suffix.lower())
+
+
+def is_document(name: str, start: bytes) -> bool:
+    """Say whether a file that begins with `start` is for the document reader, whatever it is called."""
+    if start.startswith((PDF, ZIP, COMPOUND_FILE)):
+        return True
+    return bool(start and kind_named_by(name)) and not name.lower().endswith(_OFTEN_TEXT)
+
+
+def left_out(things: list[str]) -> list[str]:
+    """Give the note that names `things`, or no note if there are none."""
+    return [f"Left out: {'; '.join(things)}."] if things else []
