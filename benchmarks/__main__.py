@@ -9,6 +9,7 @@ from multiprocessing import get_context
 from benchmarks.rows import Row, rows_of
 
 NAMES = (
+    *("footprint", "peers"),
     *("scheduler", "waits", "deployments", "rate_limit", "startup", "screen", "layout"),
     *("scale", "search", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
 )

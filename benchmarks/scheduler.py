@@ -21,7 +21,8 @@ from tests.support.providers.paced import PIECES, PacedServer
 
 SECONDS = 0.5
 SLOTS = 5
-TARGET = 1.05
+TARGETS = {"direct": 1.02, "litellm": 1.05}
+WIDE_STEPS, WIDE_SLOTS, WIDE_TARGET = 1000, 100, 1.15
 
 Graph = dict[str, list[str]]
 """Each step's dependencies, which come before it."""
@@ -41,34 +42,53 @@ def tangle(size: int, seed: int) -> Graph:
     return {name: draw.sample(names[:n], min(n, draw.randrange(4))) for n, name in enumerate(names)}
 
 
-# What is measured, its graphs, and the target. No schedule need reach the bound of a random graph.
+# What is measured, its graphs, and whether it has targets. A random graph's bound may be out of reach.
 CASES = (
-    ("a chain of 20", [chain(20)], TARGET),
-    ("a fan of 100", [fan(100)], TARGET),
-    ("a chain of 20 among 40 lone steps", [fan(40) | chain(20)], TARGET),
-    ("three random graphs of 40", [tangle(40, seed) for seed in range(3)], None),
+    ("a chain of 20", [chain(20)], True),
+    ("a fan of 100", [fan(100)], True),
+    ("a chain of 20 among 40 lone steps", [fan(40) | chain(20)], True),
+    ("three random graphs of 40", [tangle(40, seed) for seed in range(3)], False),
 )
 
 
 def measure() -> list[Row]:
-    rows = []
     with PacedServer(SECONDS) as server:
-        for what, graphs, target in CASES:
-            bound = sum(map(lower_bound, graphs))
-            ours = sum(_dagtui(graph, server) for graph in graphs)
-            rows.append(Row(f"{what}: dagtui", ours, "s", "lower bound", bound, target))
-            for name, schedule in (("LangGraph", _langgraph), ("asyncio with httpx", _bare)):
-                theirs = sum(asyncio.run(_peer(schedule, graph, server)) for graph in graphs)
-                rows.append(Row(f"{what}: {name}", theirs, "s", "lower bound", bound))
-    return rows
+        return [*(row for case in CASES for row in _compare(*case, server)), *_wide(server)]
 
 
-def lower_bound(graph: Graph) -> float:
+def _compare(what: str, graphs: list[Graph], has_targets: bool, server: PacedServer) -> list[Row]:
+    bound = sum(map(lower_bound, graphs))
+    direct, litellm = (sum(_dagtui(graph, server, each) for graph in graphs) for each in TARGETS)
+    langgraph, bare = (
+        sum(asyncio.run(_peer(schedule, graph, server)) for graph in graphs)
+        for schedule in (_langgraph, _bare)
+    )
+    targets = TARGETS | {"LangGraph": 1} if has_targets else {}
+    return [
+        Row(f"{what}: dagtui, direct", direct, "s", "lower bound", bound, targets.get("direct")),
+        Row(f"{what}: dagtui, direct", direct, "s", "LangGraph", langgraph, targets.get("LangGraph")),
+        Row(f"{what}: dagtui, through litellm", litellm, "s", "lower bound", bound, targets.get("litellm")),
+        Row(f"{what}: LangGraph", langgraph, "s", "lower bound", bound),
+        Row(f"{what}: asyncio with httpx", bare, "s", "lower bound", bound),
+    ]
+
+
+def _wide(server: PacedServer) -> list[Row]:
+    graph, what = fan(WIDE_STEPS), f"{WIDE_STEPS:,} steps with {WIDE_SLOTS} slots"
+    direct, litellm = (_dagtui(graph, server, each, WIDE_SLOTS) for each in TARGETS)
+    bound = lower_bound(graph, WIDE_SLOTS)
+    return [
+        Row(f"{what}: dagtui, direct", direct, "s", "lower bound", bound, WIDE_TARGET),
+        Row(f"{what}: dagtui, through litellm", litellm, "s", "lower bound", bound),
+    ]
+
+
+def lower_bound(graph: Graph, slots: int = SLOTS) -> float:
     """Give the longer of the critical path, and all the work shared evenly among the slots."""
     depth: dict[str, int] = {}
     for name, dependencies in graph.items():
         depth[name] = 1 + max((depth[each] for each in dependencies), default=0)
-    return SECONDS * max(*depth.values(), len(graph) / SLOTS)
+    return SECONDS * max(*depth.values(), len(graph) / slots)
 
 
 def plan_file(graph: Graph) -> str:
@@ -84,10 +104,11 @@ def span(done: Done, graph: Graph) -> float:
     return completed[-1]["time"] - started[0]["time"]
 
 
-def _dagtui(graph: Graph, server: PacedServer) -> float:
+def _dagtui(graph: Graph, server: PacedServer, transport: str, slots: int = SLOTS) -> float:
     with TemporaryDirectory() as folder, Installed(Path(folder, "work"), Path(folder, "home")) as dagtui:
         dagtui.write("plan.json", plan_file(graph))
-        done = dagtui("run", "--plan", "plan.json", "--json", "--max-concurrency", SLOTS, server=server)
+        dagtui.use_model(server, transport=transport)
+        done = dagtui("run", "--plan", "plan.json", "--json", "--max-concurrency", slots)
     return span(done, graph)
 
 

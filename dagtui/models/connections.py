@@ -1,5 +1,6 @@
 """Which proxy and which certificates a connection to a model's server uses."""
 
+import os
 import ssl
 from functools import cache
 from typing import Any
@@ -25,7 +26,13 @@ def client_options(url: str) -> dict[str, Any]:
 def _trusted_certificates() -> ssl.SSLContext:
     import httpx
 
-    return httpx.create_ssl_context()
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        file = os.environ.get("SSL_CERT_FILE")
+        raise OSError(
+            f"the certificates in SSL_CERT_FILE ({file}) cannot be read: {error.strerror}"
+        ) from error
 
 
 @cache

@@ -18,6 +18,8 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomli_w
+
 COMMAND = os.environ.get("DAGTUI_TEST_COMMAND") or str(Path(sys.executable).with_name("dagtui"))
 PATIENCE = 120
 
@@ -124,6 +126,11 @@ class Installed:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
         return path
+
+    def use_model(self, server, **keys):
+        """Name the server's model in the settings, which takes keys that no variable sets."""
+        smart = {"model": server.model, "api_base": server.api_base} | keys
+        return self.configure(tomli_w.dumps({"models": {"smart": smart}}))
 
     def configure(self, text):
         return self.write(self.home / "config.toml", text)

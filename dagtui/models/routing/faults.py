@@ -41,9 +41,9 @@ class ModelNotFound(ModelError):
 class FeatureDropped(ModelError):
     """The endpoint refused something that later requests to it will leave out."""
 
-    def __init__(self, feature: str, endpoint: Endpoint, detail: str) -> None:
+    def __init__(self, feature: str, endpoint: Endpoint, detail: str, remedy: str = "doing without") -> None:
         super().__init__(f"{endpoint.label} refuses {feature}: {detail}", "Check the model's params.")
-        self.brief = f"The model refused {feature}; doing without"
+        self.brief = f"The model refused {feature}; {remedy}"
 
 
 def interpret(error: errors.TransportError, request: Request, endpoint: Endpoint) -> ModelError:
@@ -139,6 +139,9 @@ def _learn_from_refusal(
     match error:
         case errors.ParameterRefused(name=feature):
             endpoint.refused_params.add(feature)
+        case errors.ResponsesApiNeeded():
+            endpoint.quirks.add(Quirk.RESPONSES_API)
+            return FeatureDropped("chat completions", endpoint, error.detail, "moving to the Responses API")
         case errors.SystemMessageRefused():
             feature = "a system message"
             endpoint.quirks.add(Quirk.NO_SYSTEM_MESSAGE)

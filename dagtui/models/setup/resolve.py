@@ -57,6 +57,8 @@ async def resolve(
     if api_base and provider == OLLAMA:
         served = await ask_ollama(api_base, model, key, params.get("num_ctx") or window)
         window = params["num_ctx"] = served.window
+        # Otherwise Ollama drops old messages from a prompt that is too long, and says nothing.
+        params["extra_body"] = {"truncate": False} | params.get("extra_body", {})
     elif api_base and provider in OPENAI_SERVERS:
         served = await ask_server(api_base, model, key)
 

@@ -68,6 +68,8 @@ class ChunkReader:
         match content:
             case str() if content:
                 self.has_content = True
+                if kind is TextDelta:
+                    self._blocks.count_text(content)
                 self._emit(kind(content))
             case list():
                 for part in content:
@@ -81,6 +83,8 @@ class ChunkReader:
         self.has_content = True
         function = call.get("function") or {}
         arguments = function.get("arguments")
+        if function.get("name"):
+            self._blocks.count_call()
         fields = dict(call.get("provider_specific_fields") or {})
         if extra := call.get("extra_content"):  # Gemini's signature, behind an OpenAI address
             fields["extra_content"] = extra

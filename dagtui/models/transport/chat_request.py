@@ -11,8 +11,10 @@ from urllib.parse import quote
 from dagtui.messages import Message, ToolCall
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request
+from dagtui.models.providers import OPENAI_SERVERS
 from dagtui.models.reasoning import ReplyState
 from dagtui.models.transport.message_order import arrange
+from dagtui.models.transport.reasoning_blocks import in_written_order
 from dagtui.models.transport.tool_encoding import definition, encodable, sent_name, to_json
 
 Json = dict[str, Any]
@@ -66,7 +68,13 @@ def _copied(value: object) -> Any:
 
 
 def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
-    written = [_message(message, endpoint) for message in arrange(request, endpoint)]
+    written = [
+        part
+        for message in arrange(request, endpoint)
+        for part in in_written_order(
+            _message(message, endpoint), may_split=endpoint.provider not in OPENAI_SERVERS
+        )
+    ]
     if _marks_cache(endpoint):
         # Claude caches only up to a mark, and writing to the cache costs extra. So the last message is
         # marked only in a step, which will send the same turns again.

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.protocol import Form, Request
+from dagtui.models.providers import OPENAI_SERVERS
 from dagtui.models.transport import errors
 from dagtui.models.transport.error_body import ErrorResponse
 
@@ -72,6 +73,7 @@ _NO_TOOLS = _any_of(
     "enable-auto-tool-choice",
     "that support tool use",
 )
+_ONLY_AT_RESPONSES = _any_of(r"(use|only supported in) (the )?/?(v1/responses|responses API)")
 _NO_SYSTEM = _any_of("system role not supported", "developer instruction is not enabled")
 _USER_AFTER_TOOL = _any_of("role .user. after role .tool.", "roles must alternate")
 _ABOUT_IMAGES = _any_of(r"\bimage", "multi-?modal", "mmproj")
@@ -158,6 +160,8 @@ def _refusal(
         return errors.ReasoningRefused(response.detail)
     if has_images and (response.status or 0) <= 500 and _ABOUT_IMAGES.search(message):
         return errors.ImageRefused(response.detail)
+    if endpoint.provider in OPENAI_SERVERS and _ONLY_AT_RESPONSES.search(message):
+        return errors.ResponsesApiNeeded(response.detail)
     if bad_request and named and not about_form:
         return errors.ParameterRefused(response.detail, named[0])
     if _NO_SYSTEM.search(message):

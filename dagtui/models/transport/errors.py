@@ -61,6 +61,10 @@ class ParameterRefused(TransportError):
         self.name = name
 
 
+class ResponsesApiNeeded(TransportError):
+    """The model answers, or takes tools, only at OpenAI's /responses."""
+
+
 class SystemMessageRefused(TransportError):
     """The model's chat template has no system role."""
 

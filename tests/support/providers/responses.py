@@ -24,8 +24,11 @@ class ResponsesServer(OpenAIServer):
             blank = {"arguments": ""} if item["type"] == "function_call" else {}
             yield _event("response.output_item.added", output_index=index, item=item | blank)
             if item["type"] == "message":
+                text = ""
                 for piece in reply.pieces:
+                    text += piece
                     yield _event("response.output_text.delta", **at, content_index=0, delta=piece)
+                item["content"] = [{"type": "output_text", "text": text, "annotations": []}]
             elif item["type"] == "reasoning":
                 summary = {"summary_index": 0, "delta": reply.thinking}
                 yield _event("response.reasoning_summary_text.delta", **at, **summary)

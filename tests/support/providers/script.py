@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -82,6 +83,7 @@ class Call:
     port: int
     closing: threading.Event
     hung_up: threading.Event = field(default_factory=threading.Event)
+    time: float = field(default_factory=time.monotonic)
 
     @property
     def purpose(self):

@@ -19,6 +19,7 @@ class ProviderServer:
 
     model: str
     transport = None
+    tls = None
     prefix = ""
     content_type = "text/event-stream"
 
@@ -33,7 +34,9 @@ class ProviderServer:
         self.arrived = threading.Condition()
         self._http = _Listener(("127.0.0.1", 0), _Exchange)
         self._http.provider = self
-        self.address = f"http://127.0.0.1:{self._http.server_port}"
+        if self.tls:
+            self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
+        self.address = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.api_base = self.address + self.prefix
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 

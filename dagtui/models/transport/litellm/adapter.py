@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -85,7 +86,9 @@ def _arguments(request: Request, endpoint: Endpoint, optional: dict[str, Any]) -
 def _model_name(endpoint: Endpoint) -> str:
     if Quirk.RESPONSES_API not in endpoint.quirks:
         return endpoint.model
-    return "openai/responses/" + endpoint.model.partition("/")[2].removeprefix("responses/")
+    model = endpoint.model.partition("/")[2].removeprefix("responses/")
+    model_table.declare_streaming(model)
+    return f"openai/responses/{model}"
 
 
 def set_up_litellm() -> None:
@@ -96,10 +99,17 @@ def set_up_litellm() -> None:
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).handlers = [logging.NullHandler()]
     logging.captureWarnings(True)
-    get_ssl_configuration()  # This reads the certificates and caches them.
+    read_certificates()
     with suppress(ImportError, AttributeError):
         import_what_a_real_call_needs()
     asyncio.run(_mock_call())
+
+
+def read_certificates() -> None:
+    """Have litellm read and cache the certificates, and add those of SSL_CERT_DIR, which it ignores."""
+    context = get_ssl_configuration()
+    if context and (folder := os.environ.get("SSL_CERT_DIR")) and not os.environ.get("SSL_CERT_FILE"):
+        context.load_verify_locations(capath=folder)
 
 
 def import_what_a_real_call_needs() -> None:

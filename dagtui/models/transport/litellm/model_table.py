@@ -32,6 +32,13 @@ def table_entry(provider: str, model: str) -> dict[str, Any]:
     return next((litellm.model_cost[key] | {"key": key} for key in keys), {})
 
 
+def declare_streaming(model: str) -> None:
+    """At OpenAI's /responses, litellm asks for a stream only if the table says that the model gives one."""
+    if not table_entry("openai", model):
+        entry = {"litellm_provider": "openai", "mode": "chat", "supports_native_streaming": True}
+        litellm.model_cost[f"openai/{model}"] = entry
+
+
 def listing(provider: str, model: str) -> Listing:
     return as_listing(table_entry(provider, model))
 

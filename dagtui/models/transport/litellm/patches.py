@@ -6,7 +6,7 @@ versions that pass it.
 """
 
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from datetime import datetime
 from typing import Any
@@ -47,6 +47,20 @@ def skip_rebuilding_the_reply(stream: Any) -> None:
 
 async def _do_nothing() -> None:
     return None
+
+
+def divert_content_parts(stream: Any, read_delta: Callable[[dict[str, Any]], None]) -> None:
+    """Pass `content` that is a list of parts to `read_delta`. litellm would drop it without a word."""
+    create_chunk = stream.chunk_creator
+
+    def divert_and_create(chunk: Any) -> Any:
+        for choice in (getattr(chunk, "choices", None) or ())[:1]:
+            if isinstance(parts := getattr(getattr(choice, "delta", None), "content", None), list):
+                choice.delta.content = None
+                read_delta({"content": parts})
+        return create_chunk(chunk=chunk)
+
+    stream.chunk_creator = divert_and_create
 
 
 def record_body(stream: Any) -> bytearray:

@@ -23,6 +23,7 @@ class ResponseReader:
 
     async def read_stream(self, stream: Any) -> None:
         patches.skip_rebuilding_the_reply(stream)
+        patches.divert_content_parts(stream, self._reader.read_delta)
         # Some servers ignore the wish for a stream and send one document. Others only mislabel a stream.
         headers = stream.hidden_params.get("additional_headers") or {}
         labelled_json = headers.get("llm_provider-content-type", "").startswith("application/json")

@@ -1,0 +1,90 @@
+"""Proxies and certificates, through both transports."""
+
+import subprocess
+from ssl import PROTOCOL_TLS_SERVER, SSLContext
+
+import pytest
+
+from dagtui.models import connections
+from dagtui.models.routing.faults import Unreachable
+from dagtui.models.transport.litellm.loading import load_litellm
+from tests.support.providers.calling import asking, deployment
+from tests.support.providers.marks import both_transports
+
+
+@pytest.fixture(autouse=True)
+async def certificates_unread(monkeypatch):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    await load_litellm()
+    connections._trusted_certificates.cache_clear()
+    yield
+    connections._trusted_certificates.cache_clear()
+
+
+@both_transports
+async def test_a_request_goes_through_the_proxy(kind, serve, connect, heard, monkeypatch, refusing_address):
+    class Proxy(kind):
+        def is_chat(self, path):
+            return path.endswith("/chat/completions")
+
+    proxy = serve("Hi", kind=Proxy)
+    monkeypatch.setenv("HTTP_PROXY", proxy.address)
+    monkeypatch.setattr(connections, "LOOPBACK_HOSTS", ())  # so that this machine stands for another
+    await connect(deployment(proxy, api_base=f"{refusing_address}/v1")).complete(asking(), heard)
+    assert proxy.calls[0].path == f"{refusing_address}/v1/chat/completions"
+
+
+async def test_a_server_on_this_machine_is_reached_without_the_proxy(
+    serve, connect, heard, monkeypatch, refusing_address
+):
+    monkeypatch.setenv("HTTP_PROXY", refusing_address)
+    assert (await connect(serve("Hi")).complete(asking(), heard)).text == "Hi"
+
+
+@pytest.fixture
+def secure(kind, serve, tmp_path):
+    """Give a deployment on a server with a certificate of its own, which is `trusted/certificate.pem`."""
+    (folder := tmp_path / "trusted").mkdir()
+    key, certificate = tmp_path / "key.pem", folder / "certificate.pem"
+    request = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -addext subjectAltName=IP:127.0.0.1"
+    )
+    files = ["-subj", f"/CN={tmp_path.name}", "-keyout", key, "-out", certificate]
+    for arguments in ([*request.split(), *files], ["rehash", folder]):
+        subprocess.run(["openssl", *arguments], check=True, capture_output=True)
+
+    class Secure(kind):
+        tls = SSLContext(PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+
+    return deployment(serve("Hi", kind=Secure))
+
+
+@both_transports
+async def test_an_unknown_certificate_is_refused(secure, connect, heard):
+    with pytest.raises(Unreachable, match="certificate verify failed"):
+        await connect(secure).complete(asking(), heard)
+
+
+@both_transports
+@pytest.mark.parametrize(
+    ("variable", "path"), [("SSL_CERT_FILE", "trusted/certificate.pem"), ("SSL_CERT_DIR", "trusted")]
+)
+async def test_a_variable_names_the_certificates_to_trust(
+    variable, path, secure, connect, heard, monkeypatch, tmp_path
+):
+    from dagtui.models.transport.litellm.adapter import read_certificates
+
+    monkeypatch.setenv(variable, str(tmp_path / path))
+    read_certificates()
+    assert (await connect(secure).complete(asking(), heard)).text == "Hi"
+
+
+async def test_a_missing_file_of_certificates_is_named(connect, serve, heard, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    server = serve("Hi")
+    with pytest.raises(Unreachable, match=r"SSL_CERT_FILE.*absent\.pem"):
+        await connect(deployment(server, api_base=server.api_base.replace("http", "https"))).complete(
+            asking(), heard
+        )
