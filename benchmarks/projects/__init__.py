@@ -50,7 +50,8 @@ class ProjectJob:
         judged = outcome.workspace.with_name("judged")
         shutil.copytree(self._original(outcome.workspace) / "tests", judged / "tests")
         shutil.copy(_HERE / self.name / "hidden_tests.py", judged / "tests/test_hidden.py")
-        command = [outcome.workspace / ".venv/bin/python", "-m", "pytest", "-q", "tests"]
+        modules = sorted(judged.glob("tests/test_*.py"))
+        command = [outcome.workspace / ".venv/bin/python", "-m", "pytest", "-q", *modules]
         with (judged / "report.txt").open("wb") as report:
             return subprocess.run(command, cwd=judged, stdout=report, timeout=600).returncode == 0
 
