@@ -1,6 +1,6 @@
 """Puts the tools together: for a folder, for each run in it, and for each attempt at a step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,7 @@ class _RunToolbox:
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
         self._warned: set[str] = set()
+        self._variables: tuple[Settings, Mapping[str, str]] | None = None
 
     @property
     def interactive(self) -> bool:
@@ -131,6 +132,12 @@ class _RunToolbox:
     async def end_round(self) -> None:
         await self._recorder.finish()
 
+    def _environment(self) -> Mapping[str, str]:
+        """Sifting the variables takes as long as the rest of a cached step, so a run does it once."""
+        if self._variables is None or self._variables[0] is not self._toolbox.settings:
+            self._variables = (self._toolbox.settings, command_variables(self._toolbox.settings))
+        return self._variables[1]
+
     def _warn_once(self, code: str, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -143,7 +150,7 @@ class _RunToolbox:
             round=scope.round,
             step=scope.step,
             backups=self._backups,
-            environment=command_variables(self._toolbox.settings),
+            environment=self._environment(),
             emit=self._emit,
             recorder=self._recorder,
         )
