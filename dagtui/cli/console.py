@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TextIO
 
 import click
@@ -95,10 +96,16 @@ def write_stdout_bytes(data: bytes) -> None:
         raise OutputLost(error) from None
 
 
+@cache
+def _is_terminal(stream: TextIO) -> bool:
+    """Asking the system for each line would hand the interpreter to another thread each time."""
+    return stream.isatty()
+
+
 def print_stderr(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. A failure to write is ignored, so that the work goes on."""
     line = displayable(text)
-    if colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR"):
+    if colour and _is_terminal(sys.stderr) and not os.environ.get("NO_COLOR"):
         line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)
     with suppress(OSError):
         _write(sys.stderr, line + "\n")

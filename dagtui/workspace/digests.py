@@ -8,18 +8,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # These stand in for a digest where there are no contents to read.
-MISSING, NOT_A_FILE, UNREADABLE = "missing", "not a file", "unreadable"
+MISSING, NOT_A_FILE, UNREADABLE, TOO_LARGE = "missing", "not a file", "unreadable", "too large"
 
 
 def digest_of_contents(contents: bytes | None) -> str:
     return MISSING if contents is None else hashlib.sha256(contents).hexdigest()
 
 
-def digest_at(path: Path) -> str:
+def digest_at(path: Path, largest: int | None = None) -> str:
     try:
         # Opening a named pipe or a device could wait for ever.
-        if not stat.S_ISREG(path.stat().st_mode):
+        if not stat.S_ISREG((status := path.stat()).st_mode):
             return NOT_A_FILE
+        if largest is not None and status.st_size > largest:
+            return TOO_LARGE
         with path.open("rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except (FileNotFoundError, NotADirectoryError):

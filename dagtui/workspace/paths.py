@@ -17,7 +17,13 @@ def real_path(path: Path) -> Path:
 
 def display_name(path: Path, root: Path) -> str:
     """Give a path as events and models know it: relative to the workspace, or absolute if outside it."""
-    return str(path.relative_to(root) if path.is_relative_to(root) else path)
+    return name_below(path, root) or str(path)
+
+
+def name_below(path: Path, folder: Path) -> str | None:
+    """Give a path relative to a folder, or None if it is outside. It is many times faster than pathlib."""
+    whole, start = str(path), str(folder).rstrip("/") + "/"
+    return "." if path == folder else whole.removeprefix(start) if whole.startswith(start) else None
 
 
 def comparable(name: str) -> str:

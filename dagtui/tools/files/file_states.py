@@ -1,5 +1,9 @@
 """What the cache asks of files: what one holds as an attempt's tools would find it, and writing one again."""
 
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
@@ -7,25 +11,30 @@ from dagtui.tools.files.changes import TextChange
 from dagtui.tools.permissions.policy import Access, Verdict
 from dagtui.tools.scope import FileState
 from dagtui.tools.tool import ToolResult
-from dagtui.workspace.digests import MISSING, digest_at, digest_of_contents
+from dagtui.workspace.digests import MISSING, TOO_LARGE, digest_at, digest_of_contents
 from dagtui.workspace.files import changed_since_read
+
+_QUICK_TO_HASH = 50_000_000  # bytes
 
 
 async def file_state(context: ToolContext, path: str) -> FileState:
+    """Starting a thread takes as long as hashing a small file, so only a large one gets its own."""
+    state, large = await asyncio.to_thread(_look, context, path)
+    return replace(state, digest=await abandonable(lambda: digest_at(large))) if large else state
+
+
+def _look(context: ToolContext, path: str) -> tuple[FileState, Path | None]:
+    """Give the state and, if the file is too large to hash at once, where it is."""
     attempt, reads = context.attempt, context.tool == "read_file"
-
-    def look() -> FileState:
-        find = attempt.paths.find if context.tool == "write_file" else attempt.paths.find_existing
-        try:
-            file = find(path, context.tool, Access.READ if reads else Access.WRITE)
-        except (DagtuiError, OSError, ValueError):
-            return FileState(path, MISSING, allowed=False)
-        verdict = attempt.approvals.policy.judge(file.permission)
-        allowed = verdict is Verdict.YES
-        digest = digest_at(context.workspace.on_disk(file.path)) if allowed or not reads else ""
-        return FileState(file.name, digest, allowed, verdict is Verdict.ASK)
-
-    return await abandonable(look)
+    find = attempt.paths.find if context.tool == "write_file" else attempt.paths.find_existing
+    try:
+        file = find(path, context.tool, Access.READ if reads else Access.WRITE)
+    except (DagtuiError, OSError, ValueError):
+        return FileState(path, MISSING, allowed=False), None
+    verdict, on_disk = attempt.approvals.policy.judge(file.permission), context.workspace.on_disk(file.path)
+    digest = digest_at(on_disk, _QUICK_TO_HASH) if verdict is Verdict.YES or not reads else ""
+    state = FileState(file.name, digest, verdict is Verdict.YES, verdict is Verdict.ASK)
+    return state, on_disk if digest == TOO_LARGE else None
 
 
 async def write_again(
