@@ -1,6 +1,6 @@
 """After any change to the folder, a cached run gives the results and leaves the files that a fresh one does.
 
-`DAGTUI_CACHE_SEEDS=200` makes it a long test.
+`DAGTUI_TEST_FOLDERS=30` makes it a long test.
 """
 
 import os
@@ -13,7 +13,7 @@ import pytest
 from dagtui import events as ev
 from tests.support.scripted import step, tool, written
 
-SEEDS = int(os.environ.get("DAGTUI_CACHE_SEEDS", "2"))
+SEEDS = int(os.environ.get("DAGTUI_TEST_FOLDERS", "2"))
 ROUNDS, STEPS = 8, 4
 FOLDERS = ("data", "data/deep", "data/other")
 FILES = [f"{folder}/{name}" for folder in FOLDERS for name in ("a.txt", "b.md")]
