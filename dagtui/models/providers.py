@@ -34,7 +34,7 @@ PROVIDERS = (
     _provider("anthropic", "Anthropic", "claude-sonnet-5-5", "claude-haiku-4-5"),
     _provider("openai", "OpenAI", "gpt-5.5", "gpt-5.4-mini"),
     _provider("gemini", "Google Gemini", "gemini-pro-latest", "gemini-flash-latest"),
-    _provider("deepseek", "DeepSeek", "deepseek-v4-pro", "deepseek-v4-flash"),
+    _provider("deepseek", "DeepSeek", "deepseek-v4-pro", "deepseek-flash"),
     _provider("mistral", "Mistral", "mistral-large-latest", "mistral-small-latest"),
     _provider("xai", "xAI", "grok-4.7", "grok-4.3"),
     _provider("groq", "Groq", "openai/gpt-oss-120b", "openai/gpt-oss-20b"),

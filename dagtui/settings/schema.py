@@ -38,6 +38,7 @@ class Deployment(Table, frozen=True, kw_only=True):
     model: Name
     api_base: str | None = None
     api_key_env: str | None = None
+    cached_input_price: Price | None = None
     context_window: Annotated[int, Meta(ge=1024)] | None = None
     fallback: str | None = None
     input_price: Price | None = None

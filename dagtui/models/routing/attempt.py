@@ -11,13 +11,14 @@ from dagtui.models.endpoint import Endpoint
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
 from dagtui.models.protocol import ModelError, Request, Watcher
 from dagtui.models.reply.builder import ReplyBuilder
+from dagtui.models.routing.costs import cost_of
 from dagtui.models.routing.faults import REWORD, TransientError, broken_stream, interpret, overflow
 from dagtui.models.routing.stale_reasoning import without_stale_reasoning
 from dagtui.models.routing.timeouts import PendingRequest, StallMonitor
 from dagtui.models.routing.vision import with_sendable_images
 from dagtui.models.tokens import estimate_request
 from dagtui.models.transport.errors import TransportError
-from dagtui.models.transport.protocol import Cost, Finish, StreamEvent, TokenUsage, Transport
+from dagtui.models.transport.protocol import Finish, StreamEvent, TokenUsage, Transport
 
 log = logging.getLogger(__name__)
 
@@ -88,17 +89,7 @@ def _usage(reply: ReplyBuilder, prompt_tokens: int, endpoint: Endpoint, transpor
         input_tokens=reported.input_tokens or prompt_tokens,
         output_tokens=reported.output_tokens or reply.estimated_tokens,
     )
-    input_price, output_price = endpoint.deployment.input_price, endpoint.deployment.output_price
-    if endpoint.free or None not in (input_price, output_price):
-        listed: Cost | None = Cost(0.0, 0.0)
-    else:
-        listed = transport.list_price(endpoint, tokens)
-    if listed is None:
-        return Usage(tokens.input_tokens, tokens.output_tokens, None)
-    # A price in the settings, which is for a million tokens, wins over the listed one.
-    input_cost = listed.input if input_price is None else input_price * tokens.input_tokens / 1e6
-    output_cost = listed.output if output_price is None else output_price * tokens.output_tokens / 1e6
-    return Usage(tokens.input_tokens, tokens.output_tokens, input_cost + output_cost)
+    return Usage(tokens.input_tokens, tokens.output_tokens, cost_of(tokens, endpoint, transport))
 
 
 def _whole_message(reply: ReplyBuilder, endpoint: Endpoint) -> Message:

@@ -15,6 +15,7 @@ from dagtui.models.providers import (
     lm_studio_address,
     ollama_address,
 )
+from dagtui.models.setup.claude_family import family_listing
 from dagtui.models.setup.keys import find_key
 from dagtui.models.setup.probes import ServerInfo, ask_ollama, ask_server, login_header, root_of
 from dagtui.models.transport.protocol import Transport
@@ -63,6 +64,8 @@ async def resolve(
         served = await ask_server(api_base, model, key)
 
     listing = transport.listing(provider, model)
+    if not listing.window and provider not in (OLLAMA, LM_STUDIO):
+        listing = family_listing(model) or listing
     endpoint = Endpoint(
         deployment,
         provider,

@@ -106,4 +106,19 @@ def read_usage(usage: Json) -> TokenUsage:
         usage.get("completion_tokens") or 0,
         cached_tokens=details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
         cache_write_tokens=details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens") or 0,
+        cost=_reported_cost(usage),
     )
+
+
+def _reported_cost(usage: Json) -> float | None:
+    match usage:
+        # With the user's own key for the provider behind it, OpenRouter's cost is only its fee.
+        case {
+            "is_byok": True,
+            "cost": int() | float() as fee,
+            "cost_details": {"upstream_inference_cost": int() | float() as rest},
+        }:
+            return fee + rest
+        case {"cost": int() | float() as cost} | {"cost": {"total_cost": int() | float() as cost}}:
+            return cost
+    return None

@@ -158,6 +158,9 @@ def _refusal(
     has_images = any(sent.images for sent in request.messages)
     if bad_request and _STALE_REASONING.search(_words(response)):
         return errors.ReasoningRefused(response.detail)
+    # Older Claude models cannot go on thinking in a turn whose earlier thinking was dropped.
+    if "must start with a thinking block" in message and "reasoning_effort" in optional_params:
+        return errors.ParameterRefused(response.detail, "reasoning_effort")
     if has_images and (response.status or 0) <= 500 and _ABOUT_IMAGES.search(message):
         return errors.ImageRefused(response.detail)
     if endpoint.provider in OPENAI_SERVERS and _ONLY_AT_RESPONSES.search(message):

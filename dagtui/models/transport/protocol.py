@@ -46,6 +46,7 @@ class TokenUsage:
     breakdown: object = None
     cached_tokens: int = 0
     cache_write_tokens: int = 0
+    cost: float | None = None  # in USD, if the provider says what it charged
 
 
 class Finish(Enum):

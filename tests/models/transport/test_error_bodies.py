@@ -222,6 +222,8 @@ TOOL_USE_FAILED = error(400, "Failed to call a function.", code="tool_use_failed
                 (GEMINI, "OTHER"),
                 (COMPATIBLE, "insufficient_system_resource"),
                 (THROUGH_LITELLM, "network_error"),
+                ("deepseek/m", "insufficient_system_resource"),
+                *((model, "error") for model in (OPENROUTER, GROQ, "mistral/m", "xai/m")),
             ]
         ),
     ],

@@ -16,7 +16,7 @@ from dagtui.models.protocol import ModelError, Request
 from dagtui.models.providers import SECOND_KEY_VARIABLES
 from dagtui.models.transport.chat_request import chat_body, chat_headers, optional_params
 from dagtui.models.transport.errors import TransportError
-from dagtui.models.transport.litellm import model_table, patches
+from dagtui.models.transport.litellm import model_table, patches, stream_end
 from dagtui.models.transport.litellm.exceptions import translate
 from dagtui.models.transport.litellm.pacing import RequestPacer
 from dagtui.models.transport.litellm.responses import ResponseReader
@@ -31,6 +31,7 @@ _NEED_A_PLACEHOLDER_KEY = ("openai", "anthropic", "gemini")
 class LitellmTransport:
     def __init__(self) -> None:
         self._pacer = RequestPacer()
+        self._clients: dict[object, Any] = {}  # by the model's ssl_verify
 
     def split_name(self, name: str) -> tuple[str, str] | None:
         return model_table.split_name(name)
@@ -47,11 +48,14 @@ class LitellmTransport:
         try:
             arguments = _arguments(request, endpoint, optional)
             bookkeeping = patches.NoBookkeeping(arguments)
+            reader = ResponseReader(emit, stream_end.StreamEnd())
+            if endpoint.provider in stream_end.PROVIDERS:
+                arguments["client"] = self._recording_client(arguments.get("ssl_verify"))
             response = await litellm.acompletion(**arguments, litellm_logging_obj=bookkeeping)
             if arguments.get("stream"):
-                await ResponseReader(emit).read_stream(response)
+                await reader.read_stream(response)
             else:
-                ResponseReader(emit).read_document(response)
+                reader.read_document(response)
         except (ModelError, TransportError):
             raise
         except Exception as error:
@@ -59,7 +63,14 @@ class LitellmTransport:
             raise translate(error, request, endpoint, optional) from None
 
     async def aclose(self) -> None:
-        """litellm keeps one pool of connections for the whole process, and closes it at exit."""
+        """Close the clients that were made here. litellm closes its own at exit."""
+        while self._clients:
+            await self._clients.popitem()[1].close()
+
+    def _recording_client(self, ssl_verify: object) -> Any:
+        if ssl_verify not in self._clients:
+            self._clients[ssl_verify] = stream_end.recording_client(ssl_verify)
+        return self._clients[ssl_verify]
 
 
 def _arguments(request: Request, endpoint: Endpoint, optional: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import msgspec
 from dagtui.models.transport.chat_chunks import ChunkReader, read_usage
 from dagtui.models.transport.errors import ParameterRefused
 from dagtui.models.transport.litellm import patches
+from dagtui.models.transport.litellm.stream_end import StreamEnd
 from dagtui.models.transport.protocol import Emit
 
 _NO_FINISH_REASON = "Stream ended before a finish_reason"
@@ -17,7 +18,8 @@ _NO_FINISH_REASON = "Stream ended before a finish_reason"
 class ResponseReader:
     """Reads the response to one request."""
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, end: StreamEnd) -> None:
+        self._end = end
         self._emit = emit
         self._reader = ChunkReader(emit)
 
@@ -29,6 +31,9 @@ class ResponseReader:
         labelled_json = headers.get("llm_provider-content-type", "").startswith("application/json")
         body = patches.record_body(stream) if labelled_json else bytearray()
         self._reader.finish_reason = await self._read_chunks(stream)
+        for chunk in self._end.chunks():
+            for choice in (chunk.get("choices") or ())[:1]:
+                self._reader.read_finish_reason(choice)
         if document := _as_document(body):
             self._reader.read_chunk(document)
         elif labelled_json and not self._reader.finish_reason and not self._reader.has_content:
@@ -64,6 +69,10 @@ class ResponseReader:
     def _read_usage(self, usage: Any) -> None:
         if usage:
             counts = read_usage(_plain_json(usage))
+            # litellm keeps the cost that a provider reports, but not the fields that add to it.
+            for chunk in self._end.chunks():
+                if (cost := read_usage(chunk.get("usage") or {}).cost) is not None:
+                    counts = replace(counts, cost=cost)
             self._emit(replace(counts, breakdown=usage) if counts.input_tokens else counts)
 
 
