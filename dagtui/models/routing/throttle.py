@@ -49,7 +49,7 @@ class Throttle:
         return max(0.0, until - _now())
 
     def is_open(self) -> bool:
-        return not self._queue and _now() >= self._paused_until and len(self._unanswered) < self._allowed
+        return not self._queue and _now() >= self._paused_until and self._has_room()
 
     async def wait_for_turn(self, patience: float) -> None:
         """Wait in order of arrival. A call whose patience is at an end goes at once, for its last try."""
@@ -58,10 +58,10 @@ class Throttle:
             while True:
                 if not (wait := self.pause_left(patience)):
                     wait = self.refusing_since + patience - _now()
-                    if wait <= 0 or (self._queue[0] is place and len(self._unanswered) < self._allowed):
+                    if wait <= 0 or (self._queue[0] is place and self._has_room()):
                         return
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(min(wait, LONGEST_WAIT)):
+                    async with asyncio.timeout(min(wait, _FORGOTTEN_AFTER)):
                         await self._changed.wait()
         finally:
             self._queue.remove(place)
@@ -102,6 +102,9 @@ class Throttle:
             self._asked_until = max(self._asked_until, now + wait)
             self._paused_until = max(self._paused_until, self._asked_until)
         self._wake()
+
+    def _has_room(self) -> bool:
+        return len(self._unanswered) < self._allowed or _now() >= self._paused_until + _FORGOTTEN_AFTER
 
     def _wake(self) -> None:
         self._changed.set()

@@ -64,8 +64,8 @@ def _error_in(body: object) -> dict[str, Any]:
             return _error_in(first)
         case {"error": dict(inner)} | {"detail": dict(inner)} | {"message": dict(inner)}:
             return _error_in(inner)
-        case {"message": str(text)} | {"error": str(text)} | {"detail": str(text)}:
-            return {**body, **_error_in(text)}  # A gateway may put another server's JSON in its message.
+        case {"message": str(text), **rest} | {"error": str(text), **rest} | {"detail": str(text), **rest}:
+            return {**rest, **_error_in(text)}  # A gateway may put another server's JSON in its message.
         case dict():
             return body
     return {}

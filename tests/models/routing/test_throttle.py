@@ -121,6 +121,14 @@ async def test_a_cancelled_trial_request_lets_the_next_call_go(simulate):
     assert await failures_among(2, models) == [] and server.now < 15
 
 
+async def test_a_refusal_long_ago_slows_nothing(simulate):
+    models, server = await simulate(lambda server, _: len(server.sent) == 1 and LIMITED)
+    await failures_among(1, models)
+    await asyncio.sleep(60)
+    assert await failures_among(20, models) == []
+    assert server.sent[-1] == server.sent[2]
+
+
 async def test_a_fallback_is_not_kept_waiting_for_two_minutes(simulate):
     models, server = await simulate(lambda *_: LIMITED, fallback="spare")
     assert await failures_among(10, models) == []
