@@ -4,6 +4,8 @@ Like events, commands are tagged with a `type` and can be written as lines of JS
 position, so a new field goes last and has a default.
 """
 
+from typing import Any
+
 import msgspec
 from msgspec import Struct
 
@@ -91,11 +93,18 @@ class StartPlan(_Command, frozen=True, tag="start_plan"):
 
 
 class StartRun(_Command, frozen=True, tag="start_run"):
-    """Start a run of a goal, or of a plan as it is written. A plan's own goal takes precedence."""
+    """Start a run of a goal, or of a plan as it is written. A plan's own goal takes precedence.
+
+    `inputs`, `yes`, `sample` and `schema` do what the options of those names do.
+    """
 
     goal: str
     attachments: tuple[Attachment, ...] = ()
     plan: Plan | None = None
+    inputs: dict[str, Any] = {}
+    yes: tuple[str, ...] = ()
+    sample: int | None = None
+    schema: dict[str, Any] | str | None = None
 
 
 class ResumeRun(_Command, frozen=True, tag="resume_run"):
@@ -107,6 +116,8 @@ class ResumeRun(_Command, frozen=True, tag="resume_run"):
     run: str | None = None
     retry: RetryStep | None = None
     raised_budget: bool = False
+    yes: tuple[str, ...] = ()
+    sample: int | None = None
 
 
 class UndoChanges(_Command, frozen=True, tag="undo_changes"):

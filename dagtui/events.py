@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from dagtui.messages import Image, Message
-from dagtui.plan.model import Fault, Isolation, PlannedStep, Step
+from dagtui.plan.model import Fault, Input, Isolation, PlannedStep, Step
 from dagtui.redaction import hide_keys, may_hold_key
 
 
@@ -55,6 +55,7 @@ class Decision(StrEnum):
     STOP_CONFIDENT = "stop_confident"
     STOP_FIXED_PLAN = "stop_fixed_plan"
     STOP_NOTHING_NEW = "stop_nothing_new"
+    STOP_WAITING = "stop_waiting"
     REPLAN = "replan"
 
 
@@ -66,6 +67,11 @@ class Choice(StrEnum):
     ALWAYS = "always"
     REFUSE = "refuse"
     CONVERSATION = "conversation"
+    SAMPLE = "sample"
+
+
+# The key of a plan file, or the option, that kept a step from completing.
+Cause = Literal["confirm", "sample", "when", "save"]
 
 
 class ChangeKind(StrEnum):
@@ -145,12 +151,19 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     check: tuple[str, ...] = ()
     isolation: Isolation | None = None
     inputs: dict[str, str] = {}
+    declared_inputs: tuple[Input, ...] = ()
+    written_goal: str | None = None
+    yes: tuple[str, ...] = ()
+    sample: int | None = None
+    schema: dict[str, Any] | None = None
     snapshots: bool = False
 
 
 class RunResumed(Event, frozen=True, tag="run_resumed"):
     run: str
     settings: dict[str, Any] = {}
+    yes: tuple[str, ...] = ()
+    sample: int | None = None
 
 
 class PhaseEntered(Event, frozen=True, tag="phase"):
@@ -228,6 +241,7 @@ class StepCompleted(StepEvent, frozen=True, tag="step"):
     usage: Usage = Usage()
     event: Literal["completed"] = "completed"
     cached: bool = False
+    cause: Cause | None = None
 
 
 class CacheHit(StepEvent, frozen=True, tag="cache_hit"):
@@ -273,6 +287,19 @@ class FannedOut(StepEvent, frozen=True, tag="fan_out"):
     """The step became one child, `<step>[1]` and on, for each item."""
 
     items: tuple[str, ...]
+
+
+class Projected(StepEvent, frozen=True, tag="projection"):
+    """A fan-out has `done` a sample of its items. Those `left` should take this `usage` and these `seconds`.
+
+    The figures come from the `measured` items, which are those done that did not come from the cache.
+    """
+
+    done: int
+    measured: int
+    left: int
+    usage: Usage
+    seconds: float
 
 
 class ToolStarted(StepEvent, frozen=True, tag="tool_started"):
@@ -408,6 +435,7 @@ class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
     """Reads as "<step> wants to <action>: <target>". `rules` is what a lasting yes would allow.
 
     `offers_sandbox` says that the question is about a command, and that the sandbox mode works here.
+    A question about a fan-out offers to try a `sample` of so many items first.
     """
 
     id: str
@@ -418,6 +446,7 @@ class ApprovalAsked(StepEvent, frozen=True, tag="approval_asked"):
     why: str = ""
     rules: tuple[str, ...] = ()
     offers_sandbox: bool = False
+    sample: int = 0
 
 
 class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):
@@ -428,11 +457,15 @@ class ApprovalAnswered(StepEvent, frozen=True, tag="approval_answered"):
 
 
 class QuestionAsked(StepEvent, frozen=True, tag="question_asked"):
-    """The step waits for the user's answer, which may be one of the `options` or any other text."""
+    """The step waits for the user's answer, which may be one of the `options` or any other text.
+
+    A plan file's `confirm` is asked before its step starts, and any answer but a yes leaves the step skipped.
+    """
 
     id: str
     question: str
     options: tuple[str, ...] = ()
+    confirm: bool = False
 
 
 class QuestionAnswered(StepEvent, frozen=True, tag="question_answered"):
@@ -489,7 +522,7 @@ class StepsReset(Event, frozen=True, tag="steps_reset"):
     """These steps will run again. The first takes the new `task` (or command) and `model`, if given.
 
     Those that are `continued` go on from their last turn. The others start anew, and
-    the steps that they added are taken out.
+    the steps that they added are taken out. `retry` counts the tries that a step's `retries` gave it.
     """
 
     round: int
@@ -497,6 +530,7 @@ class StepsReset(Event, frozen=True, tag="steps_reset"):
     task: str | None = None
     model: str | None = None
     continued: tuple[str, ...] = ()
+    retry: int = 0
 
 
 class Condensing(Event, frozen=True, tag="condensing"):

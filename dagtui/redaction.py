@@ -17,9 +17,10 @@ _NAMING_FIELDS = frozenset(
     | {"code", "tool", "model", "assignee", "data"}
     | {"conversation", "workspace", "path", "paths", "before", "after"}
     | {"id", "step", "steps", "dependencies", "for_each", "blocked_by", "kept_from", "added_by", "continued"}
+    | {"yes", "cause", "when", "isolation"}
 )
-# A model or a provider chose the names inside these fields, so they say nothing about the values.
-_FREE_FIELDS = frozenset({"arguments", "fields"})
+# A model, a provider or a user chose the names inside these fields, so they say nothing about the values.
+_FREE_FIELDS = frozenset({"arguments", "fields", "inputs"})
 
 # Each key with its reference, the longest key first.
 _known: tuple[tuple[str, str], ...] = ()

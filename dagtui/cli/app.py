@@ -1,8 +1,9 @@
 """The commands that open the app: `dagtui`, `replay` and `demo`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from dagtui.cli.goal import read_work
 from dagtui.cli.log import start_log
@@ -13,13 +14,22 @@ from dagtui.session.opening import create_session
 
 
 def open_app(
-    invocation: Invocation, words: Sequence[str], plan_file: Path | None, *, continuing: bool
+    invocation: Invocation,
+    words: Sequence[str],
+    plan_file: Path | None,
+    options: Mapping[str, Any],
+    *,
+    continuing: bool,
 ) -> int:
     if list(words) == ["-"]:
         raise UsageError("The app reads keys from stdin, and not a goal.", "Use `dagtui run -`.")
     sources = invocation.sources
     settings = sources.load()
-    work = read_work(words, plan_file, settings) if words or plan_file else None
+    work = read_work(words, plan_file, sources, settings) if words or plan_file else None
+    if any(options.values()):
+        from dagtui.session.run_options import check_options
+
+        check_options(work.plan if work else None, options, ask=True)
     _require_terminal('Use `dagtui run "GOAL"` in a script or a pipe.')
     start_log(sources.folders)
     session = create_session(sources, settings, interactive=True)
@@ -27,7 +37,9 @@ def open_app(
         session.conversation = conversation
     from dagtui.ui.launch import run_app
 
-    return run_app(session, goal=work.goal if work else None, plan=work.plan if work else None)
+    return run_app(
+        session, goal=work.goal if work else None, plan=work.plan if work else None, options=options
+    )
 
 
 def replay_run(reference: str) -> int:

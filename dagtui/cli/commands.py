@@ -11,7 +11,7 @@ from dagtui import __version__
 from dagtui.cli import options
 from dagtui.cli.console import OutputLost, print_error
 from dagtui.cli.group import AppOrCommand
-from dagtui.cli.options import Invocation
+from dagtui.cli.options import Invocation, run_options
 from dagtui.errors import DagtuiError, UsageError
 
 
@@ -22,6 +22,9 @@ from dagtui.errors import DagtuiError, UsageError
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @options.plan_file
+@options.inputs
+@options.yes
+@options.sample
 @options.continuing
 @options.settings
 @click.version_option(__version__, prog_name="dagtui", message="%(prog)s %(version)s")
@@ -35,12 +38,16 @@ def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, 
         return 0
     from dagtui.cli.app import open_app
 
-    return open_app(Invocation.of(given), context.args, plan_file, continuing=continuing)
+    return open_app(Invocation.of(given), context.args, plan_file, run_options(given), continuing=continuing)
 
 
 @dagtui.command()
 @options.goal
 @options.plan_file
+@options.inputs
+@options.yes
+@options.sample
+@options.schema
 @options.continuing
 @click.option(
     "--attach", metavar="FILE", multiple=True, help="Give the run a file, or with - stdin. Repeatable."
@@ -60,6 +67,7 @@ def run(
         Invocation.of(given),
         words,
         plan_file,
+        run_options(given),
         continuing=continuing,
         json=json,
         steer=steer,
@@ -70,6 +78,7 @@ def run(
 @dagtui.command()
 @options.goal
 @options.plan_file
+@options.inputs
 @options.formats("text", "json", "toml", "mermaid")
 @click.option("--strict", is_flag=True, help="Treat a plan file's warnings as faults.")
 @options.continuing
@@ -80,7 +89,15 @@ def plan(
     """Plan a goal, or check a plan file, and run nothing."""
     from dagtui.cli.plans import show_plan
 
-    return show_plan(Invocation.of(given), words, plan_file, format, strict=strict, continuing=continuing)
+    return show_plan(
+        Invocation.of(given),
+        words,
+        plan_file,
+        format,
+        inputs=run_options(given).get("inputs", {}),
+        strict=strict,
+        continuing=continuing,
+    )
 
 
 @dagtui.command()
@@ -101,16 +118,18 @@ def history(words: Sequence[str], json: bool, limit: int | None, delete: str | N
 
 @dagtui.command()
 @options.stored_run
+@options.yes
+@options.sample
 @options.streams
 @options.settings
 def resume(reference: str, json: bool, steer: bool, **given: Any) -> int:
-    """Finish an interrupted run with no screen.
+    """Finish a run that was interrupted or that waits, with no screen.
 
     Completed steps are not run again. The run keeps its own settings, except those given as options.
     """
     from dagtui.cli.runs import resume_run
 
-    return resume_run(Invocation.of(given), reference, json=json, steer=steer)
+    return resume_run(Invocation.of(given), reference, run_options(given), json=json, steer=steer)
 
 
 @dagtui.command()

@@ -12,7 +12,8 @@ from dagtui.encoding import open_text
 from dagtui.errors import UsageError
 from dagtui.plan.model import Plan
 from dagtui.session.goals import GOAL_LIMIT, check_message
-from dagtui.settings.schema import FAST, SMART, Settings
+from dagtui.session.settings_sources import SettingsSources
+from dagtui.settings.schema import Settings
 
 
 class Work(Struct, frozen=True):
@@ -21,7 +22,12 @@ class Work(Struct, frozen=True):
 
 
 def read_work(
-    words: Sequence[str], plan_file: Path | None, settings: Settings, *, strict: bool = False
+    words: Sequence[str],
+    plan_file: Path | None,
+    sources: SettingsSources,
+    settings: Settings,
+    *,
+    strict: bool = False,
 ) -> Work:
     """Read the goal and the plan file. A goal given with a plan file replaces the file's own."""
     goal = _goal(words)
@@ -31,10 +37,9 @@ def read_work(
                 "There is no goal.", 'Give one in quotes, as in "Summarise README.md", or --plan FILE.'
             )
         return Work(goal)
-    from dagtui.plan.files import load_plan
+    from dagtui.session.plans import load_named
 
-    roles = dict.fromkeys((SMART, FAST, *settings.models))
-    plan = load_plan(plan_file, strict=strict, agents=settings.agents, roles=roles)
+    plan = load_named(plan_file, sources, settings, strict=strict)
     plan = replace(plan, goal=goal or plan.goal)
     return Work(plan.goal or f"Run {plan_file.name}", plan)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.settings.folders import Folders
@@ -48,6 +49,16 @@ _SETTINGS = (
     ("--allow", "tools.allow", "RULE", "Let TOOL or TOOL:GLOB through unasked. Repeatable."),
     ("--deny", "tools.deny", "RULE", "Always refuse TOOL or TOOL:GLOB. Repeatable."),
 )
+
+
+def run_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the options that go to `StartRun` or `ResumeRun` under their own names."""
+    options = {name: given[name] for name in ("yes", "sample", "schema") if name in given}
+    if given.get("inputs"):
+        from dagtui.session.run_options import read_assignments
+
+        options["inputs"] = read_assignments(given["inputs"])
+    return options
 
 
 def current_folder() -> Path:
@@ -101,6 +112,11 @@ def settings(command: F) -> F:
     return command
 
 
+def _plan_names(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    names = [CompletionItem(name) for name in Invocation().sources.plans() if name.startswith(typed)]
+    return names or [CompletionItem(typed, type="file")]
+
+
 def streams(command: F) -> F:
     json = click.option("--json", is_flag=True, help="Print events on stdout, one a line.")
     steer = click.option("--steer", is_flag=True, help="Take each line of stdin as a follow-up.")
@@ -129,8 +145,24 @@ plan_file = click.option(
     "plan_file",
     metavar="FILE",
     type=click.Path(path_type=Path, readable=False),
-    help="A plan file, in TOML or JSON, in place of planning.",
+    shell_complete=_plan_names,
+    help="A plan file, in TOML or JSON, or the name of a kept plan, in place of planning.",
 )
+inputs = click.option(
+    "--input",
+    "inputs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Set an input of the plan. Repeatable.",
+)
+yes = click.option("--yes", metavar="STEP", multiple=True, help="Say yes to this step's confirm. Repeatable.")
+sample = click.option(
+    "--sample",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Try N items of each fan-out, project the cost of the rest, and stop.",
+)
+schema = click.option("--schema", metavar="FILE", help="A JSON Schema that the answer must fit.")
 continuing = click.option(
     "-c", "--continue", "continuing", is_flag=True, help="Go on with this folder's latest conversation."
 )

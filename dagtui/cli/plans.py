@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dagtui.cli.console import print_stderr, warn, write_stdout
@@ -18,7 +18,8 @@ from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
 from dagtui.plan.graph import placed
-from dagtui.plan.model import Plan
+from dagtui.plan.inputs import given_values
+from dagtui.plan.model import Input, Plan
 from dagtui.text import one_line
 
 
@@ -28,12 +29,14 @@ def show_plan(
     plan_file: Path | None,
     format: str,
     *,
+    inputs: Mapping[str, str],
     strict: bool,
     continuing: bool,
 ) -> int:
     session = headless_session(without_review(invocation))
     settings = session.settings
-    work = read_work(words, plan_file, settings, strict=strict)
+    work = read_work(words, plan_file, session.sources, settings, strict=strict)
+    given_values(work.plan.inputs if work.plan else (), inputs)
     if work.plan:
         return _show(work.plan, format, ascii=settings.ui.ascii)
 
@@ -81,4 +84,10 @@ def _drawn(plan: Plan, *, ascii: bool) -> str:
         for name, text in texts.items()
         if text.removeprefix("$ ") not in picture
     ]
-    return "\n".join([picture, *([""] if tasks else []), *tasks])
+    inputs = "\n".join(map(_input_line, plan.inputs))
+    return "\n\n".join(filter(None, [picture, "\n".join(tasks), inputs]))
+
+
+def _input_line(each: Input) -> str:
+    notes = (each.description, "required" if each.default is None else f'default "{each.default}"')
+    return one_line(f"--input {each.name}=VALUE ({'; '.join(filter(None, notes))})", 400)

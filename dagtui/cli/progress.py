@@ -1,5 +1,6 @@
 """A run as it looks with no screen: its answer or its events on stdout, and its progress on stderr."""
 
+import shlex
 import sys
 
 from dagtui import events as ev
@@ -13,6 +14,7 @@ from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import summarise
+from dagtui.state.conditions import awaiting_yes, excused_failures, is_deferred, is_waiting
 from dagtui.state.savings import savings_in_words
 from dagtui.text import one_line
 
@@ -90,6 +92,8 @@ class Progress:
                 self._line(f"Round {event.round}: {verdict}, confidence {event.confidence:.2f}. {why}")
                 if event.next:
                     self._line(f"Next: {one_line(event.next, 500)}")
+            case ev.StepsReset() if event.retry and (step := run.step(event.round, event.steps[0])):
+                self._line(f"      Trying again: retry {event.retry} of {step.spec.retries}.", "yellow")
             case ev.Replanning():
                 self._line(f"Re-planning for round {event.round}.")
 
@@ -121,6 +125,8 @@ class Progress:
                     f" - {one_line(event.output, 400)}" if event.failed and event.exit_code is None else ""
                 )
                 self._line(f"      {call}{fault}", "yellow" if fault else "dim")
+            case ev.StepCompleted() if step.parent and is_deferred(step):
+                pass  # The fan-out's own line counts these.
             case ev.StepCompleted():
                 self._ends.show(step, event)
             case ev.CacheMissed():
@@ -129,7 +135,11 @@ class Progress:
     def _finish(self, run: RunState, finished: ev.RunFinished) -> None:
         self._ends.finish(finished)
         has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)
-        if self._streams:
+        if run.start.schema and finished.status is not RunStatus.ACHIEVED and not self._json:
+            self._line(
+                finished.answer
+            )  # Whatever reads stdout expects JSON that fits the schema, or nothing.
+        elif self._streams:
             if not self._streamed and has_results:
                 write_stdout("\n" + finished.answer.rstrip("\n") + "\n")
             self._end_line()
@@ -142,7 +152,10 @@ class Progress:
             self._line(savings_in_words(run.saved))
         if not self._json:
             self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
-        if self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
+        if self._saved and is_waiting(run):
+            yes = "".join(f" --yes {shlex.quote(step.id)}" for step in awaiting_yes(run))
+            print_stderr(f"To go on: dagtui resume {run.id}{yes}")
+        elif self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
             print_stderr(f"The run is kept. To go on with it: dagtui resume {run.id}")
 
     def _totals(self, run: RunState) -> str:
@@ -151,6 +164,8 @@ class Progress:
             parts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
         if changed := summarise(run.standing()).count:
             parts.append(f"{figures.counted(changed, 'file')} changed")
+        if excused := excused_failures(run):
+            parts.append(excused)
         return self._marks.dot.join([*parts, f"run {run.id}"])
 
     def _line(self, text: str, colour: str | None = None) -> None:

@@ -3,10 +3,11 @@
 import asyncio
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dagtui.cli.attachments import read_attachments, warn_if_stdin_has_data
 from dagtui.cli.console import print_stderr, warn, write_stdout
@@ -25,6 +26,7 @@ from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Event, RunFinished, RunStatus, to_json
 from dagtui.plan.model import Plan
 from dagtui.session.goals import needs_model, steps_need_model, written_plan
+from dagtui.session.run_options import answer_schema, check_options
 from dagtui.session.session import Session
 from dagtui.session.stored_runs import StoredRuns, can_resume
 from dagtui.text import one_line
@@ -34,6 +36,7 @@ def run_goal(
     invocation: Invocation,
     words: Sequence[str],
     plan_file: Path | None,
+    options: Mapping[str, Any],
     *,
     continuing: bool,
     json: bool,
@@ -45,7 +48,9 @@ def run_goal(
         cure = "Give the goal as an argument." if uses["the goal"] else "Attach a file by its path."
         raise UsageError(f"stdin cannot hold both {on_stdin[0]} and {on_stdin[1]}.", cure)
     session = headless_session(without_review(invocation))
-    work = read_work(words, plan_file, session.settings)
+    work = read_work(words, plan_file, session.sources, session.settings)
+    check_options(work.plan, options)
+    options = {**options, "schema": answer_schema(options["schema"], Path())}
     attachments = read_attachments(invocation.workspace, attach)
     if not on_stdin:
         warn_if_stdin_has_data(session)
@@ -53,12 +58,14 @@ def run_goal(
     async def begin() -> None:
         if continuing:
             await continue_conversation(session)
-        await session.submit(StartRun(work.goal, attachments, plan=work.plan))
+        await session.submit(StartRun(work.goal, attachments, work.plan, **options))
 
     return _follow(session, work.plan, begin, json=json, steer=steer)
 
 
-def resume_run(invocation: Invocation, reference: str, *, json: bool, steer: bool) -> int:
+def resume_run(
+    invocation: Invocation, reference: str, options: Mapping[str, Any], *, json: bool, steer: bool
+) -> int:
     stored = StoredRuns.at(invocation.folders)
     summary = stored.find(reference, invocation.workspace)
     state = stored.load(summary.run)
@@ -79,7 +86,7 @@ def resume_run(invocation: Invocation, reference: str, *, json: bool, steer: boo
 
     async def begin() -> None:
         await session.open(summary.conversation)
-        await session.submit(ResumeRun(state.id))
+        await session.submit(ResumeRun(state.id, **options))
 
     return _follow(session, written_plan(state), begin, json=json, steer=steer)
 

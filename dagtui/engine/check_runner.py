@@ -2,9 +2,11 @@
 
 import asyncio
 from collections import defaultdict
+from dataclasses import replace
 
 from dagtui.engine.journal import Journal
 from dagtui.events import Checked, CheckStarted
+from dagtui.plan.inputs import variables
 from dagtui.redaction import HIDDEN
 from dagtui.text import one_line
 from dagtui.tools.protocol import CheckCommand, StepTools
@@ -40,7 +42,9 @@ class CheckRunner:
         """Run a check that may run. One that is forbidden, cannot start or times out has failed."""
         self._journal.emit(CheckStarted(round_number, step, check.script))
         await self._journal.saved()
-        if self._journal.state.resumed and HIDDEN in check.script:
+        inputs = variables(self._journal.state.start.inputs)
+        check = replace(check, variables={**inputs, **check.variables})
+        if self._journal.state.resumed and HIDDEN in "".join([check.script, *inputs.values()]):
             exit_code, output = (
                 None,
                 "The check held a key, which the history does not store and is not set now.",

@@ -13,9 +13,13 @@ class Questions:
         self._journal = journal
         self._waiting: dict[str, tuple[QuestionAsked, asyncio.Future[str]]] = {}
 
-    async def ask(self, round_number: int, step: str, question: str, options: tuple[str, ...]) -> str:
+    async def ask(
+        self, round_number: int, step: str, question: str, options: tuple[str, ...], *, confirm: bool = False
+    ) -> str:
         # The event's own number makes the id unique in the run, across its attempts too.
-        asked = QuestionAsked(round_number, step, f"ask{self._journal.state.seq + 1}", question, options)
+        asked = QuestionAsked(
+            round_number, step, f"ask{self._journal.state.seq + 1}", question, options, confirm
+        )
         answer: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._waiting[asked.id] = (asked, answer)
         try:

@@ -3,11 +3,12 @@
 from dagtui.commands import RetryStep
 from dagtui.engine.journal import Journal
 from dagtui.errors import DagtuiError
-from dagtui.events import RunResumed, RunStatus, StepsReset, StepStatus, Warned
+from dagtui.events import Decision, RunResumed, RunStatus, StepsReset, StepStatus, Warned
 from dagtui.plan.graph import downstream
 from dagtui.settings.record import record
 from dagtui.settings.schema import Settings
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.state.conditions import ended_well, is_deferred
 
 STOPPED = "Stopped by the user"
 
@@ -63,7 +64,7 @@ def steps_to_resume(state: RunState) -> list[StepState]:
         return []
     needing_no_reset = {StepStatus.PENDING, StepStatus.COMPLETED}
     if state.status in (RunStatus.FAILED, RunStatus.NOT_ACHIEVED):
-        return [step for step in round_.all_steps() if step.status not in needing_no_reset]
+        return _left_to_do(round_)
     again: list[StepState] = []
     staying_ended: set[str] = set()
     for step in sorted(round_.steps.values(), key=lambda each: each.spec.stage):
@@ -73,6 +74,30 @@ def steps_to_resume(state: RunState) -> list[StepState]:
             ended = (each for each in (step, *step.children) if each.status not in needing_no_reset)
             again += [each for each in ended if not ended_by_itself(each)]
     return again
+
+
+def _left_to_do(round_: RoundState) -> list[StepState]:
+    """Give the steps that kept a round from being achieved, with those whose `when` depends on how they end.
+
+    If the run only stopped to wait for the user, they are the steps that wait. An optional step that failed
+    is not tried again, because the steps after it have gone on without it.
+    """
+    if round_.decision is Decision.STOP_WAITING:
+        return list(filter(is_deferred, round_.all_steps()))
+    again = {step.id for step in round_.steps.values() if not ended_well(step)}
+    outdated: set[str] = set()
+    for step in sorted(round_.steps.values(), key=lambda each: each.spec.stage):
+        if any(name in outdated or (step.spec.when and name in again) for name in step.spec.dependencies):
+            outdated.add(step.id)
+    return [
+        step
+        for step in round_.all_steps()
+        if step.finished
+        and (
+            (step.parent or step.id) in outdated
+            or ((step.parent or step.id) in again and step.status is not StepStatus.COMPLETED)
+        )
+    ]
 
 
 def ended_by_itself(step: StepState) -> bool:
@@ -114,7 +139,13 @@ def can_resume(state: RunState) -> bool:
     return True
 
 
-def reopen(journal: Journal, settings: Settings, retry: RetryStep | None) -> None:
+def reopen(
+    journal: Journal,
+    settings: Settings,
+    retry: RetryStep | None,
+    yes: tuple[str, ...] = (),
+    sample: int | None = None,
+) -> None:
     """Start a new attempt at a run that has ended, and reset the steps that it will run."""
     state = journal.state
     round_ = state.last_round
@@ -126,7 +157,7 @@ def reopen(journal: Journal, settings: Settings, retry: RetryStep | None) -> Non
     continued = dict.fromkeys(
         step.id for step in again if can_continue(step) and not (retry and retry.step == step.id)
     )
-    journal.emit(RunResumed(state.id, record(settings)))
+    journal.emit(RunResumed(state.id, record(settings), yes, sample))
     planned_anew = list(round_.all_steps()) if round_ and state.follow_up_waiting else []
     for step in again or planned_anew:
         for command in _commands_that_may_repeat(step, continued=step.id in continued):

@@ -14,6 +14,7 @@ from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
 from dagtui.engine.judging.cached_verdict import CachedVerdict
+from dagtui.engine.judging.json_answer import fitting_answer
 from dagtui.engine.planning.planner import Planner, Proposal
 from dagtui.engine.planning.review import PlanReview
 from dagtui.engine.scope import RunScope
@@ -34,6 +35,7 @@ from dagtui.events import (
 from dagtui.models.protocol import AccountError, ModelError, NoModel
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState
+from dagtui.state.conditions import ended_well, is_deferred
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ class Rounds:
                 scope.state.last_round, decide(failure, scope.state, scope.settings.run), failure.reasoning
             )
             return None
-        return Ending(RunStatus.ACHIEVED, proposal.answer or "There is nothing to do.")
+        answer = await fitting_answer(scope, number, proposal.answer or "There is nothing to do.")
+        return Ending(RunStatus.ACHIEVED, answer)
 
     async def _run_checks(self, round_: RoundState) -> Analysed | None:
         """Run the round's checks. If one fails, that is the round's analysis, which is emitted and given."""
@@ -188,6 +191,11 @@ class Rounds:
     async def _judge(self, round_: RoundState) -> None:
         """Have the round analysed, and decide what follows. With no analysis, the steps' statuses decide."""
         scope = self._scope
+        if any(
+            map(is_deferred, round_.steps.values())
+        ):  # There is nothing to judge until those steps have run.
+            self._follow(round_, Decision.STOP_WAITING, "")
+            return
         if round_.analysis is None:
             await self._run_checks(round_)
         if round_.analysis is None and self._is_judged(round_):
@@ -206,7 +214,7 @@ class Rounds:
             decision = decide(analysis, scope.state, scope.settings.run)
             self._follow(round_, decision, analysis.reasoning)
         else:
-            completed = all(step.status is StepStatus.COMPLETED for step in round_.steps.values())
+            completed = all(map(ended_well, round_.steps.values()))
             by_statuses = Analysed(round_.number, completed, 1.0, "")
             self._follow(round_, decide(by_statuses, scope.state, scope.settings.run), "")
 
@@ -222,7 +230,11 @@ class Rounds:
             return Ending(RunStatus.NOT_ACHIEVED, unachieved_answer(self._scope))
         self._enter(Phase.ANSWERING, round_.number)
         answer = self._verdict.answer(round_) or await achieved_answer(self._scope, round_)
+        answer = await fitting_answer(self._scope, round_.number, answer)
         await self._verdict.keep(round_, answer)
-        return Ending(
-            RunStatus.ACHIEVED, answer if answer.strip() else "Every step completed, with no output."
-        )
+        return Ending(RunStatus.ACHIEVED, answer if answer.strip() else _without_output(round_))
+
+
+def _without_output(round_: RoundState) -> str:
+    completed = all(step.status is StepStatus.COMPLETED for step in round_.steps.values())
+    return f"Every {'step' if completed else 'required step'} completed, with no output."

@@ -1,6 +1,6 @@
 """Exporting a run as a report, events, a plan file or a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import structs
@@ -64,14 +64,37 @@ def _last_graph(run: RunState) -> RoundState:
 
 
 def _as_plan_file(run: RunState) -> Plan:
-    """Give the last round as a plan. Its goal includes the follow-ups that the round was planned for."""
+    """Give the last round as a plan. Its goal includes the follow-ups that the round was planned for.
+
+    The values that its inputs had become their defaults.
+    """
     round_ = _last_plan(run)
-    goal = run.request(round_.follow_ups_heard)
-    steps = tuple(map(_as_file_step, round_.steps.values()))
+    start, written = run.start, {step.id: step for step in run.start.steps}
+    goal = run.request(round_.follow_ups_heard).replace(start.goal, start.written_goal or start.goal, 1)
+    steps = tuple(_unfilled(_as_file_step(s), written.get(s.id), start.inputs) for s in round_.steps.values())
     settings = (run.resumed or run.start).settings.get("run", {})
     planned = run.last_round.planned_checks if run.last_round else ()
     check = tuple(dict.fromkeys([*settings.get("check", ()), *run.start.check, *run.added_checks, *planned]))
-    return Plan(steps=steps, goal=goal if run.start.judged or not steps else None, check=check)
+    return Plan(
+        steps=steps,
+        goal=goal if start.judged or not steps else None,
+        check=check,
+        inputs=tuple(
+            structs.replace(each, default=start.inputs[each.name]) for each in start.declared_inputs
+        ),
+        isolation=start.isolation,
+    )
+
+
+def _unfilled(step: Step, written: Step | None, inputs: Mapping[str, str]) -> Step:
+    """Put `{NAME}` back wherever the step still holds what the plan file's text was filled in to."""
+    if written is None or not inputs:
+        return step
+    from dagtui.plan.inputs import FILLED_FIELDS, filled_step
+
+    filled = filled_step(written, inputs)
+    same = (name for name in FILLED_FIELDS if getattr(step, name) == getattr(filled, name))
+    return structs.replace(step, **{name: getattr(written, name) for name in same})
 
 
 def _as_file_step(step: StepState) -> Step:

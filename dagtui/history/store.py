@@ -217,7 +217,7 @@ class History:
         with self._changing(conversation) as db:
             with database.transaction(db, self._path):
                 for run in self._run_ids(db, conversation):
-                    if self._locks.is_held(run):
+                    if self._locks.is_deferred(run):
                         raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
                     self._locks.clear(run)
                 delete_cached_results(self._folders.result_cache, conversation)
@@ -300,7 +300,7 @@ class History:
 
     def _is_live(self, run: str) -> bool:
         """A run that this process has claimed but not yet resumed is still an interrupted one."""
-        return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_held(run))
+        return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_deferred(run))
 
 
 def _delete_snapshots(folders: Folders, conversation: str) -> None:

@@ -2,10 +2,12 @@
 
 import json
 import re
+from typing import Any
 
 from dagtui.plan.aliases import decode_if_json
 
 _FENCE = re.compile(r"^[ \t]*```[^`\n]*$", re.MULTILINE)
+_ITEM = re.compile(r"\{item(?:\.([^{}\n]+))?\}")
 
 
 def items_of(result: str) -> list[str]:
@@ -23,3 +25,38 @@ def array_in(result: str) -> list[str] | None:
         if isinstance(array := decode_if_json(text), list):
             return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in array]
     return None
+
+
+def object_in(item: str) -> dict[str, Any] | None:
+    return value if isinstance(value := decode_if_json(item), dict) else None
+
+
+def task_for(task: str, item: str) -> str:
+    """Replace `{item}`, and `{item.NAME}` if the item is an object with that field."""
+
+    def replacement(found: re.Match[str]) -> str:
+        text = item if found[1] is None else _field(item, found[1])
+        return found[0] if text is None else text
+
+    return _ITEM.sub(replacement, task)
+
+
+def missing_fields(task: str, item: str) -> list[str]:
+    """Name the fields that a task asks of an item which is an object, and that it lacks."""
+    names = [name for name in _ITEM.findall(task) if name]
+    return [name for name in names if object_in(item) is not None and _field(item, name) is None]
+
+
+def item_title(item: str) -> str:
+    """An object goes by its first text, since its JSON would begin as that of every other item does."""
+    return next((each for each in (object_in(item) or {}).values() if isinstance(each, str) and each), item)
+
+
+def _field(item: str, name: str) -> str | None:
+    """A name with dots, unless a field has that very name, leads into the objects inside the item."""
+    value: Any = object_in(item) or {}
+    for part in [name] if name in value else name.split("."):
+        if not isinstance(value, dict) or part not in value:
+            return None
+        value = value[part]
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

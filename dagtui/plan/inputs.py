@@ -17,6 +17,7 @@ from dagtui.plan.validate import nearest, quoted
 
 S = TypeVar("S", bound=Step)
 
+FILLED_FIELDS = ("title", "task", "confirm", "save", "sources")
 MAX_INPUTS = 200
 # Linux starts no command that has a longer variable than 128 KiB.
 MAX_VALUE_BYTES = 100_000
@@ -25,6 +26,10 @@ _NAME = re.compile(r"\w[\w-]*")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w[\w-]*)\}")
 _VARIABLE = re.compile(r"\$\{?(INPUT_\w+)", re.ASCII)
 _TOP_KEYS = ("goal", "check", "cache", "stoponerror", "isolation", "steps")
+
+
+def variables(values: Mapping[str, str]) -> dict[str, str]:
+    return {variable(name): value for name, value in values.items()}
 
 
 def variable(name: str) -> str:
@@ -80,7 +85,7 @@ def misused_inputs(plan: Plan) -> Iterator[Fault]:
     names = {each.name for each in plan.inputs}
     if not names:
         return
-    variables = set(map(variable, names))
+    declared = set(map(variable, names))
     texts = [("The goal", plan.goal or "")]
     commands = [("The plan's check", each) for each in plan.check]
     for step in plan.steps:
@@ -93,8 +98,8 @@ def misused_inputs(plan: Plan) -> Iterator[Fault]:
         for name in sorted(names.intersection(_PLACEHOLDER.findall(command))):
             where = f"{owner} has {{{name}}} in a command, where it is not replaced."
             yield Fault("INPUT_IN_COMMAND", f'{where} Use "${variable(name)}".')
-        for name in sorted(set(_VARIABLE.findall(command)) - variables):
-            cure = f"Did you mean ${nearest(name, variables)}?"
+        for name in sorted(set(_VARIABLE.findall(command)) - declared):
+            cure = f"Did you mean ${nearest(name, declared)}?"
             yield Fault("UNKNOWN_INPUT", f"{owner} uses ${name}, which is no input's variable. {cure}")
     for owner, text in texts:
         for name in sorted(set(_PLACEHOLDER.findall(text)) - names - {"item"})[:20]:
@@ -150,7 +155,7 @@ def filled_step(step: S, values: Mapping[str, str]) -> S:
         step,
         title=filled(step.title, values),
         task=filled(step.task, values),
-        confirm=step.confirm and filled(step.confirm, values),
+        confirm=step.confirm and (filled(step.confirm, values) or step.confirm),
         save=step.save and filled(step.save, values),
         sources=step.sources and tuple(filled(glob, values) for glob in step.sources),
     )

@@ -1,7 +1,10 @@
 """The schema of a result: reading one as a user wrote it, and finding where a value does not fit it."""
 
 import json
+import math
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +54,31 @@ def read_schema(written: object, folder: Path) -> Schema:
         raise UsageError(f"It is not valid JSON: {reason}.", "Mend it there.") from error
 
 
+def json_in(text: str) -> tuple[str, Any]:
+    """Give the JSON that a text is, or that a code fence or prose surrounds, and its value.
+
+    Raises ValueError. Nothing is repaired, and no part of a broken value is taken for the whole.
+    """
+    text = text.removeprefix("\ufeff").strip()
+    fenced = text.split("```")[1].partition("\n")[2].strip() if text.count("```") == 2 else ""
+    start, end = re.search(r"[{\[]", text), max(text.rfind("}"), text.rfind("]"))
+    spanned = text[start.start() : end + 1] if start else ""
+    *others, last = filter(None, [text, spanned, fenced]) if text else [""]
+    for candidate in others:
+        with suppress(ValueError):
+            return candidate, _strictly(candidate)
+    return last, _strictly(last)
+
+
+def _strictly(text: str) -> Any:
+    def finite(written: str) -> float:
+        if not math.isfinite(number := float(written)):
+            raise ValueError(f"{written[:40]} is not a number that JSON can hold")
+        return number
+
+    return json.loads(text, parse_constant=finite, parse_float=finite)
+
+
 def misfits(value: Any, schema: Schema) -> list[str]:
     """Say where a value breaks the schema, and how. Only the first few places are given."""
     errors = _validator(schema).iter_errors(value)
@@ -89,7 +117,10 @@ def _is_names_and_types(table: Schema) -> bool:
     """Tell the short form from a JSON Schema, though a field may be called `type` or `title`."""
     if list(table) == ["type"] or "$schema" in table or "$ref" in table:
         return False
-    if all(value in TYPES for value in table.values()):
+    if all(
+        each in TYPES or (isinstance(each, list) and len(each) == 1 and each[0] in TYPES)
+        for each in table.values()
+    ):
         return True
     if table.get("type") in ("object", "array"):
         return False
@@ -130,9 +161,10 @@ def _check(schema: Schema) -> None:
     try:
         _validator(schema).check_schema(schema)
     except SchemaError as error:
-        cause = max(error.context or [error], key=lambda each: len(each.absolute_path))
+        is_type = list(error.path)[-1:] == ["type"] and isinstance(error.instance, str)
+        cure = f"The types are {', '.join(TYPES)} and null." if is_type else "Mend it there."
         raise UsageError(
-            f"It is not valid JSON Schema at {cause.json_path}: {one_line(cause.message)}.", "Mend it there."
+            f"It is not valid JSON Schema at {error.json_path}: {one_line(error.message)}.", cure
         ) from error
     root = Resource.from_contents(schema, DRAFT202012)
     keywords = _keywords()

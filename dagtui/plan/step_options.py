@@ -15,6 +15,7 @@ from dagtui.plan.validate import quoted
 
 MAX_RETRIES = 100
 ROW_FORMATS = (".csv", ".jsonl", ".json")
+_NOT_FOR_ROWS = "saves a row for each item, so the name in save must end in .csv, .jsonl or .json."
 
 
 class Defaults(Struct, frozen=True):
@@ -67,6 +68,17 @@ def shared_files(steps: Sequence[Step]) -> Iterator[Fault]:
                 yield Fault("BAD_VALUE", f"{both}. Give each its own file.")
 
 
+def check_saves(steps: Sequence[Step]) -> None:
+    """Raise a UsageError if a name in `save` will not do, now that the inputs are filled in."""
+    for step in steps:
+        if step.save is not None and not step.save.strip():
+            raise UsageError(f"Step {quoted(step.id)} has no name to save to.", "Give that input a value.")
+        if step.for_each and step.save and not step.save.lower().endswith(ROW_FORMATS):
+            raise UsageError(f"Step {quoted(step.id)} {_NOT_FOR_ROWS}", f"It is {quoted(step.save)}.")
+    if fault := next(shared_files(steps), None):
+        raise UsageError(fault.message)
+
+
 def _schema(table: Table, folder: Path) -> Schema | None:
     if (written := table.value("schema")) is None:
         return None
@@ -80,8 +92,9 @@ def _schema(table: Table, folder: Path) -> Schema | None:
 def _contradictions(step: Step) -> Iterator[str]:
     if step.when == "failed" and not (step.dependencies or step.for_each):
         yield 'has when = "failed" and no dependencies, so it would never run. List the steps to watch.'
-    if step.for_each and step.save and not step.save.lower().endswith(ROW_FORMATS):
-        yield "saves a row for each item, so the name in save must end in .csv, .jsonl or .json."
+    # A name that ends in an input is looked at again once that has its value.
+    if step.for_each and step.save and not step.save.lower().endswith((*ROW_FORMATS, "}")):
+        yield _NOT_FOR_ROWS
     for key, text in (("save", step.save), ("confirm", step.confirm)):
         if step.for_each and text and ("{item}" in text or "{item." in text):
             yield f"has {{item}} in {key}, which is for all of its items together. Remove it."

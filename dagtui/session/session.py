@@ -6,11 +6,11 @@ This module is light to import. The engine, the models and the tools are loaded 
 import asyncio
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -36,6 +36,7 @@ from dagtui.session.attempt import RunAttempt
 from dagtui.session.goals import check_message, steps_to_run
 from dagtui.session.listeners import Listeners
 from dagtui.session.recorder import Recorder
+from dagtui.session.run_options import answer_schema, checked_sample, checked_yes, with_inputs
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
 from dagtui.settings.record import changed_keys, for_resume, record
@@ -167,23 +168,57 @@ class Session:
 
                     await asyncio.to_thread(check_plan, command.plan)
                 attachments = (*await self._skill_named_in(command.goal), *command.attachments)
-                self.start(command.goal, attachments=attachments, plan=command.plan)
+                schema = (
+                    await asyncio.to_thread(answer_schema, command.schema, self.workspace)
+                    if command.schema is not None
+                    else None
+                )
+                self.start(
+                    command.goal,
+                    attachments=attachments,
+                    plan=command.plan,
+                    inputs=command.inputs,
+                    yes=command.yes,
+                    sample=command.sample,
+                    schema=schema,
+                )
             case cmd.Steer():
                 attachments = (*await self._skill_named_in(command.text), *command.attachments)
                 self.send(cmd.Steer(command.text, attachments))
             case cmd.ResumeRun():
-                await self.resume(command.run, retry=command.retry, raised_budget=command.raised_budget)
+                await self.resume(
+                    command.run,
+                    retry=command.retry,
+                    raised_budget=command.raised_budget,
+                    yes=command.yes,
+                    sample=command.sample,
+                )
             case cmd.UndoChanges() | cmd.RedoChanges():
                 await self._undo(command)
             case _:
                 self.send(command)
 
     def start(
-        self, goal: str, *, attachments: Sequence[Attachment] = (), plan: Plan | None = None
+        self,
+        goal: str,
+        *,
+        attachments: Sequence[Attachment] = (),
+        plan: Plan | None = None,
+        inputs: Mapping[str, object] | None = None,
+        yes: Sequence[str] = (),
+        sample: int | None = None,
+        schema: dict[str, Any] | str | None = None,
     ) -> asyncio.Task[RunFinished]:
         """Start a run of a goal, or of a plan as it is written. A plan's own goal wins."""
         self._require_idle()
-        state = self._first_state(goal, attachments, plan)
+        start = with_inputs(self._run_started(goal, attachments, plan), plan, inputs or {})
+        start = replace(
+            start,
+            yes=checked_yes(start.steps, yes),
+            sample=checked_sample(sample),
+            schema=answer_schema(schema, self.workspace),
+        )
+        state = first_state(start, self.clock)
         self.runs.append(state)
         attempt = self._begin(state, self.settings)
         self._publish(state, state.start)
@@ -191,7 +226,9 @@ class Session:
 
     async def propose(self, goal: str) -> Plan:
         """Plan a goal. Nothing is run or stored; a direct reply is the plan's `answer`."""
-        journal = Journal(self._first_state(goal, (), None), self.clock, lambda _: None)
+        journal = Journal(
+            first_state(self._run_started(goal, (), None), self.clock), self.clock, lambda _: None
+        )
         proposal = await self._new_attempt(journal, self.settings).run.propose()
         return Plan(
             steps=proposal.steps,
@@ -202,7 +239,13 @@ class Session:
         )
 
     async def resume(
-        self, run: str | None = None, *, retry: cmd.RetryStep | None = None, raised_budget: bool = False
+        self,
+        run: str | None = None,
+        *,
+        retry: cmd.RetryStep | None = None,
+        raised_budget: bool = False,
+        yes: Sequence[str] = (),
+        sample: int | None = None,
     ) -> asyncio.Task[RunFinished]:
         """Go on with a run, as the command `ResumeRun` does, and give its task as `start` does."""
         self._require_idle()
@@ -211,6 +254,7 @@ class Session:
             try:
                 state = await self._claim(run, "resume")
                 self._require_idle()
+                yes, sample = checked_yes(state.start.steps, yes), checked_sample(sample)
                 if retry:
                     check_retry(state, retry)
                 elif not can_resume(state):
@@ -225,7 +269,7 @@ class Session:
             settings = replace(settings, run=doubled(state, settings.run))
         self.runs = [*(other for other in self.runs if other.id != state.id), state]
         attempt = self._begin(state, settings)
-        reopen(attempt.journal, self.with_found(settings), retry)
+        reopen(attempt.journal, self.with_found(settings), retry, tuple(yes), sample)
         return attempt.launch()
 
     def send(self, command: cmd.RunCommand) -> None:
@@ -284,10 +328,10 @@ class Session:
         if self.running:
             raise DagtuiError("A run is in progress.", "Let it finish, or cancel it.")
 
-    def _first_state(self, goal: str, attachments: Sequence[Attachment], plan: Plan | None) -> RunState:
+    def _run_started(self, goal: str, attachments: Sequence[Attachment], plan: Plan | None) -> RunStarted:
         goal = (plan and plan.goal) or goal
         check_message(goal)
-        start = RunStarted(
+        return RunStarted(
             self._new_id(),
             self.conversation,
             goal,
@@ -302,7 +346,6 @@ class Session:
             isolation=plan.isolation if plan else None,
             snapshots=self.settings.tools.snapshots,
         )
-        return first_state(start, self.clock)
 
     def _settings_for(self, state: RunState, present: Settings) -> Settings:
         return for_resume((state.resumed or state.start).settings, present, self._named)

@@ -38,6 +38,10 @@ class Folders(Struct, frozen=True):
         return self.config / "themes"
 
     @property
+    def plans(self) -> Path:
+        return self.config / "plans"
+
+    @property
     def history_file(self) -> Path:
         return self.data / "history.db"
 

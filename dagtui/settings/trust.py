@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from dagtui.settings.folders import Folders
+from dagtui.settings.kept_plans import WORKSPACE_PLANS, plan_files
 from dagtui.settings.saved import edit_workspace, remembered
 from dagtui.settings.skills import home_folder, skill_files
 
@@ -27,7 +28,8 @@ def _digests(workspace: Path) -> dict[str, str]:
     skills = (
         str(path.relative_to(workspace)) for path in skill_files(workspace) if workspace != home_folder()
     )
-    for name in (WORKSPACE_SETTINGS, WORKSPACE_MCP, *skills):
+    plans = (str(path.relative_to(workspace)) for path in plan_files(workspace / WORKSPACE_PLANS))
+    for name in (WORKSPACE_SETTINGS, WORKSPACE_MCP, *skills, *plans):
         if (workspace / name).is_file():
             try:
                 digests[name] = hashlib.sha256((workspace / name).read_bytes()).hexdigest()

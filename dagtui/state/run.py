@@ -113,11 +113,12 @@ class RunState(ChangeLists, Struct):
     earlier_seconds: float = 0.0
     saved: ev.Savings = ev.Savings()
     condensing: ev.Condensing | None = None
+    yes: set[str] = set()
 
     @classmethod
     def begin(cls, start: ev.RunStarted) -> "RunState":
         written = {*start.check, *(step.check for step in start.steps if step.check)}
-        return cls(start, seq=start.seq, time=start.time, users_checks=written)
+        return cls(start, seq=start.seq, time=start.time, users_checks=written, yes=set(start.yes))
 
     @property
     def id(self) -> str:
@@ -203,6 +204,7 @@ class RunState(ChangeLists, Struct):
                 self._apply_model_call(event)
             case ev.RunResumed():
                 self.earlier_seconds, self.resumed = self.elapsed(self.time), event
+                self.yes.update(event.yes)
                 self.mark_interrupted()
                 self.status, self.answer, self.error, self.proof = RunStatus.RUNNING, "", None, None
             case ev.RunFinished():
@@ -221,10 +223,10 @@ class RunState(ChangeLists, Struct):
         for round_ in self.rounds:
             for step in round_.all_steps():
                 step.condensing = None
+                step.questions.clear()
                 if step.status is StepStatus.RUNNING:
                     step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, INTERRUPTED
                     step.checking, step.landing, step.conflicts = None, False, ()
-                    step.questions.clear()
 
     def _settle(self, status: RunStatus) -> None:
         """Give the run this status, and clear what only a live run has: a phase, a draft and questions."""
@@ -312,7 +314,8 @@ class RunState(ChangeLists, Struct):
             return
         match event:
             case ev.QuestionAnswered():
-                if isinstance(asked := self.questions.pop(event.id, None), ev.QuestionAsked) and event.text:
+                asked = self.questions.pop(event.id, None)
+                if isinstance(asked, ev.QuestionAsked) and event.text and not asked.confirm:
                     self.answers.append((asked.question, event.text))
             case ev.StepsAdded():
                 self.steps_added += len(event.steps)

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
 from dagtui.messages import Message
+from dagtui.plan.fanout import item_title, task_for
 from dagtui.plan.model import PlannedStep, Step
 from dagtui.state.changes import ChangeEvent, ChangeLists, in_order
 
@@ -130,6 +131,7 @@ class StepState(ChangeLists, Struct):
     children: list["StepState"] = []
     parent: str | None = None
     item: str | None = None
+    cause: ev.Cause | None = None
     cache_hit: ev.CacheHit | None = None
     cache_miss: str | None = None
     condensing: ev.Condensing | None = None
@@ -234,7 +236,7 @@ class StepState(ChangeLists, Struct):
             case ev.StepCompleted():
                 self.status, self.ended = event.status, event.time
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
-                self.usage, self.checking = event.usage, None
+                self.usage, self.checking, self.cause = event.usage, None, event.cause
                 self.questions.clear()
 
     def withdraw_text(self, retry: ev.Retrying) -> None:
@@ -355,5 +357,5 @@ class StepState(ChangeLists, Struct):
         )
 
     def _child_spec(self, number: int, item: str) -> PlannedStep:
-        task = self.spec.task.replace("{item}", item)
-        return replace(self.spec, id=f"{self.id}[{number}]", title=item, task=task, for_each=None)
+        own = replace(self.spec, for_each=None, when=None, confirm=None, save=None)  # These are the whole's.
+        return replace(own, id=f"{self.id}[{number}]", title=item_title(item), task=task_for(own.task, item))

@@ -11,10 +11,12 @@ from dataclasses import replace
 from typing import Any
 
 from dagtui.errors import DagtuiError
+from dagtui.events import Choice
 from dagtui.redaction import HIDDEN, knows_keys, redact
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.files.file_states import file_state, write_again
+from dagtui.tools.files.saving import save_file
 from dagtui.tools.permissions.policy import PermissionRequest
 from dagtui.tools.scope import CheckCommand, FileState
 from dagtui.tools.shell.checks import authorize_check, run_check
@@ -92,10 +94,21 @@ class Dispatcher:
         return await _result_of(write_again(context, path, before, contents, asking=asking))
 
     async def run_step(
-        self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
+        self,
+        call: str,
+        command: str,
+        *,
+        item: str | None,
+        results: Mapping[str, str],
+        variables: Mapping[str, str] | None = None,
+        stop_on_error: bool = False,
     ) -> ToolResult:
         context = ToolContext("run_command", call, self._attempt)
-        return await _result_of(run_command_step(context, command, item, results))
+        given = {**(variables or {}), **({} if item is None else {"ITEM": item})}
+        return await _result_of(run_command_step(context, command, given, results, stop_on_error))
+
+    async def save(self, path: str, contents: bytes) -> ToolResult:
+        return await _result_of(save_file(ToolContext("write_file", "save", self._attempt), path, contents))
 
     async def authorize_check(self, script: str) -> ToolResult:
         return await _result_of(authorize_check(ToolContext("run_command", "check", self._attempt), script))
@@ -103,8 +116,8 @@ class Dispatcher:
     async def run_check(self, check: CheckCommand) -> ToolResult:
         return await _result_of(run_check(ToolContext("run_command", "check", self._attempt), check))
 
-    async def confirm(self, tool: str, action: str, target: str) -> bool:
-        request = PermissionRequest(tool, action, target)
+    async def confirm(self, tool: str, action: str, target: str, why: str = "", sample: int = 0) -> Choice:
+        request = PermissionRequest(tool, action, target, why=why, sample=sample)
         return await self._attempt.approvals.confirm(self._attempt.scope, request)
 
     async def aclose(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from dagtui.commands import Approve
-from dagtui.events import Listener
+from dagtui.events import Choice, Listener
 from dagtui.settings.schema import Settings, ToolSettings
 from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, CheckCommand, FileState, StepScope
 from dagtui.tools.tool import Tool, ToolResult, ToolSpec
@@ -55,12 +55,20 @@ class StepTools(Protocol):
         """Make a cached change to a file whose digest is `before`, with the permission that `tool` needs."""
 
     async def run_step(
-        self, call: str, command: str, *, item: str | None, results: Mapping[str, str]
+        self,
+        call: str,
+        command: str,
+        *,
+        item: str | None,
+        results: Mapping[str, str],
+        variables: Mapping[str, str] | None = None,
+        stop_on_error: bool = False,
     ) -> ToolResult:
         """Run a command step without asking, unless a deny rule or read-only mode forbids it.
 
         The output is the command's alone, with no notes and no keys hidden. `item` becomes `$ITEM`, and
-        `results`, by step id, become the files in `$DAGTUI_RESULTS`.
+        `results`, by step id, become the files in `$DAGTUI_RESULTS`. With `stop_on_error` it runs with `-e`
+        and `pipefail`, and without, a failed stage of a pipeline is a warning.
         """
 
     async def authorize_check(self, script: str) -> ToolResult:
@@ -69,7 +77,10 @@ class StepTools(Protocol):
     async def run_check(self, check: CheckCommand) -> ToolResult:
         """Run a check with `pipefail` and without asking. One that could not run has no exit code."""
 
-    async def confirm(self, tool: str, action: str, target: str) -> bool:
+    async def save(self, path: str, contents: bytes) -> ToolResult:
+        """Write a step's `save` without asking, unless a deny rule or read-only mode forbids it."""
+
+    async def confirm(self, tool: str, action: str, target: str, why: str = "", sample: int = 0) -> Choice:
         """Put a question of the engine's own in the approval queue. With nobody to ask, the answer is yes."""
 
     async def aclose(self) -> None:

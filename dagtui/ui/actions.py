@@ -64,6 +64,7 @@ CONVERSING = (
     Action("trust", "Trust this workspace's own settings", flow="permissions:trust_workspace"),
     Action("cancel", "Cancel the run"),
     Action("replan_now", "Stop the running steps and re-plan now"),
+    Action("run_plan", "Run a plan file", command="run", argument="NAME", flow="plans:run_plan"),
     Action("resume", "Resume the run", command="resume", flow="runs:resume"),
     Action("diff", "Show the run's file changes", command="diff", flow="changes:show_diff"),
     Action("undo", "Undo the run's file changes", command="undo", flow="changes:undo_run"),
@@ -93,6 +94,7 @@ APPROVING = (
     Action("allow_conversation", "Allow for this conversation", "c"),
     Action("allow_always", "Always allow here", "a"),
     Action("use_sandbox", "Run commands in a sandbox", "s"),
+    Action("try_sample", "Try a few of a fan-out's items first", "t"),
     Action("refuse", "Refuse", "n"),
 )
 BROWSING = (

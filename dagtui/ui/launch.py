@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import signal
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from dagtui.events import Event
 from dagtui.plan.model import Plan
@@ -17,14 +17,20 @@ if TYPE_CHECKING:
     from dagtui.ui.app import DagtuiApp
 
 
-def run_app(session: "Session", *, goal: str | None = None, plan: Plan | None = None) -> int:
+def run_app(
+    session: "Session",
+    *,
+    goal: str | None = None,
+    plan: Plan | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> int:
     """Run the app, close the session, and give the exit status: 128 + the signal, if one ended the app."""
     gc.disable()  # What is made before the first paint lives on, so collecting until then only costs time.
     from dagtui.ui.app import DagtuiApp
     from dagtui.ui.screens.conversation import ConversationScreen
 
     def make_screen() -> ConversationScreen:
-        return ConversationScreen(session, goal=goal, plan=plan)
+        return ConversationScreen(session, goal=goal, plan=plan, options=options)
 
     return _run(DagtuiApp(make_screen, session.settings, session.sources.folders), session.aclose)
 

@@ -81,7 +81,7 @@ def test_a_word_that_is_no_command_is_the_apps_goal(command, monkeypatch, argume
     opened = []
     monkeypatch.setattr(app, "open_app", lambda *given, continuing: opened.append(given))
     command(*arguments)
-    [(invocation, goal, _)] = opened
+    [(invocation, goal, *_)] = opened
     assert (goal, invocation.overrides) == (words, overrides)
 
 

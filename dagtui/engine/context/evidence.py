@@ -8,6 +8,7 @@ from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
 from dagtui.state.changes import ChangeEvent, note_on, summarise
+from dagtui.state.conditions import ended_well
 from dagtui.text import one_line, printable
 
 CALLS_LISTED = 40
@@ -25,7 +26,8 @@ def leaves(steps: Iterable[StepState]) -> list[StepState]:
 def heading(step: StepState, task_characters: int = 500) -> str:
     task = one_line(step.spec.task or step.spec.run or "", task_characters, clean=printable)
     item = f" [{one_line(step.item, 100)}]" if step.item is not None and step.item not in task else ""
-    return f"Step {step.id} ({step.status}): {task}{item}"
+    excuse = ", which the plan allows" if step.status is not StepStatus.COMPLETED and ended_well(step) else ""
+    return f"Step {step.id} ({step.status}{excuse}): {task}{item}"
 
 
 def outcome(step: StepState) -> str:

@@ -16,6 +16,7 @@ from dagtui.engine.prompts.truncation import (
     without_middle,
 )
 from dagtui.engine.scope import RunScope
+from dagtui.engine.shaping import schema_prompt
 from dagtui.engine.surroundings.instructions import Instructions
 from dagtui.events import Attachment
 from dagtui.messages import Image
@@ -109,11 +110,13 @@ def of_run(scope: RunScope) -> dict[str, Section]:
 
 
 def goal(scope: RunScope) -> str:
-    """Give the goal, its follow-ups, the user's answers to steps' questions, and the user's checks."""
+    """Give the goal, its follow-ups, the user's answers to steps' questions, their checks and schema."""
     answers = (answered(asked, answer) for asked, answer in scope.state.answers)
     checks = [f"- {check}" for check in scope.users_checks]
     checked = "\n".join([prompt("run_checks"), *checks]) if checks else ""
-    return paragraphs(f"Goal: {scope.request}", *answers, checked)
+    schema = scope.state.start.schema
+    shape = schema_prompt("run_schema", schema) if schema else ""
+    return paragraphs(f"Goal: {scope.request}", *answers, checked, shape)
 
 
 def answered(question: str, answer: str) -> str:

@@ -18,6 +18,7 @@ from dagtui.models.structured import ask_structured
 from dagtui.models.tokens import estimate_request
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.state.conditions import ended_well
 from dagtui.tools.protocol import ToolSpec
 
 MANY_STEPS = 20
@@ -92,7 +93,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
 
 def _objection(state: RunState, round_: RoundState) -> str:
     """Say what keeps a round from being achieved, whatever a model makes of it."""
-    unfinished = [step for step in round_.steps.values() if step.status is not StepStatus.COMPLETED]
+    unfinished = [step for step in round_.steps.values() if not ended_well(step)]
     if state.runs_plan_file(round_) and unfinished:
         return f"Step {unfinished[0].id} did not complete, and a plan file needs all of its steps."
     return ""

@@ -12,18 +12,22 @@ from dagtui.engine.prompts.language import KOREAN
 from dagtui.engine.prompts.truncation import cut
 from dagtui.engine.reruns import ended_by_itself
 from dagtui.engine.scope import RunScope
+from dagtui.engine.shaping import complete_constrained, schema_prompt
 from dagtui.events import AnswerDelta, AnswerReset, Decision, StepStatus, Warned
+from dagtui.figures import counted
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, Request
 from dagtui.models.tokens import estimate
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
+from dagtui.state.conditions import is_deferred
 from dagtui.text import one_line
 
 NOTHING_ACHIEVED = "(goal not achieved)"
 FAILURES_LISTED = 10
 _RULE = "\n\n---\n\n"
 _NOT_ACHIEVED = {False: "**The goal was not achieved.**", True: "**목표를 달성하지 못했습니다.**"}
+_WAITING = {False: "**The run stopped to wait for you.**", True: "**실행을 멈추고 사용자를 기다립니다.**"}
 _MORE_FAILURES = {False: "and {:,} more", True: "외 {:,}개"}
 _SOURCES = {False: "Sources", True: "출처"}
 _WHY_NO_MORE = {
@@ -41,6 +45,8 @@ async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
         answer = result
     else:
         answer = await _streamed(scope, round_)
+    if scope.state.start.schema:
+        return answer
     uncited = [source for source in evidence.sources(steps) if source not in answer]
     listed = section(_SOURCES[scope.language == KOREAN], "\n".join(f"- <{source}>" for source in uncited))
     return paragraphs(answer, listed)
@@ -54,6 +60,8 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
         # The goal was achieved, and the run ended before its answer was written out.
         short = round_.analysis.final_answer if round_.analysis else ""
         return _RULE.join(filter(None, [paragraphs(why, short), _under_ids(steps)]))
+    if round_ and not why and round_.decision is Decision.STOP_WAITING:
+        return _while_waiting(steps, korean)
     if round_ and not why:
         no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
         why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""
@@ -61,6 +69,9 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
         step for step in evidence.leaves(steps) if ended_by_itself(step) and (step.error or "") not in why
     ]
     failures = "\n".join(map(_failure, failed[:FAILURES_LISTED]))
+
+    failed = [step for step in _failures(steps) if (step.error or "") not in why]
+    failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
     if (unlisted := len(failed) - FAILURES_LISTED) > 0:
         failures += f"\n- {_MORE_FAILURES[korean].format(unlisted)}"
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
@@ -74,11 +85,31 @@ def _failure(step: StepState) -> str:
     return f"- `{step.id}`{item}: {one_line(step.error or '', 400)}"
 
 
+def _failures(steps: list[StepState]) -> list[StepState]:
+    """A fan-out's items stand for it, unless it failed to save them. Optional steps come last."""
+    unsaved = [step for step in steps if step.children and step.cause == "save"]
+    return unsaved + sorted(
+        filter(ended_by_itself, evidence.leaves(steps)), key=lambda step: step.spec.optional
+    )
+
+
+def _while_waiting(steps: list[StepState], korean: bool) -> str:
+    """Say what waits for the user and what has failed, then give the latest results: a sample's, for one."""
+    notable = [step for step in steps if is_deferred(step) and not step.blocked_by]
+    notable += _failures(steps)
+    lines = list(map(_failure, notable[:FAILURES_LISTED]))
+    if (unlisted := len(notable) - len(lines)) > 0:
+        lines.append(f"- {_MORE_FAILURES[korean].format(unlisted)}")
+    opening = paragraphs(_WAITING[korean], "\n".join(lines))
+    return _RULE.join(filter(None, [opening, _under_ids(_final_steps(steps))]))
+
+
 async def _streamed(scope: RunScope, round_: RoundState) -> str:
     assert round_.analysis
     analysis, steps = round_.analysis, list(round_.steps.values())
     system = (await scope.calls.profile(SMART)).prompt("answer", language=scope.language)
     reader = Reader(round_.number, None, SMART, f"Write the answer to this goal: {scope.request}")
+    schema = scope.state.start.schema
     sources = "\n".join(evidence.sources(steps))
     shared = sections.of_run(scope)
     parts = {
@@ -90,12 +121,19 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
             lambda tokens: section("Review of the results", cut(analysis.reasoning, tokens)), 1 / 8
         ),
         # With no request at the end, a small model carries the record on, headings and all.
-        "request": fixed(prompt("answer_now", language=scope.language)),
+        "request": fixed(
+            schema_prompt("answer_as_json", schema)
+            if schema
+            else prompt("answer_now", language=scope.language)
+        ),
     }
 
     async def call(budget: int) -> Message:
         given = await compose(list(parts), parts, budget - estimate(system) - 96)
         request = Request("answer", SMART, (Message.of("system", system), Message.of("user", given)))
+        if schema:  # It is not streamed, since it may yet have to be mended.
+            reporter = Reporter(scope.journal, round_.number, "answer", SMART)
+            return await complete_constrained(scope.calls, request, schema, reporter)
         return await scope.calls.complete(request, _Streamer(scope.journal, round_.number, "answer", SMART))
 
     try:
@@ -110,9 +148,19 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
 
 
 def _final_results(steps: list[StepState]) -> str:
-    needed = {name for step in steps for name in step.spec.dependencies}
-    final = evidence.leaves(step for step in steps if step.id not in needed)
-    return (final[0].result or "").strip("\n") if len(final) == 1 else _under_ids(final)
+    """A fan-out that saved its rows is only named, since its results are in that file."""
+    last = _final_steps(steps)
+    tables = [step for step in last if step.fans_out and step.spec.save]
+    saved = [f"Saved {counted(len(step.children), 'row')} to {step.spec.save}." for step in tables]
+    final = evidence.leaves(step for step in last if not (step.fans_out and step.spec.save))
+    return paragraphs((final[0].result or "").strip("\n") if len(final) == 1 else _under_ids(final), *saved)
+
+
+def _final_steps(steps: list[StepState]) -> list[StepState]:
+    """Give the steps that have results, and that no other such step depends on."""
+    given = [step for step in steps if step.status is StepStatus.COMPLETED or step.children]
+    needed = {name for step in given for name in step.spec.dependencies}
+    return [step for step in given if step.id not in needed]
 
 
 def _under_ids(steps: list[StepState]) -> str:

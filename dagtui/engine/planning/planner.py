@@ -18,6 +18,7 @@ from dagtui.engine.steps.tools.read_result import ReadResult
 from dagtui.errors import UsageError
 from dagtui.events import PlanDrafted, StepStatus
 from dagtui.plan.graph import placed
+from dagtui.plan.inputs import filled_step
 from dagtui.plan.merge import Merged, merge
 from dagtui.plan.model import Fault, Plan, PlannedStep, Step
 from dagtui.plan.validate import DISCONNECTED_NODE, FATAL, drawable, find_faults, mend
@@ -50,9 +51,10 @@ class Planner:
         if (draft := state.unreviewed) and all(each.seq < draft.seq for each in state.follow_ups):
             return Proposal(draft.steps, draft.warnings, check=draft.check)  # It was left under review.
         if state.last_round is None and state.start.from_file:
+            steps = [filled_step(step, state.start.inputs) for step in state.start.steps]
             if not state.follow_ups:
-                return as_written(state.start.steps, state.start.warnings)
-            held = held or state.start.steps
+                return as_written(steps, state.start.warnings)
+            held = held or steps
         if state.last_round is not None or state.follow_ups or planner == "llm":
             return await self._plan_by_model(held_note(held) if held else "")
         if planner == "rules":

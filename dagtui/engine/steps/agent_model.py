@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from dagtui.engine.agent.compaction import ContextWindow
 from dagtui.engine.conversation.summary import summarise
 from dagtui.engine.model_calls import OVERFLOW_RETRIES, Reporter
+from dagtui.engine.shaping import complete_constrained
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.events import StepText
 from dagtui.messages import Message
 from dagtui.models.protocol import ContextOverflow, Request
 from dagtui.models.tokens import estimate_request
+from dagtui.plan.schemas import Schema
 from dagtui.settings.schema import FAST
 from dagtui.tools.protocol import ToolSpec
 
@@ -33,13 +35,18 @@ class AgentModel:
         self._attempt, self._role, self._tools = attempt, role, tools
         self._budget, self._brief = budget, brief
 
-    async def reply(self, context: ContextWindow, *, tools_allowed: bool = True) -> Message:
+    async def reply(
+        self, context: ContextWindow, *, tools_allowed: bool = True, schema: Schema | None = None
+    ) -> Message:
         calls, name, overflows = self._attempt.scope.calls, f"step:{self._attempt.step.id}", 0
         while True:
             await context.fit(self._budget, self._summarise)
             request = Request(name, self._role, context.messages, self._tools, tools_allowed=tools_allowed)
+            reporter = _StepReporter(self._attempt, name, self._role)
             try:
-                return await calls.complete(request, _StepReporter(self._attempt, name, self._role))
+                if schema:
+                    return await complete_constrained(calls, request, schema, reporter)
+                return await calls.complete(request, reporter)
             except ContextOverflow:
                 if (overflows := overflows + 1) > OVERFLOW_RETRIES:
                     raise

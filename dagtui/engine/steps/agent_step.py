@@ -16,6 +16,7 @@ from dagtui.engine.steps.agent_tools import AgentTools, offered_tools
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.briefing import brief
 from dagtui.engine.steps.named_files import read_named_files
+from dagtui.engine.steps.result_schema import ResultSchema
 from dagtui.engine.steps.reviews import REVIEWS
 from dagtui.engine.steps.step_check import StepCheck
 from dagtui.engine.steps.supervisor import StepSupervisor
@@ -65,7 +66,7 @@ class AgentStep:
 
     async def work(self) -> str:
         attempt, context = self._attempt, ContextWindow(self._stored, self)
-        model = AgentModel(attempt, self._role, self._specs, self._budget, self._brief)
+        model = ResultSchema(attempt, AgentModel(attempt, self._role, self._specs, self._budget, self._brief))
         room = self._budget - sum(map(estimate_message, self._opening))
         dispatcher = attempt.scope.tools.for_step(
             await self._scope(room), self._own_tools, attempt.member.tools
@@ -78,6 +79,7 @@ class AgentStep:
                 await self._begin(context, tools, room)
             reviews = [
                 *(REVIEWS[name](attempt) for name in self._profile.reviews),
+                model,
                 StepCheck(attempt, dispatcher),
             ]
             agent = Agent(context, model, tools, StepSupervisor(attempt, reviews, self._follow_ups_heard))

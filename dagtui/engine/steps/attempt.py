@@ -9,7 +9,7 @@ from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.engine.steps.trace import Trace
-from dagtui.events import Event, StepStarted
+from dagtui.events import Cause, Event, StepStarted
 from dagtui.settings.schema import Agent
 from dagtui.state import RoundState, StepState
 
@@ -70,6 +70,14 @@ class Worker(Protocol):
 class StepFailed(Exception):
     """The step cannot give a result. It may still have some `output`, as a command that failed does."""
 
-    def __init__(self, reason: str, output: str | None = None) -> None:
+    def __init__(self, reason: str, output: str | None = None, cause: Cause | None = None) -> None:
         super().__init__(reason)
-        self.output = output
+        self.output, self.cause = output, cause
+
+
+class StepSkipped(Exception):
+    """The step is not to start."""
+
+    def __init__(self, reason: str, cause: Cause) -> None:
+        super().__init__(reason)
+        self.cause = cause

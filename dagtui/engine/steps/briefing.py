@@ -8,6 +8,7 @@ from dagtui.engine.context.sections import Section, compose, fixed, shortened
 from dagtui.engine.prompts import paragraphs, prompt
 from dagtui.engine.prompts.profiles import Profile
 from dagtui.engine.prompts.truncation import cut
+from dagtui.engine.shaping import schema_prompt
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
@@ -67,6 +68,10 @@ def _task(step: StepState, tools: list[str]) -> str:
         lines.append(f"Item: {step.item}")
     if spec.tool_hint:
         lines.append(f"{'Suggested tool' if spec.tool_hint in tools else 'Hint'}: {spec.tool_hint}")
+    if spec.retries and step.earlier and (error := step.earlier[-1].error):
+        lines.append(prompt("step_retried", error=one_line(error, 600)))
+    if spec.schema:
+        lines.append(schema_prompt("step_schema", spec.schema))
     if spec.check:
         lines.append(prompt("step_check", command=spec.check))
     return "\n".join(lines)
@@ -74,6 +79,8 @@ def _task(step: StepState, tools: list[str]) -> str:
 
 def _audience(attempt: Attempt) -> str:
     """Say who will read the step's result."""
+    if attempt.step.spec.schema:
+        return ""
     if attempt.lists_items:
         return prompt("full/audience_list")
     if attempt.scheduler.dependents(attempt.step):

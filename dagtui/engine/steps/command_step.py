@@ -2,9 +2,12 @@
 
 from contextlib import aclosing
 
+from dagtui.engine.shaping import shaped
 from dagtui.engine.steps.attempt import Attempt, StepFailed
+from dagtui.engine.steps.result_schema import misfit_reason
 from dagtui.engine.steps.step_check import StepCheck
-from dagtui.events import StepIterated, StepStarted, ToolStarted, Warned
+from dagtui.events import StepIterated, StepStarted, StepStatus, ToolStarted, Warned
+from dagtui.plan.inputs import variables
 from dagtui.redaction import HIDDEN, redact
 from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope, StepTools
@@ -23,7 +26,9 @@ class CommandStep:
 
     async def work(self) -> str:
         number, step = self._round.number, self._step
-        if self._scope.state.resumed and HIDDEN in self._command + (step.item or ""):
+        if self._scope.state.resumed and HIDDEN in "".join(
+            [self._command, step.item or "", *self._scope.state.start.inputs.values()]
+        ):
             raise StepFailed(
                 "The command held a key, which the history does not store and which is not set now. "
                 "Set the key as it was and resume again, or edit the step."
@@ -36,7 +41,7 @@ class CommandStep:
             exact_changes=step.spec.cache and step.spec.sources is not None,
         )
         async with aclosing(self._scope.tools.for_step(limits)) as tools:
-            output = await self._run(tools)
+            output = await self._shaped(await self._run(tools))
             check = StepCheck(self._attempt, tools)
             if await check.failed_check(output):
                 raise StepFailed(check.failure or "", output)
@@ -48,7 +53,14 @@ class CommandStep:
         confined = await tools.is_confined("run_command", arguments)
         emit(ToolStarted(number, step.id, "1", "run_command", arguments, confined))
         await self._scope.journal.saved()
-        ran = await tools.run_step("1", self._command, item=step.item, results=self._results())
+        ran = await tools.run_step(
+            "1",
+            self._command,
+            item=step.item,
+            results=self._results(),
+            variables=self._variables(),
+            stop_on_error=step.spec.stop_on_error,
+        )
         hidden = redact(ran.output)  # Keys are hidden before any cut, which could leave half of one.
         note = f"\n{_FAILED_CONFINED}" if ran.confined and ran.failed else ""
         shown = hidden[-RESULT_LIMIT:] + note
@@ -75,6 +87,21 @@ class CommandStep:
             self._report_cut(ran.output)
         return ran.output
 
+    async def _shaped(self, output: str) -> str:
+        if self._step.spec.schema is None:
+            return output
+        if (result := await shaped(output, self._step.spec.schema)).faults:
+            raise StepFailed(misfit_reason(result.faults), output)
+        return result.text
+
+    def _variables(self) -> dict[str, str]:
+        """A variable holds at most 128 KiB, so `$DAGTUI_FAILED` names a fan-out and not each of its items."""
+        given = (self._round.steps[name] for name in self._step.spec.dependencies)
+        failed = (
+            each.id for each in given if each.status is not StepStatus.COMPLETED and each.cause != "when"
+        )
+        return {**variables(self._scope.state.start.inputs), "DAGTUI_FAILED": "\n".join(failed)}
+
     def _results(self) -> dict[str, str]:
         """Give the results that the command finds in `$DAGTUI_RESULTS`, by step id.
 
@@ -83,8 +110,9 @@ class CommandStep:
         """
         given = [self._round.steps[name] for name in self._step.spec.dependencies]
         if not self._step.parent:
-            given += [child for dependency in given for child in dependency.children]
-        return {each.id: each.result or "" for each in given}
+            children = (child for dependency in given for child in dependency.children)
+            given += [child for child in children if child.status is StepStatus.COMPLETED]
+        return {each.id: each.result or each.error or "" for each in given}
 
     def _report_cut(self, output: str) -> None:
         step = self._step

@@ -17,20 +17,23 @@ from dagtui.engine.budget import OverBudget, require_budget
 from dagtui.engine.reruns import STOPPED, invalidated, reset_for_retry
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.agent_step import AgentStep
-from dagtui.engine.steps.attempt import Attempt, StepFailed, Worker
+from dagtui.engine.steps.attempt import Attempt, StepFailed, StepSkipped, Worker
 from dagtui.engine.steps.cache.step_cache import StepCache
 from dagtui.engine.steps.command_step import CommandStep
-from dagtui.engine.steps.fan_out import FanOut, outcome_of_children
+from dagtui.engine.steps.fan_out import FanOut, conclude
 from dagtui.engine.steps.growth import joining
+from dagtui.engine.steps.options import carry_out
 from dagtui.engine.steps.ready_queue import ReadySteps
+from dagtui.engine.steps.saving import save_rows
 from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.team import Team
 from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.engine.steps.trace import Trace
 from dagtui.errors import DagtuiError
-from dagtui.events import StepCompleted, StepsAdded, StepStatus
+from dagtui.events import Cause, StepCompleted, StepsAdded, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
 from dagtui.state import RoundState, StepState
+from dagtui.state.conditions import skip_after
 
 CHANGED_REQUIREMENTS = "Skipped — user changed requirements"
 RUNNING_AGAIN = "Stopped to run again"
@@ -51,6 +54,8 @@ class Executor:
         self._stopping: dict[str, tuple[StepStatus, str]] = {}
         # For each fan-out that is under way, the children that have not ended.
         self._open_children: dict[str, set[str]] = {}
+        # The fan-outs whose children have all ended, and whose task is now saving their rows.
+        self._saving: set[str] = set()
         self._retries: deque[RetryStep] = deque()
         self._agents_in_order = asyncio.Lock()
         self._changed, self._released = asyncio.Event(), asyncio.Event()
@@ -134,7 +139,10 @@ class Executor:
                 continue
             self.slots.take(step.id)
             assignee = self._team.take(step) if step.is_agent else None
-            task = self._tasks[step.id] = asyncio.create_task(self._attempt(step, assignee))
+            work = carry_out(
+                self._scope, self._round, step, self.slots, partial(self._attempt, step, assignee)
+            )
+            task = self._tasks[step.id] = asyncio.create_task(work)
             task.add_done_callback(partial(self._attempt_ended, step, assignee))
 
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
@@ -142,7 +150,13 @@ class Executor:
         scope = self._scope
         trace = Trace(scope.survey) if step.spec.cache and not step.fans_out else None
         attempt = Attempt(
-            scope, self._round, step, StepTimeout(scope.settings.run.step_timeout), self, assignee, trace
+            scope,
+            self._round,
+            step,
+            StepTimeout(scope.settings.run.step_timeout, step.spec.timeout),
+            self,
+            assignee,
+            trace,
         )
         cache = StepCache(attempt)
         if (result := await cache.reuse()) is None:
@@ -181,18 +195,24 @@ class Executor:
         self._team.release(assignee)
         self.slots.release(step.id)
         stopping = self._stopping.pop(step.id, None)
+        saved = step.id in self._saving
+        self._saving.discard(step.id)
         if task.cancelled() or (stopping and step.fans_out and not task.exception()):
             status, reason = stopping or (StepStatus.CANCELLED, "Cancelled")
             self._end(step, status, error=reason)
             return
         match error := task.exception():
+            case None if saved:
+                self._end(step, *conclude(self._scope, self._round, step))
             case None if step.fans_out:
                 self._open_fan_out(step)
             case None:
                 self._add_proposed_steps(step)
                 self._end(step, StepStatus.COMPLETED, task.result())
             case StepFailed():
-                self._end(step, StepStatus.FAILED, error.output, str(error))
+                self._end(step, StepStatus.FAILED, error.output, str(error), error.cause)
+            case StepSkipped():
+                self._end(step, StepStatus.SKIPPED, None, str(error), error.cause)
             case OverBudget():
                 self._fault = self._fault or error
                 self._end(step, StepStatus.CANCELLED, error=error.cause)
@@ -222,10 +242,15 @@ class Executor:
                 self._halt(step, StepStatus.CANCELLED, reason)
 
     def _end(
-        self, step: StepState, status: StepStatus, result: str | None = None, error: str | None = None
+        self,
+        step: StepState,
+        status: StepStatus,
+        result: str | None = None,
+        error: str | None = None,
+        cause: Cause | None = None,
     ) -> None:
         """Report a step's end, and release or skip the steps that were waiting for it."""
-        self._report(step, status, result, error)
+        self._report(step, status, result, error, None, cause)
         self._changed.set()
         if step.parent:
             self._child_ended(step.parent, step.id)
@@ -241,27 +266,32 @@ class Executor:
         result: str | None,
         error: str | None,
         blocked_by: str | None = None,
+        cause: Cause | None = None,
     ) -> None:
         """Emit `completed` for the step."""
         number, emit = self._round.number, self._scope.journal.emit
         for child in step.children:  # A fan-out may end before it has queued its children.
             if not child.finished:
                 ended = StepStatus.SKIPPED if status is StepStatus.FAILED else status
-                emit(StepCompleted(number, child.id, ended, None, error, blocked_by))
+                emit(StepCompleted(number, child.id, ended, None, error, blocked_by, cause=cause))
         usage, cached = step.usage_with_children(), step.cached and status is StepStatus.COMPLETED
         if not (cached and step.parent):
             self._scope.cache.forget_shared()
-        emit(StepCompleted(number, step.id, status, result, error, blocked_by, usage, cached=cached))
+        emit(
+            StepCompleted(
+                number, step.id, status, result, error, blocked_by, usage, cached=cached, cause=cause
+            )
+        )
 
     def _skip_dependents(self, origin: StepState) -> None:
-        """Skip every waiting step that depends, directly or not, on a step that did not complete."""
+        """Of the steps that wait for one which did not complete, skip those it blocks, and free the rest."""
         blockers = deque([origin])
         while blockers:
             blocker = blockers.popleft()
-            for step in self._ready.dependents(blocker):
+            skip = skip_after(blocker)
+            for step in self._ready.release_dependents(blocker):
                 if step.status is StepStatus.PENDING:
-                    error = f"Skipped — {blocker.id} did not complete"
-                    self._report(step, StepStatus.SKIPPED, None, error, blocker.id)
+                    self._report(step, StepStatus.SKIPPED, None, skip.error, blocker.id, skip.cause)
                     blockers.append(step)
 
     def _skip_blocked(self) -> None:
@@ -284,9 +314,16 @@ class Executor:
         if (still_open := self._open_children.get(parent)) is None or self._closing or self._fault:
             return
         still_open.discard(child or "")
-        if not still_open:
-            del self._open_children[parent]
-            self._end(self._round.steps[parent], *outcome_of_children(self._round.steps[parent]))
+        if still_open:
+            return
+        del self._open_children[parent]
+        step = self._round.steps[parent]
+        if step.spec.save and not self._skipping:
+            self._saving.add(parent)
+            task = self._tasks[parent] = asyncio.create_task(save_rows(self._scope, self._round, step))
+            task.add_done_callback(partial(self._attempt_ended, step, None))
+        else:
+            self._end(step, *conclude(self._scope, self._round, step))
 
     def _add_proposed_steps(self, caller: StepState) -> None:
         if caller.progress.proposed:
@@ -301,7 +338,7 @@ class Executor:
 
     def _apply_retries(self) -> None:
         """Stop what each retry invalidates, and reset it once it has stopped."""
-        while self._retries and not self._fault:
+        while self._retries and not (self._fault or self._saving):
             retry = self._retries[0]
             if self._round.find(retry.step) is not None:
                 for step in invalidated(self._round, retry):

@@ -15,9 +15,11 @@ IDLE_SECONDS = 600.0
 class StepTimeout:
     """With a `limit`, the whole step must end within it. With none, it times out only while idle."""
 
-    def __init__(self, limit: float | None) -> None:
-        self._limit = limit
-        self._left = limit or IDLE_SECONDS
+    def __init__(self, limit: float | None, own_limit: float | None = None) -> None:
+        """A plan file's step may have its `own_limit`, which wins over that of the settings."""
+        self._limit = own_limit or limit
+        self._set_by = "the step's timeout" if own_limit else "step_timeout"
+        self._left = self._limit or IDLE_SECONDS
         self._pauses = 0
         self._timeout: asyncio.Timeout | None = None
         self._next_tick: asyncio.TimerHandle | None = None
@@ -26,7 +28,7 @@ class StepTimeout:
     @property
     def reason(self) -> str:
         if self._limit:
-            return f"Timed out after {figures.duration(self._limit)} (step_timeout)."
+            return f"Timed out after {figures.duration(self._limit)} ({self._set_by})."
         return (
             f"Timed out: no model turn or tool call ended in {figures.duration(IDLE_SECONDS)}. "
             "Set step_timeout to allow longer."

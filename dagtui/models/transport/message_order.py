@@ -18,11 +18,12 @@ _ACKNOWLEDGEMENT = "I have the results."
 
 def arrange(request: Request, endpoint: Endpoint) -> list[Message]:
     messages = list(_with_every_call_answered(request.messages))
+    defines_tools = request.tools and request.form is not Form.JSON
     if Quirk.NO_TOOLS in endpoint.quirks and request.tools and request.form is Form.FREE:
         tools = "\n".join(to_json(definition(tool)) for tool in request.tools)
         messages = [Message.of("system", TOOLS_AS_TEXT.substitute(tools=tools)), *map(_as_prose, messages)]
     # Several providers refuse earlier tool calls in a request that defines no tools.
-    elif Quirk.CALLS_AS_TEXT in endpoint.quirks or (not request.tools and any(m.answers for m in messages)):
+    elif Quirk.CALLS_AS_TEXT in endpoint.quirks or (not defines_tools and any(m.answers for m in messages)):
         messages = list(map(_as_prose, messages))
     if endpoint.provider != "anthropic":
         messages = list(_with_images_after_results(messages))

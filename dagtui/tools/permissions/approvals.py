@@ -86,12 +86,14 @@ class Approvals:
             reason = f"Their reason: {answer.reason}" if answer.reason else "Do not try it again."
             raise DagtuiError("The user refused this.", reason)
 
-    async def confirm(self, scope: StepScope, request: PermissionRequest) -> bool:
-        return not self.interactive or (await self._ask(scope, request, [])).choice is not Choice.REFUSE
+    async def confirm(self, scope: StepScope, request: PermissionRequest) -> Choice:
+        return (await self._ask(scope, request, [])).choice if self.interactive else Choice.ONCE
 
     def answer(self, approve: Approve) -> None:
         if (question := self._waiting.get(approve.id)) is None:
             raise DagtuiError("That question is no longer waiting.")
+        if approve.choice is Choice.SAMPLE and not question.asked.sample:
+            raise DagtuiError("That question offers no sample.")
         if approve.choice is Choice.RUN:
             self._for_run += question.asked.rules
         elif approve.choice is Choice.CONVERSATION:
@@ -117,6 +119,7 @@ class Approvals:
             why=_why(request, unmet),
             rules=_rules(unmet),
             offers_sandbox=request.offers_sandbox,
+            sample=request.sample,
         )
         question = _Question(asked, tuple(unmet), asyncio.get_running_loop().create_future())
         self._waiting[asked.id] = question

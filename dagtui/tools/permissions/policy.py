@@ -72,6 +72,7 @@ class PermissionRequest:
     """All that one call needs. The user sees it as "<step> wants to <action>: <target>", with the diff.
 
     `why` explains the question. `offers_sandbox` says that the sandbox mode works here and could be chosen.
+    A fan-out offers to try a `sample` of so many items first.
     """
 
     tool: str
@@ -81,6 +82,7 @@ class PermissionRequest:
     diff: str = ""
     why: str = ""
     offers_sandbox: bool = False
+    sample: int = 0
 
 
 def exact_rule(tool: str, subject: str) -> str:

@@ -11,6 +11,7 @@ from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RunState, StepState, ToolUse
 from dagtui.state.changes import ChangeSummary, summarise
+from dagtui.state.conditions import excused_failures
 from dagtui.text import one_line
 from dagtui.ui.chat.entries import Entry, Line, Span
 
@@ -31,6 +32,7 @@ _CHOICES = {
     Choice.RUN: "Allowed for this run",
     Choice.CONVERSATION: "Allowed for this conversation",
     Choice.ALWAYS: "Always allowed",
+    Choice.SAMPLE: "Trying a few first",
     Choice.REFUSE: "Refused",
 }
 _VERDICTS: dict[RunStatus, tuple[Span, str]] = {
@@ -114,7 +116,8 @@ class Narrator:
             return
         took = [(figures.duration(run.elapsed(run.time)), "muted")]
         spent = f"{figures.tokens(run.usage.tokens)} · {figures.cost(run.usage.cost)}"
-        self._add(Line(verdict, mark[1], mark, took, spent if run.usage.tokens else "", gap=True))
+        detail = " · ".join(filter(None, [spent if run.usage.tokens else "", excused_failures(run)]))
+        self._add(Line(verdict, mark[1], mark, took, detail, gap=True))
 
     @staticmethod
     def _worth_showing(run: RunState) -> bool:
@@ -154,7 +157,13 @@ class Narrator:
         steps = [step for name in event.steps if (step := run.step(event.round, name))]
         if event.continued:
             steps = [step for step in steps if step.earlier and step.id not in event.continued]
-        if steps:
+        if steps and event.retry:
+            self._note(
+                "step",
+                "tried again",
+                f"{steps[0].spec.label}: retry {event.retry} of {steps[0].spec.retries}",
+            )
+        elif steps:
             others = f" and {counted(len(steps) - 1, 'other step')}" if steps[1:] else ""
             self._add(Line(f"Running {steps[0].spec.label}{others} again."))
 
@@ -169,6 +178,10 @@ class Narrator:
 
     def _tell_of_step(self, event: ev.StepEvent, step: StepState, run: RunState) -> None:
         match event:
+            case ev.StepCompleted(status=StepStatus.SKIPPED) if event.cause:
+                if not step.parent:
+                    why = one_line((event.error or "").removeprefix("Skipped — "), 300)
+                    self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
             case ev.StepCompleted(status=StepStatus.SKIPPED):
                 if event.blocked_by:
                     blocker = run.step(event.round, event.blocked_by)

@@ -1,8 +1,8 @@
 """The state that the main screen and its flows share: the open conversation, the offers and the settings."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from dagtui.errors import DagtuiError
 from dagtui.events import RunStatus, StepStatus
@@ -10,6 +10,7 @@ from dagtui.plan.model import Plan
 from dagtui.session.session import Session
 from dagtui.settings.schema import FAST, SMART, Permissions, Settings
 from dagtui.state import RunState
+from dagtui.state.conditions import is_waiting
 from dagtui.text import one_line
 from dagtui.ui.chat.narrator import narrate
 from dagtui.ui.chat.pane import EXAMPLES
@@ -33,8 +34,8 @@ class Controller:
         self.model_names = ""
         # Whether the user has chosen models since the run on show began or was opened.
         self.models_picked = False
-        # A goal from the command line that waits until the user decides whether to trust the folder.
-        self.held_goal: tuple[str, Plan | None] | None = None
+        # A goal that waits in the prompt with its plan and options, for trust or to be sent again.
+        self.held_goal: tuple[str, Plan | None, Mapping[str, Any]] | None = None
         # The conversation whose interrupted run is offered at launch.
         self.interrupted_conversation: str | None = None
         # `loaded` is set once the modules that a run needs are imported, and `opened` when launch is over.
@@ -85,7 +86,9 @@ class Controller:
     @property
     def can_resume(self) -> bool:
         run = self.session.run
-        return run.status in RESUMABLE if run else self.interrupted_conversation is not None
+        return (
+            run.status in RESUMABLE or is_waiting(run) if run else self.interrupted_conversation is not None
+        )
 
     def after_run(self, run: RunState) -> None:
         """Return the goal to the prompt if the run failed before it did anything. Else offer to resume it."""

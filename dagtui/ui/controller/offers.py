@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from dagtui.events import RunStatus
 from dagtui.state import RunState
+from dagtui.state.conditions import awaiting_yes, is_waiting
 
 
 class Offer(Struct, frozen=True):
@@ -24,6 +25,8 @@ RESUMABLE = {
     RunStatus.FAILED: Offer("This run failed. Its finished steps are kept.", "resume", "resume"),
     RunStatus.OVER_BUDGET: Offer("This run has spent its budget.", "raise it and go on", "resume"),
 }
+_WAITING_FOR_YES = Offer("This run waits for a yes.", "be asked again", "resume")
+_SAMPLED = Offer("This run tried a sample of its items.", "do the rest", "resume")
 NO_MODEL = Offer("No model is set up yet.", "set one up", "set_up")
 
 
@@ -52,5 +55,7 @@ class Offers:
 
     def add_resume(self, run: RunState) -> None:
         """Offer to resume a run, unless its own steps failed it: they would only fail again."""
-        if (offer := RESUMABLE.get(run.status)) and (run.status is not RunStatus.FAILED or run.error):
+        if is_waiting(run):
+            self.add(_WAITING_FOR_YES if awaiting_yes(run) else _SAMPLED)
+        elif (offer := RESUMABLE.get(run.status)) and (run.status is not RunStatus.FAILED or run.error):
             self.add(offer)

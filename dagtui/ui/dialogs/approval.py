@@ -36,7 +36,9 @@ _SANDBOX = Choice[Answer](
 _KEYS = {
     choice: replace(action.binding(), action=f"answer({choice.value!r})")
     for choice, action in zip(
-        (ev.Choice.ONCE, *_LASTING, Permissions.SANDBOX, ev.Choice.REFUSE), APPROVING, strict=True
+        (ev.Choice.ONCE, *_LASTING, Permissions.SANDBOX, ev.Choice.SAMPLE, ev.Choice.REFUSE),
+        APPROVING,
+        strict=True,
     )
 }
 
@@ -62,10 +64,16 @@ class ApprovalDialog(Picker[Answer]):
         # Rules that would be cut off in their row go above the list, so that the user sees all they allow.
         self._rules_above = cell_len(rules) > _NOTE_WIDTH or not rules.isprintable()
         rules = "all that the rules above cover" if self._rules_above else rules
+        sample = Choice[Answer](
+            Approve(asked.id, ev.Choice.SAMPLE),
+            f"Try {asked.sample} first",
+            "and see what the rest will cost",
+        )
         choices: list[Choice[Answer]] = [
             Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once"),
             *(Choice[Answer](Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
             *([_SANDBOX] if asked.offers_sandbox else []),
+            *([sample] if asked.sample else []),
             Choice(Approve(asked.id, ev.Choice.REFUSE), "Refuse", "and say why, if you like"),
         ]
         super().__init__("Approval" if waiting == 1 else f"Approval · 1 of {waiting}", choices)

@@ -74,7 +74,9 @@ class QuestionDialog(Dialog[AnswerQuestion]):
 
     def on_mount(self) -> None:
         self._options.set_options(self._rows())
-        self._options.highlighted = 0 if self.asked.options else None
+        # A plan asks before what cannot be taken back, so a stray Enter must not say yes.
+        first = len(self.asked.options) - 1 if self.asked.confirm else 0
+        self._options.highlighted = first if self.asked.options else None
 
     def on_resize(self) -> None:
         highlighted = self._options.highlighted
@@ -91,6 +93,8 @@ class QuestionDialog(Dialog[AnswerQuestion]):
             lines = Text(" ".join(displayable(option).split())).wrap(self.app.console, width)
             text = "\n   ".join(line.plain.rstrip() for line in lines)
             rows.append(Content.assemble((f"{digit}  ", "bold $text-primary"), text))
+        if self.asked.confirm:  # No agent is there to leave it to.
+            return rows
         return [*rows, Content.styled(f"{'   ' if rows else ''}Leave it to the agent", "$text-muted")]
 
     def _on_typed(self, text: str) -> bool:

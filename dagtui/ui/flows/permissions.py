@@ -70,19 +70,21 @@ async def review(controller: Controller) -> None:
 
 
 async def offer_trust(controller: Controller) -> bool:
-    """Offer to trust the folder's settings, if it has any.
+    """Offer to trust the folder's settings, if it has any. Say whether a goal should wait for the answer.
 
     A dialog could swallow keys meant for the prompt.
     """
-    files = await asyncio.to_thread(controller.session.sources.untrusted_files)
+    sources = controller.session.sources
+    files = await asyncio.to_thread(sources.untrusted_files)
     if files:
-        settings = [file.name for file in files if file.parent == controller.session.workspace]
-        skills = [counted(len(files) - len(settings), "skill")] if len(files) > len(settings) else []
-        names = " and ".join([*settings, *skills])
+        settings = [file.name for file in files if file.parent == sources.workspace]
+        plans = sum(map(sources.is_plan, files))
+        others = ((len(files) - len(settings) - plans, "skill"), (plans, "plan"))
+        names = " and ".join([*settings, *(counted(count, noun) for count, noun in others if count)])
         controller.offers.add(
             Offer(f"This folder's {names} will not be used until trusted.", "look", "trust")
         )
-    return bool(files)
+    return not all(map(sources.is_plan, files))
 
 
 async def load_skills(controller: Controller) -> None:

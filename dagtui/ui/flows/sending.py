@@ -3,6 +3,9 @@
 The first paint imports this module, so what only a run needs is imported when it is used.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from dagtui.commands import Command, ResumeRun, RetryStep, StartRun, Steer
 from dagtui.events import Attachment
 from dagtui.plan.model import Plan
@@ -11,23 +14,29 @@ from dagtui.threads import abandonable
 from dagtui.ui.controller.controller import Controller
 
 
-async def send_message(controller: Controller, text: str, plan: Plan | None = None) -> None:
-    """Start a run, or steer the live one. Text that could not be sent goes back to the prompt."""
-    if controller.held_goal and controller.held_goal[0] == text:
-        plan = controller.held_goal[1]
+async def send_message(
+    controller: Controller, text: str, plan: Plan | None = None, options: Mapping[str, Any] | None = None
+) -> None:
+    """Start a run, or steer the live one. Text that could not be sent goes back to the prompt.
+
+    `options` are further fields of `StartRun`, such as the plan's `inputs`.
+    """
+    if plan is None and controller.held_goal and controller.held_goal[0] == text:
+        _, plan, options = controller.held_goal
     controller.held_goal, sent = None, False
     try:
         await controller.loaded.wait()
         async with controller.in_order:
-            sent = await _deliver(controller, text, plan)
+            sent = await _deliver(controller, text, plan, dict(options or {}))
     finally:
         if not sent and controller.screen.app.return_code is None:
+            controller.held_goal = (text, plan, options or {}) if plan else None
             controller.prompt.give_back(text)
     _show_latest(controller)
 
 
-async def _deliver(controller: Controller, text: str, plan: Plan | None) -> bool:
-    from dagtui.ui.flows import models
+async def _deliver(controller: Controller, text: str, plan: Plan | None, options: dict[str, Any]) -> bool:
+    from dagtui.ui.flows import inputs, models
 
     def read_attachments() -> tuple[Attachment, ...]:
         from dagtui.session.attachments import read_mentions
@@ -38,10 +47,14 @@ async def _deliver(controller: Controller, text: str, plan: Plan | None) -> bool
     attachments = await abandonable(read_attachments) if "@" in text else ()
     if session.running:
         await session.submit(Steer(text, attachments))
-    elif not needs_model(plan) or await models.make_ready(controller):
-        await session.submit(StartRun(text, attachments, plan))
-    else:
+        return True
+    if plan and plan.inputs:
+        if (values := await inputs.ask_for_missing(plan, options.get("inputs", {}))) is None:
+            return False
+        options["inputs"] = values
+    if needs_model(plan) and not await models.make_ready(controller):
         return False
+    await session.submit(StartRun(text, attachments, plan, **options))
     return True
 
 

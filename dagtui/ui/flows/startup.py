@@ -1,7 +1,9 @@
 """The part of launching the app that waits until after the first paint."""
 
 import asyncio
+from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 from dagtui.errors import DagtuiError
 from dagtui.plan.model import Plan
@@ -13,10 +15,12 @@ from dagtui.ui.controller.controller import Controller
 from dagtui.ui.flows.sending import send_message
 
 # The first dialog or goal would otherwise import these on the event loop.
-_FLOWS_NEEDED_SOON = ("models", "permissions", "approvals", "help", "conversations", "runs")
+_FLOWS_NEEDED_SOON = ("models", "permissions", "approvals", "help", "conversations", "runs", "inputs")
 
 
-async def finish_launch(controller: Controller, goal: str | None, plan: Plan | None) -> None:
+async def finish_launch(
+    controller: Controller, goal: str | None, plan: Plan | None, options: Mapping[str, Any]
+) -> None:
     """Open the conversation, start the goal from the command line if there is one, and find the models."""
     screen, session = controller.screen, controller.session
     try:
@@ -30,11 +34,11 @@ async def finish_launch(controller: Controller, goal: str | None, plan: Plan | N
     await permissions.load_skills(controller)
     untrusted = await permissions.offer_trust(controller)
     if untrusted and (goal or plan):
-        controller.held_goal = goal or "", plan
+        controller.held_goal = goal or "", plan, options
         controller.prompt.give_back(goal or "")
         screen.say("Your goal waits for the question below. Send it to run without those settings.")
     elif goal or plan:
-        screen.run_in_background(lambda: send_message(controller, goal or "", plan))
+        screen.run_in_background(lambda: send_message(controller, goal or "", plan, options))
     else:
         screen.run_in_background(controller.offer_last_run)
     try:

@@ -1,9 +1,9 @@
 """The main screen: a conversation's runs, and the prompt that starts and steers them."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -50,6 +50,7 @@ class ConversationScreen(RunScreen):
         *,
         goal: str | None = None,
         plan: Plan | None = None,
+        options: Mapping[str, Any] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__(place_name(session.workspace), clock)
@@ -57,7 +58,7 @@ class ConversationScreen(RunScreen):
         self.bar = QuestionBar()
         self.prompt = Prompt(Completions(session.sources), _INVITATION)
         self.controller = Controller(session, self, self.prompt)
-        self._opening = partial(finish_launch, self.controller, goal, plan)
+        self._opening = partial(finish_launch, self.controller, goal, plan, options or {})
         self._pressed_once = ""
         self._lapse: Timer | None = None
         self._outcome = ""

@@ -15,6 +15,7 @@ _DECISIONS = {
     Decision.STOP_CONFIDENT: "stopped: no use retrying",
     Decision.STOP_FIXED_PLAN: "stopped: the plan is fixed",
     Decision.STOP_NOTHING_NEW: "stopped: nothing new",
+    Decision.STOP_WAITING: "stopped: waiting for you",
     Decision.REPLAN: "re-planned",
 }
 

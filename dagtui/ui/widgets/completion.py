@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import re
+from contextlib import suppress
 
 from rich.cells import cell_len
 from textual import events
@@ -18,6 +19,7 @@ from dagtui.ui.actions import COMMANDS
 _ROWS = 8
 _FILE_LIMIT = 20_000
 _COMMAND = re.compile(r"/[\w.-]*")
+_PLAN = re.compile(r"(?i)/run +\S*")
 _MENTION = re.compile(r"(?<!\S)@\S*$")
 
 
@@ -46,6 +48,7 @@ class Completions(Widget):
         self.skills: dict[str, str] = {}
         self._sources = sources
         self._files: list[str] = []
+        self._plans: dict[str, str] = {}
         self._typed = ""
         self._rows: list[tuple[str, str]] = []
         self._index = 0
@@ -56,11 +59,14 @@ class Completions(Widget):
         return self._typed, self._rows[self._index][0]
 
     def update_for(self, before_cursor: str, *, first_line: bool) -> bool:
-        found = (first_line and _COMMAND.fullmatch(before_cursor)) or _MENTION.search(before_cursor)
+        command = _COMMAND.fullmatch(before_cursor) or _PLAN.fullmatch(before_cursor)
+        found = (first_line and command) or _MENTION.search(before_cursor)
         typed = found.group() if found else ""
         if typed != self._typed:
             if typed.startswith("@") and not self._typed.startswith("@"):
                 self.run_worker(self._list_files(), exclusive=True)
+            elif _PLAN.fullmatch(typed) and not _PLAN.fullmatch(self._typed):
+                self.run_worker(self._list_plans(), exclusive=True)
             elif typed.startswith("/") and not self._typed.startswith("/"):
                 self.run_worker(self.load_skills(), exclusive=True)
             self._typed = typed
@@ -90,6 +96,12 @@ class Completions(Widget):
             self._list(self._matches())
         return faults
 
+    async def _list_plans(self) -> None:
+        with suppress(DagtuiError):  # Running one will say what is wrong.
+            found = await asyncio.to_thread(self._sources.plans)
+            self._plans = {name: self._sources.describe_plan(path) for name, path in found.items()}
+            self._list(self._matches())
+
     async def _list_files(self) -> None:
         def list_them() -> list[str]:
             from dagtui.session.attachments import workspace_files
@@ -105,6 +117,12 @@ class Completions(Widget):
 
     def _matches(self) -> list[tuple[str, str]]:
         wanted = self._typed[1:].lower()
+        if _PLAN.fullmatch(self._typed):
+            begun = wanted.partition(" ")[2].strip()
+            names = sorted((name for name in self._plans if name.lower().startswith(begun)), key=str.lower)
+            return [
+                (f'/run "{name}"' if " " in name else f"/run {name}", self._plans[name]) for name in names
+            ]
         if self._typed.startswith("/"):
             commands = {name: action.title for name, action in COMMANDS.items()}
             skills = {name: about for name, about in self.skills.items() if name.lower() not in commands}

@@ -23,7 +23,7 @@ async def test_without_a_screen_the_flag_is_named_and_warned_of_once(make):
     assert [warning.code for warning in bench.heard(Warned)] == ["PERMISSION_NEEDED"] * 3
     assert not bench.heard(ApprovalAsked)
     assert not list(bench.workspace.iterdir())
-    assert await bench.step("a").confirm("for_each", "start", "30 steps")
+    assert await bench.step("a").confirm("for_each", "start", "30 steps") is Choice.ONCE
 
 
 async def test_a_failed_edit_does_not_show_a_secret(make):
@@ -98,4 +98,4 @@ async def test_the_engines_own_question_is_settled_by_no_rule(bench):
     await bench.until(lambda: bench.events)
     bench.run.permit(ToolSettings(permissions=Permissions.AUTO))
     bench.answer(bench.events[0], Choice.REFUSE)
-    assert await task is False
+    assert await task is Choice.REFUSE

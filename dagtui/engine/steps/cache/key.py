@@ -34,7 +34,7 @@ async def told_to_models(scope: RunScope, role: str) -> dict[str, str]:
     state = scope.state
     goal = scope.request if state.start.judged or state.follow_ups else ""
     return {
-        "the goal": digest_of(goal, state.answers, scope.language),
+        "the goal": digest_of(goal, state.answers, scope.language, state.start.schema),
         "the model": digest_of(await scope.calls.identity(role)),
         "the attachments": digest_of(scope.attached_files),
     }
