@@ -65,7 +65,8 @@ def _error_in(body: object) -> dict[str, Any]:
         case {"error": dict(inner)} | {"detail": dict(inner)} | {"message": dict(inner)}:
             return _error_in(inner)
         case {"message": str(text), **rest} | {"error": str(text), **rest} | {"detail": str(text), **rest}:
-            return {**rest, **_error_in(text)}  # A gateway may put another server's JSON in its message.
+            # A gateway may put another server's JSON in its message.
+            return {str(name): value for name, value in rest.items()} | _error_in(text)
         case dict():
             return body
     return {}

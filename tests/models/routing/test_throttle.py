@@ -30,6 +30,9 @@ class Simulated:
     def now(self):
         return asyncio.get_running_loop().time() - self._start
 
+    def list_price(self, endpoint, usage):
+        return None
+
     async def stream(self, request, endpoint, prompt_tokens, emit):
         self.sent.append(sent := self.now)
         if error := endpoint.name != "openai/spare" and self.refusal(self, request):
@@ -45,9 +48,9 @@ class Simulated:
 @pytest.fixture
 def simulate(serve, connect, monkeypatch):
     async def start(refusal, **fields):
-        server, prices = serve("Unused"), {"input_price": 0, "output_price": 0}
-        spare = deployment(server, model="openai/spare", **prices)
-        models = connect(deployment(server, **prices, **fields), spare=spare)
+        server = serve("Unused")
+        spare = deployment(server, model="openai/spare")
+        models = connect(deployment(server, **fields), spare=spare)
         await asyncio.gather(models.describe("smart"), models.describe("spare"))
         monkeypatch.setattr(retries, "FIRST_DELAY", 0.5)
         monkeypatch.setattr(retries, "random", random.Random(1))
