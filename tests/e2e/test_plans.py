@@ -60,7 +60,7 @@ def run_here(dagtui, name, server, settings):
 
 
 def test_every_example_has_its_test():
-    tested = Path(__file__).read_text()
+    tested = Path(__file__).read_text() + Path(__file__).with_name("test_workflows.py").read_text()
     names = [str(path.relative_to(EXAMPLES)) for path in EXAMPLES.rglob("[!.]*.toml")]
     assert [name for name in names if f'"{name}"' not in tested] == []
 
