@@ -49,7 +49,7 @@ def read_piped(stream: BinaryIO, name: str) -> Attachment:
             f"The data on {name} is over the limit of 10 MB.", "Save it to a file, and name that in the goal."
         )
     with TemporaryDirectory(prefix="dagtui-") as folder:
-        (file := Path(folder, "piped.pdf" if data.startswith(b"%PDF-") else "piped")).write_bytes(data)
+        (file := Path(folder, "piped")).write_bytes(data)
         attachment = _attachment(file, name, PIPED_LIMIT + 1)
     return replace(attachment, content=attachment.content or "[It is empty.]", piped=True)
 

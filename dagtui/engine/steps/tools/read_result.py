@@ -31,7 +31,7 @@ class ReadResult(Tool[Arguments]):
     access = None
     read_only = True
 
-    def __init__(self, round_: RoundState, attached: Sequence[Attachment]) -> None:
+    def __init__(self, round_: RoundState, attached: Sequence[Attachment] = ()) -> None:
         self._round = round_
         self._piped = {file.path: file.content for file in attached if file.piped}
 
