@@ -130,7 +130,7 @@ class Progress:
             case ev.StepCompleted():
                 self._ends.show(step, event)
             case ev.CacheMissed():
-                self._line(f"  {name} is not taken from the cache: {event.reason}", "dim")
+                self._line(f"  {name} runs again, because {event.reason}", "dim")
 
     def _finish(self, run: RunState, finished: ev.RunFinished) -> None:
         self._ends.finish(finished)

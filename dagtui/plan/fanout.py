@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from dagtui.plan.aliases import decode_if_json
@@ -31,12 +32,12 @@ def object_in(item: str) -> dict[str, Any] | None:
     return value if isinstance(value := decode_if_json(item), dict) else None
 
 
-def task_for(task: str, item: str) -> str:
+def task_for(task: str, item: str, escape: Callable[[str], str] = str) -> str:
     """Replace `{item}`, and `{item.NAME}` if the item is an object with that field."""
 
     def replacement(found: re.Match[str]) -> str:
         text = item if found[1] is None else _field(item, found[1])
-        return found[0] if text is None else text
+        return found[0] if text is None else escape(text)
 
     return _ITEM.sub(replacement, task)
 

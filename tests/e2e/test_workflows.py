@@ -124,3 +124,20 @@ def test_a_sample_of_tickets_shows_the_cost_and_a_resume_does_the_rest(dagtui):
         assert dagtui(*printed_command(sample), server=server).status == 0
     assert sorted(asked) == [f"Ticket {number}" for number in range(8)]
     assert [row["topic"] for row in rows(dagtui.workspace / "classified.csv")] == ["bug"] * 8
+
+
+def test_a_log_is_piped_in_and_json_out_and_the_second_time_no_model_is_loaded(dagtui):
+    def triage(call):
+        line = re.search("ERROR.*", call.prompt)[0]
+        return {"failed": True, "cause": "The disk", "line": line, "fix": "Free it"}
+
+    arguments = ("run", "--plan", EXAMPLES / "triage-log.toml", "--attach", "-")
+    log = "All is well.\n" * 5000 + "ERROR: disk full\n"
+    with OpenAIServer(triage) as server:
+        first = dagtui(*arguments, stdin=log, server=server)
+    # The server has gone, and Python lists each module that it imports.
+    second = dagtui(*arguments, stdin=log, server=server, env={"PYTHONVERBOSE": "1"})
+    assert json.loads(first.stdout)["line"] == "ERROR: disk full"
+    assert (second.status, second.stdout) == (0, first.stdout)
+    imported = set(re.findall(r"(?m)^import '(.*?)'", second.stderr))
+    assert "dagtui.engine.run" in imported and imported.isdisjoint({"litellm", "httpx"})

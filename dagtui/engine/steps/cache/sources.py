@@ -5,6 +5,7 @@ from functools import partial
 
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.history.database import storable
+from dagtui.plan.fanout import task_for
 from dagtui.threads import abandonable
 from dagtui.workspace.digests import digests_of_matches
 
@@ -15,7 +16,7 @@ async def source_digests(attempt: Attempt, *, shared: bool = False) -> dict[str,
     digests: dict[str, str] = {}
     for written in attempt.step.spec.sources or ():
         item = attempt.step.item
-        pattern = written if item is None else written.replace("{item}", glob.escape(item))
+        pattern = written if item is None else task_for(written, item, glob.escape)
         look = partial(abandonable, partial(digests_of_matches, scope.survey.workspace, pattern))
         found = await (scope.cache.shared(("sources", pattern), look) if shared else look())
         digests |= {storable(path): digest for path, digest in found.items()}
