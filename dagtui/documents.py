@@ -40,14 +40,14 @@ def load_document(path: Path, kind: str) -> Any:
     suffix = path.suffix.lower()
     # A pipe has no suffix to go by.
     is_json = suffix == ".json" or (suffix != ".toml" and "".join(text[:200].split()).startswith(("{", "[{")))
-    return parse_document(text, name, is_json=is_json)
+    return parse_document(text, name, is_json=is_json, unique_keys=True)
 
 
-def parse_document(text: str, name: str, *, is_json: bool) -> Any:
-    """Parse the text of the file that errors call `name`."""
+def parse_document(text: str, name: str, *, is_json: bool, unique_keys: bool = False) -> Any:
+    """Parse the text of the file that errors call `name`. With `unique_keys`, JSON may not repeat a key."""
     try:
         if is_json:
-            return json.loads(text, object_pairs_hook=_without_repeats)
+            return json.loads(text, object_pairs_hook=_without_repeats if unique_keys else None)
         _refuse_long_keys(text)
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

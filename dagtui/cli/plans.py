@@ -19,7 +19,7 @@ from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
 from dagtui.plan.graph import placed
 from dagtui.plan.inputs import given_values
-from dagtui.plan.model import Input, Plan
+from dagtui.plan.model import Input, Plan, Step
 from dagtui.text import one_line
 
 
@@ -84,8 +84,23 @@ def _drawn(plan: Plan, *, ascii: bool) -> str:
         for name, text in texts.items()
         if text.removeprefix("$ ") not in picture
     ]
+    options = "\n".join(filter(None, map(_options_line, plan.steps)))
     inputs = "\n".join(map(_input_line, plan.inputs))
-    return "\n\n".join(filter(None, [picture, "\n".join(tasks), inputs]))
+    return "\n\n".join(filter(None, [picture, "\n".join(tasks), options, inputs]))
+
+
+def _options_line(step: Step) -> str:
+    """Say what the picture cannot show: when a step runs, and what it saves."""
+    notes = (
+        step.when == "failed" and "runs only after a failure",
+        step.when == "always" and "runs even after a failure",
+        step.confirm and f'asks "{step.confirm}"',
+        step.optional and "is optional",
+        step.retries and f"is tried up to {step.retries + 1} times",
+        step.save and f"saves to {step.save}",
+    )
+    listed = ", ".join(str(note) for note in notes if note)
+    return listed and one_line(f"{step.id} {listed}", 400)
 
 
 def _input_line(each: Input) -> str:

@@ -114,11 +114,19 @@ class RunState(ChangeLists, Struct):
     saved: ev.Savings = ev.Savings()
     condensing: ev.Condensing | None = None
     yes: set[str] = set()
+    sample: int | None = None
 
     @classmethod
     def begin(cls, start: ev.RunStarted) -> "RunState":
         written = {*start.check, *(step.check for step in start.steps if step.check)}
-        return cls(start, seq=start.seq, time=start.time, users_checks=written, yes=set(start.yes))
+        return cls(
+            start,
+            seq=start.seq,
+            time=start.time,
+            users_checks=written,
+            yes=set(start.yes),
+            sample=start.sample,
+        )
 
     @property
     def id(self) -> str:
@@ -205,6 +213,7 @@ class RunState(ChangeLists, Struct):
             case ev.RunResumed():
                 self.earlier_seconds, self.resumed = self.elapsed(self.time), event
                 self.yes.update(event.yes)
+                self.sample = event.sample or self.sample
                 self.mark_interrupted()
                 self.status, self.answer, self.error, self.proof = RunStatus.RUNNING, "", None, None
             case ev.RunFinished():
@@ -301,6 +310,9 @@ class RunState(ChangeLists, Struct):
                 round_.analysis = event
             case ev.Decided():
                 round_.decision = event.decision
+                # Until the user has seen a sample, a resume must not go on to pay for all the items.
+                if any(step.cause == "sample" for step in round_.steps.values()):
+                    self.sample = None
                 self.rounds = self.planned_rounds
             case ev.StepsReset():
                 round_.analysis = round_.decision = self.unreviewed = None

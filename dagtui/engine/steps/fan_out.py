@@ -34,7 +34,7 @@ class FanOut:
 
     async def work(self) -> None:
         step, items = self._step, await self._items()
-        sample = (self._scope.state.resumed or self._scope.state.start).sample
+        sample = self._scope.state.sample
         is_large = min(len(items), sample or len(items)) > MOST_ITEMS_UNASKED
         if is_large and items != tuple(child.item for child in step.children):
             sample = await self._ask(items) or sample

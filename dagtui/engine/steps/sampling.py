@@ -45,10 +45,11 @@ def in_words(projected: Projected) -> str:
     if not projected.measured:
         return f"{tried} None had work to do, so there is nothing to project from."
     usage = projected.usage
-    paid = f"{figures.tokens(usage.tokens)}, {figures.cost(usage.cost)} and " if usage.tokens else ""
-    return (
-        f"{tried} The other {projected.left:,} should take about {paid}{figures.duration(projected.seconds)}."
-    )
+    price = "" if usage.cost is None else f", {figures.cost(usage.cost)}"
+    paid = f"{figures.tokens(usage.tokens)}{price} and " if usage.tokens else ""
+    unpriced = " The model's price is not known." if usage.cost is None else ""
+    time = figures.duration(projected.seconds)
+    return f"{tried} The other {projected.left:,} should take about {paid}{time}.{unpriced}"
 
 
 def _tried(step: StepState) -> list[StepState]:

@@ -1,11 +1,14 @@
 """`retries`, `timeout`, `optional`, `when`, `confirm` and `--sample`, and what a resume runs after them."""
 
+import random
+
 import pytest
 
 from dagtui import events as ev
 from dagtui.commands import AnswerQuestion, Approve, Cancel
 from dagtui.errors import UsageError
 from dagtui.models.protocol import AccountError, ModelError
+from dagtui.state.conditions import awaiting_yes
 from tests.support.scripted import Gate, command, step, tool, written
 
 GIVE_UP = tool("fail_step", reason="Unreadable.")
@@ -174,3 +177,47 @@ async def test_a_failed_stage_of_a_pipeline_is_a_warning_or_with_stop_on_error_a
     )
     assert t.statuses == {"lax": "completed", "pipe": "failed", "lines": "failed"}
     assert [(each.code, "`false`" in each.message) for each in t.of(ev.Warned)] == [("PIPELINE_FAILED", True)]
+
+
+async def test_a_run_that_ended_before_its_sample_still_takes_one(trial):
+    t = trial({"step:each[1]": [AccountError("No credit."), "Done."]}, {"run.max_concurrency": 1})
+    assert (await t.run(plan=written(listing(9), step("each", for_each="list")), sample=2)).status == "failed"
+    await t.resume()
+    assert [(each.done, each.left) for each in t.of(ev.Projected)] == [(2, 7)]
+
+
+def expected_to_run(steps, failing):
+    """Follow the manual's rules through steps that are listed after their dependencies."""
+    ends = {}
+    for each in steps:
+        before = [ends[name] for name in each["dependencies"]]
+        if each["when"] == "failed":
+            runs = any(end not in ("completed", "not needed") for end in before)
+        else:
+            runs = each["when"] == "always" or all(end in ("completed", "excused") for end in before)
+        if runs:
+            failure = "excused" if each["optional"] else "failed"
+            ends[each["id"]] = failure if each["id"] in failing else "completed"
+        else:
+            ends[each["id"]] = "not needed" if each["when"] or "not needed" in before else "blocked"
+    ran = {name for name, end in ends.items() if end in ("completed", "excused", "failed")}
+    return ran, "failed" not in ends.values()
+
+
+async def test_random_graphs_follow_the_rules_whether_or_not_they_stop_for_a_yes(trial):
+    for seed in range(40):
+        chance, steps = random.Random(seed), []
+        for number in range(6):
+            needs = chance.sample([each["id"] for each in steps], min(number, chance.randint(0, 2)))
+            when = chance.choice([None, None, "failed", "always"]) if needs else None
+            confirm = chance.choice([None, None, "Go?"])
+            steps.append(
+                step(f"s{number}", *needs, when=when, confirm=confirm, optional=chance.random() < 0.3)
+            )
+        failing = {each["id"] for each in steps if chance.random() < 0.25}
+        t = trial({f"step:{name}": GIVE_UP for name in failing}, interactive=False)
+        end = await t.run(plan=written(*steps))
+        while asking := awaiting_yes(t.session.run):
+            end = await t.resume(yes=[each.id for each in asking])
+        ran, achieved = expected_to_run(steps, failing)
+        assert (sorted(t.started), end.status == "achieved") == (sorted(ran), achieved), seed
