@@ -11,7 +11,7 @@ from benchmarks.rows import Row, rows_of
 NAMES = (
     *("footprint", "peers"),
     *("scheduler", "waits", "deployments", "rate_limit", "startup", "screen", "layout"),
-    *("scale", "search", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
+    *("scale", "search", "documents", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
 )
 
 

@@ -10,7 +10,7 @@ _SCHEMAS = "http://schemas.openxmlformats.org"
 _RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
 
 
-def pdf(*pages, password=None):
+def pdf(*pages, password=None, size=12):
     def names(**entries):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
 
@@ -18,7 +18,7 @@ def pdf(*pages, password=None):
     writer, file = PdfWriter(), io.BytesIO()
     for text in pages:
         page, content = writer.add_blank_page(300, 300), DecodedStreamObject()
-        content.set_data(f"BT /F1 12 Tf 20 200 Td ({text}) Tj ET".encode())
+        content.set_data(f"BT /F1 {size} Tf 20 200 Td ({text}) Tj ET".encode())
         page[NameObject("/Resources")] = names(Font=names(F1=font))
         page.replace_contents(content)
     if password:

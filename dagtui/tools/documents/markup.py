@@ -5,6 +5,7 @@ matched in any namespace, because the strict and the usual form of Office files 
 """
 
 from collections.abc import Iterable
+from copy import deepcopy
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +13,8 @@ from dagtui.tools.documents.package import Package
 from dagtui.tools.documents.scripts import script
 
 _TRACKED = "Tracked changes are shown as if they were accepted."
+_EXCEL_STRIKE = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}strike"  # anydoc knows Word's.
+_WRAPPED = {"hidden": "[Hidden: {}]", "struck": "~~{}~~"}
 _OFF = ("0", "false", "off")
 
 
@@ -19,7 +22,7 @@ def spell_out_word(package: Package) -> list[str]:
     """Mark superscripts, subscripts and hidden text, and bring in comments, headers and footers."""
     styles = {}
     if package.holds("word/styles.xml", rb"vertAlign|vanish"):
-        styles = {_get(each, "styleId"): _word_format(each) for each in package.parse("word/styles.xml")}
+        styles = {_get(each, "styleId"): _run_format(each) for each in package.parse("word/styles.xml")}
     margins = package.names(r"word/header\d*\.xml") + package.names(r"word/footer\d*\.xml")
     notes = []
     for name in package.names(r"word/(document\d*|footnotes|endnotes)\.xml"):
@@ -28,28 +31,30 @@ def spell_out_word(package: Package) -> list[str]:
             notes = [_TRACKED]
         if (is_body and margins) or package.holds(name, rb"vertAlign|vanish|rStyle|commentReference"):
             with package.editing(name) as root:
-                _mark_word_runs(root, styles)
+                mark_runs(root, styles)
                 _insert_word_comments(root, package)
                 if is_body:
                     _append_margins(root.find("{*}body"), package, margins)
     return notes
 
 
-def _word_format(run_or_style: Any) -> str | None:
-    hidden = run_or_style.find("{*}rPr/{*}vanish")
-    if hidden is not None and _get(hidden, "val") not in _OFF:
+def _run_format(run_or_style: Any) -> str | None:
+    if _is_on(run_or_style.find("{*}rPr/{*}vanish")):
         return "hidden"
+    if _is_on(run_or_style.find("{*}rPr/" + _EXCEL_STRIKE)):
+        return "struck"
     position = run_or_style.find("{*}rPr/{*}vertAlign")
     return None if position is None else _get(position, "val").removesuffix("script")
 
 
-def _mark_word_runs(root: Any, styles: dict[str, str | None]) -> None:
-    settings = root.iter("{*}vertAlign", "{*}vanish", "{*}rStyle")
+def mark_runs(root: Any, styles: dict[str, str | None]) -> None:
+    """Mark the runs of a Word file, or of Excel's strings, which are built alike."""
+    settings = root.iter("{*}vertAlign", "{*}vanish", "{*}rStyle", _EXCEL_STRIKE)
     formats = {}
     for run in (setting.getparent().getparent() for setting in settings):
         if run.find("{*}t") is not None:
             style = run.find("{*}rPr/{*}rStyle")
-            formats[run] = _word_format(run) or (None if style is None else styles.get(_get(style, "val")))
+            formats[run] = _run_format(run) or (None if style is None else styles.get(_get(style, "val")))
     # Word splits a phrase into runs at will, so neighbours of one format are marked as a whole.
     for paragraph in {run.getparent() for run, how in formats.items() if how}:
         for how, runs in groupby(paragraph.iterfind("{*}r"), formats.get):
@@ -68,6 +73,28 @@ def _append_margins(body: Any, package: Package, names: list[str]) -> None:
     for label, text in dict.fromkeys(texts):
         if text:
             _add(body, "p", "r", "t").text = f"[{label}: {text}]"
+
+
+def mark_struck_cells(package: Package) -> bool:
+    """Mark the cells of an Excel file whose font is struck through, and say whether all of them were text."""
+    styles = package.parse("xl/styles.xml")
+    fonts = {str(n) for n, font in enumerate(styles.iterfind("{*}fonts/*")) if _is_on(font.find("{*}strike"))}
+    struck = {
+        str(n) for n, style in enumerate(styles.iterfind("{*}cellXfs/*")) if style.get("fontId") in fonts
+    }
+    strings, all_marked = list(package.parse("xl/sharedStrings.xml")), True
+    for name in package.names(r"xl/worksheets/[^/]+\.xml") if struck else ():
+        with package.editing(name) as sheet:
+            for cell in list(sheet.iter("{*}c")):
+                if cell.get("s") not in struck or not len(cell):
+                    continue
+                if cell.get("t") == "s":
+                    string = deepcopy(strings[int(cell.findtext("{*}v"))])
+                    string.tag, cell[:] = _namespace(cell) + "is", [string]
+                    cell.set("t", "inlineStr")
+                _mark(texts := cell.findall("{*}is/{*}t") + cell.findall("{*}is/{*}r/{*}t"), "struck")
+                all_marked &= bool(texts)
+    return all_marked
 
 
 def spell_out_slides(package: Package) -> list[str]:
@@ -99,6 +126,9 @@ def spell_out_open_document(package: Package) -> list[str]:
         }
         for span in root.iter("{*}span"):
             _mark([span], formats.get(_get(span, "style-name")))
+        for cell in root.iterfind("{*}body/{*}spreadsheet//{*}table-cell"):
+            if formats.get(_get(cell, "style-name")) == "struck cell":
+                _mark(cell.iterfind("{*}p"), "struck")
         text = "{" + root.nsmap["text"] + "}"
         for comment in list(root.iter("{*}annotation")):
             said = _comment(comment.findtext("{*}creator", ""), _words(comment))
@@ -124,6 +154,12 @@ def _open_document_format(style: Any) -> str | None:
     for properties in style:
         if _get(properties, "display") == "none" or _get(properties, "visibility") == "hidden":
             return "hidden"
+        line, kind = (_get(properties, f"text-line-through-{each}") for each in ("style", "type"))
+        if line != "none" and (line or kind not in ("", "none")):
+            if _get(style, "family") == "table-cell":
+                return "struck cell"
+            if not line:  # Calc writes only the type for a part of a cell, and anydoc reads only the style.
+                return "struck"
         height = _get(properties, "text-position").partition(" ")[0]
         if height not in ("", "0%"):
             return "sub" if height.startswith(("sub", "-")) else "super"
@@ -134,9 +170,9 @@ def _mark(elements: Iterable[Any], how: str | None) -> None:
     """Rewrite the text of neighbouring elements, so that 10 and a raised 6 read as 10⁶ and not as 106."""
     elements = list(elements)
     text = "".join(element.text or "" for element in elements)
-    if not (core := text.strip()) or how not in ("hidden", "super", "sub"):
+    if not (core := text.strip()) or how not in (*_WRAPPED, "super", "sub"):
         return
-    marked = f"[Hidden: {core}]" if how == "hidden" else script(core, how)
+    marked = _WRAPPED[how].format(core) if how in _WRAPPED else script(core, how)
     for element in elements:
         element.text = ""
     elements[0].text = text.replace(core, marked)
@@ -158,6 +194,10 @@ def _words(element: Any) -> str:
     for tab in element.iter("{*}tab", "{*}br", "{*}s"):
         tab.text = " "
     return " ".join(" ".join("".join(each.itertext()) for each in element.iter("{*}p")).split())
+
+
+def _is_on(setting: Any) -> bool:
+    return setting is not None and _get(setting, "val") not in _OFF
 
 
 def _get(element: Any, attribute: str) -> str:

@@ -68,9 +68,7 @@ def _read_package(data: bytes) -> Document:
     if package.holds("mimetype", b"hwp"):
         return _read_hangul(data)
     missing = package.media() + [what for what, names in _UNREAD_PARTS.items() if package.names(names)]
-    if is_workbook and _has_struck_cells(package):
-        missing.append("the strike-through of some cells")
-    if is_workbook and package.expanded_size > sheets.LARGEST_FORMATTED:
+    if is_workbook and sheets.is_large(package):
         return Document(sheets.stored_values(data), (sheets.UNFORMATTED, *left_out(missing)))
     if not (format_name := anydoc.format_from_bytes(data)):
         raise _unknown("a binary ZIP archive")
@@ -83,11 +81,6 @@ def _read_package(data: bytes) -> Document:
     return Document(
         sheets.with_sheet_names(text, data) if is_workbook else text, (*notes, *left_out(missing))
     )
-
-
-def _has_struck_cells(package: Package) -> bool:
-    in_excel = rb"""<strike(?! val=["'](?:0|false))"""
-    return package.holds("xl/styles.xml", in_excel) or package.holds("content.xml", b'through-style="solid')
 
 
 def _read_compound_file(data: bytes) -> Document:

@@ -32,6 +32,10 @@ class Package:
     def expanded_size(self) -> int:
         return sum(self._sizes.values())
 
+    @property
+    def largest_part(self) -> int:
+        return max(self._sizes.values())
+
     def require_at_most(self, limit: int) -> None:
         if self.expanded_size > limit:
             raise DagtuiError(
@@ -56,7 +60,8 @@ class Package:
     def parse(self, name: str) -> Any:
         from lxml import etree
 
-        return etree.fromstring(self.read(name) or b"<none/>", etree.XMLParser(resolve_entities=False))
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        return etree.fromstring(self.read(name) or b"<none/>", parser)
 
     @contextmanager
     def editing(self, name: str) -> Iterator[Any]:

@@ -4,22 +4,34 @@ import io
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from dagtui.tools.documents.formats import LARGEST_EXPANDED
+from dagtui.tools.documents.markup import mark_runs, mark_struck_cells
 from dagtui.tools.documents.package import Package
 
 # anydoc builds a tree of a whole sheet, which takes about 50 times the size of its XML in memory.
 LARGEST_FORMATTED = 12_000_000
 UNFORMATTED = (
     "This workbook is large, so numbers are given as they are stored: 12.5% is 0.125, and there are no "
-    "currency signs or leading zeros. Hidden rows are included. Errors and formulas with no result are empty."
+    "currency signs or leading zeros. Hidden rows are included. Errors and formulas with no result are "
+    "empty, and strike-through is lost."
 )
 
 _HIDDEN = rb"""hidden=["'](?:1|true)"""
 _FORMULA_WITHOUT_RESULT = rb"</f>(?:<v ?/>|<v></v>|</c>)"
 
 
+def is_large(package: Package) -> bool:
+    return package.largest_part > LARGEST_FORMATTED or package.expanded_size > LARGEST_EXPANDED
+
+
 def spell_out_workbook(package: Package) -> list[str]:
     """Show what is hidden, since a filter hides rows too, and give a formula that has no result as text."""
     notes = {}
+    if package.holds("xl/sharedStrings.xml", rb"vertAlign|strike"):
+        with package.editing("xl/sharedStrings.xml") as strings:
+            mark_runs(strings, {})
+    if package.holds("xl/styles.xml", rb"strike") and not mark_struck_cells(package):
+        notes["struck"] = "Some numbers or dates are struck through, which the text does not show."
     if package.holds("xl/workbook.xml", rb"state=.(?:hidden|veryHidden)"):
         with package.editing("xl/workbook.xml") as workbook:
             for sheet in workbook.iter("{*}sheet"):

@@ -65,7 +65,6 @@ def read_excerpt(
                 if text.encoding == UTF8
                 else (f"This file is not UTF-8, and was read as {text.encoding}.",)
             )
-        notes = notes if first <= 1 else ()
         excerpt = _excerpt(lines, name, size_limit.minus(" ".join(notes)), first, count, numbered)
     return replace(excerpt, digest=digest(data), notes=(*notes, *excerpt.notes))
 

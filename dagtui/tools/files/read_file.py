@@ -24,7 +24,7 @@ class Arguments(Struct, frozen=True):
 class ReadFile(Tool[Arguments]):
     name = "read_file"
     description = (
-        "Read text, a PDF, a Word file, a spreadsheet or slides, or look at a PNG, JPEG, GIF or WebP image. "
+        "Read a text, PDF or Office file, or look at a PNG, JPEG, GIF or WebP image. "
         "Each line comes after its number and a tab, which are not part of the file. A long file says how to "
         "read on. To read several files, make the calls in one turn."
     )

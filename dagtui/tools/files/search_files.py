@@ -47,7 +47,7 @@ class Arguments(Struct):
 class SearchFiles(Tool[Arguments]):
     name = "search_files"
     description = (
-        "Search text, PDF and Office files, and get path:line:text for each match. "
+        "Search text and documents, and get path:line:text for each match. "
         "Secret and git-ignored files are skipped; give an ignored folder as path to search it."
     )
     short = ShortSpec("Find a regex in files", ("pattern", "path"))

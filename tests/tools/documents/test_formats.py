@@ -60,11 +60,12 @@ def test_a_workbook_has_its_sheets_by_name_and_numbers_as_shown(name):
     assert document.text.startswith("## 매출\n")
     for shown in ("12.5%", "₩1,234,567", "01234", "2024-03-01", "0.3", "#DIV/0!", "Total |  | 99"):
         assert f"| {shown} |" in document.text
-    assert "strike-through" in document.notes[-1]
+    assert ("struck through" in " ".join(document.notes)) == (name == "sales.xlsx")
     if name == "sales.xls":
         assert document.text.endswith("## Workings\n\n[Hidden, and left out.]")
         assert "hidden rows and columns" in document.notes[0]
     else:
+        assert "| ~~struck~~ |" in document.text and "| 10⁶ ~~old~~ |" in document.text
         for hidden in ("hidden row", "hidden column", "## Workings (hidden)", "hidden sheet"):
             assert hidden in document.text
 

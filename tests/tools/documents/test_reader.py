@@ -46,7 +46,7 @@ async def test_a_document_is_parsed_once_for_all_pages_and_all_ways_in(bench, wo
         bench.says("read_file", path="sales.xlsx", offset=5, limit=1),
     )
     assert first.startswith("## 매출\n") and "Left out: comments" in first
-    assert later.startswith("| percent | 12.5% |\n\n[More follows")
+    assert later.startswith("| percent | 12.5% |\n") and "Left out: comments" in later
     for text in (read_attachment(bench.workspace, "download").content, page_text(data, "", None, "url")):
         assert "| 12.5% |" in text and "Left out: comments" in text
     assert len(workers) == 1 and workers[0].returncode is not None
