@@ -68,18 +68,21 @@ def spooled(lost: Callable[[OutputLost], None]) -> Iterator[list[Future[None]]]:
         _spools.clear()
 
 
-def _write(stream: TextIO, text: str) -> None:
+def _write(stream: TextIO, text: str, wait: Callable[[], None] | None = None) -> None:
     if _spools:
-        _spools[stream.fileno()].add(stream.fileno(), text.encode(stream.encoding, stream.errors or "strict"))
+        data = text.encode(stream.encoding, stream.errors or "strict")
+        _spools[stream.fileno()].add(stream.fileno(), data, wait)
     else:
+        if wait:
+            wait()
         stream.write(text)
         stream.flush()
 
 
-def write_stdout(text: str) -> None:
-    """Write a command's result. A pipe gets it exactly as it is."""
+def write_stdout(text: str, wait: Callable[[], None] | None = None) -> None:
+    """Write a command's result, once `wait` has returned. A pipe gets it exactly as it is."""
     try:
-        _write(sys.stdout, printable(text) if sys.stdout.isatty() else text)
+        _write(sys.stdout, printable(text) if _is_terminal(sys.stdout) else text, wait)
     except OSError as error:
         raise OutputLost(error) from None
 

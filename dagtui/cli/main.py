@@ -32,6 +32,9 @@ def _run_command_line() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _on_interrupt)
 
+    # httpx imports its own command line, and Rich with it, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
     from contextlib import suppress
 
     from dagtui.cli.commands import invoke

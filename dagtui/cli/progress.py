@@ -36,10 +36,9 @@ class Progress:
     def on_event(self, event: ev.Event) -> None:
         run = self._session.run
         if self._json and event.seq:
-            if isinstance(event, _STORED_FIRST):
-                # A script may act on this line, even by killing dagtui, and then expects it in the history.
-                self._session.stored.wait_until_saved()
-            write_stdout(ev.to_json(event) + "\n")
+            # A script may act on some lines, even by killing dagtui, and then expects them in the history.
+            wait = self._session.stored.wait_until_saved if isinstance(event, _STORED_FIRST) else None
+            write_stdout(ev.to_json(event) + "\n", wait)
         match event:
             case ev.Warned():
                 self._saved &= event.code != "NOT_SAVED"

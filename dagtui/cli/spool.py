@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from itertools import groupby
 from operator import itemgetter
 
+_GATHER_SECONDS = 0.01  # Lines come in bursts, and writing each alone would compete with the run.
+
 
 class Spool:
     """Writes in order, and holds in memory what the reader has not yet taken.
@@ -20,15 +22,20 @@ class Spool:
         self._failed = failed
         self._changed = threading.Condition()
         self._waiting: list[tuple[int, bytes]] = []
+        self._waits: set[Callable[[], None]] = set()
         self._closed = False
         self._written: Future[None] = Future()
         self._written.set_running_or_notify_cancel()
         threading.Thread(target=self._work, name="output", daemon=True).start()
 
-    def add(self, descriptor: int, data: bytes) -> None:
+    def add(self, descriptor: int, data: bytes, wait: Callable[[], None] | None = None) -> None:
+        """Queue data. The thread calls `wait` before it writes this, or anything that follows."""
         with self._changed:
+            if wait:
+                self._waits.add(wait)
             self._waiting.append((descriptor, data))
-            self._changed.notify()
+            if len(self._waiting) == 1:
+                self._changed.notify()
 
     def close(self) -> Future[None]:
         """Give a future that is done once everything is written."""
@@ -49,7 +56,11 @@ class Spool:
     def _take(self) -> list[tuple[int, bytes]]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
+            self._changed.wait_for(lambda: self._closed, _GATHER_SECONDS)
             batch, self._waiting = self._waiting, []
+            waits, self._waits = self._waits, set()
+        for wait in waits:
+            wait()
         return batch
 
 

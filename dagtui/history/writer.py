@@ -14,6 +14,8 @@ from dagtui.history.errors import explaining_errors
 from dagtui.history.run_locks import RunLocks
 
 RETRY_SECONDS = 2.0
+# Events come in bursts, and a commit for each would compete with the run. A flush does not wait for this.
+GATHER_SECONDS = 0.02
 
 
 class Writer:
@@ -41,7 +43,8 @@ class Writer:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._work, name="history", daemon=True)
                 self._thread.start()
-            self._changed.notify_all()
+            if len(self._unsaved) == 1 or self._is_awaited():
+                self._changed.notify_all()
 
     def unsaved(self, run: str) -> list[Event]:
         with self._changed:
@@ -62,14 +65,17 @@ class Writer:
         if thread:
             thread.join()
 
+    def _is_awaited(self) -> bool:
+        return self._closing or self._flushes_asked > self._flushes_done
+
     def _has_work(self) -> bool:
-        awaited = self._closing or self._flushes_asked > self._flushes_done
-        return awaited or (bool(self._unsaved) and not self.failing)
+        return self._is_awaited() or (bool(self._unsaved) and not self.failing)
 
     def _work(self) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(self._has_work, RETRY_SECONDS if self.failing else None)
+                self._changed.wait_for(self._is_awaited, GATHER_SECONDS)
                 batch, ticket, last = self._unsaved[:], self._flushes_asked, self._closing
             saved = not batch or self._try_to_save(batch)
             if last:

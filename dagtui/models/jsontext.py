@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import msgspec
+
 _OBJECT = r"""\{\s*(?:["'“]|\w+\s*:|/[/*])"""
 _OPENER = re.compile(rf"(?:\[\s*(?://[^\n]*\s*)?)?{_OBJECT}")
 # Strings and comments are matched whole, to the end of the text if need be, to hide their brackets.
@@ -97,3 +99,11 @@ def _repair(closed: str) -> object:
 
 def _content(text: str) -> Counter[str]:
     return Counter(_SYNTAX.sub("", text))
+
+
+def as_bytes(value: object) -> bytes:
+    """Write compact JSON quickly. Lone surrogates, from file names that are not UTF-8, are replaced."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -1,18 +1,19 @@
 """Estimating token counts without a tokenizer. They err high, so a request that seems to fit does fit."""
 
-import json
 import string
 from functools import lru_cache
 from math import ceil
 
 from dagtui.messages import Message
 from dagtui.models.images import IMAGE_TOKENS
+from dagtui.models.jsontext import as_bytes
 from dagtui.models.protocol import Form, Request
 from dagtui.models.reasoning import ReplyState
 from dagtui.tools.protocol import ToolSpec
 
 _MESSAGE_FRAME = 6
 _TOOL_FRAME = 10
+_LONGEST_CACHED = 32_000  # characters
 _TEMPLATE = 40  # what a chat template adds to any request
 _TOOL_TEMPLATE = 100  # what a chat template adds to explain tool calls
 
@@ -49,13 +50,20 @@ _COSTS = (
 
 
 def estimate(text: str) -> int:
+    return _cached_count(text) if len(text) <= _LONGEST_CACHED else _count(text)
+
+
+def _count(text: str) -> int:
     kinds = text.encode(errors="replace").translate(_KINDS)
     return ceil(sum(kinds.count(kind) * cost for kind, cost in _COSTS))
 
 
+_cached_count = lru_cache(maxsize=256)(_count)  # Every turn of every step repeats prompts and tools.
+
+
 def estimate_message(message: Message) -> int:
     calls = sum(_TOOL_FRAME + estimate(_json([call.name, call.arguments])) for call in message.tool_calls)
-    thoughts = estimate(ReplyState.of(message).thinking)
+    thoughts = estimate(ReplyState.of(message).thinking) if message.reasoning else 0
     return _MESSAGE_FRAME + estimate(message.text) + calls + thoughts + IMAGE_TOKENS * len(message.images)
 
 
@@ -68,11 +76,8 @@ def estimate_request(request: Request) -> int:
 
 def _estimate_tools(tools: tuple[ToolSpec, ...]) -> int:
     written = _json([[tool.name, tool.description, tool.parameters] for tool in tools])
-    return _TOOL_TEMPLATE + _TOOL_FRAME * len(tools) + _cached_estimate(written)
-
-
-_cached_estimate = lru_cache(maxsize=16)(estimate)  # every turn of every step offers the same tools
+    return _TOOL_TEMPLATE + _TOOL_FRAME * len(tools) + estimate(written)
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return as_bytes(value).decode()

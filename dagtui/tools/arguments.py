@@ -8,6 +8,7 @@ import json
 import math
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -54,7 +55,13 @@ SECONDS = msgspec.Meta(extra={"seconds": True})
 
 def json_schema(arguments: type) -> dict[str, Any]:
     """Give a schema that every provider takes. msgspec's own has references, titles, defaults and nulls."""
-    return _schema(inspect.type_info(arguments))
+    return msgspec.json.decode(_encoded_schema(arguments), type=dict[str, Any])
+
+
+@lru_cache(maxsize=256)
+def _encoded_schema(arguments: type) -> bytes:
+    """Inspecting a type is slow, and every step asks. The schema is kept as JSON so that each gets a copy."""
+    return msgspec.json.encode(_schema(inspect.type_info(arguments)))
 
 
 def _schema(kind: inspect.Type) -> dict[str, Any]:

@@ -3,13 +3,15 @@
 litellm takes this format for every provider, and most self-hosted servers speak it.
 """
 
-import json
 from copy import deepcopy
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
 from dagtui.messages import Message, ToolCall
 from dagtui.models.endpoint import Endpoint, Quirk
+from dagtui.models.jsontext import as_bytes
 from dagtui.models.protocol import Form, Request
 from dagtui.models.providers import OPENAI_SERVERS
 from dagtui.models.reasoning import ReplyState
@@ -64,7 +66,7 @@ def _tools_and_form(request: Request, endpoint: Endpoint) -> Json:
 
 def _copied(value: object) -> Any:
     """Copy a schema, because litellm rewrites it in place for some providers."""
-    return json.loads(to_json(value))
+    return msgspec.json.decode(as_bytes(value))
 
 
 def _messages(request: Request, endpoint: Endpoint) -> list[Json]:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from dagtui.models.endpoint import Endpoint, Listing
+from dagtui.models.jsontext import as_bytes
 from dagtui.models.protocol import Misconfigured, Request
 from dagtui.models.providers import OLLAMA, OLLAMA_NAMES, OPENAI_SERVERS, PROVIDERS
 from dagtui.models.transport import model_table
@@ -21,6 +22,7 @@ from dagtui.models.transport.direct.pool import ClientPool
 from dagtui.models.transport.error_body import ErrorResponse, from_body
 from dagtui.models.transport.error_responses import classify
 from dagtui.models.transport.errors import ConnectionFailed, StreamBroken
+from dagtui.models.transport.pacing import RequestPacer
 from dagtui.models.transport.protocol import Cost, Emit, TokenUsage
 from dagtui.models.transport.tool_encoding import to_json
 from dagtui.redaction import redact
@@ -37,6 +39,7 @@ _SECONDS_AFTER_DONE = 1.0  # A connection can be used again only if its response
 class DirectTransport:
     def __init__(self) -> None:
         self._pool = ClientPool()
+        self._pacer = RequestPacer(gap=0.004, most_at_full_gap=100)
 
     def split_name(self, name: str) -> tuple[str, str] | None:
         provider, _, model = name.partition("/")
@@ -49,9 +52,10 @@ class DirectTransport:
         return model_table.price(model_table.find_entry(endpoint.provider, _name_at_server(endpoint)), usage)
 
     async def stream(self, request: Request, endpoint: Endpoint, prompt_tokens: int, emit: Emit) -> None:
+        await self._pacer.wait()
         optional = optional_params(request, endpoint, prompt_tokens)
         url, headers = _url(endpoint), _headers(request, endpoint)
-        body = to_json(_body(request, endpoint, optional)).encode()
+        body = as_bytes(_body(request, endpoint, optional))
         reader = ChunkReader(emit)
 
         def read_objects(objects: Iterable[Json]) -> None:

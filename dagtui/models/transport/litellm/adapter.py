@@ -18,8 +18,8 @@ from dagtui.models.transport.chat_request import chat_body, chat_headers, option
 from dagtui.models.transport.errors import TransportError
 from dagtui.models.transport.litellm import model_table, patches, stream_end
 from dagtui.models.transport.litellm.exceptions import translate
-from dagtui.models.transport.litellm.pacing import RequestPacer
 from dagtui.models.transport.litellm.responses import ResponseReader
+from dagtui.models.transport.pacing import RequestPacer
 from dagtui.models.transport.protocol import Cost, Emit, TokenUsage
 
 # Reading has in effect no timeout here, because `routing/timeouts.py` decides when a reply has stalled.
@@ -30,7 +30,7 @@ _NEED_A_PLACEHOLDER_KEY = ("openai", "anthropic", "gemini")
 
 class LitellmTransport:
     def __init__(self) -> None:
-        self._pacer = RequestPacer()
+        self._pacer = RequestPacer(gap=0.02, most_at_full_gap=5)
         self._clients: dict[object, Any] = {}  # by the model's ssl_verify
 
     def split_name(self, name: str) -> tuple[str, str] | None:
