@@ -63,6 +63,21 @@ def wait_for_lock(path: Path, *, shared: bool = False) -> BinaryIO:
     return file
 
 
+def lock_folder(folder: Path, *, shared: bool = False) -> int | None:
+    """Lock a folder until the returned descriptor is closed, or give None if it is held."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    except OSError:  # Some network file systems cannot lock a folder, so there nobody can have it alone.
+        if not shared:
+            os.close(descriptor)
+            return None
+    return descriptor
+
+
 def shell(script: str) -> list[str]:
     """Give the arguments that run a script with bash, or with sh where there is none."""
     return [shutil.which("bash") or "/bin/sh", "-c", script]

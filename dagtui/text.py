@@ -11,11 +11,17 @@ _ESCAPE_SEQUENCE = re.compile(
 )
 # Bidirectional overrides count as controls: they can make a command read as another.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACTED_ON = re.compile(r"[\x05\x07\x08\x0e\x0f\x1b\x80-\x9f]|\r(?!\n)")
 
 
 def printable(text: str) -> str:
     """Remove escape sequences and every control character but tab and newline."""
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def inert(text: str) -> str:
+    """Remove only what a terminal would act on. Data keeps its CRLF, separators and direction marks."""
+    return _ACTED_ON.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
 def displayable(text: str) -> str:

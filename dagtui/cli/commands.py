@@ -105,10 +105,24 @@ def plan(
 @click.option("--json", is_flag=True, help="Print an array of {run, conversation, goal, status, time}.")
 @click.option("-n", "--limit", metavar="N", type=click.IntRange(min=1), help="List only the newest N runs.")
 @click.option("--delete", metavar="RUN", help="Delete the whole conversation that holds RUN.")
-def history(words: Sequence[str], json: bool, limit: int | None, delete: str | None) -> int:
+@click.option(
+    "--prune",
+    metavar="DAYS",
+    type=click.IntRange(0, 100_000),
+    help="Delete the conversations idle for DAYS, with their backups, snapshots and cache.",
+)
+def history(
+    words: Sequence[str], json: bool, limit: int | None, delete: str | None, prune: int | None
+) -> int:
     """List or search stored runs, newest first."""
-    from dagtui.cli.history import delete_conversation, list_runs
+    from dagtui.cli.history import delete_conversation, list_runs, prune_history
 
+    if prune is not None:
+        if words or delete is not None or limit or json:
+            raise UsageError(
+                "--prune takes no query and no other option.", "Write: dagtui history --prune DAYS"
+            )
+        return prune_history(prune)
     if delete is None:
         return list_runs(" ".join(words), limit, json=json)
     if words:

@@ -6,6 +6,7 @@ Escape sequences are removed from text, so that only ours reach a terminal.
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -17,8 +18,9 @@ import click
 
 from dagtui.cli.spool import Spool
 from dagtui.errors import DagtuiError
-from dagtui.text import displayable, printable
+from dagtui.text import displayable, inert, printable
 
+_UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _spools: dict[int, Spool] = {}
 
 
@@ -79,10 +81,16 @@ def _write(stream: TextIO, text: str, wait: Callable[[], None] | None = None) ->
         stream.flush()
 
 
-def write_stdout(text: str, wait: Callable[[], None] | None = None) -> None:
-    """Write a command's result, once `wait` has returned. A pipe gets it exactly as it is."""
+def write_stdout(text: str, wait: Callable[[], None] | None = None, *, quoted: bool = False) -> None:
+    """Write a command's result, once `wait` has returned.
+
+    A pipe gets no control sequence either, since it may end at a terminal. In JSON and TOML all text is
+    `quoted`, so there the controls are escaped and nothing is lost.
+    """
+    if quoted:
+        text = _UNESCAPED_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
     try:
-        _write(sys.stdout, printable(text) if _is_terminal(sys.stdout) else text, wait)
+        _write(sys.stdout, printable(text) if _is_terminal(sys.stdout) else inert(text), wait)
     except OSError as error:
         raise OutputLost(error) from None
 

@@ -58,7 +58,9 @@ def _show(plan: Plan, format: str, *, ascii: bool) -> int:
             print_stderr(
                 f"No steps are needed, so one step holds the goal. The reply was: {plan.answer}", "dim"
             )
-        write_stdout(dump_plan(plan, "json" if format == "json" else "toml", annotated=format == "json"))
+        write_stdout(
+            dump_plan(plan, "json" if format == "json" else "toml", annotated=format == "json"), quoted=True
+        )
     elif format == "mermaid":
         from dagtui.drawing.mermaid import to_mermaid
 

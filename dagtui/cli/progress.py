@@ -38,7 +38,7 @@ class Progress:
         if self._json and event.seq:
             # A script may act on some lines, even by killing dagtui, and then expects them in the history.
             wait = self._session.stored.wait_until_saved if isinstance(event, _STORED_FIRST) else None
-            write_stdout(ev.to_json(event) + "\n", wait)
+            write_stdout(ev.to_json(event) + "\n", wait, quoted=True)
         match event:
             case ev.Warned():
                 self._saved &= event.code != "NOT_SAVED"

@@ -73,7 +73,7 @@ def resume_run(
         print_stderr(f"Run {state.id} has finished, and has no step left to run.")
         if json:
             end = next(event for event in reversed(stored.events(state.id)) if isinstance(event, RunFinished))
-            write_stdout(to_json(end) + "\n")
+            write_stdout(to_json(end) + "\n", quoted=True)
         else:
             write_stdout(state.answer.rstrip("\n") + "\n")
         return 0 if state.status is RunStatus.ACHIEVED else 1

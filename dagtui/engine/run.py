@@ -28,6 +28,7 @@ from dagtui.models.protocol import Models
 from dagtui.settings.schema import SMART, Settings
 from dagtui.state import StepState
 from dagtui.tools.protocol import RunTools
+from dagtui.workspace.paths import require_workspace
 
 log = logging.getLogger(__name__)
 CANCELLED = Ending(RunStatus.CANCELLED, "")
@@ -127,6 +128,7 @@ class Run:
         return CANCELLED
 
     async def _next_move(self) -> Ending | None:
+        require_workspace(self._scope.survey.workspace)
         if self._state.follow_up_waiting and not self._can_replan:
             await asyncio.wait([self._model_search()])
         return await self._rounds.next_move()

@@ -5,14 +5,16 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.history.errors import MOVE_ASIDE, OR_USE_ANOTHER_FOLDER, primary_code
 
 APPLICATION_ID = int.from_bytes(b"DAGT")
 BUSY_SECONDS = 5.0
+_SECONDS_BEHIND_OTHERS = 60.0
 
 # MIGRATIONS[n] takes a history from version n to n + 1. Append one; never edit one that was released.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -83,8 +85,9 @@ def open_to_write(path: Path) -> sqlite3.Connection:
                     db.execute(statement)
                 db.execute(f"PRAGMA user_version = {number}")
         for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
-            if file.exists() and file.stat().st_mode & 0o077:
-                file.chmod(0o600)  # A file that was restored from a backup may be readable by others.
+            with suppress(FileNotFoundError):
+                if file.stat().st_mode & 0o077:
+                    file.chmod(0o600)  # A file that was restored from a backup may be readable by others.
         on_error.pop_all()
     return db
 
@@ -92,14 +95,47 @@ def open_to_write(path: Path) -> sqlite3.Connection:
 @contextmanager
 def transaction(db: sqlite3.Connection, path: Path) -> Iterator[int]:
     """Write all or nothing, and give the format's version, which a newer dagtui may raise at any moment."""
-    db.execute("BEGIN IMMEDIATE")
-    with db:
+    _begin(db, path)
+    with _announced(path), db:
         yield _version(db, path)
+
+
+def _begin(db: sqlite3.Connection, path: Path) -> None:
+    """Take the write lock. On a busy machine another dagtui may keep it long, and that is no fault."""
+    deadline = time.monotonic() + _SECONDS_BEHIND_OTHERS
+    while True:
+        commits = db.execute("PRAGMA data_version").fetchall()
+        try:
+            db.execute("BEGIN IMMEDIATE")
+            return
+        except sqlite3.OperationalError as error:
+            if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            if not _is_announced(path) and commits == db.execute("PRAGMA data_version").fetchall():
+                raise
+
+
+@contextmanager
+def _announced(path: Path) -> Iterator[None]:
+    """Let those who wait for the write lock know that a dagtui has it, by a lock on the history's folder."""
+    lock = posix.lock_folder(path.parent, shared=True)
+    try:
+        yield
+    finally:
+        if lock is not None:
+            os.close(lock)
+
+
+def _is_announced(path: Path) -> bool:
+    if (lock := posix.lock_folder(path.parent)) is not None:
+        os.close(lock)
+    return lock is None
 
 
 def erase_deleted_text(db: sqlite3.Connection, path: Path) -> None:
     """Rewrite the file and empty its log, where deleted rows would otherwise stay readable."""
-    db.execute("VACUUM")
+    with _announced(path):
+        db.execute("VACUUM")
     with closing(db.execute("PRAGMA wal_checkpoint(TRUNCATE)")) as result:
         if result.fetchone()[0]:
             raise DagtuiError(f"Another program is reading {path}.", "Close it, and every dagtui.")

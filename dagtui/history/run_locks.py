@@ -30,7 +30,7 @@ class RunLocks:
     def is_mine(self, run: str) -> bool:
         return run in self._mine
 
-    def is_deferred(self, run: str) -> bool:
+    def is_held(self, run: str) -> bool:
         """Say whether any process, this one included, holds the run."""
         try:
             with closing(sqlite3.connect(f"{self._file(run).as_uri()}?mode=ro", uri=True, timeout=0)) as db:

@@ -1,6 +1,5 @@
 """The stored runs and conversations, shared by every dagtui process of one user."""
 
-import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -14,11 +13,11 @@ from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus, without_keys
 from dagtui.figures import counted
 from dagtui.history import database, event_log
-from dagtui.history.cache_file import delete_cached_results
 from dagtui.history.database import storable
 from dagtui.history.errors import damaged, explaining_errors
 from dagtui.history.run_locks import RunLocks
 from dagtui.history.search_index import matching_runs
+from dagtui.history.stores import STORES, sizes
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
@@ -213,24 +212,56 @@ class History:
                 event_log.rename(db, conversation, title)
 
     def delete(self, conversation: str) -> None:
-        """Remove a conversation, every trace of its text, and the file contents kept for undoing it."""
+        """Remove a conversation, every trace of its text, and all that the other stores keep for it."""
         with self._changing(conversation) as db:
             with database.transaction(db, self._path):
-                for run in self._run_ids(db, conversation):
-                    if self._locks.is_deferred(run):
-                        raise DagtuiError(f"Run {run} of this conversation is live.", "Stop it first.")
-                    self._locks.clear(run)
-                delete_cached_results(self._folders.result_cache, conversation)
-                event_log.delete(db, conversation)
-                with suppress(FileNotFoundError):
-                    shutil.rmtree(self._folders.backups(conversation))
-                _delete_snapshots(self._folders, conversation)
-            try:
-                with explaining_errors(self._path):
-                    database.erase_deleted_text(db, self._path)
-            except DagtuiError as fault:
-                cause = f"The conversation is deleted, but its text may remain on the disk. {fault.cause}"
-                raise DagtuiError(cause, fault.cure) from fault
+                if live := self._live_run(db, conversation):
+                    raise DagtuiError(f"Run {live} of this conversation is live.", "Stop it first.")
+                self._delete(db, conversation)
+            self._erase_deleted_text(db)
+
+    def prune(self, before: float, announce: Callable[[str], None] = lambda conversation: None) -> int:
+        """Delete each conversation that has been idle since `before`, and what the stores keep as long.
+
+        `announce` is called just before each goes. One with a live run stays. Give how many went.
+        """
+        deleted = 0
+        with explaining_errors(self._path):
+            if old := self._select("SELECT id FROM conversations WHERE time < ? ORDER BY time", (before,)):
+                with closing(database.open_to_write(self._path)) as db:
+                    for (conversation,) in old:
+                        with database.transaction(db, self._path):
+                            idle = "SELECT 1 FROM conversations WHERE id = ? AND time < ?"
+                            still_old = db.execute(idle, (conversation, before)).fetchall()
+                            if still_old and not self._live_run(db, conversation):
+                                announce(conversation)
+                                self._delete(db, conversation)
+                                deleted += 1
+                    self._erase_deleted_text(db)
+            for store in STORES:
+                store.prune(self._folders, before)
+        return deleted
+
+    def sizes(self) -> dict[str, int]:
+        return sizes(self._folders)
+
+    def _live_run(self, db: sqlite3.Connection, conversation: str) -> str | None:
+        return next(filter(self._locks.is_held, self._run_ids(db, conversation)), None)
+
+    def _delete(self, db: sqlite3.Connection, conversation: str) -> None:
+        for run in self._run_ids(db, conversation):
+            self._locks.clear(run)
+        event_log.delete(db, conversation)
+        for store in STORES:
+            store.forget(self._folders, conversation)
+
+    def _erase_deleted_text(self, db: sqlite3.Connection) -> None:
+        try:
+            with explaining_errors(self._path):
+                database.erase_deleted_text(db, self._path)
+        except DagtuiError as fault:
+            cause = f"The conversation is deleted, but its text may remain on the disk. {fault.cause}"
+            raise DagtuiError(cause, fault.cure) from fault
 
     def check(self) -> str:
         """Describe a history that can be read whole and written to. Raises DagtuiError for any other."""
@@ -300,10 +331,4 @@ class History:
 
     def _is_live(self, run: str) -> bool:
         """A run that this process has claimed but not yet resumed is still an interrupted one."""
-        return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_deferred(run))
-
-
-def _delete_snapshots(folders: Folders, conversation: str) -> None:
-    from dagtui.workspace.snapshots.repository import delete_snapshots  # Reading the history never needs it.
-
-    delete_snapshots(folders, conversation)
+        return run in self._running_here or (not self._locks.is_mine(run) and self._locks.is_held(run))

@@ -17,6 +17,7 @@ class Quirk(Enum):
     """A habit of a model or its server that changes how requests are written or replies are read."""
 
     NO_SCHEMA = auto()  # It has a JSON mode, but takes no schema with it.
+    PLAIN_TOOL_SCHEMAS = auto()  # It refused an MCP tool's whole schema.
     NO_TOOLS = auto()  # It takes no tool definitions, so the prompt describes the tools.
     CALLS_AS_TEXT = auto()  # Its chat template leaves earlier tool calls out, so they are sent as text.
     RESPONSES_API = auto()  # It answers, or takes tools, only at OpenAI's /responses.
@@ -89,6 +90,12 @@ class Endpoint:
         """The setting wins over what the server says, and that over the table of models."""
         answers = (self.deployment.vision, self.server_sees_images, self.listing.sees_images)
         return next(answer for answer in answers if answer is not None)
+
+    @property
+    def needs_plain_schemas(self) -> bool:
+        """Ollama and Gemini silently drop the keywords that they do not know. Others refuse them."""
+        ignores_keywords = self.truncates or self.provider.startswith("ollama") or "gemini" in self.model
+        return ignores_keywords or is_built_in(self.name) or Quirk.PLAIN_TOOL_SCHEMAS in self.quirks
 
     @property
     def max_parallel(self) -> int | None:

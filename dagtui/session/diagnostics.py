@@ -7,7 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from dagtui.errors import DagtuiError
-from dagtui.figures import counted
+from dagtui.figures import counted, megabytes
 from dagtui.history.store import History
 from dagtui.models.checks import check_models
 from dagtui.session.settings_sources import SettingsSources
@@ -42,6 +42,7 @@ async def diagnose(sources: SettingsSources, report: Report) -> None:
         await asyncio.to_thread(_check_sandbox, sources, settings, report)
         report(await asyncio.to_thread(_check_snapshots, sources, settings))
         await asyncio.gather(_check_models(sources, settings, report), _check_mcp(sources, settings, report))
+    report(Finding(Verdict.NOTE, "disk", await asyncio.to_thread(_disk_use, sources)))
     report(Finding(Verdict.NOTE, "log", str(sources.folders.log_file)))
 
 
@@ -68,6 +69,11 @@ def _check_history(sources: SettingsSources, report: Report) -> None:
     except DagtuiError as fault:
         finding = Finding(Verdict.FAULT, "history", str(fault))
     report(finding)
+
+
+def _disk_use(sources: SettingsSources) -> str:
+    sizes = ", ".join(f"{name} {megabytes(size)}" for name, size in History(sources.folders).sizes().items())
+    return f"{sizes}\n`dagtui history --prune DAYS` frees what has been idle that long."
 
 
 def _check_sandbox(sources: SettingsSources, settings: Settings, report: Report) -> None:

@@ -13,6 +13,7 @@ from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.folders import Folders
 from dagtui.settings.load import named_keys
 from dagtui.settings.schema import Settings
+from dagtui.temporary import clear_abandoned
 
 if TYPE_CHECKING:
     from dagtui.models.client import ModelClient
@@ -41,6 +42,7 @@ def create_session(
 
         return Toolbox(sources.workspace, sources.folders, session.settings, interactive=interactive)
 
+    clear_abandoned()
     session: Session = Session(
         workspace=sources.workspace,
         settings=settings,

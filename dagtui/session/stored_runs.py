@@ -24,6 +24,7 @@ class StoredRuns:
         self.conversations, self.runs, self.turns = history.conversations, history.runs, history.turns
         self.load, self.events = history.load, history.events
         self.rename, self.delete = history.rename, history.delete
+        self.prune, self.sizes = history.prune, history.sizes
 
     @classmethod
     def at(cls, folders: Folders) -> "StoredRuns":

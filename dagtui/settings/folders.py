@@ -58,6 +58,11 @@ class Folders(Struct, frozen=True):
         """The folder that holds a git repository of dagtui's own for each workspace."""
         return self.data / "snapshots"
 
+    @property
+    def sandbox(self) -> Path:
+        """The folder that holds the caches and the temporary files of confined commands."""
+        return self.cache / "sandbox"
+
     def backups(self, conversation: str) -> Path:
         """Give the folder that holds what files contained before this conversation changed them."""
         return self.data / "backups" / conversation

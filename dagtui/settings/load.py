@@ -126,7 +126,7 @@ def _environment() -> Layer:
 def _workspace_layers(workspace: Path, untrusted: list[Path]) -> list[Layer]:
     layers = []
     if (path := workspace / WORKSPACE_MCP) not in untrusted:
-        layers.append(from_tables({"mcp": read_servers(path)}, str(path)))
+        layers.append(read_servers(path))
     if (path := workspace / WORKSPACE_SETTINGS) not in untrusted:
         layers.append(from_tables(read_table(path), str(path)))
     return layers

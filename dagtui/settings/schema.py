@@ -64,6 +64,7 @@ class McpServer(Table, frozen=True, kw_only=True):
     env: dict[str, str] = {}
     url: str | None = None
     headers: dict[str, str] = {}
+    cwd: str | None = None
 
 
 Planner = Literal["llm", "rules", "single"]
@@ -116,6 +117,7 @@ class Settings(Table, frozen=True, kw_only=True):
 
     `api_base` is the value of `--api-base`. The `smart` and `fast` roles already have it, so it is needed
     here only when no model is set.
+    `mcp_warnings` is not set by the user. It holds the name and the fault of each bad entry in `.mcp.json`.
     """
 
     models: dict[str, Annotated[tuple[Deployment, ...], Meta(min_length=1)]] = {}
@@ -126,3 +128,4 @@ class Settings(Table, frozen=True, kw_only=True):
     mcp: dict[str, McpServer] = {}
     ui: UiSettings = UiSettings()
     keys: dict[str, str] = {}
+    mcp_warnings: tuple[tuple[str, str], ...] = ()

@@ -28,7 +28,7 @@ class ToolCatalog:
 
     async def offered(self, patterns: Sequence[str] | None, profile: str) -> list[Tool[Any]]:
         """List the profile's tools that match `patterns`, and that the permissions could let through."""
-        running = [tool for tool in (await self._all_mcp_tools()).values() if not tool.server.fault]
+        running = [tool for tool in (await self._all_mcp_tools()).values() if tool.is_listed]
         tools = [tool for tool in (*BUILT_IN_TOOLS, *running) if tool.is_in(profile)]
         policy = self._approvals.policy
         usable = {

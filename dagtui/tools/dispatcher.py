@@ -4,7 +4,9 @@ The dispatcher finds the tool, reads its arguments, checks its permission and ru
 a result for the model, and hides keys in what the model is sent.
 """
 
+import errno
 import logging
+import tempfile
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -172,6 +174,8 @@ async def _result_of(work: Awaitable[ToolResult]) -> ToolResult:
         fault = str(error)
     except OSError as error:
         fault = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            fault += f". Either the workspace's disk is full, or that of {tempfile.gettempdir()}."
     except ValueError as error:  # No file or process can take text with a NUL or half a surrogate pair.
         fault = f"The arguments cannot be used: {error}"
     except Exception as error:

@@ -21,12 +21,16 @@ ArgumentsT = TypeVar("ArgumentsT")
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool as a model sees it. Calls that are `read_only` change nothing, so they may run together."""
+    """A tool as a model sees it. Calls that are `read_only` change nothing, so they may run together.
+
+    `instructions` are what its MCP server says about all of its tools.
+    """
 
     name: str
     description: str
     parameters: dict[str, Any]
     read_only: bool = False
+    instructions: str = ""
 
 
 @dataclass(frozen=True)

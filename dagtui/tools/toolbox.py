@@ -39,7 +39,7 @@ class Toolbox:
         self.root = workspace.resolve()
         self.folders = folders
         self.settings = settings
-        self.servers = McpServers(settings.mcp, self.root, folders.log_file)
+        self.servers = McpServers(settings, self.root, folders.log_file)
         self.sandbox = Sandbox(self.root, folders)
         self._save = partial(allow_always, folders, workspace)
         self.interactive = interactive
@@ -63,7 +63,7 @@ class Toolbox:
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
-        self.servers.settings = settings.mcp
+        self.servers.settings = settings
         distrust(self.root, settings.tools.writable)
 
     async def warm_up(self) -> None:

@@ -53,9 +53,7 @@ def revise_file(path: Path, name: str, revise: Revision, backups: Backups) -> tu
             if editable_contents(path, name) != before:
                 raise changed_since_read(name)
 
-        if before is not None:
-            backups.keep(before)
-        backups.keep(after)  # A redo and a diff need it, once the file has changed again.
+        backups.keep(before, after)  # A redo and a diff need the second, once the file has changed again.
         try:
             backups.make_folders_for(path)
             replace_file(path, after, require_unchanged)

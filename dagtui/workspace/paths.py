@@ -7,7 +7,22 @@ from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
+from dagtui.errors import DagtuiError
+
 _UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
+
+
+class WorkspaceGone(DagtuiError):
+    """It ends the whole run, since any write would make the folder again, empty."""
+
+
+def require_workspace(root: Path) -> None:
+    """This is one look at the disk, which is quick enough for the event loop."""
+    if not os.path.isdir(root):  # noqa: PTH112 (Path raises for a folder that may not be entered)
+        raise WorkspaceGone(
+            f"The workspace {root} no longer exists: it was renamed, moved or deleted.",
+            "Put it back and resume the run, or start dagtui in its new place.",
+        )
 
 
 def real_path(path: Path) -> Path:

@@ -9,7 +9,7 @@ from dagtui.threads import to_the_end
 from dagtui.workspace.backups import Backups, digest
 from dagtui.workspace.diffs import diff
 from dagtui.workspace.files import revise_file
-from dagtui.workspace.paths import display_name, real_path
+from dagtui.workspace.paths import display_name, real_path, require_workspace
 from dagtui.workspace.processes import run_shell
 from dagtui.workspace.protocol import Command, CommandExit, Revision
 from dagtui.workspace.snapshots.recorder import Recorder
@@ -55,6 +55,7 @@ class RealFolder:
         """The real folder holds nothing between commands."""
 
     def _write(self, path: Path, revise: Revision) -> FileChanged | None:
+        require_workspace(self.root)
         name = display_name(path, self.root)
         before, after = revise_file(path, name, revise, self.backups)
         if after == before:

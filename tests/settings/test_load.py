@@ -165,9 +165,6 @@ def test_mcp_json_is_read_as_other_programs_write_it(place, monkeypatch):
     assert place.load(trust=True).mcp == {
         "n": McpServer(command="n", args=("/notes", "/notes", "else", "$NOTES", "8080"))
     }
-    file.write_text('{"n": {"command": "n"}}')
-    with pytest.raises(UsageError, match="mcpServers"):
-        place.load(trust=True)
 
 
 def test_naming_a_described_model_keeps_its_description(place):

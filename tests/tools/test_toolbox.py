@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,7 +46,8 @@ async def test_an_unknown_tool_lists_the_tools(make):
 async def test_the_small_profiles_tools_are_those_of_the_first_release_to_the_byte(bench):
     specs = (*await bench.run.specs(), READ_RESULT.spec(), FAIL_STEP.spec())
     released = Path(__file__).with_name("small_profile.jsonl").read_text().splitlines()
-    assert [json.dumps(asdict(spec)) for spec in specs] == released
+    fields = ("name", "description", "parameters", "read_only")
+    assert [json.dumps({name: getattr(spec, name) for name in fields}) for spec in specs] == released
 
 
 async def test_every_result_fits_a_small_context_window_and_says_how_to_go_on(make):

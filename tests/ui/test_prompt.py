@@ -1,7 +1,6 @@
 import pytest
 
 from dagtui.errors import UsageError
-from dagtui.session.attachments import read_mentions
 from dagtui.ui.chat.pane import EXAMPLES
 from dagtui.ui.slash_commands import read_command
 from tests.support.scripted import Gate, plan, prompt_of
@@ -124,7 +123,7 @@ def test_a_command_refuses_words_that_it_would_ignore():
         read_command("/new parser please")
 
 
-def test_only_names_of_files_are_mentions(workspace):
-    (workspace / "a.py").write_text("x")
-    text = f"Add @override to (@a.py), mail me@a.py, see @a.py. @{'n' * 500}"
-    assert [attachment.path for attachment in read_mentions(text, workspace)] == ["a.py"]
+async def test_a_mention_of_no_file_gets_a_notice(app):
+    async with app({"plan:*": plan(answer="Nothing.")}) as user:
+        await user.send("Read @notes/gone.md")
+        await user.see("names no file or folder")

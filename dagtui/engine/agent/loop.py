@@ -17,6 +17,8 @@ from dagtui.messages import Message, ToolCall
 from dagtui.models.protocol import AccountError, ModelError
 from dagtui.tools.protocol import ToolResult
 
+CALLS_AT_ONCE = 8
+
 
 class Model(Protocol):
     async def reply(self, context: ContextWindow, *, tools_allowed: bool = True) -> Message:
@@ -78,7 +80,7 @@ class Agent:
         return await self._model.reply(context, tools_allowed=tools_allowed)
 
     async def _run_calls(self, calls: Sequence[ToolCall]) -> None:
-        """Run a turn's calls in order. Neighbours that only read run side by side."""
+        """Run a turn's calls in order. Neighbours that only read run side by side, a few at a time."""
         for only_reads, group in groupby(calls, key=self._tools.only_reads):
             neighbours = list(group)
             for batch in [neighbours] if only_reads else [[call] for call in neighbours]:
@@ -92,8 +94,14 @@ class Agent:
     async def _run_together(self, calls: Sequence[ToolCall]) -> list[ToolResult]:
         if len(calls) == 1:  # A task group would wrap what a tool raises to end the agent's work.
             return [await self._tools.run(calls[0])]
+        places = asyncio.Semaphore(CALLS_AT_ONCE)
+
+        async def in_turn(call: ToolCall) -> ToolResult:
+            async with places:
+                return await self._tools.run(call)
+
         async with asyncio.TaskGroup() as together:
-            running = [together.create_task(self._tools.run(call)) for call in calls]
+            running = [together.create_task(in_turn(call)) for call in calls]
         return [task.result() for task in running]
 
     def _add_result(self, call: ToolCall, result: ToolResult) -> int:

@@ -44,7 +44,7 @@ SMALL = Profile(
     name="small",
     plan_system=(),
     plan_request=("conversation", "date_and_files", "sandbox", "own_instructions", "attachments", "goal"),
-    step_system=("sandbox", "own_instructions"),
+    step_system=("sandbox", "own_instructions", "mcp_servers"),
     step_request=("conversation", "goal", "attachments", "dependencies", "earlier_attempts", "task"),
     reviews=("used_a_tool",),
     idle_tools_offered=False,
@@ -62,7 +62,7 @@ FULL = Profile(
     name="full",
     plan_system=("instructions", "skills"),
     plan_request=("conversation", "environment", "sandbox", "tree", "attachments", "goal"),
-    step_system=("sandbox", "instructions", "skills"),
+    step_system=("sandbox", "instructions", "skills", "mcp_servers"),
     step_request=(
         *("conversation", "environment", "goal", "attachments"),
         *("dependencies", "siblings", "earlier_attempts", "task", "audience"),

@@ -22,7 +22,10 @@ def size_of(tools: Sequence[ToolSpec]) -> int:
 
 
 class AgentModel:
-    """`budget` is the tokens left for messages. `brief` writes the opening messages for a budget."""
+    """`budget` is the tokens left for messages. `brief` writes the opening messages for a budget.
+
+    `offered` lists the step's tools as they are now, since an MCP server may change its own at any time.
+    """
 
     def __init__(
         self,
@@ -31,14 +34,16 @@ class AgentModel:
         tools: tuple[ToolSpec, ...],
         budget: int,
         brief: Callable[[int], Awaitable[Sequence[Message]]],
+        offered: Callable[[], Awaitable[tuple[ToolSpec, ...]]],
     ) -> None:
         self._attempt, self._role, self._tools = attempt, role, tools
-        self._budget, self._brief = budget, brief
+        self._budget, self._brief, self._offered = budget, brief, offered
 
     async def reply(
         self, context: ContextWindow, *, tools_allowed: bool = True, schema: Schema | None = None
     ) -> Message:
         calls, name, overflows = self._attempt.scope.calls, f"step:{self._attempt.step.id}", 0
+        await self._follow_mcp_servers()
         while True:
             await context.fit(self._budget, self._summarise)
             request = Request(name, self._role, context.messages, self._tools, tools_allowed=tools_allowed)
@@ -54,6 +59,16 @@ class AgentModel:
                 corrected = await calls.budget(self._role) - size_of(self._tools)
                 self._budget = min(corrected, context.size * 2 // 3)
                 context.replace_opening(await self._brief(self._budget))
+
+    async def _follow_mcp_servers(self) -> None:
+        """A change of tools ends the provider's cache of the step, so only MCP servers may cause one."""
+        if self._attempt.scope.settings.mcp:
+            now = await self._offered()
+            if [each for each in now if "__" in each.name] != [
+                each for each in self._tools if "__" in each.name
+            ]:
+                self._budget += size_of(self._tools) - size_of(now)
+                self._tools = now
 
     async def _summarise(self, entries: list[tuple[str, str]], tokens: int) -> str | None:
         reporter = _StepReporter(self._attempt, "compact", FAST)

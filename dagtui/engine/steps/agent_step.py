@@ -27,7 +27,7 @@ from dagtui.models.tokens import estimate_message
 from dagtui.settings.schema import FAST, SMART
 from dagtui.state import StepState
 from dagtui.state.changes import ChangeEvent, summarise
-from dagtui.tools.protocol import StepScope
+from dagtui.tools.protocol import StepScope, ToolSpec
 
 
 def role_of(attempt: Attempt) -> str:
@@ -66,7 +66,8 @@ class AgentStep:
 
     async def work(self) -> str:
         attempt, context = self._attempt, ContextWindow(self._stored, self)
-        model = ResultSchema(attempt, AgentModel(attempt, self._role, self._specs, self._budget, self._brief))
+        agent_model = AgentModel(attempt, self._role, self._specs, self._budget, self._brief, self._offered)
+        model = ResultSchema(attempt, agent_model)
         room = self._budget - sum(map(estimate_message, self._opening))
         dispatcher = attempt.scope.tools.for_step(
             await self._scope(room), self._own_tools, attempt.member.tools
@@ -96,11 +97,16 @@ class AgentStep:
         self._attempt.timeout.note_progress()
         self._attempt.emit(MessagesReplaced(*self._attempt.address, messages))
 
+    async def _offered(self) -> tuple[ToolSpec, ...]:
+        return await offered_tools(
+            self._attempt, self._profile, self._own_tools, self._budget + size_of(self._specs)
+        )
+
     async def _brief(self, tokens: int) -> tuple[Message, Message]:
         attempt, step = self._attempt, self._attempt.step
         task = paragraphs(step.spec.task, step.item or "", f"Goal: {attempt.scope.request}")
         reader = Reader(attempt.round.number, step, self._role, task, self._give_way)
-        return await brief(attempt, reader, self._profile, [spec.name for spec in self._specs], tokens)
+        return await brief(attempt, reader, self._profile, self._specs, tokens)
 
     async def _scope(self, room: int) -> StepScope:
         attempt = self._attempt

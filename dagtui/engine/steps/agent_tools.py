@@ -17,6 +17,7 @@ from dagtui.messages import ToolCall
 from dagtui.models.tokens import estimate
 from dagtui.redaction import redact
 from dagtui.tools.protocol import StepTools, Tool, ToolResult, ToolSpec
+from dagtui.workspace.paths import require_workspace
 
 
 async def offered_tools(
@@ -52,6 +53,7 @@ class AgentTools:
         self._instructions_of_this_turn: set[Path] = set()
 
     def begin_turn(self) -> None:
+        require_workspace(self._attempt.scope.survey.workspace)
         self._instructions_of_this_turn.clear()
         self._dispatcher.begin_turn()
 

@@ -1,5 +1,6 @@
 """What a step's agent is told when it starts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dagtui.engine.context import evidence, sections
@@ -14,12 +15,13 @@ from dagtui.messages import Message
 from dagtui.models.tokens import estimate, estimate_message
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
+from dagtui.tools.protocol import ToolSpec
 
 SIBLINGS_LISTED = 8
 
 
 async def brief(
-    attempt: Attempt, reader: Reader, profile: Profile, tools: list[str], tokens: int
+    attempt: Attempt, reader: Reader, profile: Profile, tools: Sequence[ToolSpec], tokens: int
 ) -> tuple[Message, Message]:
     """Give the opening messages. They leave about half of the tokens for the work.
 
@@ -27,7 +29,7 @@ async def brief(
     """
     scope, step = attempt.scope, attempt.step
     parts = sections.of_run(scope)
-    task = _task(step, tools)
+    task = _task(step, [tool.name for tool in tools])
     goal = sections.goal(scope)
     if scope.request in step.spec.task:
         goal = goal.removeprefix(f"Goal: {scope.request}").strip()
@@ -35,6 +37,7 @@ async def brief(
     parts |= {
         "goal": fixed(goal),
         "task": fixed(task),
+        "mcp_servers": shortened(lambda room: cut(_mcp_instructions(tools), room), 1 / 8),
         "audience": fixed(_audience(attempt)),
         "siblings": shortened(lambda room: cut(_siblings(attempt), room), 1 / 8),
         "earlier_attempts": shortened(lambda room: cut(_earlier_attempts(step), room), 1 / 4),
@@ -75,6 +78,13 @@ def _task(step: StepState, tools: list[str]) -> str:
     if spec.check:
         lines.append(prompt("step_check", command=spec.check))
     return "\n".join(lines)
+
+
+def _mcp_instructions(tools: Sequence[ToolSpec]) -> str:
+    by_server = {tool.name.partition("__")[0]: tool.instructions for tool in tools if tool.instructions}
+    return paragraphs(
+        *(prompt("mcp_instructions", server=name, text=text) for name, text in by_server.items())
+    )
 
 
 def _audience(attempt: Attempt) -> str:

@@ -34,6 +34,7 @@ from dagtui.events import Cause, StepCompleted, StepsAdded, StepStatus
 from dagtui.models.protocol import AccountError, NoModel
 from dagtui.state import RoundState, StepState
 from dagtui.state.conditions import skip_after
+from dagtui.workspace.paths import WorkspaceGone, require_workspace
 
 CHANGED_REQUIREMENTS = "Skipped — user changed requirements"
 RUNNING_AGAIN = "Stopped to run again"
@@ -148,6 +149,7 @@ class Executor:
     async def _attempt(self, step: StepState, assignee: str | None) -> str | None:
         """Carry out one step, and give its result."""
         scope = self._scope
+        require_workspace(scope.survey.workspace)
         trace = Trace(scope.survey) if step.spec.cache and not step.fans_out else None
         attempt = Attempt(
             scope,
@@ -216,7 +218,7 @@ class Executor:
             case OverBudget():
                 self._fault = self._fault or error
                 self._end(step, StepStatus.CANCELLED, error=error.cause)
-            case AccountError() | NoModel():
+            case AccountError() | NoModel() | WorkspaceGone():
                 self._fault = error
                 self._stop_running(error.cause)
                 self._end(step, StepStatus.FAILED, error=str(error))

@@ -158,6 +158,9 @@ def _learn_from_refusal(
             feature = "tools"
             endpoint.quirks.add(Quirk.NO_TOOLS)
             endpoint.refused_forms.add(Form.FORCED_TOOL)
+        case errors.ToolSchemaRefused():
+            feature = "an MCP tool's whole schema"
+            endpoint.quirks.add(Quirk.PLAIN_TOOL_SCHEMAS)
         case errors.SchemaRefused():
             feature = "a schema"
             endpoint.quirks.add(Quirk.NO_SCHEMA)

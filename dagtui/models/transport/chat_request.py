@@ -58,7 +58,8 @@ def _tools_and_form(request: Request, endpoint: Endpoint) -> Json:
         return {"response_format": {"type": "json_schema", "json_schema": _copied(schema)}}
     if not request.tools or Quirk.NO_TOOLS in endpoint.quirks:
         return {}
-    body: Json = {"tools": _copied([{"type": "function", "function": definition(t)} for t in request.tools])}
+    functions = [definition(tool, plain=endpoint.needs_plain_schemas) for tool in request.tools]
+    body: Json = {"tools": _copied([{"type": "function", "function": each} for each in functions])}
     if request.form is Form.FORCED_TOOL:
         body["tool_choice"] = {"type": "function", "function": {"name": sent_name(request.tools[0].name)}}
     return body

@@ -74,6 +74,7 @@ _NO_TOOLS = _any_of(
     "that support tool use",
 )
 _ONLY_AT_RESPONSES = _any_of(r"(use|only supported in) (the )?/?(v1/responses|responses API)")
+_ABOUT_TOOL_SCHEMA = re.compile(r"schema|grammar|function\.parameters|\$ref|(any|one|all)Of", re.IGNORECASE)
 _NO_SYSTEM = _any_of("system role not supported", "developer instruction is not enabled")
 _USER_AFTER_TOOL = _any_of("role .user. after role .tool.", "roles must alternate")
 _ABOUT_IMAGES = _any_of(r"\bimage", "multi-?modal", "mmproj")
@@ -161,6 +162,9 @@ def _refusal(
     # Older Claude models cannot go on thinking in a turn whose earlier thinking was dropped.
     if "must start with a thinking block" in message and "reasoning_effort" in optional_params:
         return errors.ParameterRefused(response.detail, "reasoning_effort")
+    whole_schemas = not endpoint.needs_plain_schemas and any("__" in tool.name for tool in request.tools)
+    if whole_schemas and response.status in (400, 422, 500) and _ABOUT_TOOL_SCHEMA.search(message):
+        return errors.ToolSchemaRefused(response.detail)
     if has_images and (response.status or 0) <= 500 and _ABOUT_IMAGES.search(message):
         return errors.ImageRefused(response.detail)
     if endpoint.provider in OPENAI_SERVERS and _ONLY_AT_RESPONSES.search(message):

@@ -81,6 +81,10 @@ class ToolsRefused(TransportError):
     """The model takes no tool definitions."""
 
 
+class ToolSchemaRefused(TransportError):
+    """The server cannot use the whole schema of an MCP tool."""
+
+
 class SchemaRefused(TransportError):
     """The model takes no schema in JSON mode."""
 

@@ -5,6 +5,7 @@ import re
 from typing import Any
 from zlib import crc32
 
+from dagtui.tools.mcp.schemas import plain_parameters
 from dagtui.tools.protocol import ToolSpec
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
@@ -18,8 +19,11 @@ def sent_name(name: str) -> str:
     return f"{_NOT_IN_A_NAME.sub('_', name)[: _LONGEST_NAME - 9]}_{crc32(name.encode(errors='replace')):08x}"
 
 
-def definition(tool: ToolSpec) -> dict[str, Any]:
+def definition(tool: ToolSpec, *, plain: bool = False) -> dict[str, Any]:
+    """`plain` narrows the schema of an MCP tool. Those of dagtui's own tools are plain already."""
     parameters = {"type": "object", "properties": {}} | tool.parameters
+    if plain and "__" in tool.name:
+        parameters = plain_parameters(parameters)
     return {"name": sent_name(tool.name), "description": tool.description, "parameters": parameters}
 
 

@@ -78,7 +78,9 @@ def stored_values(data: bytes) -> str:
     workbook, lines = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
     for sheet in workbook.sheets_metadata:
         lines += [f"## {sheet.name}{' (hidden)' * (sheet.visible != SheetVisibleEnum.Visible)}", ""]
-        if sheet.typ == SheetTypeEnum.WorkSheet and (cells := workbook.get_sheet_by_name(sheet.name)).height:
+        if sheet.typ != SheetTypeEnum.WorkSheet:
+            continue
+        if (cells := workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)).height:
             rows = (f"| {' | '.join(map(_cell, row))} |" for row in cells.iter_rows())
             lines += [header := next(rows), "| --- " * (header.count(" | ") + 1) + "|", *rows, ""]
     return "\n".join(lines).strip()

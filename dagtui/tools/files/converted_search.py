@@ -5,17 +5,16 @@ a line has the number that `read_file` gives it.
 """
 
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dagtui.encoding import open_text
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
+from dagtui.temporary import temporary_folder
 from dagtui.threads import abandonable, stop_if_abandoned, to_the_end
 from dagtui.tools.documents.formats import LARGEST_FILE, is_document, kind_named_by
 from dagtui.tools.documents.reader import DocumentReader
@@ -68,8 +67,9 @@ async def search_converted(
     if not listed.output:
         yield Converted(all_listed=listed.complete)
         return
-    folder = Path(await abandonable(lambda: tempfile.mkdtemp(prefix="dagtui-search-")))
+    cleanup = ExitStack()
     try:
+        folder = await to_the_end(lambda: cleanup.enter_context(temporary_folder()))
         converted = Converted(all_listed=listed.complete)
         paths = os.fsdecode(listed.output).split("\0")[:-1]
         await abandonable(lambda: _convert(scan.folder, select(paths), folder, converted))
@@ -77,7 +77,7 @@ async def search_converted(
             converted.found = await run_scan(replace(scan, folder=folder, names=(), file=None), most_bytes)
         yield converted
     finally:
-        await to_the_end(lambda: shutil.rmtree(folder, ignore_errors=True))
+        await to_the_end(cleanup.close)
 
 
 def _convert(source: Path, paths: Iterable[str], folder: Path, converted: Converted) -> None:

@@ -45,7 +45,7 @@ class LongLines:
         with suppress(regex.error, TimeoutError):
             compiled = regex.compile(regex.escape(pattern) if self._scan.literal else pattern, flags)
             if match := compiled.search(line, timeout=_SECONDS_FOR_A_LINE):
-                return match.start()
+                return int(match.start())
         return None
 
 

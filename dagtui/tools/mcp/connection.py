@@ -10,22 +10,22 @@ from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-import msgspec
-
 from dagtui import posix
 from dagtui.errors import DagtuiError
-from dagtui.messages import Image
 from dagtui.redaction import redact
 from dagtui.settings.schema import McpServer
 from dagtui.settings.secrets import remember_named
 from dagtui.text import one_line
 from dagtui.threads import abandonable, to_the_end
+from dagtui.tools.mcp.http_link import HttpLink
+from dagtui.tools.mcp.results import read_result
 from dagtui.tools.tool import ToolResult
+from dagtui.workspace.paths import as_stored
 
 if TYPE_CHECKING:
     from mcp import Client
     from mcp.client._transport import Transport
-    from mcp_types import CallToolResult, ContentBlock, Tool
+    from mcp_types import Tool
 
 START_TIMEOUT = 20.0
 CALL_TIMEOUT = 300.0
@@ -44,6 +44,7 @@ class Connection:
     def __init__(self, name: str, settings: McpServer, workspace: Path, log_file: Path) -> None:
         self.name = name
         self.tools: list[Tool] = []
+        self.instructions = ""
         self.fault: ServerFault | None = None
         self.was_up = False
         self.settings = settings
@@ -51,12 +52,23 @@ class Connection:
         self._log_file = log_file
         self._client: Client | None = None
         self._tether: posix.ServerTether | None = None
+        self._http = HttpLink(settings)
+        self._tools_changed = False
+        self._listing = asyncio.Lock()
         self._settled = asyncio.Event()
         remember_named({"env": settings.env, "headers": settings.headers})
         self._task = asyncio.create_task(self._stay_connected(), name=f"mcp:{name}")
 
     async def settled(self) -> None:
+        """Wait until the server is up or has failed. If its tools have changed, list them again."""
         await self._settled.wait()
+        async with self._listing:
+            if self._tools_changed and self._client and not self.fault:
+                self._tools_changed = False
+                try:
+                    self.tools = await asyncio.wait_for(_all_tools(self._client), START_TIMEOUT)
+                except Exception as error:
+                    self._fail(f"could not list its tools again: {_cause(error)}")
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> ToolResult:
         from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
@@ -71,8 +83,13 @@ class Connection:
         except (ConnectionClosedError, SessionNotFoundError):
             raise self._fail("has stopped") from None
         except MCPError as error:
-            return ToolResult(str(error), failed=True)
-        return ToolResult(_text_of(result), failed=result.is_error, images=_images_of(result))
+            if self._http.status in (401, 403):
+                cause = f"MCP server {self.name} refused the call: {self._http.refusal}."
+                raise ServerFault(cause, self._http.cure) from None
+            return ToolResult(
+                f"{error} ({self._http.refusal})" if self._http.status else str(error), failed=True
+            )
+        return read_result(result)
 
     async def aclose(self) -> None:
         """End the server ourselves. The SDK would wait seconds for it to exit, which would delay quitting."""
@@ -88,57 +105,71 @@ class Connection:
     async def _stay_connected(self) -> None:
         try:
             await abandonable(lambda: importlib.import_module("mcp"))
-            from mcp import Client
-
             # A server that is merely slow, as when npx downloads it, still joins once it is up.
             late = f"did not start in {START_TIMEOUT:g} s"
             timer = asyncio.get_running_loop().call_later(START_TIMEOUT, self._fail, late)
-            async with AsyncExitStack() as stack:
+            with ExitStack() as stack:
                 stack.callback(timer.cancel)
-                transport = await self._transport(stack)
-                client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
-                self.tools = await _all_tools(client)
-                timer.cancel()
-                self._client, self.fault, self.was_up = client, None, True
-                self._settled.set()
-                await asyncio.Future()
+                try:
+                    await self._connect(timer)
+                except Exception:
+                    if self.was_up or not self._http.fall_back():
+                        raise
+                    await self._connect(timer)
         except Exception as error:
-            self._fail(f"{'has stopped' if self.was_up else 'could not start'}: {_cause(error)}")
+            cause = self._http.refusal if self._http.status else _cause(error)
+            self._fail(f"{'has stopped' if self.was_up else 'could not start'}: {cause}")
         finally:
             self._client = self._tether = None
             self._settled.set()
 
-    async def _transport(self, stack: AsyncExitStack) -> "Transport":
-        from mcp.client.streamable_http import streamable_http_client
-        from mcp.shared._httpx_utils import create_mcp_http_client
+    async def _connect(self, timer: asyncio.TimerHandle) -> None:
+        """Connect, list the tools, and stay until the connection fails or is cancelled."""
+        from mcp import Client
 
-        if (url := self.settings.url) is None:
-            files = stack.enter_context(ExitStack())
-            return await to_the_end(lambda: self._stdio(files))
-        # The SDK works only with its own kind of client.
-        http = await abandonable(lambda: create_mcp_http_client(self.settings.headers))
-        http.timeout = (30, None, 30, 30)  # Connect, read, write, pool. A tool may take any time to answer.
-        return streamable_http_client(url, http_client=await stack.enter_async_context(http))
+        async with AsyncExitStack() as stack:
+            if self.settings.url:
+                transport = await self._http.transport(stack)
+            else:
+                files = stack.enter_context(ExitStack())
+                transport = await to_the_end(lambda: self._stdio(files))
+            client = await stack.enter_async_context(
+                Client(transport, validate_tool_results=False, message_handler=self._hear)
+            )
+            await _subscribe_to_changes(client, stack)
+            self.tools, self.instructions = (
+                await _all_tools(client),
+                redact(client.instructions or "").strip(),
+            )
+            timer.cancel()
+            self._client, self.fault, self.was_up = client, None, True
+            self._settled.set()
+            await asyncio.Future()
+
+    async def _hear(self, message: object) -> None:
+        if getattr(message, "method", None) == "notifications/tools/list_changed":
+            self._tools_changed = True
 
     def _stdio(self, files: ExitStack) -> "Transport":
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
         command = os.path.expanduser(self.settings.command or "")  # noqa: PTH111 (Path would drop a ./)
-        located = str(self._workspace / command) if "/" in command else command
+        folder = as_stored(self._workspace / os.path.expanduser(self.settings.cwd or ""))  # noqa: PTH111
+        if not folder.is_dir():
+            raise DagtuiError(f"its cwd {folder} is not a folder")
+        located = str(folder / command) if "/" in command else command
         if not shutil.which(located, path=self.settings.env.get("PATH")):
             raise DagtuiError(f"the command {command!r} was not found")
         log = files.enter_context(_pipe_to(self._log_file))
         self._tether = files.enter_context(closing(posix.ServerTether()))
         program, *arguments = self._tether.around([located, *self.settings.args])
-        parameters = StdioServerParameters(
-            command=program, args=arguments, env=self.settings.env, cwd=self._workspace
-        )
+        parameters = StdioServerParameters(command=program, args=arguments, env=self.settings.env, cwd=folder)
         return stdio_client(parameters, log)
 
     def _fail(self, what: str) -> ServerFault:
         cure = f"Check mcp.{self.name} in the settings or in .mcp.json"
         cure += "." if self.settings.url else f"; the server's own messages are in {self._log_file}."
-        self.tools, self.fault = [], ServerFault(f"MCP server {self.name} {what}.", cure)
+        self.tools, self.fault = [], ServerFault(f"MCP server {self.name} {what}.", self._http.cure or cure)
         self._settled.set()
         return self.fault
 
@@ -159,42 +190,25 @@ def _pipe_to(log_file: Path) -> TextIO:
     return os.fdopen(writing, "w")
 
 
+async def _subscribe_to_changes(client: "Client", stack: AsyncExitStack) -> None:
+    """Since the protocol of 2026, a server tells only its subscribers that its tools changed."""
+    from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+    from mcp.shared.exceptions import MCPError
+
+    if (tools := client.server_capabilities.tools) and tools.list_changed:
+        with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
+            await stack.enter_async_context(client.listen(tools_list_changed=True))
+
+
 async def _all_tools(client: "Client") -> "list[Tool]":
     tools: list[Tool] = []
     cursor = None
     for _ in range(_MOST_PAGES if client.server_capabilities.tools else 0):
-        page = await client.list_tools(cursor=cursor)
+        page = await client.list_tools(cursor=cursor, cache_mode="refresh")
         tools += page.tools
         if not (cursor := page.next_cursor):
             break
     return tools
-
-
-def _image_in(block: "ContentBlock") -> Image | None:
-    """A picture comes as an image block, or as an embedded resource with an image's media type."""
-    inner = getattr(block, "resource", block)
-    media_type, data = getattr(inner, "mime_type", None), getattr(inner, "data", getattr(inner, "blob", None))
-    return (
-        Image(str(media_type), data) if data is not None and (media_type or "").startswith("image/") else None
-    )
-
-
-def _images_of(result: "CallToolResult") -> tuple[Image, ...]:
-    """These are as the server sent them, and have yet to be checked."""
-    return tuple(filter(None, map(_image_in, result.content)))
-
-
-def _text_of(result: "CallToolResult") -> str:
-    pieces = []
-    for block in result.content:
-        if _image_in(block):
-            continue
-        inner = getattr(block, "resource", block)
-        stand_in = f"[{block.type}: {getattr(inner, 'uri', 'not shown')}]"
-        pieces.append(getattr(inner, "text", stand_in))
-    if not pieces and result.structured_content is not None:
-        return msgspec.json.encode(result.structured_content).decode()
-    return "\n".join(pieces) or ("" if _images_of(result) else "[No output.]")
 
 
 def _cause(error: BaseException) -> str:

@@ -11,8 +11,9 @@ from dagtui.redaction import redact
 from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.images import checked_image
+from dagtui.tools.mcp.arguments import fitted_arguments
 from dagtui.tools.mcp.connection import Connection, ServerFault
-from dagtui.tools.mcp.schemas import fitted_arguments, safe_parameters
+from dagtui.tools.mcp.schemas import whole_parameters
 from dagtui.tools.tool import Tool, ToolResult, ToolSpec
 
 if TYPE_CHECKING:
@@ -33,17 +34,24 @@ class McpTool(Tool[dict[str, Any]]):
         self.read_only = bool(listed.annotations and listed.annotations.read_only_hint)
         self.server = server
         self._name_on_server = listed.name
-        self._parameters = safe_parameters(listed.input_schema)
+        self._parameters = whole_parameters(listed.input_schema)
         self._warn = warn
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its server is up, and still has this tool."""
+        return any(each.name == self._name_on_server for each in self.server.tools)
 
     def is_in(self, profile: str) -> bool:
         return True
 
     def spec(self, profile: str = "small") -> ToolSpec:
-        return ToolSpec(self.name, self.description, self._parameters, self.read_only)
+        return ToolSpec(
+            self.name, self.description, self._parameters, self.read_only, self.server.instructions
+        )
 
     def read_arguments(self, given: Mapping[str, Any], profile: str) -> dict[str, Any]:
-        return fitted_arguments(given, self._parameters)
+        return fitted_arguments(self.name, given, self._parameters)
 
     async def run(self, arguments: dict[str, Any], context: ToolContext) -> ToolResult:
         try:

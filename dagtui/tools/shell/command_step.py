@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Warned
+from dagtui.temporary import temporary_folder
 from dagtui.text import one_line
 from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.context import ToolContext
@@ -83,7 +83,7 @@ async def _run(
 
 def write_results(results: Mapping[str, str], cleanup: ExitStack) -> Path:
     """Write each result to a file named after its step, and give their temporary folder."""
-    folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="dagtui-", ignore_cleanup_errors=True)))
+    folder = cleanup.enter_context(temporary_folder())
     for step, result in results.items():
         try:
             with (folder / _file_name(step)).open("xb") as file:

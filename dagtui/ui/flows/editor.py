@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import tempfile
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
@@ -10,13 +9,14 @@ from textual.app import SuspendNotSupported
 from dagtui.encoding import read_text
 from dagtui.errors import DagtuiError
 from dagtui.settings.environment import user_environment
+from dagtui.temporary import temporary_folder
 from dagtui.ui.controller.controller import Controller
 
 
 async def write(controller: Controller) -> None:
     app = controller.screen.app
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    with tempfile.TemporaryDirectory(prefix="dagtui-") as folder:
+    with temporary_folder() as folder:
         file = Path(folder, "message.md")
         await asyncio.to_thread(file.write_text, controller.prompt.message, encoding="utf-8")
         app.editing = True

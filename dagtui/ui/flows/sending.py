@@ -38,23 +38,26 @@ async def send_message(
 async def _deliver(controller: Controller, text: str, plan: Plan | None, options: dict[str, Any]) -> bool:
     from dagtui.ui.flows import inputs, models
 
-    def read_attachments() -> tuple[Attachment, ...]:
-        from dagtui.session.attachments import read_mentions
+    def read_attachments() -> tuple[tuple[Attachment, ...], tuple[str, ...]]:
+        from dagtui.session.mentions import read_mentions
 
-        return read_mentions(text, session.workspace)
+        mentions = read_mentions(text, session.workspace)
+        return mentions.attachments, mentions.notices
 
     session = controller.session
-    attachments = await abandonable(read_attachments) if "@" in text else ()
+    attachments, notices = await abandonable(read_attachments) if "@" in text else ((), ())
     if session.running:
         await session.submit(Steer(text, attachments))
-        return True
-    if plan and plan.inputs:
-        if (values := await inputs.ask_for_missing(plan, options.get("inputs", {}))) is None:
+    else:
+        if plan and plan.inputs:
+            if (values := await inputs.ask_for_missing(plan, options.get("inputs", {}))) is None:
+                return False
+            options["inputs"] = values
+        if needs_model(plan) and not await models.make_ready(controller):
             return False
-        options["inputs"] = values
-    if needs_model(plan) and not await models.make_ready(controller):
-        return False
-    await session.submit(StartRun(text, attachments, plan, **options))
+        await session.submit(StartRun(text, attachments, plan, **options))
+    for notice in notices:
+        controller.screen.say(notice)
     return True
 
 

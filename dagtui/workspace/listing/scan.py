@@ -12,12 +12,15 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from dagtui.threads import abandonable
 from dagtui.workspace.listing.ignore_rules import ignores_everything
 from dagtui.workspace.sandbox.programs import find_program, program_environment, writable_folders
 
 TIMEOUT = 60.0
+SCANS_AT_ONCE = 8
+_places: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 _TIME_FOR_HINTS = 3.0
 _WALKER = Path(__file__).with_name("walker.py")
 _ALWAYS = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--hidden", "--glob=!.git"]
@@ -127,6 +130,12 @@ def first_files(scan: Scan, most_bytes: int) -> list[str]:
 
 
 async def run_scan(scan: Scan, most_bytes: int) -> ScanOutput:
+    """Each scan is a process with its own pipes, so only a few run at once, however many steps ask."""
+    async with _places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(SCANS_AT_ONCE)):
+        return await _run_scan(scan, most_bytes)
+
+
+async def _run_scan(scan: Scan, most_bytes: int) -> ScanOutput:
     line, environment = await abandonable(lambda: (scan.command_line(), scan.environment()))
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(

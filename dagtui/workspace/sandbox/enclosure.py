@@ -5,13 +5,14 @@ Everything here may block.
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+from dagtui.temporary import temporary_folder
 from dagtui.workspace.sandbox import bubblewrap
 from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
 from dagtui.workspace.sandbox.environment import confined_environment
@@ -47,7 +48,8 @@ class Enclosure:
         self._backend = backend
         self._cache = cache
         self._numbers = count(1)
-        self.temporary = Path(tempfile.mkdtemp(prefix="", dir=scratch))
+        self._cleanup = ExitStack()
+        self.temporary = self._cleanup.enter_context(temporary_folder(scratch))
         holder = backend.with_new_loopback(_HOLDER) if isinstance(backend, Bubblewrap) else _HOLDER
         self._keeper = subprocess.Popen(
             ["/bin/sh", "-c", _THEN_REMOVE, str(self.temporary), *holder],
@@ -105,7 +107,7 @@ class Enclosure:
         return Launch(confined, environment, left_running)
 
     def close(self) -> None:
-        with self._keeper:  # Leaving closes its standard input, and waits for it.
+        with self._cleanup, self._keeper:  # Leaving closes the keeper's standard input, and waits for it.
             pass
 
 

@@ -52,6 +52,7 @@ def confined_environment(
 def prepare_cache(cache: Path) -> None:
     """Make the cache, with a link to each thing that the user has installed in their own. Blocks."""
     cache.mkdir(parents=True, exist_ok=True)
+    os.utime(cache)  # Pruning goes by the time of its last use.
     users = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     for name in _INSTALLED:
         with suppress(OSError):  # the link is already there, or the user's cache cannot be read

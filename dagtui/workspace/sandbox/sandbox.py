@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from dagtui.settings.folders import Folders
+from dagtui.temporary import clear_abandoned
 from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, Launch, SandboxUnavailable
 from dagtui.workspace.sandbox.environment import prepare_cache
@@ -51,7 +52,7 @@ class Sandbox:
         self.workspace = real_path(workspace)
         own = (folders.config, folders.data, folders.cache, folders.config_file, folders.saved_file)
         self._own = tuple(dict.fromkeys(map(real_path, own)))
-        self._scratch = real_path(folders.cache) / "sandbox" / "tmp"
+        self._scratch = real_path(folders.sandbox) / "tmp"
         # Each workspace has a cache of its own, so that one project's commands cannot alter another's builds.
         self._cache = self._scratch.with_name(sha256(os.fsencode(self.workspace)).hexdigest()[:16])
         self._lock = threading.Lock()
@@ -73,6 +74,7 @@ class Sandbox:
         with self._lock:
             if self._backend is None:
                 self._make_folders()
+                clear_abandoned(self._scratch)
                 self._backend = working_backend(self._scratch, writable_folders(self.workspace, writable))
             return self._backend
 

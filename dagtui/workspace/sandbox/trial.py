@@ -4,12 +4,12 @@ import select
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+from dagtui.temporary import temporary_folder
 from dagtui.text import one_line
 from dagtui.workspace.sandbox.bubblewrap import Bubblewrap
 from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, SandboxUnavailable
@@ -58,7 +58,7 @@ def _program(name: str, writable: Sequence[Path]) -> str:
 
 def _fault_in_trial(backend: Backend, bash: str, scratch: Path, writable: Sequence[Path]) -> str | None:
     with (
-        tempfile.TemporaryDirectory(dir=scratch) as folder,
+        temporary_folder(scratch) as folder,
         socket.create_server(("127.0.0.1", 0)) as server,
         closing(Enclosure(backend, scratch, Path(folder))) as enclosure,
     ):

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from dagtui.errors import DagtuiError
+from dagtui.temporary import temporary_folder
 from dagtui.workspace.snapshots.blobs import Blobs
 from dagtui.workspace.snapshots.changes import Change, Entry, blobs_of, by_path, parents
 from dagtui.workspace.snapshots.disk import UNREAD, entries_now, usual_entries
@@ -101,7 +101,7 @@ def merge_entries(
 
 
 def _merge_text(blobs: Blobs, base: str, ours: str, theirs: str) -> bytes:
-    with TemporaryDirectory(prefix="tmp_", dir=blobs.git.home) as drafts:
+    with temporary_folder(blobs.git.home) as drafts:
         for name in (base, ours, theirs):
             Path(drafts, name).write_bytes(blobs.read(name))
         try:

@@ -6,8 +6,8 @@ import stat
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from dagtui.temporary import temporary_folder
 from dagtui.workspace.snapshots.blobs import Blobs
 from dagtui.workspace.snapshots.changes import Change, Entry
 
@@ -38,7 +38,7 @@ def _tree(entries: Iterable[tuple[str, Entry | None]], blobs: Blobs, prefix: str
         for path, entry in entries
         if entry and not entry.is_folder
     )
-    with TemporaryDirectory(prefix="tmp_", dir=blobs.git.home) as drafts:
+    with temporary_folder(blobs.git.home) as drafts:
         index = {"GIT_INDEX_FILE": str(Path(drafts, "index"))}
         blobs.git.run("update-index", "--add", "-z", "--index-info", given=listed, variables=index)
         return blobs.git.run("write-tree", variables=index).decode().strip()

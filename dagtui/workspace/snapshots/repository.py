@@ -11,6 +11,7 @@ from typing import BinaryIO
 from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
+from dagtui.temporary import clear_abandoned
 from dagtui.workspace.snapshots.apply import apply_changes, recover, was_cut_off
 from dagtui.workspace.snapshots.blobs import Blobs, write_whole
 from dagtui.workspace.snapshots.changes import Change, blobs_of, decode, encode
@@ -136,6 +137,7 @@ class Repository:
         if self._is_watched():
             return
         self._accounted.unlink(missing_ok=True)
+        clear_abandoned(self.home)
         if not any(self.home.glob("records/*")):
             (self.home / "HEAD").unlink()
             shutil.rmtree(self.home)

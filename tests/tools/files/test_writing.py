@@ -87,7 +87,8 @@ async def test_a_full_disk_leaves_things_as_they_were(bench, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
-    assert "No space" in await bench.refuses("write_file", path="new/f", content="x")
+    said = await bench.refuses("write_file", path="new/f", content="x")
+    assert re.search(r"the copy that undo needs cannot be kept in /\S+/backups: its disk is full", said)
     assert tree(bench.workspace) == {}
 
 

@@ -12,7 +12,7 @@ from dagtui.events import Warned
 from dagtui.messages import Image
 from dagtui.settings.schema import McpServer
 from dagtui.tools.mcp import connection
-from dagtui.tools.mcp.schemas import fitted_arguments, safe_name, safe_parameters
+from dagtui.tools.mcp.schemas import safe_name
 from dagtui.tools.mcp.servers import check_mcp
 from dagtui.tools.protocol import StepScope
 from tests.support import notes_server
@@ -27,7 +27,7 @@ async def test_a_stdio_server_from_start_to_death_and_back(make, monkeypatch):
     await bench.toolbox.warm_up()
     try:
         specs = {spec.name: spec for spec in await bench.run.specs()}
-        assert specs["notes__notes_find"].parameters["properties"]["times"] == {"type": "integer"}
+        assert specs["notes__notes_find"].parameters["properties"]["times"]["default"] is None
         assert await bench.says("notes__add", a="2", b=None) == "3"
         assert "Denied" in await bench.refuses("notes__add", a=13)
         assert "no such note" in await bench.refuses("notes__notes_find", word="nothing")
@@ -143,31 +143,3 @@ def test_names_are_safe_and_distinct():
         names.append(safe_name(server, tool, names))
     assert len(set(names)) == 4
     assert all(re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name, re.ASCII) for name in names)
-
-
-def test_arguments_sent_as_text_get_their_types():
-    kinds = {"n": "number", "on": "boolean", "all": "array", "id": "string", "bad": "integer", "no": "string"}
-    parameters = {"properties": {name: {"type": kind} for name, kind in kinds.items()}}
-    given = {"n": "1", "on": "true", "all": '["a"]', "id": "7", "bad": "true", "no": None}
-    assert fitted_arguments(given, parameters) == {"n": 1, "on": True, "all": ["a"], "id": "7", "bad": "true"}
-
-
-def test_schemas_are_cut_down():
-    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}}, "additionalProperties": False}
-    properties = {
-        "title": {"anyOf": [{"type": "null"}, {"type": "string", "format": "uri"}], "description": "d"},
-        "kind": {"const": "x"},
-        "tags": {"type": ["array", "null"], "default": []},
-        "node": {"$ref": "#/$defs/Node"},
-    }
-    schema = {"$defs": {"Node": node}, "properties": properties, "required": ["title", "gone"]}
-    assert safe_parameters(schema) == {
-        "type": "object",
-        "required": ["title"],
-        "properties": {
-            "title": {"type": "string", "description": "d"},
-            "kind": {"type": "string", "enum": ["x"]},
-            "tags": {"type": "array", "items": {"type": "string"}},
-            "node": {"type": "object", "properties": {"next": {"type": "object"}}},
-        },
-    }
