@@ -142,6 +142,17 @@ class RedoChanges(_Command, frozen=True, tag="redo_changes"):
     partial: bool = False
 
 
+class LandChanges(_Command, frozen=True, tag="land_changes"):
+    """Merge into the folder the changes that an isolated `step` ended with, whole or not at all.
+
+    `run` and `round` are as for `UndoChanges`.
+    """
+
+    step: str
+    run: str | None = None
+    round: int | None = None
+
+
 RunCommand = (
     Steer
     | ReplanNow
@@ -158,7 +169,7 @@ RunCommand = (
 )
 """The commands that act on the live run."""
 
-Command = RunCommand | StartRun | ResumeRun | UndoChanges | RedoChanges
+Command = RunCommand | StartRun | ResumeRun | UndoChanges | RedoChanges | LandChanges
 
 
 def to_json(command: Command) -> str:

@@ -189,6 +189,16 @@ def redo(reference: str, step: str | None, partial: bool) -> int:
 
 @dagtui.command()
 @options.stored_run
+@click.argument("step")
+def land(reference: str, step: str) -> int:
+    """Merge the changes that a failed or stopped step holds."""
+    from dagtui.cli.undo import land_changes
+
+    return land_changes(reference, step)
+
+
+@dagtui.command()
+@options.stored_run
 @click.argument("step", required=False)
 def diff(reference: str, step: str | None) -> int:
     """Print what a run or one step changed, as a patch."""

@@ -34,6 +34,7 @@ _SETTINGS = (
     ("--max-turns", "run.max_turns", "N", "Model turns that a step may take."),
     ("--max-steps", "run.max_steps", "N", "Steps in a model's plan."),
     ("--check", "run.check", "COMMAND", "A command that must succeed after each round. Repeatable."),
+    ("--isolation", "run.isolation", None, "Whether agents work in private copies of the folder."),
     ("--planner", "run.planner", None, "A model, fixed rules, or one step for one agent."),
     (
         "--scheduler",

@@ -13,7 +13,7 @@ from dagtui.events import Phase, RunStatus, StepStatus
 from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
-from dagtui.state.changes import summarise
+from dagtui.state.changes import landing_summary, list_paths, summarise
 from dagtui.state.conditions import awaiting_yes, excused_failures, is_deferred, is_waiting
 from dagtui.state.savings import savings_in_words
 from dagtui.text import one_line
@@ -112,7 +112,13 @@ class Progress:
                 event.given or not event.model
             ):  # An agent that is reused is given nothing.
                 agent = f" ({event.assignee})" if event.assignee else ""
-                self._line(f"  > {name}{agent}{', from its last turn' if event.continued else ''}", "dim")
+                how = ", in a private copy" * event.isolated + ", from its last turn" * event.continued
+                self._line(f"  > {name}{agent}{how}", "dim")
+            case ev.LandingConflict():
+                paths = list_paths(event.paths, len(event.paths), 8)
+                self._line(f"      {name}: resolving a conflict in {paths}", "yellow")
+            case ev.StepLanded():
+                self._line(f"      {name}: {landing_summary(event)}", "dim")
             case ev.StepsAdded():
                 titles = one_line(", ".join(added.label for added in event.steps), 400)
                 self._line(f"  + {name}: added {figures.counted(len(event.steps), 'step')} ({titles})")
@@ -151,11 +157,23 @@ class Progress:
             self._line(savings_in_words(run.saved))
         if not self._json:
             self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
+        if self._saved and run.held:
+            self._name_held(run)
         if self._saved and is_waiting(run):
             yes = "".join(f" --yes {shlex.quote(step.id)}" for step in awaiting_yes(run))
             print_stderr(f"To go on: dagtui resume {run.id}{yes}")
         elif self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
             print_stderr(f"The run is kept. To go on with it: dagtui resume {run.id}")
+
+    def _name_held(self, run: RunState) -> None:
+        first, *others = run.held
+        named, files = f"{run.id} {shlex.quote(first.step)}", figures.counted(first.files, "file")
+        print_stderr(f"Step {first.step} holds changes to {files} that did not land.")
+        if others:
+            print_stderr(
+                f"Other steps hold some too: {list_paths((held.step for held in others), len(others), 8)}."
+            )
+        print_stderr(f"To see them: dagtui diff {named}\nTo merge them: dagtui land {named}")
 
     def _totals(self, run: RunState) -> str:
         parts = [run.status.replace("_", " ").capitalize(), figures.duration(run.elapsed(run.time))]

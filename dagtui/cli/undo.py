@@ -1,25 +1,36 @@
-"""`dagtui undo`, `dagtui redo` and `dagtui diff`."""
+"""`dagtui undo`, `dagtui redo`, `dagtui land` and `dagtui diff`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from dagtui.cli.console import print_stderr, warn, write_stdout, write_stdout_bytes
 from dagtui.cli.headless import until_signal
 from dagtui.cli.options import current_folder
-from dagtui.commands import RedoChanges, UndoChanges
-from dagtui.events import Event, UndoEvent, Warned
+from dagtui.commands import Command, LandChanges, RedoChanges, UndoChanges
+from dagtui.events import Event, StepLanded, UndoEvent, Warned
 from dagtui.session.opening import create_session
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.session.stored_runs import StoredRuns
 from dagtui.session.undo import diff_notes, diff_of
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
+from dagtui.state.changes import landing_summary
 
 
 def undo_changes(reference: str, step: str | None, *, partial: bool, redo: bool = False) -> int:
     """Give the exit status, which is 1 if any file had to be left as it is."""
+    kind = RedoChanges if redo else UndoChanges
+    return _change_files(reference, lambda run: kind(run, step, partial=partial))
+
+
+def land_changes(reference: str, step: str) -> int:
+    return _change_files(reference, lambda run: LandChanges(step, run))
+
+
+def _change_files(reference: str, command_for: Callable[[str], Command]) -> int:
     folders = Folders.locate()
     summary = StoredRuns.at(folders).find(reference, current_folder())
-    # Undo depends on no setting, so a broken settings file does not stand in its way.
+    # This depends on no setting, so a broken settings file does not stand in its way.
     sources = SettingsSources(Path(summary.workspace), folders)
     session = create_session(sources, Settings(), conversation=summary.conversation)
     refused: list[str] = []
@@ -29,12 +40,14 @@ def undo_changes(reference: str, step: str | None, *, partial: bool, redo: bool 
             case UndoEvent():
                 refused.extend(event.refused)
                 write_stdout(event.report + "\n")
+            case StepLanded():
+                write_stdout(f"Step {event.step}: {landing_summary(event)}\n")
             case Warned():
                 warn(event.message)
 
     async def main() -> int:
         session.listen(report)
-        await session.submit((RedoChanges if redo else UndoChanges)(summary.run, step, partial=partial))
+        await session.submit(command_for(summary.run))
         return 1 if refused else 0
 
     return until_signal(main, session.aclose)

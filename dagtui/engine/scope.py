@@ -12,6 +12,7 @@ from dagtui.engine.questions import Questions
 from dagtui.engine.result_cache import ResultCache
 from dagtui.engine.surroundings.survey import Survey
 from dagtui.events import Attachment
+from dagtui.plan.model import Isolation
 from dagtui.settings.schema import Settings
 from dagtui.state import RoundState, RunState
 from dagtui.tools.protocol import RunTools
@@ -56,6 +57,11 @@ class RunScope:
     def attached_files(self) -> list[Attachment]:
         later = (file for message in self.state.follow_ups for file in message.attachments)
         return list({file.path: file for file in (*self.state.start.attachments, *later)}.values())
+
+    def isolation(self, *, as_written: bool) -> Isolation:
+        """Give the mode for a round. One that runs a plan file `as_written` shares the folder by default."""
+        chosen = self.state.start.isolation or self.settings.run.isolation
+        return chosen or ("shared" if as_written else "auto")
 
     def planned_by_model(self, round_: RoundState) -> bool:
         """Say whether a model wrote the round's plan. After a follow-up, one always did."""

@@ -75,6 +75,9 @@ def _as_plan_file(run: RunState) -> Plan:
     settings = (run.resumed or run.start).settings.get("run", {})
     planned = run.last_round.planned_checks if run.last_round else ()
     check = tuple(dict.fromkeys([*settings.get("check", ()), *run.start.check, *run.added_checks, *planned]))
+    # A plan file's steps share the folder by default, so a plan whose steps did not has to say so.
+    was_isolated = any(step.isolated and not step.spec.isolated for step in round_.all_steps())
+    isolation = start.isolation or settings.get("isolation") or ("auto" if was_isolated else None)
     return Plan(
         steps=steps,
         goal=goal if start.judged or not steps else None,
@@ -82,7 +85,7 @@ def _as_plan_file(run: RunState) -> Plan:
         inputs=tuple(
             structs.replace(each, default=start.inputs[each.name]) for each in start.declared_inputs
         ),
-        isolation=start.isolation,
+        isolation=isolation,
     )
 
 

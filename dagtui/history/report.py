@@ -10,7 +10,7 @@ from dagtui import figures
 from dagtui.drawing.tool_calls import call_subject
 from dagtui.events import StepStatus, Usage
 from dagtui.state import Question, RoundState, RunState, StepState
-from dagtui.state.changes import summarise
+from dagtui.state.changes import list_paths, summarise
 from dagtui.text import one_line, printable
 
 # An underscore between two letters is not markup, and file names are full of them.
@@ -78,6 +78,7 @@ def _step(step: StepState) -> Iterator[str]:
         step.usage.tokens > 0 and _tokens_and_cost(step.usage),
         bool(spec.dependencies) and f"after {', '.join(map(_code, spec.dependencies))}",
         spec.unconfined and "unconfined",
+        step.isolated and "in a private copy",
         spec.added_by and not step.parent and f"added by {_code(spec.added_by)}",
         bool(step.earlier) and ("resumed" if step.continued else f"attempt {step.attempt_number}"),
     ]
@@ -97,6 +98,8 @@ def _step(step: StepState) -> Iterator[str]:
         yield _fenced(step.result)
     if step.error:
         yield f"Reason: {_inline(step.error)}"
+    if held := step.held:
+        yield f"Held, and not landed: {_inline(list_paths(held.paths, held.files, 100))}"
 
 
 def _question(question: Question) -> str:

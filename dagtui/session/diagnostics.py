@@ -13,6 +13,7 @@ from dagtui.models.checks import check_models
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.schema import Settings
 from dagtui.tools.mcp.servers import check_mcp
+from dagtui.workspace.copies.run_copies import check_copies
 from dagtui.workspace.sandbox.sandbox import Sandbox
 from dagtui.workspace.snapshots.watch import check_snapshots
 
@@ -41,6 +42,7 @@ async def diagnose(sources: SettingsSources, report: Report) -> None:
     if settings is not None:
         await asyncio.to_thread(_check_sandbox, sources, settings, report)
         report(await asyncio.to_thread(_check_snapshots, sources, settings))
+        report(await asyncio.to_thread(_check_copies, sources, settings))
         await asyncio.gather(_check_models(sources, settings, report), _check_mcp(sources, settings, report))
     report(Finding(Verdict.NOTE, "disk", await asyncio.to_thread(_disk_use, sources)))
     report(Finding(Verdict.NOTE, "log", str(sources.folders.log_file)))
@@ -100,6 +102,22 @@ def _check_snapshots(sources: SettingsSources, settings: Settings) -> Finding:
     except (DagtuiError, OSError) as fault:
         return Finding(Verdict.NOTE, "snapshots", f"{off}\n{fault}")
     return Finding(Verdict.OK, "snapshots", found)
+
+
+def _check_copies(sources: SettingsSources, settings: Settings) -> Finding:
+    shared = "Steps that run side by side share the folder."
+    if settings.run.isolation == "shared":
+        return Finding(Verdict.NOTE, "copies", f"{shared}\nrun.isolation is shared.")
+    if not settings.tools.snapshots:
+        return Finding(Verdict.NOTE, "copies", f"{shared}\ntools.snapshots is false.")
+    try:
+        check_copies(sources.folders, sources.workspace.resolve())
+    except DagtuiError as fault:
+        elsewhere = "Copies are at another path, where an editable install runs the real folder's code."
+        return Finding(
+            Verdict.NOTE, "copies", f"{elsewhere if settings.run.isolation == 'copies' else shared}\n{fault}"
+        )
+    return Finding(Verdict.OK, "copies", "A step's private copy can be put at the folder's own path.")
 
 
 async def _check_models(sources: SettingsSources, settings: Settings, report: Report) -> None:

@@ -6,7 +6,8 @@ This module is light to import. The engine, the models and the tools are loaded 
 import asyncio
 import os
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from dagtui.models.protocol import SessionModels
     from dagtui.session.model_setup import ModelSetup
     from dagtui.session.stored_runs import StoredRuns
-    from dagtui.tools.protocol import Tools
+    from dagtui.tools.protocol import RunTools, Tools
 
 
 def random_id() -> str:
@@ -195,6 +196,8 @@ class Session:
                 )
             case cmd.UndoChanges() | cmd.RedoChanges():
                 await self._undo(command)
+            case cmd.LandChanges():
+                await self._land(command)
             case _:
                 self.send(command)
 
@@ -343,7 +346,7 @@ class Session:
             judged=plan is None or bool(plan.goal),
             warnings=plan.warnings if plan else (),
             check=plan.check if plan else (),
-            isolation=plan.isolation if plan else None,
+            isolation=plan.isolation if plan and "run.isolation" not in self._named else None,
             snapshots=self.settings.tools.snapshots,
         )
 
@@ -353,25 +356,41 @@ class Session:
     async def _undo(self, command: cmd.UndoChanges | cmd.RedoChanges) -> None:
         from dagtui.session.undo import changes_to_reverse, reverse
 
-        def record_undo(event: UndoEvent) -> None:
-            if live := self._live_attempt_at(run):
-                live.journal.emit(event)
-            else:
-                self.runs = [state if other.id == run else other for other in self.runs]
-                self._journal(state).emit(event)
+        async with self._changing_files(command.run, "undo") as state:
+            changes = changes_to_reverse(state, command)
+            restore = partial(reverse, state, command, changes, self.workspace, self.sources.folders)
+            await to_the_end(restore, partial(self._add_event, state))
 
-        run = command.run or (self.run.id if self.run else "")
+    async def _land(self, command: cmd.LandChanges) -> None:
+        from dagtui.session.landing import changes_to_land
+
+        async with self._changing_files(command.run, "land the changes of") as state:
+            await self._tools_for(state).land_held(changes_to_land(state, command))
+
+    @asynccontextmanager
+    async def _changing_files(self, named: str | None, purpose: str) -> AsyncIterator[RunState]:
+        """Hold a run of this conversation, live or stored, while the user changes its files."""
+        run = named or (self.run.id if self.run else "")
         async with self._changing_stored_run:
             try:
                 live = self._live_attempt_at(run)
-                state = live.journal.state if live else await self._claim(run, "undo")
+                state = live.journal.state if live else await self._claim(run, purpose)
                 if state.start.conversation != self.conversation:
                     raise UsageError(f"Run {run} belongs to another conversation.", "Open that one first.")
-                changes = changes_to_reverse(state, command)
-                restore = partial(reverse, state, command, changes, self.workspace, self.sources.folders)
-                await to_the_end(restore, record_undo)
+                yield state
             finally:
                 await self._release(run)
+
+    def _add_event(self, state: RunState, event: Event) -> None:
+        if live := self._live_attempt_at(state.id):
+            live.journal.emit(event)
+        else:
+            self.runs = [state if other.id == state.id else other for other in self.runs]
+            self._journal(state).emit(event)
+
+    def _tools_for(self, state: RunState) -> "RunTools":
+        settings = self._settings_for(state, self.settings).tools
+        return self.tools.for_run(state.start.conversation, settings, partial(self._add_event, state))
 
     def _live_attempt_at(self, run: str) -> RunAttempt | None:
         return self._live if self._live and self._live.journal.state.id == run else None
@@ -380,6 +399,10 @@ class Session:
         state = await self._recorder.claim(run, next((each for each in self.runs if each.id == run), None))
         if state is None:
             raise DagtuiError(f"There is no run to {purpose}.")
+        if state.held:
+            from dagtui.session.landing import report_cut_off_landings
+
+            await report_cut_off_landings(state, self._tools_for(state))
         return state
 
     async def _release(self, run: str) -> None:

@@ -1,11 +1,13 @@
 """Undoing or redoing the changes of a run or a step, and the event that records it."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 
 from dagtui.commands import RedoChanges, UndoChanges
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import ChangesRecorded, ChangesRedone, ChangesUndone, TreeChanged, UndoEvent
+from dagtui.figures import counted
 from dagtui.session.undo_report import MOST_IN_EVENT, commands_were_unrecorded, report_of
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, StepState
@@ -13,7 +15,7 @@ from dagtui.state.changes import ChangeEvent, in_order, list_paths
 from dagtui.text import one_line
 from dagtui.workspace.net_diff import NetDiff, net_diff
 from dagtui.workspace.recorded_changes import ConversationStore, Source, sources_among
-from dagtui.workspace.snapshots.repository import Repository
+from dagtui.workspace.snapshots.repository import Repository, landed_name
 from dagtui.workspace.undo import Outcome, reverse_changes
 
 __all__ = ["NetDiff", "changes_of_step", "changes_to_reverse", "diff_notes", "diff_of", "reverse"]
@@ -97,11 +99,20 @@ def reverse(
 
 
 def diff_of(run: RunState, step: str | None, folders: Folders) -> NetDiff:
-    """Give the net change of a run or of one step, whether or not it has been undone. This blocks."""
-    changes = run.made() if step is None else changes_of_step(run, find_step(run, step))[0]
-    if not (sources := sources_among(changes)):
-        return NetDiff([], {})
-    return net_diff(_store(run, Path(run.start.workspace), folders, must_exist=False), sources)
+    """Give the net change of a run or of one step, whether or not it has been undone. This blocks.
+
+    That of a step takes in the changes that it holds in a private copy.
+    """
+    store = _store(run, Path(run.start.workspace), folders, must_exist=False)
+    found = None if step is None else find_step(run, step)
+    sources = sources_among(changes_of_step(run, found)[0] if found else run.made())
+    recorded = {source.record for source in sources}
+    for held in run.held if found is None else filter(None, [found.unlanded]):
+        # A kill may have come between a landing and its events.
+        has_landed = store.repository.has_record(store.conversation, landed := landed_name(held.record))
+        if (has_landed or found) and landed not in recorded:
+            sources.append(ChangesRecorded(held.round, held.step, landed if has_landed else held.record, 0))
+    return net_diff(store, sources) if sources else NetDiff([], {})
 
 
 def diff_notes(run: RunState, step: str | None, diff: NetDiff) -> list[str]:
@@ -111,6 +122,12 @@ def diff_notes(run: RunState, step: str | None, diff: NetDiff) -> list[str]:
         notes.append(f"So are {len(diff.left_out) - len(notes):,} others.")
     if step is not None and changes_of_step(run, find_step(run, step))[1]:
         notes.append("What changed while other steps' commands also ran is only in the whole run's diff.")
+    notes += [
+        f"Step {held.step} holds changes to {counted(held.files, 'file')} that have not landed."
+        + ("" if step else f" To see them: dagtui diff {run.id} {shlex.quote(held.step)}")
+        for held in run.held
+        if step in (None, held.step)
+    ]
     if commands_were_unrecorded(run):
         notes.append("What commands changed is left out, since snapshots were off in this run.")
     return (

@@ -3,11 +3,12 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from dagtui.errors import UsageError
+from dagtui.plan.model import Isolation
 from dagtui.settings import schema
 from dagtui.tools.registry import TOOL_CLASSES
 
@@ -23,6 +24,7 @@ _TABLES: dict[str, type[schema.Table]] = {
 _NAMED_TABLES: dict[str, type[schema.Table]] = {"agents": schema.Agent, "mcp": schema.McpServer}
 _SECTIONS = ("models", *_TABLES, *_NAMED_TABLES, "keys")
 CHOICES: dict[str, tuple[str, ...]] = {
+    "run.isolation": get_args(Isolation),
     "run.planner": schema.PLANNERS,
     "run.scheduler": schema.SCHEDULERS,
     "tools.permissions": tuple(mode.value for mode in schema.Permissions),

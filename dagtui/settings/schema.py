@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from dagtui.plan.model import Isolation
+
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Price = Annotated[float, Meta(ge=0)]
@@ -81,6 +83,8 @@ class RunSettings(Table, frozen=True, kw_only=True):
     max_turns: Count = 200
     max_steps: Count = 6
     check: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+    isolation: Isolation | None = None
+    shared: tuple[Name, ...] = ()
     planner: Planner = "llm"
     scheduler: Scheduler = "dependency-first"
     review_plan: bool = False

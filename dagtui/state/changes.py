@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from dagtui.events import ChangeKind, ChangesRecorded, FileChanged, TreeChanged
+from dagtui.events import ChangeKind, ChangesRecorded, FileChanged, StepLanded, TreeChanged
 from dagtui.figures import counted
 from dagtui.text import one_line
 
@@ -100,6 +100,12 @@ def list_paths(paths: Iterable[str], count: int, most: int) -> str:
     named = [one_line(path) for path, _ in zip(paths, range(most), strict=False)]
     others = [f"and {counted(count - len(named), 'other')}"] if count > len(named) else []
     return ", ".join([*named, *others])
+
+
+def landing_summary(event: StepLanded) -> str:
+    if not event.files:
+        return "landed, with no change that the folder lacked"
+    return f"landed {counted(event.files, 'file')}: {list_paths(event.paths, event.files, 8)}"
 
 
 def in_order(events: Iterable[ChangeEvent]) -> list[ChangeEvent]:

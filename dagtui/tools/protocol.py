@@ -4,16 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from dagtui.commands import Approve
-from dagtui.events import Choice, Listener
+from dagtui.events import Choice, CopyChanged, Listener
 from dagtui.settings.schema import Settings, ToolSettings
-from dagtui.tools.scope import RESULT_LIMIT, STEP_OUTPUT_LIMIT, CheckCommand, FileState, StepScope
+from dagtui.tools.scope import (
+    RESULT_LIMIT,
+    STEP_OUTPUT_LIMIT,
+    CheckCommand,
+    CopyRequest,
+    FileState,
+    StepScope,
+)
 from dagtui.tools.tool import Tool, ToolResult, ToolSpec
-from dagtui.workspace.protocol import Workspace
+from dagtui.workspace.protocol import Isolated, Workspace
 
 __all__ = [
     "RESULT_LIMIT",
     "STEP_OUTPUT_LIMIT",
     "CheckCommand",
+    "CopyRequest",
+    "Isolated",
     "RunTools",
     "StepScope",
     "StepTools",
@@ -104,6 +113,15 @@ class RunTools(Protocol):
 
     async def sandbox_notice(self) -> str:
         """Give what the planner and each step should be told of the sandbox, or "" if it is not in use."""
+
+    async def can_isolate(self) -> bool:
+        """Say whether a private copy can be put at the workspace's own path."""
+
+    async def land_held(self, held: CopyChanged) -> None:
+        """Land an ended step's changes, and emit the events. Raises DagtuiError at a conflict."""
+
+    async def report_landing(self, held: CopyChanged, recorded: set[str]) -> None:
+        """If these changes landed just before a kill, emit the events that the `recorded` ones lack."""
 
     def for_step(
         self, scope: StepScope, own_tools: Sequence[Tool[Any]] = (), patterns: Sequence[str] | None = None

@@ -5,9 +5,25 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dagtui.events import CopyChanged
+
 RESULT_LIMIT = 30_000
 # This is far above a tool result's limit, because a command step's output feeds fan-outs and other commands.
 STEP_OUTPUT_LIMIT = 1_000_000
+
+
+@dataclass(frozen=True)
+class CopyRequest:
+    """The attempt is to work in a private copy, and to go on from the changes that are `held`, if any.
+
+    Unless one is `required`, the real folder will do where no copy can be made. `shared` is `run.shared`, and
+    `slots` is how many copies to keep.
+    """
+
+    required: bool
+    held: CopyChanged | None
+    shared: tuple[str, ...]
+    slots: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,7 @@ class StepScope:
     sees_images: bool = False
     readable: tuple[Path, ...] = ()
     unconfined: bool = False
+    copy: CopyRequest | None = None
     exact_changes: bool = False
 
 

@@ -23,6 +23,9 @@ from dagtui.tools.permissions.policy import Access, Permission, Verdict, exact_r
 from dagtui.tools.protocol import RunTools, StepScope, StepTools, Tool, ToolSpec
 from dagtui.tools.shell.variables import command_variables
 from dagtui.workspace.backups import Backups
+from dagtui.workspace.copies.landing import Landings
+from dagtui.workspace.copies.private_copy import PrivateCopy
+from dagtui.workspace.copies.run_copies import Mounting, RunCopies
 from dagtui.workspace.protocol import Workspace
 from dagtui.workspace.real_folder import RealFolder
 from dagtui.workspace.sandbox.programs import distrust
@@ -41,6 +44,7 @@ class Toolbox:
         self.settings = settings
         self.servers = McpServers(settings, self.root, folders.log_file)
         self.sandbox = Sandbox(self.root, folders)
+        self.mounting = Mounting(self.root)
         self._save = partial(allow_always, folders, workspace)
         self.interactive = interactive
         self._always: list[str] = []
@@ -56,10 +60,15 @@ class Toolbox:
             save=self._save,
             for_conversation=self._by_conversation.setdefault(conversation, []),
         )
-        watch = Watch.of(self.folders, Repository(self.folders, self.root), conversation)
+        repository = Repository(self.folders, self.root)
+        watch = Watch.of(self.folders, repository, conversation)
         may_show = partial(_may_read_unasked, approvals, self.root)
         recorder = Recorder(watch, emit, may_show, enabled=settings.snapshots)
-        return _RunToolbox(self, approvals, Backups(self.folders.backups(conversation)), recorder, emit)
+        landings = Landings(repository, conversation, recorder.describer)
+        copies = RunCopies(self.folders, landings, self.mounting, emit)
+        return _RunToolbox(
+            self, approvals, Backups(self.folders.backups(conversation)), recorder, copies, emit
+        )
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
@@ -80,12 +89,20 @@ class _RunToolbox:
     """Implements `RunTools`."""
 
     def __init__(
-        self, toolbox: Toolbox, approvals: Approvals, backups: Backups, recorder: Recorder, emit: Listener
+        self,
+        toolbox: Toolbox,
+        approvals: Approvals,
+        backups: Backups,
+        recorder: Recorder,
+        copies: RunCopies,
+        emit: Listener,
     ) -> None:
         self._toolbox = toolbox
         self._approvals = approvals
         self._backups = backups
         self._recorder = recorder
+        self._copies = copies
+        self.land_held, self.report_landing = copies.land_held, copies.report_landing
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
         self._warned: set[str] = set()
@@ -111,6 +128,9 @@ class _RunToolbox:
             self._warn_once(*warning_of(fault))
         return "" if fault else NOTICE
 
+    async def can_isolate(self) -> bool:
+        return self._approvals.settings.snapshots and await self._copies.can_mount()
+
     def for_step(
         self, scope: StepScope, own_tools: Sequence[Tool[Any]] = (), patterns: Sequence[str] | None = None
     ) -> StepTools:
@@ -130,7 +150,10 @@ class _RunToolbox:
         await self._recorder.mend()
 
     async def end_round(self) -> None:
-        await self._recorder.finish()
+        try:
+            await self._recorder.finish()
+        finally:
+            await self._copies.end_round()
 
     def _environment(self) -> Mapping[str, str]:
         """Sifting the variables takes as long as the rest of a cached step, so a run does it once."""
@@ -145,7 +168,7 @@ class _RunToolbox:
 
     def _workspace_for(self, scope: StepScope) -> Workspace:
         """Choose what an attempt works in. This is the only place that names a kind of workspace."""
-        return RealFolder(
+        real = RealFolder(
             root=self._toolbox.root,
             round=scope.round,
             step=scope.step,
@@ -154,6 +177,10 @@ class _RunToolbox:
             emit=self._emit,
             recorder=self._recorder,
         )
+        if (wanted := scope.copy) is None:
+            return real
+        self._copies.configure(wanted.shared, wanted.slots)
+        return PrivateCopy(real, self._copies, wanted.held, required=wanted.required)
 
 
 def _may_read_unasked(approvals: Approvals, root: Path, name: str) -> bool:

@@ -16,6 +16,7 @@ from dagtui.workspace.deltas import Delta
 # Steps and undo hold this from the moment that they read a file until they have replaced it.
 WRITE_LOCK = threading.Lock()
 _LONGEST_CHAIN = 100
+_MOST_SECONDS_AHEAD = 60
 
 
 @overload
@@ -36,10 +37,21 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            make_newer(draft, path.name, path.stat().st_mtime)
         last_check()
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def make_newer(file: Path, name: str, replaced: float) -> None:
+    """See that a file which takes the place of one from the time `replaced` does not look the same to Python.
+
+    Bytecode counts as fresh if its source has the same size and the same time, in whole seconds.
+    """
+    if name.endswith(".py") and 0 <= int(replaced) - int(file.stat().st_mtime) < _MOST_SECONDS_AHEAD:
+        os.utime(file, (int(replaced) + 1,) * 2)
 
 
 class Backups:

@@ -1,6 +1,7 @@
 """Changing one file safely: checked, backed up and written atomically. Everything here blocks."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
@@ -36,9 +37,14 @@ def editable_contents(path: Path, name: str) -> bytes | None:
     return path.read_bytes()
 
 
-def revise_file(path: Path, name: str, revise: Revision, backups: Backups) -> tuple[bytes | None, bytes]:
-    """Apply `revise` to a file, and give its contents before and after. Equal contents are not written."""
-    with WRITE_LOCK:
+def revise_file(
+    path: Path, name: str, revise: Revision, backups: Backups | None
+) -> tuple[bytes | None, bytes]:
+    """Apply `revise` to a file, and give its contents before and after. Equal contents are not written.
+
+    A file in a private copy needs no `backups`, and no lock.
+    """
+    with WRITE_LOCK if backups else nullcontext():
         before = editable_contents(path, name)
         after = revise(before)
         if after == before:
@@ -53,6 +59,10 @@ def revise_file(path: Path, name: str, revise: Revision, backups: Backups) -> tu
             if editable_contents(path, name) != before:
                 raise changed_since_read(name)
 
+        if backups is None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, after, require_unchanged)
+            return before, after
         backups.keep(before, after)  # A redo and a diff need the second, once the file has changed again.
         try:
             backups.make_folders_for(path)

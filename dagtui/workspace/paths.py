@@ -3,11 +3,14 @@
 import os
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+
+MOST_LINKS = 40  # Linux follows this many.
 
 _UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
 
@@ -60,3 +63,27 @@ def _entry(folder: Path, name: str) -> Path:
             alike = (entry for entry in folder.iterdir() if comparable(entry.name) == comparable(name))
             return min(alike, default=folder / name)
     return folder / name
+
+
+def resolve_through(path: Path, source: Callable[[Path], Path]) -> Path:
+    """Resolve symbolic links in a tree whose bytes are elsewhere: each path's are at `source(path)`."""
+    reached, ahead, followed = Path("/"), list(reversed(path.parts)), 0
+    while ahead:
+        step = Path(os.path.normpath(reached / ahead.pop()))
+        if followed < MOST_LINKS and os.path.islink(on_disk := source(step)):  # noqa: PTH114 (never raises)
+            followed += 1
+            ahead += reversed(on_disk.readlink().parts)
+        else:
+            reached = step
+    return reached
+
+
+def remove(path: Path) -> None:
+    """Remove whatever is at a path of dagtui's own, read-only folders included. No link is followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for child in path.iterdir():
+        remove(child)
+    path.rmdir()

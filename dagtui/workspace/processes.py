@@ -8,6 +8,7 @@ from pathlib import Path
 from dagtui import posix
 from dagtui.threads import abandonable
 from dagtui.workspace.protocol import Command, CommandExit
+from dagtui.workspace.sandbox.view import View
 
 _TIME_TO_TIDY_UP = 0.1
 _TICK = 0.25
@@ -58,16 +59,25 @@ def _end_unwanted(starting: asyncio.Future[tuple[asyncio.SubprocessTransport, _C
 
 
 async def run_shell(
-    command: Command, folder: Path, environment: Mapping[str, str], output: Callable[[bytes], None]
+    command: Command,
+    folder: Path,
+    environment: Mapping[str, str],
+    output: Callable[[bytes], None],
+    view: View | None = None,
 ) -> CommandExit:
-    """Run a command's script with bash, in the sandbox if it has a confinement."""
-    arguments = posix.shell(command.script)
+    """Run a command's script with bash, in the sandbox if it has a confinement, and in `view` if given."""
+    arguments, start = posix.shell(command.script), view.source(folder) if view else folder
+    if view and not view.bwrap:
+        # git must not take a repository around dagtui's data folder for the project's.
+        folder, environment = start, {**environment, "GIT_CEILING_DIRECTORIES": str(view.copy.parent)}
     if (confinement := command.confinement) is None:
-        return await _run_program(arguments, folder, environment, command, output)
+        if view and view.bwrap:
+            arguments = view.around(arguments, folder, command.extra_folders)
+        return await _run_program(arguments, start, environment, command, output)
     launch = await abandonable(
-        lambda: confinement.launch(arguments, environment, folder, command.extra_folders)
+        lambda: confinement.launch(arguments, environment, folder, command.extra_folders, view)
     )
-    ended = await _run_program(launch.arguments, folder, launch.environment, command, output)
+    ended = await _run_program(launch.arguments, start, launch.environment, command, output)
     return CommandExit(ended.exit_code, ended.left_running or await abandonable(launch.left_running.is_file))
 
 

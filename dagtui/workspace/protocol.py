@@ -7,7 +7,7 @@ can be put behind it with no change to any tool.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from dagtui.events import FileChanged
 from dagtui.workspace.sandbox.sandbox import Confinement
@@ -83,3 +83,25 @@ class Workspace(Protocol):
 
     async def aclose(self) -> None:
         """Release what the attempt held. It is called once, after all of its commands have ended."""
+
+
+@runtime_checkable
+class Isolated(Protocol):
+    """What a workspace that is a private copy can do besides. Conflicts and obstacles come as sentences."""
+
+    async def restore(self) -> list[str]:
+        """Put an earlier attempt's held changes in the copy, if there are any, and give their conflicts."""
+
+    async def has_changes(self) -> bool:
+        """Say whether there is anything to land. The three methods below are only for a copy that has."""
+
+    async def obstacles(self) -> list[str]:
+        """Give what the agent must mend before its changes can land, such as a conflict that is open."""
+
+    async def catch_up(self) -> list[str]:
+        """Merge what the folder has gained into the copy, and give the conflicts."""
+
+    async def land(self, *, only_if_unmoved: bool) -> bool:
+        """Merge the changes into the folder, and emit their events. False means: catch up first."""
+
+    def take_notes(self) -> list[str]: ...

@@ -42,11 +42,13 @@ class RealFolder:
             return await to_the_end(lambda: self._write(path, revise), self._record)
 
     async def run(self, command: Command, on_output: Callable[[bytes], None]) -> CommandExit:
-        # Python buffers what it writes to a pipe, and its output would then not be shown live.
-        environment = {"PYTHONUNBUFFERED": "1", **self.environment, **command.variables}
         directory = command.directory or self.root
         async with self.recorder.command(self.round, self.step, may_skip=command.is_step):
-            return await run_shell(command, directory, environment, on_output)
+            return await run_shell(command, directory, self.environment_of(command), on_output)
+
+    def environment_of(self, command: Command) -> dict[str, str]:
+        # Python buffers what it writes to a pipe, and its output would then not be shown live.
+        return {"PYTHONUNBUFFERED": "1", **self.environment, **command.variables}
 
     def take_notes(self) -> list[str]:
         return []
@@ -57,7 +59,9 @@ class RealFolder:
     def _write(self, path: Path, revise: Revision) -> FileChanged | None:
         require_workspace(self.root)
         name = display_name(path, self.root)
-        before, after = revise_file(path, name, revise, self.backups)
+        return self.describe(name, *revise_file(path, name, revise, self.backups))
+
+    def describe(self, name: str, before: bytes | None, after: bytes) -> FileChanged | None:
         if after == before:
             return None
         shown = diff(name, before, after)

@@ -26,7 +26,7 @@ def sources_among(events: Collection[object]) -> list[Source]:
     found = [
         event
         for event in events
-        if isinstance(event, ChangesRecorded) or (isinstance(event, FileChanged) and event.by == "tool")
+        if isinstance(event, ChangesRecorded) or (isinstance(event, FileChanged) and not event.record)
     ]
     return sorted(found, key=lambda event: event.seq)
 

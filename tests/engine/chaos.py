@@ -140,6 +140,9 @@ class RandomTools:
     async def specs(self, patterns=None, *, profile="small"):
         return tuple(ToolSpec(name, "", {}, read_only=name == "look") for name in ("look", "act", "ask"))
 
+    async def can_isolate(self):
+        return False
+
     async def prepare(self):
         pass
 

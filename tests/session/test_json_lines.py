@@ -108,6 +108,7 @@ EXAMPLES = [
     cmd.StartRun("Go", (), Plan(steps=STEPS)),
     cmd.ResumeRun("run", cmd.RetryStep("a"), True),
     cmd.UndoChanges("run", "a", 1),
+    cmd.LandChanges("a", "run", 1),
     cmd.RedoChanges("run", "a", 1, partial=True),
 ]
 

@@ -7,7 +7,7 @@ from dagtui.events import ChangesRecorded, Checked, StepStatus
 from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
-from dagtui.state.changes import ChangeEvent, note_on, summarise
+from dagtui.state.changes import ChangeEvent, list_paths, note_on, summarise
 from dagtui.state.conditions import ended_well
 from dagtui.text import one_line, printable
 
@@ -35,7 +35,14 @@ def outcome(step: StepState) -> str:
     if step.status is StepStatus.COMPLETED:
         return redact(f"Result: {step.result}")
     left = step.result and f"{'Its last report' if step.is_agent else 'Output'}: {step.result}"
-    return redact("\n".join(filter(None, [f"Error: {step.error}", left])))
+    return redact("\n".join(filter(None, [f"Error: {step.error}", not_landed(step), left])))
+
+
+def not_landed(step: StepState) -> str:
+    if not (held := step.held):
+        return ""
+    paths = list_paths(held.paths, held.files, PATHS_LISTED)
+    return f"It worked in a private copy, and its changes are not in the folder: {paths}."
 
 
 def acted(step: StepState) -> bool:

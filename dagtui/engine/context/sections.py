@@ -77,6 +77,13 @@ def of_run(scope: RunScope) -> dict[str, Section]:
     async def sandbox(tokens: int) -> str:
         return await scope.tools.sandbox_notice()
 
+    async def copies(tokens: int) -> str:
+        mode, side_by_side = scope.isolation(as_written=False), scope.settings.run.max_concurrency > 1
+        if mode == "copies":
+            return prompt("full/plan_always_copies")
+        in_use = mode == "auto" and side_by_side and await scope.tools.can_isolate()
+        return prompt("full/plan_copies") if in_use else ""
+
     async def tree(tokens: int) -> str:
         heading = "Files, by folder (a folder with no line of its own is not shown here)"
         return section(heading, await survey.tree(min(tokens, TREE_TOKENS)))
@@ -98,6 +105,7 @@ def of_run(scope: RunScope) -> dict[str, Section]:
     return {
         "goal": fixed(goal(scope)),
         "sandbox": Section(sandbox),
+        "copies": Section(copies),
         "date_and_files": Section(date_and_files, 1 / 8),
         "environment": Section(environment, 1 / 8),
         "skills": Section(skills, 1 / 8),

@@ -12,7 +12,7 @@ from dagtui.engine.prompts.language import KOREAN
 from dagtui.engine.prompts.profiles import Profile
 from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
-from dagtui.events import StepStatus
+from dagtui.events import ChangesHeld, StepStatus
 from dagtui.messages import Message
 from dagtui.models.jsontext import whole_objects
 from dagtui.models.protocol import Request
@@ -23,6 +23,7 @@ from dagtui.plan.reply_parser import read_plan
 from dagtui.redaction import redact
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
+from dagtui.state.changes import list_paths
 from dagtui.text import one_line, printable
 from dagtui.tools.protocol import ToolSpec
 
@@ -110,9 +111,14 @@ def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
     if step.status is not StepStatus.COMPLETED and (record := evidence.record_of_acts([*step.earlier, step])):
         heading += f"\nTools recorded: {'; '.join(record)}"
     last_check = step.checks[-1].output if step.checks and not step.checks[-1].passed else ""
-    outcome = redact(
-        "\n".join(filter(None, [step.error, step.result, section("The check's output", last_check)]))
-    )
+    holders = [each for each in evidence.leaves([step]) if each.held]
+    if holders:
+        paths = [path for each in holders if each.held for path in each.held.paths]
+        count = sum(each.held.files for each in holders if each.held)
+        heading += "\n" + prompt("replan_unlanded", paths=list_paths(paths, count, evidence.PATHS_LISTED))
+    diff = "".join(each.held.diff for each in holders if isinstance(each.held, ChangesHeld))
+    details = [section("The check's output", last_check), section("The changes that did not land", diff)]
+    outcome = redact("\n".join(filter(None, [step.error, step.result, *details])))
     return heading, outcome[:characters] + f"\n{TRUNCATED}" * (outcome[:characters] != outcome)
 
 

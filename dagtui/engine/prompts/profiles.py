@@ -60,12 +60,12 @@ SMALL = Profile(
 )
 FULL = Profile(
     name="full",
-    plan_system=("instructions", "skills"),
+    plan_system=("copies", "instructions", "skills"),
     plan_request=("conversation", "environment", "sandbox", "tree", "attachments", "goal"),
     step_system=("sandbox", "instructions", "skills", "mcp_servers"),
     step_request=(
         *("conversation", "environment", "goal", "attachments"),
-        *("dependencies", "siblings", "earlier_attempts", "task", "audience"),
+        *("dependencies", "isolated", "siblings", "earlier_attempts", "task", "audience"),
     ),
     reviews=("gives_a_list",),
     idle_tools_offered=True,

@@ -15,6 +15,8 @@ from dagtui.engine.steps.agent_model import AgentModel, size_of
 from dagtui.engine.steps.agent_tools import AgentTools, offered_tools
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.briefing import brief
+from dagtui.engine.steps.isolation import copy_for
+from dagtui.engine.steps.landing import Landing, conflict_prompt
 from dagtui.engine.steps.named_files import read_named_files
 from dagtui.engine.steps.result_schema import ResultSchema
 from dagtui.engine.steps.reviews import REVIEWS
@@ -26,8 +28,8 @@ from dagtui.messages import Message
 from dagtui.models.tokens import estimate_message
 from dagtui.settings.schema import FAST, SMART
 from dagtui.state import StepState
-from dagtui.state.changes import ChangeEvent, summarise
-from dagtui.tools.protocol import StepScope, ToolSpec
+from dagtui.state.changes import ChangeEvent, list_paths, summarise
+from dagtui.tools.protocol import Isolated, StepScope, ToolSpec
 
 
 def role_of(attempt: Attempt) -> str:
@@ -58,14 +60,22 @@ class AgentStep:
         self._specs = await offered_tools(attempt, profile, self._own_tools, budget)
         self._budget = budget - size_of(self._specs)
         self._follow_ups_heard = len(attempt.scope.state.follow_ups)
+        self._copy = await copy_for(attempt)
         self._opening = self._stored[:OPENING] or await self._brief(self._budget)
         given = paragraphs(*(message.text for message in self._opening))
         return StepStarted(
-            *attempt.address, self._model.name, attempt.assignee, given, continued=bool(self._stored)
+            *attempt.address,
+            self._model.name,
+            attempt.assignee,
+            given,
+            continued=bool(self._stored),
+            isolated=bool(self._copy),
         )
 
     async def work(self) -> str:
         attempt, context = self._attempt, ContextWindow(self._stored, self)
+        if self._stored and _was_cut_off_after_landing(attempt.step):
+            return self._stored[-1].text.strip()
         agent_model = AgentModel(attempt, self._role, self._specs, self._budget, self._brief, self._offered)
         model = ResultSchema(attempt, agent_model)
         room = self._budget - sum(map(estimate_message, self._opening))
@@ -74,16 +84,22 @@ class AgentStep:
         )
         async with aclosing(dispatcher):
             tools = AgentTools(attempt, self._profile, dispatcher, self._specs, room)
+            copy = dispatcher.workspace if self._copy and isinstance(dispatcher.workspace, Isolated) else None
+            held = await self._restore(copy) if copy else ""
             if self._stored:
                 self._continue(context)
             else:
                 await self._begin(context, tools, room)
+            if held:
+                context.add(Message.of("user", held))
+            check = StepCheck(attempt, dispatcher)
             reviews = [
                 *(REVIEWS[name](attempt) for name in self._profile.reviews),
                 model,
-                StepCheck(attempt, dispatcher),
+                Landing(attempt, copy, check, lambda: supervisor.has_messages()) if copy else check,
             ]
-            agent = Agent(context, model, tools, StepSupervisor(attempt, reviews, self._follow_ups_heard))
+            supervisor: StepSupervisor = StepSupervisor(attempt, reviews, self._follow_ups_heard)
+            agent = Agent(context, model, tools, supervisor)
             try:
                 return await agent.work(attempt.scope.settings.run.max_turns, attempt.step.progress.turns)
             except AgentStopped as stopped:
@@ -106,7 +122,7 @@ class AgentStep:
         attempt, step = self._attempt, self._attempt.step
         task = paragraphs(step.spec.task, step.item or "", f"Goal: {attempt.scope.request}")
         reader = Reader(attempt.round.number, step, self._role, task, self._give_way)
-        return await brief(attempt, reader, self._profile, self._specs, tokens)
+        return await brief(attempt, reader, self._profile, self._specs, tokens, isolated=bool(self._copy))
 
     async def _scope(self, room: int) -> StepScope:
         attempt = self._attempt
@@ -117,12 +133,24 @@ class AgentStep:
             result_bytes=max(600, room * 5 // 4),
             unconfined=attempt.step.spec.unconfined,
             profile=self._profile.name,
+            copy=self._copy,
             sees_images=self._model.sees_images,
             readable=await skill_folders(attempt, self._profile),
         )
         if attempt.trace:
             attempt.trace.view = scope
         return scope
+
+    async def _restore(self, copy: Isolated) -> str:
+        """Take up the changes that an earlier attempt left held, and give what the model must be told."""
+        held, conflicts = self._attempt.step.unlanded, await copy.restore()
+        is_news = held and not self._stored
+        return paragraphs(
+            prompt("step_held", paths=list_paths(held.paths, held.files, PATHS_LISTED))
+            if held and is_news
+            else "",
+            conflict_prompt(conflicts) if conflicts else "",
+        )
 
     async def _begin(self, context: ContextWindow, tools: AgentTools, room: int) -> None:
         for message in self._opening:
@@ -153,6 +181,14 @@ class AgentStep:
         questions = (use.target.strip() for use in cut_off if use.tool == "ask_user")
         notes = dict.fromkeys(answered(asked, answers[asked]) for asked in questions if asked in answers)
         return [note for note in notes if not any(note in message.text for message in context.messages)]
+
+
+def _was_cut_off_after_landing(step: StepState) -> bool:
+    """Such a step has only to complete. One whose unfinished work the user landed has to go on."""
+    before, last = step.earlier[-1], step.progress.messages[-1]
+    has_result = last.role == "assistant" and not last.tool_calls
+    has_passed = not step.spec.check or any(check.passed for check in before.checks[-1:])
+    return bool(before.landed and not before.undone) and has_result and has_passed
 
 
 def _left_undone(step: StepState) -> list[ChangeEvent]:

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Protocol
 
 from dagtui.engine.scope import RunScope
+from dagtui.engine.steps.landing_queue import LandingQueue
 from dagtui.engine.steps.slots import Slots
 from dagtui.engine.steps.timeouts import StepTimeout
 from dagtui.engine.steps.trace import Trace
@@ -18,12 +19,16 @@ class Scheduler(Protocol):
     """What a step may ask of whoever runs its round."""
 
     slots: Slots
+    landings: LandingQueue
 
     def dependents(self, step: StepState) -> Sequence[StepState]:
         """Give the steps that get this one's result directly."""
 
     def alongside(self, step: StepState) -> Iterator[StepState]:
         """Give the other steps that are running, then those that only wait for a slot."""
+
+    def has_company(self, step: StepState) -> bool:
+        """Say whether another step is running, or could start before this one ends."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ SIBLINGS_LISTED = 8
 
 
 async def brief(
-    attempt: Attempt, reader: Reader, profile: Profile, tools: Sequence[ToolSpec], tokens: int
+    attempt: Attempt, reader: Reader, profile: Profile, tools: Sequence[ToolSpec], tokens: int, *, isolated: bool
 ) -> tuple[Message, Message]:
     """Give the opening messages. They leave about half of the tokens for the work.
 
@@ -38,6 +38,7 @@ async def brief(
         "goal": fixed(goal),
         "task": fixed(task),
         "mcp_servers": shortened(lambda room: cut(_mcp_instructions(tools), room), 1 / 8),
+        "isolated": fixed(prompt("full/step_isolated") if isolated else ""),
         "audience": fixed(_audience(attempt)),
         "siblings": shortened(lambda room: cut(_siblings(attempt), room), 1 / 8),
         "earlier_attempts": shortened(lambda room: cut(_earlier_attempts(step), room), 1 / 4),

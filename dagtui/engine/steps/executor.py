@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from dagtui.commands import RetryStep
 from dagtui.engine.budget import OverBudget, require_budget
@@ -22,6 +22,7 @@ from dagtui.engine.steps.cache.step_cache import StepCache
 from dagtui.engine.steps.command_step import CommandStep
 from dagtui.engine.steps.fan_out import FanOut, conclude
 from dagtui.engine.steps.growth import joining
+from dagtui.engine.steps.landing_queue import LandingQueue
 from dagtui.engine.steps.options import carry_out
 from dagtui.engine.steps.ready_queue import ReadySteps
 from dagtui.engine.steps.saving import save_rows
@@ -61,6 +62,7 @@ class Executor:
         self._agents_in_order = asyncio.Lock()
         self._changed, self._released = asyncio.Event(), asyncio.Event()
         self.slots = Slots(scope.settings.run.max_concurrency, self._changed.set)
+        self.landings = LandingQueue()
         # An error that ends the whole run, such as a spent budget. No step starts once it is set.
         self._fault: DagtuiError | None = None
         self._closing = self._skipping = False
@@ -108,7 +110,8 @@ class Executor:
 
     def is_ending(self, step: StepState) -> bool:
         """Say whether the step is being stopped or has finished its work, with its end not yet reported."""
-        return step.id in self._stopping or (step.id in self._tasks and self._tasks[step.id].done())
+        is_done = step.id in self._tasks and self._tasks[step.id].done()
+        return is_done or step.id in self._stopping or self.landings.is_writing(step.id)
 
     def stop_all(self) -> None:
         self._stop_running("Stopped to re-plan")
@@ -127,6 +130,11 @@ class Executor:
         running = filter(None, map(self._round.find, list(self._tasks)))
         waiting = (other for other in self._ready if other.id not in self._tasks)
         return (other for other in chain(running, waiting) if other is not step)
+
+    def has_company(self, step: StepState) -> bool:
+        """A step that does not wait for this one is running or ready, or waits for another that is."""
+        could_start = self._scope.settings.run.max_concurrency > 1
+        return any(could_start or other.id in self._tasks for other in islice(self.alongside(step), 1))
 
     def _held_back(self) -> bool:
         return self._scope.state.paused or self._scope.state.follow_up_waiting
@@ -196,6 +204,7 @@ class Executor:
         del self._tasks[step.id]
         self._team.release(assignee)
         self.slots.release(step.id)
+        self.landings.forget(step.id)
         stopping = self._stopping.pop(step.id, None)
         saved = step.id in self._saving
         self._saving.discard(step.id)
@@ -234,7 +243,7 @@ class Executor:
             # A second cancel would interrupt the step while it is ending its processes.
             if step.id not in self._stopping:
                 self._stopping[step.id] = (status, reason)
-                task.cancel()
+                self.landings.unless_writing(step.id, task.cancel)
         elif not step.finished:
             self._end(step, status, error=reason)
 

@@ -43,5 +43,8 @@ class StepSupervisor:
                 raise StepFailed(review.failure, result)
         return not self._unread_messages()
 
+    def has_messages(self) -> bool:
+        return bool(self._unread_messages())
+
     def _unread_messages(self) -> list[Heard]:
         return [entry for entry in self._step.log if isinstance(entry, Heard)][self._messages_taken :]

@@ -75,17 +75,17 @@ def mounts(policy: Policy) -> list[str]:
     # Root needs no capability to change the kernel's settings in /proc/sys. It only has to own the files.
     sealed = [] if os.getuid() else ["/proc"]
     for layer in layers:
-        path = str(layer.path)
+        path, source = str(layer.path), policy.source(layer.path)
         match layer.access:
             case Access.WRITE:
                 arguments += _writable(
-                    layer.path, [folder for folder in fixed if folder.is_relative_to(layer.path)]
+                    source, layer.path, [folder for folder in fixed if folder.is_relative_to(layer.path)]
                 )
             case Access.READ:
-                arguments += ["--ro-bind", path, path]
+                arguments += ["--ro-bind", str(source), path]
             case Access.NONE if layer.path == TEMPORARY:
                 arguments += ["--bind", str(policy.temporary), path]
-            case Access.NONE if layer.path.is_dir():
+            case Access.NONE if source.is_dir():
                 arguments += ["--tmpfs", path]
                 sealed.append(path)
             case Access.NONE:
@@ -107,13 +107,13 @@ def listening_sockets(found: Sequence[Path]) -> list[Path]:
     return list(filter(_is_socket, paths.union(path for path in found if path.name in relative)))
 
 
-def _writable(path: Path, fixed: list[Path]) -> list[str]:
+def _writable(source: Path, path: Path, fixed: list[Path]) -> list[str]:
     """Linux refuses to rename a mount point, even one that a later mount covers.
 
     So each `fixed` folder is made one, and is then covered. Left uncovered, it would be a file system of its
     own, and no file could be renamed into it or out of it.
     """
-    bind = ["--bind", str(path), str(path)]
+    bind = ["--bind", str(source), str(path)]
     return [*bind, *(word for folder in fixed for word in ("--tmpfs", str(folder))), *bind] if fixed else bind
 
 

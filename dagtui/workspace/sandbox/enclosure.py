@@ -86,9 +86,9 @@ class Enclosure:
         # bubblewrap would create a guarded path that has since been removed, and would follow a new link.
         policy = replace(
             policy,
-            read_only=_still_there(policy.read_only),
-            hidden=_still_there(policy.hidden),
-            needed=_still_there(policy.needed),
+            read_only=_still_there(policy.read_only, policy),
+            hidden=_still_there(policy.hidden, policy),
+            needed=_still_there(policy.needed, policy),
         )
         if isinstance(self._backend, Seatbelt):
             environment = confined_environment(environment, self.temporary, self._cache, policy.pass_env)
@@ -111,5 +111,8 @@ class Enclosure:
             pass
 
 
-def _still_there(paths: Sequence[Path]) -> tuple[Path, ...]:
-    return tuple(path for path in paths if os.path.lexists(path) and os.path.realpath(path) == str(path))
+def _still_there(paths: Sequence[Path], policy: Policy) -> tuple[Path, ...]:
+    sources = ((path, str(policy.source(path))) for path in paths)
+    return tuple(
+        path for path, source in sources if os.path.lexists(source) and os.path.realpath(source) == source
+    )

@@ -1,9 +1,11 @@
 """What a confined command may touch, as plain data that bubblewrap and Seatbelt are both given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
+
+from dagtui.workspace.sandbox.view import View
 
 # Layers are worked out for every command, and a path's parts are many times faster to compare than the path.
 _Parts = tuple[str, ...]
@@ -38,11 +40,31 @@ class Policy:
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     needed: tuple[Path, ...] = ()
+    view: View | None = None
+
+    def in_view(self, view: View) -> "Policy":
+        """Give the policy for a command that works in a private copy, and may not write the real folder."""
+        if view.bwrap:
+            return replace(self, read_only=(*self.read_only, *view.shared), view=view)
+        # The guards hold at both paths. A shared path is reached through a link, at the real one.
+        return replace(
+            self,
+            writable=(*self.writable, view.copy),
+            read_only=(*self.read_only, view.root, *map(view.source, self.read_only)),
+            hidden=(*self.hidden, *map(view.source, self.hidden)),
+        )
+
+    def source(self, path: Path) -> Path:
+        """Say where the bytes are that a command sees at `path`."""
+        return self.view.source(path) if self.view else path
+
     pass_env: tuple[str, ...] = ()  # globs for the secret variables that a command keeps
 
     def layers(self, beneath: tuple[Layer, ...] = ()) -> list[Layer]:
         """Give the layers that change something, the outermost first, on top of those `beneath` them."""
         wanted = {layer.path: layer.access for layer in beneath}
+        moved = {self.view.root, *self.view.shared} if self.view else set()
+        wanted |= {self.view.root: Access.WRITE} if self.view else {}
         wanted |= dict.fromkeys(self.writable, Access.WRITE)
         wanted |= dict.fromkeys(self.read_only, Access.READ)
         wanted |= dict.fromkeys(self.hidden, Access.NONE)
@@ -52,7 +74,7 @@ class Policy:
             around = _access_around(path.parts, kept)
             # Being read-only takes writing away. It must never bring back a part of something hidden.
             reveals = around is Access.NONE and path not in granted
-            if access is not around and not reveals:
+            if (access is not around or path in moved) and not reveals:
                 kept[path.parts] = Layer(path, access)
         return list(kept.values())
 

@@ -10,9 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dagtui.settings.environment import user_environment
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import MOST_LINKS, real_path
 
-_MOST_LINKS = 40  # Linux follows this many.
 _distrusted: set[Path] = set()
 
 
@@ -77,7 +76,7 @@ def _has_link_in(path: Path, folders: Sequence[Path]) -> bool:
 def _links_on_the_way(path: Path) -> Iterator[Path]:
     """Give the place of each link that the system follows to reach `path`."""
     reached, ahead, followed = Path("/"), list(reversed(path.parts)), 0
-    while ahead and followed < _MOST_LINKS:
+    while ahead and followed < MOST_LINKS:
         step = Path(os.path.normpath(reached / ahead.pop()))
         if os.path.islink(step):  # noqa: PTH114 (Path raises for a folder that may not be entered)
             yield step

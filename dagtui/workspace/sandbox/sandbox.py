@@ -18,6 +18,7 @@ from dagtui.workspace.sandbox.programs import absolute, is_within, writable_fold
 from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders, repository_of
 from dagtui.workspace.sandbox.survey import PathRules, Survey
 from dagtui.workspace.sandbox.trial import working_backend
+from dagtui.workspace.sandbox.view import View
 
 # Each guarded path is a mount for each command, and bubblewrap takes at most 9,000 arguments.
 MOST_GUARDED_PATHS = 1000
@@ -38,9 +39,11 @@ class Confinement:
         environment: Mapping[str, str],
         directory: Path,
         needed: Sequence[Path] = (),
+        view: View | None = None,
     ) -> Launch:
         """Wrap a command. `needed` are temporary files of dagtui's that it has to read."""
         policy = replace(self.policy, needed=(*self.policy.needed, *map(real_path, needed)))
+        policy = policy.in_view(view) if view else policy
         return self.enclosure.launch(policy, self.sockets, arguments, environment, directory)
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from dagtui import posix
 from dagtui.errors import DagtuiError
+from dagtui.workspace.backups import make_newer
 from dagtui.workspace.snapshots.blobs import Blobs, write_whole
 from dagtui.workspace.snapshots.changes import Change, Entry, decode, encode, inverse
 from dagtui.workspace.snapshots.disk import entry_at
@@ -33,13 +34,18 @@ class NotApplied(DagtuiError):
 
 
 def apply_changes(
-    folder: Path, changes: Sequence[Change], blobs: Blobs, optional: Callable[[str], bool] = lambda _: False
+    folder: Path,
+    changes: Sequence[Change],
+    blobs: Blobs,
+    optional: Callable[[str], bool] = lambda _: False,
+    record: Path | None = None,
 ) -> dict[str, str]:
     """Make changes that lead from the folder as it is now, as `merge_into` gives them.
 
     Raises NotApplied if a path cannot be written, unless it is `optional`. Gives why those were left.
+    The journal becomes the file `record`, which therefore exists exactly if the changes were made.
     """
-    if not changes:
+    if not (changes or record):
         return {}
     blobs.flush()  # What is about to be overwritten has to be in the repository first.
     journal, changes = blobs.git.home / _JOURNAL, _with_read_only_folders(folder, changes)
@@ -49,7 +55,10 @@ def apply_changes(
     except BaseException:
         recover(folder, blobs)
         raise
-    journal.unlink()
+    if record:
+        journal.replace(record)
+    else:
+        journal.unlink()
     return left
 
 
@@ -148,6 +157,7 @@ class _Writer:
                     file.write(data)
                 if replaced and replaced.is_file:
                     posix.copy_access(path, draft)
+                    make_newer(draft, path.name, path.stat().st_mtime)
                 draft.chmod(stat.S_IMODE(after.mode))
             _require(path, replaced)
             draft.replace(path)

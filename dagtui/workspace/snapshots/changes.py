@@ -2,7 +2,7 @@
 
 import json
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -86,4 +86,12 @@ def decode(line: bytes) -> list[Change]:
     return [
         Change(path, before and Entry(*before), after and Entry(*after))
         for path, before, after in json.loads(line)
+    ]
+
+
+def differences(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> list[Change]:
+    """Give the changes that lead from one tree to another, in the order of the paths."""
+    paths = [path for path, entry in new.items() if old.get(path) != entry]
+    return [
+        Change(path, old.get(path), new.get(path)) for path in sorted([*paths, *(old.keys() - new.keys())])
     ]

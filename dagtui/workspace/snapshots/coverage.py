@@ -14,6 +14,7 @@ from dagtui.workspace.listing.ignore_rules import Rules, ignores_everything
 from dagtui.workspace.paths import real_path
 from dagtui.workspace.snapshots.changes import parents
 from dagtui.workspace.snapshots.git import Git, GitFailed
+from dagtui.workspace.snapshots.snapshot import joined
 
 LARGEST_FILE = 20 * 1024 * 1024
 MOST_FILES = 200_000
@@ -87,6 +88,10 @@ class Coverage:
                 if stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
                     found.add((status.st_dev, status.st_ino))
         return found
+
+    def covers(self, folder: str, name: str, is_folder: bool, ignores: Ignores) -> bool:
+        """Say whether a snapshot takes in what has this name in `folder`, where `ignores` hold."""
+        return ignores.covers(name, is_folder) and joined(folder, name) not in self.private
 
     def require_git(self) -> None:
         """Raise GitFailed unless git works. The first thing that a snapshot needs of it is the test."""

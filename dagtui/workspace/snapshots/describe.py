@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from dagtui.events import ChangeKind, ChangesRecorded, Event, FileChanged, TreeChanged
+from msgspec.structs import replace
+
+from dagtui.events import ChangeKind, ChangesRecorded, CopyChanged, Event, FileChanged, TreeChanged
 from dagtui.workspace.backups import digest
 from dagtui.workspace.diffs import Diff, diff
-from dagtui.workspace.snapshots.blobs import MissingBlob
+from dagtui.workspace.snapshots.blobs import Blobs, MissingBlob
 from dagtui.workspace.snapshots.changes import Change, Entry, without_implied_folders
 from dagtui.workspace.snapshots.repository import Repository
 from dagtui.workspace.snapshots.snapshot import Difference
@@ -38,23 +40,39 @@ class Describer:
             return []
         round_, names = max(number for number, _ in steps), sorted(name for _, name in steps)
         step = (names[0] or None) if len(names) == 1 else None  # A run's check has "" for its step.
-        changes = without_implied_folders(difference.changes)
-        listed = changes[:MOST_EVENTS]
-        unlisted, repeated = self._count(listed, changes[MOST_EVENTS:])
         recorded = ChangesRecorded(
             round=round_,
             step=step,
             record=self._repository.keep(self._conversation, difference.changes),
-            files=len({change.path for change in changes}),
-            unlisted=unlisted,
-            repeated=repeated,
+            files=0,
             candidates=() if step else tuple(filter(None, names)),
             uncovered=tuple(difference.uncovered[:_MOST_UNCOVERED]),
         )
-        events: list[Event] = [recorded]
+        return self._events(recorded, difference.changes)
+
+    def landed(self, record: str, changes: Sequence[Change], held: CopyChanged) -> list[Event]:
+        """Give the events of what the landing of `held` did to the folder. Call it under the lock."""
+        return self._events(ChangesRecorded(held.round, held.step, record, 0), changes, held.written)
+
+    def diff_of(self, change: Change, blobs: Blobs) -> Diff:
+        before, after = _contents(change.before, blobs), _contents(change.after, blobs)
+        if before == after:
+            return Diff("", 0, 0)
+        return self._diff(change.path, before, after or b"", _DIFF_CHARACTERS)
+
+    def _events(
+        self, recorded: ChangesRecorded, every: Sequence[Change], by_tools: Collection[str] = ()
+    ) -> list[Event]:
+        changes = without_implied_folders(every)
+        listed = changes[:MOST_EVENTS]
+        unlisted, repeated = self._count(listed, changes[MOST_EVENTS:])
+        files = len({change.path for change in changes})
+        events: list[Event] = [replace(recorded, files=files, unlisted=unlisted, repeated=repeated)]
         room = _DIFF_CHARACTERS
         for change in listed:
-            events.append(event := self._event(change, recorded, max(room, _SHORTEST_DIFF)))
+            event = self._event(change, recorded, max(room, _SHORTEST_DIFF))
+            is_tools = change.path in by_tools and isinstance(event, FileChanged)
+            events.append(replace(event, by="tool") if is_tools else event)
             room -= len(event.diff)
         return events
 
@@ -70,7 +88,7 @@ class Describer:
         round_, step, kind, path = recorded.round, recorded.step, kind_of(change), change.path
         if kind in (ChangeKind.LINK, ChangeKind.MODE, ChangeKind.FOLDER):
             return TreeChanged(round_, step, path, kind, recorded.record)
-        before, after = self._contents(change.before), self._contents(change.after)
+        before, after = (_contents(entry, self._repository.blobs) for entry in change[1:])
         shown = self._diff(path, before, after or b"", room)
         if step is None or after is None:
             return TreeChanged(
@@ -86,14 +104,8 @@ class Describer:
             digest(before),
             digest(after),
             "command",
+            recorded.record,
         )
-
-    def _contents(self, entry: Entry | None) -> bytes | None:
-        if entry is None or not entry.is_file:
-            return None
-        with suppress(MissingBlob):
-            return self._repository.blobs.read(entry.blob)
-        return b"\0"  # A damaged copy is described as a binary file, and undo names the fault.
 
     def _diff(self, path: str, before: bytes | None, after: bytes, room: int) -> Diff:
         if not self._may_show(path):
@@ -105,6 +117,14 @@ class Describer:
             return whole
         kept = whole.text[:room].rpartition("\n")[0]
         return Diff(f"{kept}\n[… The rest is shown by dagtui diff.]\n", whole.added, whole.removed)
+
+
+def _contents(entry: Entry | None, blobs: Blobs) -> bytes | None:
+    if entry is None or not entry.is_file:
+        return None
+    with suppress(MissingBlob):
+        return blobs.read(entry.blob)
+    return b"\0"  # A damaged copy is described as a binary file, and undo names the fault.
 
 
 def kind_of(change: Change) -> ChangeKind:

@@ -97,17 +97,27 @@ def merge_entries(
         return Entry(mode, theirs.blob)
     if blobs is None or ours.blob == UNREAD:
         raise Conflict
-    return Entry(mode, blobs.add(_merge_text(blobs, base.blob, ours.blob, theirs.blob)))
+    merged, is_clean = merge_text(
+        blobs, blobs.read(ours.blob), blobs.read(base.blob), blobs.read(theirs.blob)
+    )
+    if not is_clean:
+        raise Conflict
+    return Entry(mode, blobs.add(merged))
 
 
-def _merge_text(blobs: Blobs, base: str, ours: str, theirs: str) -> bytes:
+def merge_text(
+    blobs: Blobs, ours: bytes, base: bytes, theirs: bytes, labels: Sequence[str] = ()
+) -> tuple[bytes, bool]:
+    """Give the merge, with markers at its conflicts, and whether it has none. Binary files give no bytes."""
     with temporary_folder(blobs.git.home) as drafts:
-        for name in (base, ours, theirs):
-            Path(drafts, name).write_bytes(blobs.read(name))
+        files = [Path(drafts, name) for name in ("ours", "base", "theirs")]
+        for file, data in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(data)
         try:
-            return blobs.git.run("merge-file", "-p", *(f"{drafts}/{name}" for name in (ours, base, theirs)))
-        except GitFailed:  # The same lines were changed, or the file is binary.
-            raise Conflict from None
+            git = blobs.git.start("merge-file", "-p", *(f"-L{label}" for label in labels), *map(str, files))
+        except GitFailed:
+            return b"", False
+        return git.communicate()[0], git.returncode == 0
 
 
 def _keep_folders_in_use(

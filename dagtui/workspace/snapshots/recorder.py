@@ -69,7 +69,7 @@ class Recorder:
         enabled: bool = True,
     ) -> None:
         self._watch = watch
-        self._describer = Describer(watch.repository, watch.conversation, may_show)
+        self.describer = Describer(watch.repository, watch.conversation, may_show)
         self._emit = emit
         self._allowance = allowance or Allowance()
         self._turn = asyncio.Lock()
@@ -96,7 +96,7 @@ class Recorder:
     @asynccontextmanager
     async def writing(self, path: str) -> AsyncIterator[None]:
         """Keep a file tool's write to `path`, relative to the folder, from being taken for a command's."""
-        self._describer.note_listed(path)
+        self.describer.note_listed(path)
         async with self._turn:
             before = None
             if self._first:
@@ -109,6 +109,14 @@ class Recorder:
             finally:
                 if before:
                     await self._unless_off(lambda: self._watch.account_for(path, before))
+
+    @asynccontextmanager
+    async def landing(self) -> AsyncIterator[None]:
+        """Put what commands have done so far on record before a landing, so that undo has them in order."""
+        async with self._turn:
+            if self._since_snapshot:
+                await self._snapshot()
+            yield
 
     async def finish(self) -> None:
         """Record what is left, and let go of the folder until the next command. None may be running."""
@@ -182,7 +190,7 @@ class Recorder:
         started = self._allowance.clock()
 
         def take() -> list[Event]:
-            return self._watch.advance(lambda difference: self._describer.record(difference, steps))
+            return self._watch.advance(lambda difference: self.describer.record(difference, steps))
 
         def give_out(events: list[Event]) -> None:
             self._allowance.charge(started)

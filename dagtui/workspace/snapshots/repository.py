@@ -12,6 +12,7 @@ from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
 from dagtui.temporary import clear_abandoned
+from dagtui.workspace.paths import remove
 from dagtui.workspace.snapshots.apply import apply_changes, recover, was_cut_off
 from dagtui.workspace.snapshots.blobs import Blobs, write_whole
 from dagtui.workspace.snapshots.changes import Change, blobs_of, decode, encode
@@ -22,7 +23,7 @@ from dagtui.workspace.snapshots.snapshot import Snapshot
 class Repository:
     """A bare git repository that holds the contents of `folder`'s files, with these beside its objects:
 
-    - `records/CONVERSATION/NAME.json`: changes that commands made, which events refer to by name;
+    - `records/CONVERSATION/NAME.json`: changes that were made or are held, which events refer to by name;
     - `latest.json`: the latest snapshot, which spares the next run from reading every file;
     - `accounted.jsonl`: what dagtui has itself written to the folder while runs were watching it;
     - `journal.json`: changes that are being applied;
@@ -42,6 +43,8 @@ class Repository:
         # The two locks lie outside the repository, so that they outlast its deletion.
         self._lock = self.home.with_suffix(".lock")
         self._watchers = self.home.with_suffix(".watchers")
+        # Private copies lie outside it too, so that a git command in one never finds this repository.
+        self.copies = self.home.with_suffix(".copies")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -69,10 +72,17 @@ class Repository:
             pass
 
     def apply(
-        self, changes: Sequence[Change], optional: Callable[[str], bool] = lambda _: False
+        self,
+        changes: Sequence[Change],
+        optional: Callable[[str], bool] = lambda _: False,
+        record: tuple[str, str] | None = None,
     ) -> dict[str, str]:
-        """Do as `apply_changes` does, and see that no run takes the changes for those of its commands."""
-        left = apply_changes(self.folder, changes, self.blobs, optional)
+        """Do as `apply_changes` does, and see that no run takes the changes for those of its commands.
+
+        `record` gives a conversation and a name, under which the changes are kept if they are made.
+        """
+        file = self.join(record[0]) / f"{record[1]}.json" if record else None
+        left = apply_changes(self.folder, changes, self.blobs, optional, file)
         self.account_for([change for change in changes if change.path not in left])
         return left
 
@@ -81,19 +91,39 @@ class Repository:
         (records := self.home / "records" / conversation).mkdir(parents=True, exist_ok=True)
         return records
 
-    def keep(self, conversation: str, changes: Sequence[Change]) -> str:
-        """Store changes for as long as their conversation lasts, and give the name of the record."""
-        name = os.urandom(8).hex()
+    def keep(self, conversation: str, changes: Sequence[Change], name: str = "") -> str:
+        """Store changes for as long as their conversation lasts, and give the name of the record.
+
+        While the caller is watching, this needs no lock.
+        """
+        name = name or os.urandom(8).hex()
         write_whole(self.join(conversation) / f"{name}.json", encode(changes))
         return name
 
+    def has_record(self, conversation: str, name: str) -> bool:
+        """This needs no lock."""
+        return (self.home / "records" / conversation / f"{name}.json").exists()
+
     def record(self, conversation: str, name: str) -> list[Change]:
         try:
-            return decode((self.home / "records" / conversation / f"{name}.json").read_bytes())
+            changes = decode((self.home / "records" / conversation / f"{name}.json").read_bytes())
         except (OSError, ValueError):
             raise DagtuiError(
-                f"The snapshot of what this run's commands changed is missing or damaged in {self.home}."
+                f"The snapshot of what this run changed is missing or damaged in {self.home}."
             ) from None
+        # A record that was once a journal also lists the read-only folders that were written in.
+        return [change for change in changes if change.before != change.after]
+
+    def remove_copies(self, keep: int = 0) -> None:
+        """Delete the private copies that are not in use, but for the first few. This needs no lock."""
+        for copy in self.copies.glob("*/"):
+            if (
+                copy.name.isdigit()
+                and int(copy.name) >= keep
+                and (lock := posix.try_lock(copy.with_suffix(".lock")))
+            ):
+                with lock:
+                    remove(copy)
 
     def latest(self) -> Snapshot:
         try:
@@ -138,6 +168,8 @@ class Repository:
             return
         self._accounted.unlink(missing_ok=True)
         clear_abandoned(self.home)
+        if self._sweep.exists():
+            self.remove_copies()
         if not any(self.home.glob("records/*")):
             (self.home / "HEAD").unlink()
             shutil.rmtree(self.home)
@@ -150,6 +182,11 @@ class Repository:
         if unwatched := posix.try_lock(self._watchers):
             unwatched.close()
         return unwatched is None
+
+
+def landed_name(held: str) -> str:
+    """Give the name of the record of a landing, from that of the changes that were held for it."""
+    return f"{held}-landed"
 
 
 def delete_snapshots(folders: Folders, conversation: str) -> None:

@@ -115,7 +115,7 @@ class _Scan:
     def _is_wanted(self, folder: str, name: str, is_folder: bool, ignores: Ignores) -> bool:
         if is_folder and folder.count("/") >= _DEEPEST:
             return False
-        return ignores.covers(name, is_folder) and joined(folder, name) not in self._coverage.private
+        return self._coverage.covers(folder, name, is_folder, ignores)
 
     def _add_file(
         self, folder: str, listing: Listing, entry: "os.DirEntry[str]", known: Signature | None

@@ -50,6 +50,17 @@ class Snapshot:
                 return name not in self.listings[folder].uncovered
         return True
 
+    def entries(self) -> dict[str, Entry]:
+        """Give every covered file, link and folder, by path."""
+        found = {folder: Entry(listing.mode) for folder, listing in self.listings.items() if folder}
+        for folder, listing in self.listings.items():
+            prefix = joined(folder, "")
+            found.update({prefix + name: entry for name, entry in listing.files.items()})
+        return found
+
+    def uncovered(self) -> set[str]:
+        return {joined(folder, name) for folder, each in self.listings.items() for name in each.uncovered}
+
     def blobs(self) -> set[str]:
         return {entry.blob for listing in self.listings.values() for entry in listing.files.values()}
 

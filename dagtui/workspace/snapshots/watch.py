@@ -102,7 +102,12 @@ def check_snapshots(folders: Folders, folder: Path) -> str:
     )
 
 
-def _coverage_of(folders: Folders, repository: Repository) -> Coverage:
+def own_paths(folders: Folders) -> list[Path]:
+    """Give dagtui's own files and folders, which no snapshot takes in."""
     history = [Path(f"{folders.history_file}{suffix}") for suffix in ("", "-wal", "-shm")]
     stores = [folders.snapshots, folders.data / "backups", folders.data / "live", folders.log_file, *history]
-    return Coverage(repository.folder, repository.git, [folders.config, folders.data, folders.cache, *stores])
+    return [folders.config, folders.data, folders.cache, *stores]
+
+
+def _coverage_of(folders: Folders, repository: Repository) -> Coverage:
+    return Coverage(repository.folder, repository.git, own_paths(folders))
