@@ -356,6 +356,7 @@ class ChangesRecorded(Event, frozen=True, tag="changes_recorded"):
     Past the first 100 they have no event, and are counted in `unlisted`. `repeated` corrects a sum of paths
     and `unlisted` for the files that it would count twice. With no `step`, the changes were made by some of
     the `candidates`. `uncovered` names some paths that changed in a way that cannot be undone.
+    A landing gives one too, and it is `by` "tool" if the step's file tools made all that landed.
     """
 
     round: int
@@ -366,6 +367,7 @@ class ChangesRecorded(Event, frozen=True, tag="changes_recorded"):
     repeated: int = 0
     candidates: tuple[str, ...] = ()
     uncovered: tuple[str, ...] = ()
+    by: Literal["tool", "command"] = "command"
 
 
 class CopyChanged(StepEvent, frozen=True, tag="copy_changed"):

@@ -38,13 +38,17 @@ def reverse_changes(
 
     The changes of a step whose commands changed files are merged by lines, and go whole or not at all unless
     `partial`. Those of a step that used only file tools go file by file, where nothing else touched the file.
+    If such a step landed them from a private copy, they are merged by lines, as the landing was.
     """
     repository = store.repository
     with WRITE_LOCK, repository.locked():
         made = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
-        changes, whole = [each.change for each in made], _paths_of_whole_steps(made)
+        changes = [each.change for each in made]
+        records = [source for source in sources if isinstance(source, ChangesRecorded)]
+        by_lines = _paths_of_steps(made, records)
+        whole = _paths_of_steps(made, [record for record in records if record.by == "command"])
         merged = merge_into(
-            repository.folder, changes if redo else inverse(changes), repository.blobs, whole.__contains__
+            repository.folder, changes if redo else inverse(changes), repository.blobs, by_lines.__contains__
         )
         if not partial and (
             blocking := {path: why for path, why in merged.conflicts.items() if path in whole}
@@ -64,9 +68,10 @@ def reverse_changes(
     )
 
 
-def _paths_of_whole_steps(made: Sequence[Made]) -> set[str]:
-    records = {source.seq: source for source, _ in made if isinstance(source, ChangesRecorded)}
-    steps = {step for record in records.values() for step in (record.step, *record.candidates)}
+def _paths_of_steps(made: Sequence[Made], records: Sequence[ChangesRecorded]) -> set[str]:
+    """Give every path that was changed by a step which has a share in one of the records."""
+    wanted = {source.seq for source, _ in made}
+    steps = {step for record in records if record.seq in wanted for step in (record.step, *record.candidates)}
     return {change.path for source, change in made if source.step in steps}
 
 

@@ -179,7 +179,7 @@ class RandomTools:
     async def run_check(self, check):
         return await self.run_step("check", check.script, item=None, results={})
 
-    async def run_step(self, call, command, *, item, results):
+    async def run_step(self, call, command, **_):
         await ticks(self.rng, 12)
         failed = self.rng.random() < 0.1
         return ToolResult(random_items(self.rng), failed, int(failed))

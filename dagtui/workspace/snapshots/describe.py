@@ -52,7 +52,10 @@ class Describer:
 
     def landed(self, record: str, changes: Sequence[Change], held: CopyChanged) -> list[Event]:
         """Give the events of what the landing of `held` did to the folder. Call it under the lock."""
-        return self._events(ChangesRecorded(held.round, held.step, record, 0), changes, held.written)
+        recorded = ChangesRecorded(held.round, held.step, record, 0)
+        if held.paths == held.written:
+            recorded = replace(recorded, by="tool")
+        return self._events(recorded, changes, held.written)
 
     def diff_of(self, change: Change, blobs: Blobs) -> Diff:
         before, after = _contents(change.before, blobs), _contents(change.after, blobs)
