@@ -19,7 +19,7 @@ class Project:
         self.folder = root / "project"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folders = Folders.at(root / "home")
-        settings = {"tools.permissions": "auto", **(settings or {})}
+        settings = {"tools.permissions": "auto", "run.isolation": "shared", **(settings or {})}
         self.session = make_session(
             self.folder, ScriptedModels(), home=root / "home", settings=settings, interactive=False, **options
         )

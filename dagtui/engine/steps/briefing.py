@@ -21,7 +21,13 @@ SIBLINGS_LISTED = 8
 
 
 async def brief(
-    attempt: Attempt, reader: Reader, profile: Profile, tools: Sequence[ToolSpec], tokens: int, *, isolated: bool
+    attempt: Attempt,
+    reader: Reader,
+    profile: Profile,
+    tools: Sequence[ToolSpec],
+    tokens: int,
+    *,
+    isolated: bool,
 ) -> tuple[Message, Message]:
     """Give the opening messages. They leave about half of the tokens for the work.
 
