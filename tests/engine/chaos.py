@@ -152,8 +152,9 @@ class RandomTools:
     def answer(self, approve):
         self.approvals.answer(approve)
 
-    async def confirm(self, tool, action, target):
-        return await self.approvals.confirm(self.scope, PermissionRequest(tool, action, target))
+    async def confirm(self, tool, action, target, why="", sample=0):
+        request = PermissionRequest(tool, action, target, why=why, sample=sample)
+        return await self.approvals.confirm(self.scope, request)
 
     def begin_turn(self):
         pass
