@@ -312,7 +312,7 @@ class ToolStarted(StepEvent, frozen=True, tag="tool_started"):
 
 
 class ToolOutput(StepEvent, frozen=True, tag="tool_output"):
-    """More live output of a call that has not returned."""
+    """More live output of a call that has not returned, or of the background command that it started."""
 
     call: str
     text: str

@@ -7,6 +7,7 @@ from dagtui import events as ev
 from dagtui import figures
 from dagtui.cli.console import print_error, print_stderr, warn, write_stdout
 from dagtui.cli.step_ends import StepEnds
+from dagtui.drawing.ending import check_outcome, ending
 from dagtui.drawing.glyphs import glyphs
 from dagtui.drawing.tool_calls import call_remark, call_subject
 from dagtui.events import Phase, RunStatus, StepStatus
@@ -54,6 +55,8 @@ class Progress:
                 self._streamed = ""
             case _ if self._json or run is None:
                 pass
+            case ev.CheckStarted() | ev.Checked():
+                self._check(run, event)
             case ev.StepEvent() if step := run.step(event.round, event.step):
                 self._step(step, event)
             case _:
@@ -95,6 +98,16 @@ class Progress:
                 self._line(f"      Trying again: retry {event.retry} of {step.spec.retries}.", "yellow")
             case ev.Replanning():
                 self._line(f"Re-planning for round {event.round}.")
+
+    def _check(self, run: RunState, event: ev.CheckStarted | ev.Checked) -> None:
+        step, command = run.step(event.round, event.step), one_line(event.command, 160)
+        opening = f"      {step.spec.label}: check" if step else "  Check"
+        if isinstance(event, ev.CheckStarted):
+            self._line(f"{opening}ing: {command}", "dim")
+        else:
+            verdict, colour = ("passed", "green") if event.passed else ("failed", "red")
+            words = filter(None, [f"{opening} {verdict}: {command}", check_outcome(event)])
+            self._line(self._marks.dot.join(words), colour)
 
     def _plan(self, plan: ev.PlanMade) -> None:
         kept = sum(step.kept for step in plan.steps)
@@ -176,9 +189,7 @@ class Progress:
         print_stderr(f"To see them: dagtui diff {named}\nTo merge them: dagtui land {named}")
 
     def _totals(self, run: RunState) -> str:
-        parts = [run.status.replace("_", " ").capitalize(), figures.duration(run.elapsed(run.time))]
-        if run.usage.tokens:
-            parts += [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)]
+        parts = [span.text for span in ending(run)]
         if changed := summarise(run.standing()).count:
             parts.append(f"{figures.counted(changed, 'file')} changed")
         if excused := excused_failures(run):

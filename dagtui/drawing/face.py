@@ -1,34 +1,21 @@
 """A node's face is the text that it shows: its status, its title, and what it does or waits for."""
 
 import math
-from enum import StrEnum
 
 from msgspec import Struct
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
+from dagtui.drawing.ink import Ink, Row
 from dagtui.drawing.tool_calls import call_subject
+from dagtui.drawing.work_rows import last_lines
 from dagtui.events import QuestionAsked, StepStatus
 from dagtui.plan.model import Step
 from dagtui.state import RoundState, RunState, Said, StepState, ToolUse
-from dagtui.state.changes import summarise
+from dagtui.state.changes import list_paths, summarise
 from dagtui.text import one_line
 
 BAR_WIDTH = 6
-
-
-class Ink(StrEnum):
-    """The role of a piece of a drawing, which the screen maps to a colour."""
-
-    TEXT = "text"
-    MUTED = "muted"
-    EDGE = "edge"
-    LIT = "lit"
-    SELECTED = "selected"
-    RUNNING = "running"
-    WARNING = "warning"
-    COMPLETED = "completed"
-    FAILED = "failed"
 
 
 INKS = {
@@ -42,7 +29,10 @@ INKS = {
 
 
 class Face(Struct, frozen=True):
-    """What one node shows. `time` is set while its step runs, and `draft` while its plan still streams."""
+    """What one node shows. `time` is set while its step runs, and `draft` while its plan still streams.
+
+    A node shows its `note` if it has one line for it. With more room it shows `rows`, if it was given any.
+    """
 
     glyph: str
     title: str
@@ -50,6 +40,8 @@ class Face(Struct, frozen=True):
     ink: Ink = Ink.MUTED
     time: str = ""
     draft: bool = False
+    checked: bool = False
+    rows: tuple[Row, ...] = ()
 
 
 class Faces(Struct, frozen=True):
@@ -67,17 +59,36 @@ class Faces(Struct, frozen=True):
             return Face(self.glyphs.drafted, title, note, draft=not self.round_.held)
         glyph, ink, time = self.glyphs.status[step.status], INKS[step.status], ""
         match step.status:
+            case StepStatus.PENDING if busy := step.condensing:
+                glyph, ink = self.glyphs.spinner(now), Ink.RUNNING
+                notes = [
+                    f"condensing {figures.counted(busy.results, 'result')}",
+                    f"{busy.done}/{busy.batches}",
+                ]
             case StepStatus.PENDING:
                 notes = [self._why_waiting(step)]
             case StepStatus.RUNNING:
                 glyph, ink, doing = self._doing(step, now)
-                notes, seconds = [doing], int(step.elapsed(now))
+                notes, seconds = [doing], int(step.worked(now))
                 time = f"{seconds} s" if seconds < 60 else f"{seconds // 60}:{seconds % 60:02}"
             case _:
                 notes = self._outcome(step, now)
+        if step.finished and step.status is not StepStatus.COMPLETED:
+            notes += self.aftermath(step)
+            ink = Ink.WARNING if step.spec.optional and step.status is StepStatus.FAILED else ink
         if step.earlier and not step.spec.kept:
             notes.insert(0, "resumed" if step.continued else f"attempt {step.attempt_number}")
-        return Face(glyph, title, self.glyphs.dot.join(notes), ink, time)
+        return Face(glyph, title, self.glyphs.dot.join(notes), ink, time, checked=step.checked)
+
+    @staticmethod
+    def aftermath(step: StepState) -> list[str]:
+        """Say what follows from a step's not having completed."""
+        notes = []
+        if held := sum(each.held.files for each in (step, *step.children) if each.held):
+            notes.append(f"holding {figures.counted(held, 'file')}")
+        elif step.landed:
+            notes.append(f"landed {figures.counted(step.landed.files, 'file')}")
+        return notes + ["optional"] * (step.spec.optional and step.status is StepStatus.FAILED)
 
     def _why_waiting(self, step: StepState) -> str:
         if not (self.run and self.run.running):
@@ -108,6 +119,16 @@ class Faces(Struct, frozen=True):
             if paused and all(child.status is not StepStatus.RUNNING for child in step.children):
                 return self.glyphs.paused, Ink.WARNING, self._progress(step)
             return spinner, Ink.RUNNING, self._progress(step)
+        if check := step.checking:
+            return spinner, Ink.RUNNING, f"checking: {one_line(check.command, 80)}"
+        if step.landing:
+            return spinner, Ink.RUNNING, "landing"
+        if step.conflicts:
+            return (
+                spinner,
+                Ink.RUNNING,
+                f"resolving a conflict in {list_paths(step.conflicts, len(step.conflicts), 1)}",
+            )
         if step.spec.run is not None:
             return spinner, Ink.RUNNING, _latest_output(step) or f"$ {one_line(step.spec.run, 80)}"
         for entry in reversed(step.log):
@@ -139,25 +160,32 @@ class Faces(Struct, frozen=True):
             if step.spec.run is not None and (uses := step.tool_uses) and uses[-1].exit_code:
                 # Show the status and the last output, since the error's first words would fill the node.
                 return [": ".join(filter(None, [f"exit {uses[-1].exit_code}", _latest_output(step)]))]
-            return [one_line(step.error or "", 120) or step.status.value]
-        notes = ["kept"] if step.spec.kept else []
+            if step.status is StepStatus.FAILED and step.checks and not step.checks[-1].passed:
+                return [": ".join(["check failed", *last_lines(step.checks[-1].output, 1)])]
+            return [one_line(step.error or "", 300) or step.status.value]
+        notes = ["checked"] * step.checked + ["kept"] * step.spec.kept + ["cached"] * step.cached
         if step.children:
             notes.append(figures.counted(len(step.children), "item"))
+            if not step.cached and (cached := sum(child.cached for child in step.children)):
+                notes.append(f"{cached:,} cached")
         if step.steps_added:
             notes.append(f"added {figures.counted(step.steps_added, 'step')}")
-        notes.append(figures.duration(step.elapsed(now)))
+        if hit := step.cache_hit:
+            notes.append(f"saved {figures.duration(hit.seconds)}")
+        else:
+            notes.append(figures.duration(step.worked(now)))
         if (step.changes or step.other_changes) and (changed := summarise(step.standing())).count:
             has_all_lines = changed.count == len(changed.paths) and (changed.added or changed.removed)
-            lines = f"+{changed.added} -{changed.removed}"
-            notes.append(lines if has_all_lines else figures.counted(changed.count, "file"))
+            lines = f"+{changed.added} {self.glyphs.minus}{changed.removed}"
+            amount = lines if has_all_lines else figures.counted(changed.count, "file")
+            notes.insert(-1, f"landed {amount}" if step.landed else amount)
         elif step.usage.tokens and not (step.spec.kept or step.children or step.steps_added):
             notes.append(figures.tokens(step.usage.tokens))
         return notes
 
 
 def _latest_output(step: StepState) -> str:
-    lines = [line for use in step.tool_uses for line in use.output[-1000:].splitlines()]
-    return next(filter(None, (one_line(line, 80) for line in reversed(lines))), "")
+    return "".join(line for use in step.tool_uses[-1:] for line in last_lines(use.output, 1))
 
 
 def traits(step: Step) -> list[str]:
@@ -169,5 +197,6 @@ def traits(step: Step) -> list[str]:
         step.model_hint,
         step.type,
         step.run and step.title and f"$ {step.run}",
+        step.check and f"check: {step.check}",
     ]
     return [one_line(word, 80) for word in words if word]

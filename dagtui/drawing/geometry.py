@@ -1,10 +1,13 @@
 """Where the nodes and lines of a drawing lie, in cells."""
 
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from msgspec import Struct, field
+
+MOST_SPARE_LINES = 7
 
 
 class Form(Enum):
@@ -111,3 +114,17 @@ class Layout:
             if self.form is Form.LINES or place.x <= x < place.x + place.width:
                 return node
         return None
+
+
+def share_lines(lines: int, crowds: Sequence[int]) -> list[int]:
+    """Share spare lines among rows of nodes, sooner where a larger crowd of steps will run side by side.
+
+    One line stays free, so that the layout still fits when a question appears under the pane.
+    """
+    turns = sorted(
+        ((line + 1) / min(crowd, 3), row)
+        for row, crowd in enumerate(crowds)
+        for line in range(MOST_SPARE_LINES if crowd else 0)
+    )
+    given = Counter(row for _, row in turns[: max(0, lines - 1)])
+    return [given[row] for row in range(len(crowds))]

@@ -38,6 +38,10 @@ class Glyphs(Struct, frozen=True):
     paused: str
     drafted: str
     critical: str
+    called: str
+    edited: str
+    said: str
+    minus: str
     arrows: str
     box: str
     selected_box: str
@@ -85,6 +89,10 @@ _UNICODE = Glyphs(
     paused="‖",
     drafted="◌",
     critical="◆",
+    called="•",
+    edited="✎",
+    said="›",
+    minus="−",
     arrows="▲▸▼◂",
     box="╭╮╰╯─│",
     selected_box="┏┓┗┛━┃",
@@ -108,6 +116,10 @@ _ASCII = Glyphs(
     paused='"',
     drafted=":",
     critical="!",
+    called="-",
+    edited="- edit",
+    said=">",
+    minus="-",
     arrows="^>v<",
     box="..''-|",
     selected_box="####=#",

@@ -6,14 +6,16 @@ branches to. A horizontal line with an arrowhead enters a step, and one without 
 
 from collections import Counter
 from collections.abc import Container
+from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
 
-from dagtui.drawing.geometry import Form, Layout, Place, Stroke, Way
+from dagtui.drawing.geometry import Form, Layout, Place, Stroke, Way, share_lines
 from dagtui.drawing.shape import Shape
 
 INDENT_COLUMNS = 6  # Up to this many columns are used to put a step to the right of its parents.
+_MOST_UNDER_A_NOTE = 3
 
 
 class _Lane(Struct, eq=False, gc=False):
@@ -46,24 +48,37 @@ class _NodeAndNeighbours(Struct, frozen=True, gc=False):
         return node == self.node or any(node in each for each in self.others)
 
 
-def gutter(shape: Shape, width: int) -> Layout:
+def gutter(shape: Shape, width: int, height: int | None = None) -> Layout:
     """Lay a graph out with a gutter of up to two fifths of the width. Edges with no lane are left out."""
-    lanes = _Lanes(shape, max(2, width // 5))
-    columns = {node: (lanes.add(node, y), y) for y, node in enumerate(shape.order)}
+    heights = _heights(shape, height)
+    tops = dict(
+        zip(shape.order, accumulate((heights[node] for node in shape.order), initial=0), strict=False)
+    )
+    lanes = _Lanes(shape, max(2, width // 5), tops)
+    xs = {node: 2 * lanes.add(node, y) for node, y in tops.items()}
     title_x = 2 * lanes.used
-    places = [
-        Place(2 * c, y, max(1, width - 2 * c), 1) for c, y in map(columns.__getitem__, range(len(shape)))
-    ]
+    places = [Place(xs[n], tops[n], max(1, width - xs[n]), heights[n]) for n in range(len(shape))]
     return Layout(Form.LINES, places, lanes.strokes, shape.backward + lanes.left_out, title_x)
 
 
+def _heights(shape: Shape, height: int | None) -> list[int]:
+    """If every step can have a second line, the lines to spare go under the titles, for the steps' work."""
+    if height is None or 2 * len(shape) >= height:
+        return [1] * len(shape)
+    stages, crowds = shape.stages(), [0] * len(shape)
+    for stage, crowd in zip(stages, shape.steps_to_run(stages), strict=True):
+        for node in set(stage) - shape.kept:
+            crowds[node] = crowd
+    return [2 + min(spare, _MOST_UNDER_A_NOTE) for spare in share_lines(height - 2 * len(shape), crowds)]
+
+
 class _Lanes:
-    def __init__(self, shape: Shape, limit: int) -> None:
+    def __init__(self, shape: Shape, limit: int, tops: dict[int, int]) -> None:
         self.strokes: list[Stroke] = []
         self.left_out: list[tuple[int, int]] = []
         self.used = 1
         self._shape = shape
-        self._line = {node: y for y, node in enumerate(shape.order)}
+        self._line = tops
         self._free = set(range(limit))
         self._children = [tuple(children) for children in shape.children]
         self._steps_left_by_children = Counter(self._children)

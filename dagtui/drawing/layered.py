@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dagtui.drawing.geometry import Form, Layout, Place, Stroke
+from dagtui.drawing.geometry import Form, Layout, Place, Stroke, share_lines
 from dagtui.drawing.placement import Item, Tier, assign_columns, bounds, offsets, reduce_crossings, tiers_of
 from dagtui.drawing.routing import route
 from dagtui.drawing.shape import Bits, Shape
@@ -13,7 +13,8 @@ class NodeStyle(Struct, frozen=True):
     """A way to draw nodes, and the widths that they may have.
 
     The widths are those of a whole node, of which `frame` cells go to its borders, padding and status glyph.
-    `note` is the width wanted for a note beside the title.
+    `note` is the width wanted for a note beside the title. A `live` style shares the spare lines among its
+    nodes, which show their work there.
     """
 
     form: Form
@@ -24,8 +25,12 @@ class NodeStyle(Struct, frozen=True):
     widest: int
     note: int = 0
     wraps: bool = False
+    live: bool = False
 
 
+LIVE_BOXES = NodeStyle(
+    Form.BOXES, height=4, frame=6, narrowest=17, usual=49, widest=65, wraps=True, live=True
+)
 WRAPPED_BOXES = NodeStyle(Form.BOXES, height=4, frame=6, narrowest=17, usual=27, widest=41, wraps=True)
 BOXES = NodeStyle(Form.BOXES, height=4, frame=6, narrowest=23, usual=27, widest=41)
 TWO_ROWS = NodeStyle(Form.ROWS, height=2, frame=4, narrowest=21, usual=27, widest=41)
@@ -45,8 +50,12 @@ def layered(shape: Shape, style: NodeStyle, width: int, height: int | None = Non
     if None in half_widths:
         return None
     assign_columns(tiers, width)
-    layout = _connect(shape, tiers, style)
-    return layout if layout.width <= width and (height is None or layout.height <= height) else None
+    layout = _connect(shape, tiers, style, [0] * len(tiers))
+    if layout.width > width or (height is not None and layout.height > height):
+        return None
+    if style.live and height is not None:
+        return _connect(shape, tiers, style, share_lines(height - layout.height, shape.steps_to_run(stages)))
+    return layout
 
 
 def _fit(row: list[Item], wanted: int, least: int, width: int) -> int | None:
@@ -60,19 +69,19 @@ def _fit(row: list[Item], wanted: int, least: int, width: int) -> int | None:
     return None
 
 
-def _connect(shape: Shape, tiers: list[Tier], style: NodeStyle) -> Layout:
+def _connect(shape: Shape, tiers: list[Tier], style: NodeStyle, spare: list[int]) -> Layout:
     boxed = style.form is Form.BOXES
     places: dict[int, Place] = {}
     strokes: list[Stroke] = []
     y = arrived = 0
-    for tier in tiers:
+    for tier, extra in zip(tiers, spare, strict=True):
         nodes = [
             (item.node, 2 * item.column, item.half_width) for item in tier.items if item.node is not None
         ]
         cut = any(
             shape.title_widths[node] + style.frame > 2 * half_width + 1 for node, _, half_width in nodes
         )
-        height = style.height + (style.wraps and cut)
+        height = style.height + (style.wraps and cut) + extra
         places |= {
             node: Place(x - half_width, y, 2 * half_width + 1, height) for node, x, half_width in nodes
         }

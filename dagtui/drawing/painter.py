@@ -2,28 +2,20 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
-from dagtui.drawing.face import Face, Ink
-from dagtui.drawing.geometry import Form, Layout, Place, Way
+from dagtui.drawing.face import Face
+from dagtui.drawing.geometry import Cell, Form, Layout, Place, Way
 from dagtui.drawing.glyphs import Glyphs, steady
+from dagtui.drawing.ink import Ink, Span, wrapped
 from dagtui.drawing.shape import Shape
 
 SHORTEST_NOTE = 6
 SHORTEST_TITLE = 14
 _ATTENTION_INKS = (Ink.RUNNING, Ink.WARNING, Ink.FAILED)
-
-
-class Span(NamedTuple):
-    """A piece of text in one style. A `raised` span has a background colour of its own."""
-
-    text: str
-    ink: Ink = Ink.TEXT
-    raised: bool = False
 
 
 class Line:
@@ -67,14 +59,20 @@ class Painter(Struct, dict=True):
     def line(self, y: int, selected: int | None = None) -> list[Span]:
         """Paint line `y`, with the edges of the `selected` node lit and heavy."""
         line, nodes = Line(self.layout.width), self.layout.nodes_on[y]
-        exits: dict[int, int] = {}
+        cells, exits = self.layout.cells(y, selected), dict[int, int]()
         if self.layout.form is Form.BOXES:
             for node in nodes:
                 place = self.layout.places[node]
-                self._box(line, place, y - place.y, self.face(node), node == selected)
-                if y == place.y + place.height - 1:
-                    exits[place.x + place.width // 2] = node
-        for x, cell in self.layout.cells(y, selected).items():
+                box, middle = _box_within(place, self.face(node), self.glyphs), place.x + place.width // 2
+                if y < box.y + box.height:
+                    self._box(line, box, y - box.y, node, node == selected)
+                if y == box.y + box.height - 1:
+                    exits[middle] = node
+                if (children := self.shape.children[node]) and y >= box.y + box.height - 1:
+                    # The node's edges run on through the room that its box leaves unused.
+                    weight = 2 if selected in (node, *children) else 1
+                    cells[middle] = Cell([0 if middle in exits else weight, 0, weight, 0])
+        for x, cell in cells.items():
             weights = cell.arms
             if x in exits:
                 weights[Way.LEFT] = weights[Way.RIGHT] = 2 if exits[x] == selected else 1
@@ -89,12 +87,15 @@ class Painter(Struct, dict=True):
                 self._row(line, place, self.face(node), node == selected)
             elif self.layout.form is Form.ROWS:
                 self._two_rows(line, place, y - place.y, self.face(node), node == selected)
+            elif self.layout.form is Form.LINES and y > place.y:
+                room = room_for_rows(self.layout, node, "", self.glyphs)[0]
+                self._body(line, self.layout.title_x + 1, y - place.y - 1, room, self.face(node))
             elif self.layout.form is Form.LINES:
                 self._entry(line, node, selected)
         return line.spans()
 
-    def _box(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
-        glyphs, inner = self.glyphs, place.width - 4
+    def _box(self, line: Line, place: Place, row: int, node: int, selected: bool) -> None:
+        face, glyphs, inner = self.face(node), self.glyphs, place.width - 4
         parts = glyphs.selected_box if selected else glyphs.draft_box if face.draft else glyphs.box
         border = _border(face, selected)
         if row in (0, place.height - 1):
@@ -106,16 +107,18 @@ class Painter(Struct, dict=True):
             return
         line.put(place.x, parts[5], border)
         line.put(place.x + place.width - 1, parts[5], border)
-        titles = title_lines(face.title, inner - 2, place.height - 3, glyphs)
+        titles = title_lines(face.title, self.layout.places[node], glyphs)
         if row == 1:
             line.put(place.x + 2, face.glyph, face.ink)
-        if row == 1 or (row == 2 and titles[1]):
-            line.put(place.x + 4, titles[row - 1], _title(face))
-        elif place.height == 4 or titles[1]:
-            line.put(place.x + 2, _shortened(face, inner, glyphs), _note(face))
+        if row <= len(titles):
+            line.put(place.x + 4, titles[row - 1], _title(face, True))
         else:
-            # A neighbour's long title left a line to spare, which goes to the note.
-            line.put(place.x + 2, title_lines(face.note, inner, 2, glyphs)[row - 2], _note(face))
+            self._body(line, place.x + 2, row - len(titles) - 1, inner, face)
+
+    def _body(self, line: Line, x: int, row: int, width: int, face: Face) -> None:
+        rows = face.rows or [(Span(_shortened(face, width, self.glyphs), _note(face)),)]
+        for span in rows[row] if row < len(rows) else ():
+            x = line.put(x, span.text, span.ink)
 
     def _two_rows(self, line: Line, place: Place, row: int, face: Face, selected: bool) -> None:
         """Paint a node with no top or bottom border. Its background colour sets it apart."""
@@ -159,12 +162,14 @@ class Painter(Struct, dict=True):
             mark = f"+{len(missing)}"
             end -= len(mark) + 1
             line.put(max(x, end + 1), mark, Ink.LIT if selected in (node, *missing) else Ink.WARNING)
-        title = self.glyphs.clip(face.title, min(self._title_width, end - x - 2))
+        if is_tall := self.layout.places[node].height > 1:
+            end = line.put(end - len(face.time) - 1, face.time, Ink.MUTED) - len(face.time)
+        title = self.glyphs.clip(face.title, min(end if is_tall else self._title_width, end - x - 2))
         undrawn_parent = selected is not None and node in self.layout.left_out.get(selected, ())
-        ink = Ink.SELECTED if node == selected else Ink.LIT if undrawn_parent else _title(face)
+        ink = Ink.SELECTED if node == selected else Ink.LIT if undrawn_parent else _title(face, is_tall)
         paint_title(line, x, title, ink, self.glyphs)
         x += self._title_width + 3
-        if end - x >= min(SHORTEST_NOTE, self.note_width):
+        if not is_tall and end - x >= min(SHORTEST_NOTE, self.note_width):
             self._note(line, x, end - x - bool(face.time), face)
 
     def _note(self, line: Line, x: int, width: int, face: Face) -> None:
@@ -182,15 +187,25 @@ def paint_title(line: Line, x: int, title: str, ink: Ink, glyphs: Glyphs) -> Non
         line.put(end, glyphs.selected_brackets[1], Ink.LIT)
 
 
-def title_lines(title: str, width: int, count: int, glyphs: Glyphs) -> list[str]:
-    """A title on one line or two, broken between words where it can be."""
-    title = steady(title)
-    if count == 1 or cell_len(title) <= width:
-        return [glyphs.clip(title, width), ""]
-    first = chop_cells(title, width)[0]
-    if not title[len(first) :].startswith(" ") and first.rfind(" ") > len(first) // 4:
-        first = first[: first.rfind(" ")]
-    return [glyphs.clip(first, width), glyphs.clip(title[len(first) :].lstrip(), width)]
+def title_lines(title: str, place: Place, glyphs: Glyphs) -> list[str]:
+    """Break a title over as many lines as its box can spare."""
+    most = 1 if place.height <= 4 else 2 if place.height <= 8 else 3
+    return wrapped(steady(title), place.width - 6, most, glyphs) or [""]
+
+
+def room_for_rows(layout: Layout, node: int, title: str, glyphs: Glyphs) -> tuple[int, int]:
+    """Give the width and the height that a node has below its title. There may be no height."""
+    place = layout.places[node]
+    if layout.form is Form.BOXES:
+        return place.width - 4, place.height - 2 - len(title_lines(title, place, glyphs))
+    width = layout.width - layout.title_x - 2
+    return width, place.height - 1 if layout.form is Form.LINES and width >= SHORTEST_NOTE else 0
+
+
+def _box_within(place: Place, face: Face, glyphs: Glyphs) -> Place:
+    """A box is only as tall as what it holds. The rest of its place is set aside for when it runs."""
+    needed = 2 + len(title_lines(face.title, place, glyphs)) + max(1, len(face.rows))
+    return place._replace(height=min(place.height, needed))
 
 
 def _shortened(face: Face, width: int, glyphs: Glyphs) -> str:
@@ -205,12 +220,12 @@ def _border(face: Face, selected: bool = False) -> Ink:
     """Give the border's ink. A step that failed or needs approval keeps its colour when selected."""
     if selected and face.ink not in (Ink.WARNING, Ink.FAILED):
         return Ink.LIT
-    return face.ink if face.ink in _ATTENTION_INKS else Ink.EDGE
+    return face.ink if face.ink in _ATTENTION_INKS or face.checked else Ink.EDGE
 
 
-def _title(face: Face) -> Ink:
-    return Ink.MUTED if face.draft else Ink.TEXT
+def _title(face: Face, over_rows: bool = False) -> Ink:
+    return Ink.MUTED if face.draft else Ink.TITLE if over_rows else Ink.TEXT
 
 
 def _note(face: Face) -> Ink:
-    return face.ink if face.ink in _ATTENTION_INKS else Ink.MUTED
+    return face.ink if face.ink in _ATTENTION_INKS or face.checked else Ink.MUTED

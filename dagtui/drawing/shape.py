@@ -13,13 +13,14 @@ class Node(Struct, frozen=True):
     dependencies: tuple[str, ...]
     title: str
     is_item: bool = False
+    kept: bool = False
 
 
 class Shape(Struct, frozen=True):
     """A graph whose nodes are known by their place in the plan.
 
     `order` puts each node after its parents, and as soon after them as it can. `backward` holds the
-    edges, as (parent, child), that were taken out to break cycles.
+    edges, as (parent, child), that were taken out to break cycles. `kept` nodes will not run.
     """
 
     parents: list[list[int]]
@@ -27,6 +28,7 @@ class Shape(Struct, frozen=True):
     title_widths: list[int]
     order: list[int]
     backward: list[tuple[int, int]]
+    kept: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, nodes: Sequence[Node]) -> "Shape":
@@ -39,7 +41,8 @@ class Shape(Struct, frozen=True):
         for parent, child in backward:
             parents[child].remove(parent)
         widths = [cell_len(steady(node.title)) for node in nodes]
-        return cls(parents, _children(parents), widths, order, backward)
+        kept = frozenset(number for number, node in enumerate(nodes) if node.kept)
+        return cls(parents, _children(parents), widths, order, backward, kept)
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -52,6 +55,9 @@ class Shape(Struct, frozen=True):
         for node, number in enumerate(stage):
             rows[number].append(node)
         return rows
+
+    def steps_to_run(self, stages: list[list[int]]) -> list[int]:
+        return [sum(node not in self.kept for node in stage) for stage in stages]
 
 
 class Bits(int):

@@ -3,9 +3,10 @@
 import re
 from html import escape
 
-from dagtui.drawing.face import Face, Faces, Ink
+from dagtui.drawing.face import Face, Faces
 from dagtui.drawing.geometry import Cell, Form, Layout, Place, Way
 from dagtui.drawing.glyphs import glyphs
+from dagtui.drawing.ink import Ink
 from dagtui.drawing.layout import lay_out
 from dagtui.drawing.painter import title_lines
 from dagtui.drawing.shape import Node, Shape
@@ -114,7 +115,7 @@ def _node(layout: Layout, place: Place, step: StepState, face: Face) -> str:
         ]
     else:
         size = f'width="{(place.width - 1) * CELL_WIDTH}" height="{(place.height - 1) * CELL_HEIGHT}"'
-        titles = title_lines(face.title, place.width - 6, place.height - 3, glyphs())
+        titles = title_lines(face.title, place, glyphs())
         note = glyphs().clip(face.note, place.width - 3)
         shapes = [
             f'<rect x="{x}" y="{y}" {size} rx="10" fill="{fill}" stroke="{line}" stroke-width="1.5"/>',

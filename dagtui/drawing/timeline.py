@@ -2,22 +2,25 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Container, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
 from dagtui import figures
-from dagtui.drawing.face import Face, Ink
+from dagtui.drawing.face import Face
 from dagtui.drawing.geometry import Form, Layout, Place
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.drawing.painter import Line, Span, paint_title
+from dagtui.drawing.ink import Ink, Span
+from dagtui.drawing.painter import Line, paint_title
 from dagtui.drawing.shape import Shape
 from dagtui.state import RoundState, StepState
+from dagtui.state.intervals import merged
 
 TIME_WIDTH = 11
 
 
 class Timing:
-    """The times of a round's steps. Idle time is left out, so a retry the next day does not shrink the bars.
+    """The times of a round's steps. Idle time and the waits for the user are left out.
 
     `work` is how long the steps would have taken one after another, and `wall` is how long they did take.
     `critical` is the chain of dependent steps that took longest.
@@ -25,26 +28,24 @@ class Timing:
 
     def __init__(self, round_: RoundState, shape: Shape, steps: Sequence[StepState], now: float) -> None:
         self._now = now
-        self._starts: list[float] = []
-        # For each stretch in which some step ran: its end, and the time counted before its start.
-        self._stretches: list[tuple[float, float]] = []
-        self.wall = 0.0
-        ran = [step for step in round_.all_steps() if _ran(step)]
-        for start, seconds in sorted((step.started or 0.0, step.elapsed(now)) for step in ran):
-            if not self._starts or start > self._stretches[-1][0]:
-                self._starts.append(start)
-                self._stretches.append((start, self.wall))
-            end, before = self._stretches[-1]
-            self._stretches[-1] = (max(end, start + seconds), before)
-            self.wall = before + self._stretches[-1][0] - self._starts[-1]
-        self.work = sum(step.elapsed(now) for step in ran if not step.children)
+        ran = [step for step in round_.all_steps() if _ran(step) and not step.children]
+        self._stretches = merged(interval for step in ran for interval in step.busy(now))
+        self._before = [0.0, *accumulate(end - start for start, end in self._stretches)]
+        self.wall = self._before[-1]
+        self.work = sum(step.worked(now) for step in ran)
         self.critical, self.critical_seconds = self._longest_chain(shape, steps)
 
     def interval(self, step: StepState) -> tuple[float, float] | None:
-        if not _ran(step) or (stretch := bisect_right(self._starts, step.started or 0.0) - 1) < 0:
+        if step.started is None or not _ran(step):
             return None
-        start = self._stretches[stretch][1] + (step.started or 0.0) - self._starts[stretch]
-        return start, start + step.elapsed(self._now)
+        return self._counted(step.started), self._counted(step.started + step.elapsed(self._now))
+
+    def _counted(self, time: float) -> float:
+        """Give the seconds before `time` in which some step was at work."""
+        if (index := bisect_right(self._stretches, time, key=lambda stretch: stretch[0]) - 1) < 0:
+            return 0.0
+        start, end = self._stretches[index]
+        return self._before[index] + min(time, end) - start
 
     def _longest_chain(self, shape: Shape, steps: Sequence[StepState]) -> tuple[set[int], float]:
         total = [0.0] * len(shape)
@@ -52,7 +53,7 @@ class Timing:
         for node in shape.order:
             before = max((total[parent] for parent in shape.parents[node]), default=0.0)
             counts = _ran(steps[node]) and steps[node].id not in opened
-            total[node] = before + (steps[node].elapsed(self._now) if counts else 0.0)
+            total[node] = before + (steps[node].worked(self._now) if counts else 0.0)
         chain = set()
         last = max(range(len(shape)), key=total.__getitem__, default=None)
         while last is not None and total[last]:
@@ -103,7 +104,7 @@ class TimelinePainter(Struct, dict=True):
         length = max(1, min(end, self._room) - start)
         bar = (self.glyphs.solid if critical else self.glyphs.thin) * length
         after = line.put(self._left + start, bar, face.ink)
-        line.put(after + 1, face.time or figures.duration(interval[1] - interval[0]), Ink.MUTED)
+        line.put(after + 1, face.time or figures.duration(step.worked(0)), Ink.MUTED)
         return line.spans()
 
     def legend(self) -> list[list[Span]]:

@@ -4,15 +4,11 @@ from dagtui.figures import counted
 from dagtui.state import StepState, ToolUse
 
 
-def starts_in_background(use: ToolUse) -> bool:
-    return use.tool == "run_command" and use.arguments.get("background") in (True, "true")
-
-
 def call_subject(step: StepState, use: ToolUse) -> str:
     """Say what a call acts on. A background command is named by its text, where the call has only its id."""
     match use.tool:
         case "command_output" | "stop_command":
-            started = [each for each in step.tool_uses if starts_in_background(each) and not each.failed]
+            started = [each for each in step.tool_uses if each.in_background and not each.failed]
             commands = {str(number): each.target for number, each in enumerate(started, 1)}
             return commands.get(use.target, use.target)
         case "add_steps" if isinstance(steps := use.arguments.get("steps"), list):
@@ -26,4 +22,4 @@ def call_remark(use: ToolUse) -> str:
         return ""
     directory = use.arguments.get("directory")
     places = [f"in {directory}"] if directory and directory != "." else []
-    return ", ".join(places + ["in the background"] * starts_in_background(use))
+    return ", ".join(places + ["in the background"] * use.in_background)

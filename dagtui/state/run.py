@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
 from dagtui.plan.model import Fault, PlannedStep
 from dagtui.state import added_steps
 from dagtui.state.changes import ChangeLists, summarise
+from dagtui.state.intervals import Waits
 from dagtui.state.step import StepState
 
 # The error of a step that was running when its process died.
@@ -111,6 +112,7 @@ class RunState(ChangeLists, Struct):
     seq: int = 1
     time: float = 0.0
     earlier_seconds: float = 0.0
+    waits: Waits = field(default_factory=Waits)
     saved: ev.Savings = ev.Savings()
     condensing: ev.Condensing | None = None
     yes: set[str] = set()
@@ -225,17 +227,19 @@ class RunState(ChangeLists, Struct):
         # Held changes may land long after the run ended, which must not add to its duration.
         if self.running or isinstance(event, ev.RunFinished):
             self.time = event.time
+        self.waits.note(bool(self.questions) or self.paused or self.phase is Phase.REVIEWING, self.time)
 
     def mark_interrupted(self) -> None:
         """Show a run whose process died: nothing in it is running or asking any more."""
         self._settle(RunStatus.INTERRUPTED)
+        self.waits.note(False, self.time)
         for round_ in self.rounds:
             for step in round_.all_steps():
                 step.condensing = None
                 step.questions.clear()
                 if step.status is StepStatus.RUNNING:
                     step.status, step.ended, step.error = StepStatus.CANCELLED, self.time, INTERRUPTED
-                    step.checking, step.landing, step.conflicts = None, False, ()
+                    step.landing, step.conflicts = False, ()
 
     def _settle(self, status: RunStatus) -> None:
         """Give the run this status, and clear what only a live run has: a phase, a draft and questions."""
@@ -375,13 +379,14 @@ class RunState(ChangeLists, Struct):
             if (last := self.last_round) and last.decision in (None, Decision.ANSWER):
                 last.analysis = last.decision = None  # The round is judged again, with the new check.
             return
+        if step := self.step(event.round, event.step):
+            step.apply_check(event)
+            return
         round_ = self.rounds[event.round - 1]
-        owner = self.step(event.round, event.step) or round_
-        owner.checking = event.command if isinstance(event, ev.CheckStarted) else None
+        round_.checking = event.command if isinstance(event, ev.CheckStarted) else None
         if isinstance(event, ev.Checked):
-            # A step keeps every try. A round keeps the latest run of each check.
-            earlier = (each for each in owner.checks if owner is not round_ or each.command != event.command)
-            owner.checks = [*earlier, event]
+            # A step keeps every try, but a round only the latest run of each check.
+            round_.checks = [*(each for each in round_.checks if each.command != event.command), event]
 
     def _apply_model_call(self, event: ev.Retrying | ev.Spent) -> None:
         step = self.step(event.round, event.step)

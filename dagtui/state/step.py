@@ -1,7 +1,6 @@
 """What is known of one step."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
@@ -12,54 +11,8 @@ from dagtui.messages import Message
 from dagtui.plan.fanout import item_title, task_for
 from dagtui.plan.model import PlannedStep, Step
 from dagtui.state.changes import ChangeEvent, ChangeLists, in_order
-
-LIVE_OUTPUT_LIMIT = 30_000
-
-
-class Said(Struct):
-    """What the step's model wrote in one turn."""
-
-    text: str
-
-
-class Heard(Struct):
-    """A message from the user to this step."""
-
-    text: str
-
-
-class Question(Struct):
-    """A question that the step put to the user. The `answer` is None until one is given."""
-
-    asked: ev.QuestionAsked
-    answer: str | None = None
-
-
-class Shortened(Struct):
-    """The point at which the agent's older turns were trimmed or summarised."""
-
-
-class ToolUse(Struct):
-    """A tool call. Until it is `done`, `output` is the tail of its live output."""
-
-    call: str
-    tool: str
-    arguments: dict[str, Any]
-    output: str = ""
-    done: bool = False
-    failed: bool = False
-    exit_code: int | None = None
-    sources: tuple[str, ...] = ()
-    confined: bool = False
-
-    @property
-    def target(self) -> str:
-        """The argument that says most about the call: its command, address or path."""
-        names = ("command", "url", "query", "pattern", "path", "step", "question", "id")
-        return next((str(self.arguments[name]) for name in names if self.arguments.get(name)), "")
-
-
-LogEntry = Said | Heard | Question | Shortened | ToolUse
+from dagtui.state.intervals import Interval, Waits, merged, total
+from dagtui.state.log import CheckRun, Heard, LogEntry, Question, Said, Shortened, ToolUse, track_tool
 
 
 class Progress(Struct):
@@ -112,7 +65,6 @@ class StepState(ChangeLists, Struct):
     log: list[LogEntry] = []
     progress: Progress = field(default_factory=Progress)
     continued: bool = False
-    checking: str | None = None
     checks: list[ev.Checked] = []
     steps_added: int = 0
     shared: list[int] = []
@@ -122,6 +74,7 @@ class StepState(ChangeLists, Struct):
     conflicts: tuple[str, ...] = ()
     landed: ev.StepLanded | None = None
     questions: dict[str, ev.ApprovalAsked | ev.QuestionAsked] = {}
+    waits: Waits = field(default_factory=Waits)
     retrying: ev.Retrying | None = None
     result: str | None = None
     error: str | None = None
@@ -169,6 +122,21 @@ class StepState(ChangeLists, Struct):
         return [entry for entry in self.log if isinstance(entry, ToolUse)]
 
     @property
+    def checking(self) -> CheckRun | None:
+        """The step's check, while it runs."""
+        last = next((entry for entry in reversed(self.log) if not isinstance(entry, Heard)), None)
+        return last if isinstance(last, CheckRun) and not (last.ended or self.finished) else None
+
+    @property
+    def checked(self) -> bool:
+        """Say whether the step completed with its check passed, or each item of a fan-out did."""
+        if self.status is not StepStatus.COMPLETED:
+            return False
+        if self.children:
+            return all(child.checked for child in self.children)
+        return bool(self.checks) and self.checks[-1].passed
+
+    @property
     def attempt_number(self) -> int:
         """Count the attempts at this step. `earlier` also holds those of steps that it added and withdrew."""
         return 1 + sum(not attempt.id.startswith(f"{self.id}.") for attempt in self.earlier)
@@ -186,6 +154,18 @@ class StepState(ChangeLists, Struct):
         if self.started is None:
             return 0.0
         return max(0.0, (now if self.ended is None else self.ended) - self.started)
+
+    def busy(self, now: float) -> list[Interval]:
+        """Give the times at which this attempt was at work, and not waiting for the user."""
+        if self.started is None:
+            return []
+        if self.children and self.finished:
+            ran = (child for child in self.children if (child.started or 0.0) >= self.started)
+            return merged(interval for child in ran for interval in child.busy(now))
+        return self.waits.around(self.started, self.started + self.elapsed(now))
+
+    def worked(self, now: float) -> float:
+        return total(self.busy(now))
 
     def usage_with_children(self) -> Usage:
         """Give what this attempt has cost. A fan-out's own `usage` takes in its children's when it ends."""
@@ -218,7 +198,7 @@ class StepState(ChangeLists, Struct):
             case ev.StepMessaged():
                 self.log.append(Heard(event.text))
             case ev.ToolStarted() | ev.ToolOutput() | ev.StepIterated():
-                self._track_tool(event)
+                track_tool(self.log, event, self.checking)
             case ev.FileChanged():
                 self.add_change(event)
             case ev.ApprovalAsked() | ev.ApprovalAnswered() | ev.QuestionAsked() | ev.QuestionAnswered():
@@ -236,8 +216,16 @@ class StepState(ChangeLists, Struct):
             case ev.StepCompleted():
                 self.status, self.ended = event.status, event.time
                 self.result, self.error, self.blocked_by = event.result, event.error, event.blocked_by
-                self.usage, self.checking, self.cause = event.usage, None, event.cause
+                self.usage, self.cause = event.usage, event.cause
                 self.questions.clear()
+        self.waits.note(bool(self.questions), event.time)
+
+    def apply_check(self, event: ev.CheckStarted | ev.Checked) -> None:
+        if (run := self.checking) is None:
+            self.log.append(run := CheckRun(event.command))
+        if isinstance(event, ev.Checked):
+            run.ended, run.output = event, event.output
+            self.checks = [*self.checks, event]
 
     def withdraw_text(self, retry: ev.Retrying) -> None:
         """Drop the text that a failed model call had streamed, because the call is being made again."""
@@ -332,21 +320,6 @@ class StepState(ChangeLists, Struct):
             for entry in self.log:
                 if isinstance(entry, Question) and entry.asked.id == event.id:
                     entry.answer = event.text
-
-    def _track_tool(self, event: ev.ToolStarted | ev.ToolOutput | ev.StepIterated) -> None:
-        uses = (entry for entry in reversed(self.log) if isinstance(entry, ToolUse))
-        use = next((use for use in uses if use.call == event.call and not use.done), None)
-        if isinstance(event, ev.ToolOutput):
-            if use:
-                use.output = (use.output + event.text)[-LIVE_OUTPUT_LIMIT:]
-            return
-        if use is None:
-            use = ToolUse(event.call, event.tool, event.arguments)
-            self.log.append(use)
-        use.confined = event.confined
-        if isinstance(event, ev.StepIterated):
-            use.done, use.output, use.failed = True, event.output, event.failed
-            use.exit_code, use.sources = event.exit_code, event.sources
 
     def _child(self, number: int, item: str) -> "StepState":
         """Make a child of this fan-out. One that was there before, for the same item, keeps its attempts."""

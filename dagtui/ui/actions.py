@@ -50,6 +50,10 @@ VIEWING = (
 CONVERSING = (
     Action("new", "Start a new conversation", "ctrl+n", "new", flow="conversations:new"),
     Action("history", "Open a past conversation", "ctrl+r", "history", "TEXT", "conversations:browse"),
+    Action("runs", "Open an earlier run of this conversation", command="runs", flow="earlier_runs:browse"),
+    Action(
+        "check", "Add a command that must succeed", command="check", argument="COMMAND", flow="checks:add"
+    ),
     Action("model", "Choose the models", command="model", argument="NAME", flow="models:pick"),
     Action("set_up", "Set up a key or the built-in model", flow="models:set_up"),
     Action(

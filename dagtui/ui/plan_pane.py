@@ -38,7 +38,7 @@ class PlanPane(SelectableGraph):
     def __init__(self, clock: Callable[[], float], ascii: bool = False, id: str | None = None) -> None:
         super().__init__(clock, ascii, id)
         self.run: RunState | None = None
-        self.read_only = False
+        self.read_only = self.is_earlier = False
         self.roster = Roster()
         self.detail: StepScreen | None = None
         self._earlier_round: int | None = None
@@ -50,7 +50,10 @@ class PlanPane(SelectableGraph):
 
     # What the screen calls
 
-    def show(self, run: RunState | None) -> None:
+    def show(self, run: RunState | None, *, is_earlier: bool = False) -> None:
+        """A run that `is_earlier` than the conversation's latest can only be looked at."""
+        if is_earlier != self.is_earlier:
+            self.read_only = self.is_earlier = is_earlier
         self.run, last = run, run.rounds[-1] if run and run.rounds else None
         latest = (run.id, last.number, last.draft) if run and last else None
         if latest != self._latest:
@@ -165,6 +168,10 @@ class PlanPane(SelectableGraph):
             title = Content(captions.heading(run, round_, timeline=self.timeline))
             words = (Content.styled(*word) for word in captions.tally(run, round_))
             tally = Content.styled(" · ", "$text-muted").join(words).stylize("not bold")
+            if self.is_earlier:
+                title = Content.assemble(("Earlier run", "$text-accent"), f" · {steady(one_line(run.goal))}")
+                room = self.outer_size.width - _BORDER - tally.cell_length - 4
+                title = title.truncate(max(12, room), ellipsis=True)
             gap = self.outer_size.width - _BORDER - title.cell_length - tally.cell_length - 2
             rule = "not bold $border" if self.has_focus else "$border-blurred"
             title = Content.assemble(title, (f" {'─' * gap} ", rule), tally) if gap > 0 else title

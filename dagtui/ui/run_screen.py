@@ -18,7 +18,6 @@ from textual.widgets import Static
 from dagtui import events as ev
 from dagtui.drawing.glyphs import glyphs
 from dagtui.errors import DagtuiError
-from dagtui.events import StepStatus
 from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import RunState
@@ -33,11 +32,12 @@ from dagtui.ui.plan_pane import PlanPane
 from dagtui.ui.widgets.analysis import AnalysisPane
 from dagtui.ui.widgets.header import Header
 from dagtui.ui.widgets.hints import Hint, Hints
-from dagtui.ui.widgets.tabs import Tabs
+from dagtui.ui.widgets.tabs import Tabs, badges
 
 TABS_BELOW, TALL_FROM = 100, 30
 FRAME = 0.05
 _REST = 4
+_LONG_ANSWER = 400  # characters, where a line break counts as 40
 _DIALOG_WAIT = 2.0
 
 
@@ -58,6 +58,8 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.chat, self.analysis = ChatPane(id="chat"), AnalysisPane(id="analysis")
         self.plan = PlanPane(clock, self.app.ascii, id="plan")
         self.alert = Static(id="alert", markup=False)
+        # An earlier run of the conversation, while the graph shows it in place of the latest.
+        self.earlier: RunState | None = None
         self.zoomed = self.stale = self.ticking = False
         self._side = Container(self.plan, self.analysis, id="side")
         self._tab: Widget = self.chat
@@ -65,13 +67,18 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self._doing: Activity | None = None
         self._ticks = 0
         self._rests_until = 0.0
-        self._laid_out = False
+        self._laid_out = self._has_long_answer = False
         self._classify()
 
     @property
     def run(self) -> RunState | None:
-        """The run in the graph."""
+        """The latest run."""
         raise NotImplementedError
+
+    @property
+    def shown_run(self) -> RunState | None:
+        """The run in the graph."""
+        return self.earlier or self.run
 
     @property
     def live(self) -> bool:
@@ -150,6 +157,8 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.chat.narrator.add_event(event, run)
         self.stale = True
         self.keep_ticking(True)
+        if isinstance(event, ev.RunStarted | ev.RunResumed | ev.PlanDrafted):
+            self.earlier = None
         match event:
             case ev.PlanMade() | ev.PlanDrafted() if event.steps:
                 self.bring_forward(self.plan)
@@ -170,7 +179,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
             # After a slow frame, such as one with a long table, wait so that keys get their turn.
             self._rests_until = began + _REST * (time.monotonic() - began)
         if self._ticks % 2 == 0:
-            self.header.show_run(self.run, self.clock())
+            self.header.show_run(self.shown_run, self.clock())
             self._spin(glyphs(self.app.ascii).spinner(self.clock()))
             # The wait before a retry is shown counting down.
             self.stale |= bool(self.live and self.run and self.run.retrying)
@@ -188,23 +197,24 @@ class RunScreen(Screen[None], inherit_bindings=False):
         """Bring every pane up to date with the run."""
         run, now = self.run, self.clock()
         self.stale = False
-        steps = list(run.rounds[-1].steps.values()) if run and run.rounds else []
-        running = sum(s.status is StepStatus.RUNNING for step in steps for s in step.children or [step])
-        self._doing = activity(run, running, now) if run and run.running else None
+        self._doing = activity(run, now) if run and run.running else None
         spinner = glyphs(self.app.ascii).spinner(now)
         self.chat.show_activity(self._doing, spinner)
         self._spin(spinner)
+        run = self.shown_run
         self.header.show_run(run, now)
-        self.plan.show(run)
+        self.plan.show(run, is_earlier=self.earlier is not None)
         self.analysis.show(run)
-        done = sum(step.status is StepStatus.COMPLETED for step in steps)
-        verdicts = [round_.analysis.achieved for round_ in run.rounds if round_.analysis] if run else []
-        self._badges = {
-            "plan": f"{done}/{len(steps)}" if steps else "",
-            "analysis": " ".join("✓" if achieved else "✗" for achieved in verdicts[-4:]),
-        }
+        answer = run.answer if run and not self.earlier else ""
+        self._has_long_answer = len(answer) + 40 * answer.count("\n") > _LONG_ANSWER
+        self._classify()
+        self._badges = badges(run)
         self.tabs.show(str(self._tab.id), self._badges)
         self.show_hints()
+
+    def show_earlier(self, run: RunState | None) -> None:
+        self.earlier = run
+        self.paint()
 
     def hint(self, action: str, does: str) -> Hint:
         return self.app.key_label(ACTIONS[action].binding()), does
@@ -219,14 +229,22 @@ class RunScreen(Screen[None], inherit_bindings=False):
             for binding in shown.values():
                 does = self.plan.hint_for(binding) if self.focused is self.plan else binding.description
                 hints += [(self.app.key_label(binding), does.lower())] if does else []
-        hints += [self.hint("back", "leave zoom")] if self.zoomed else []
+        if self.zoomed or self.earlier:
+            hints.insert(0, self.hint("back", "leave zoom" if self.zoomed else "latest run"))
         self.hints.show([*hints, *self.screen_hints(), self.hint("help", "help")], self.urgent_hint())
 
     # Panes
 
     def _classify(self) -> None:
         width, height = self.app.size
-        self.update_classes({"-narrow": width < TABS_BELOW, "-tall": height >= TALL_FROM}, self.is_attached)
+        classes = {
+            "-narrow": width < TABS_BELOW,
+            "-tall": height >= TALL_FROM,
+            "-zoomed": self.zoomed,
+            # A long answer gets the width, until the user goes to another pane.
+            "-reading": self._tab is self.chat and self._has_long_answer,
+        }
+        self.update_classes(classes, self.is_attached)
 
     def _arrange(self) -> None:
         self._classify()
@@ -279,10 +297,13 @@ class RunScreen(Screen[None], inherit_bindings=False):
     def action_back(self) -> None:
         if self.zoomed:
             self.on_zoom()
+        elif self.earlier:
+            self.show_earlier(None)
 
-    def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
-        if message.line.step and self.run and message.line.step[0] == self.run.id:
-            _, round_number, step = message.line.step
+    async def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
+        line, run = message.line, self.shown_run
+        if isinstance(line, Line) and line.step and run and line.step[0] == run.id:
+            _, round_number, step = line.step
             self.plan.open_step(step, round_number)
 
     # Telling the user, and running flows

@@ -7,10 +7,11 @@ import unicodedata
 import pytest
 from rich.cells import cell_len
 
-from dagtui.drawing.face import Face, Ink
+from dagtui.drawing.face import Face
 from dagtui.drawing.geometry import Form
 from dagtui.drawing.glyphs import glyphs
 from dagtui.drawing.gutter import gutter
+from dagtui.drawing.ink import Ink
 from dagtui.drawing.layered import BOXES, ROWS, TWO_ROWS, WRAPPED_BOXES, layered
 from dagtui.drawing.layout import lay_out
 from dagtui.drawing.painter import Painter
@@ -87,7 +88,8 @@ def test_a_large_graph_in_rows_reads_back():
         (60, 13, Form.ROWS, 2),
         (60, 9, Form.ROWS, 1),
         (60, 6, Form.LINES, 1),
-        (30, 40, Form.LINES, 1),
+        (30, 40, Form.LINES, 5),
+        (30, 8, Form.LINES, 1),
     ],
 )
 def test_the_form_steps_down_as_the_room_shrinks(width, height, form, rows):

@@ -5,7 +5,7 @@ from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
 from dagtui.plan.model import PlannedStep
 from dagtui.state import Heard, Said, fold
-from dagtui.state.step import LIVE_OUTPUT_LIMIT
+from dagtui.state.log import LIVE_OUTPUT_LIMIT
 
 
 def spec(id, **fields):

@@ -7,7 +7,7 @@ import pytest
 from dagtui.tools.permissions.confinement import StepSandbox
 from tests.support.sandbox import need_sandbox
 from tests.support.user import SMALL, WIDE
-from tests.ui import scenes
+from tests.ui import scenes, stories
 
 # A step's detail quotes the prompts, so its snapshots, in graph/, are made from events of their own.
 STATES = (
@@ -61,6 +61,15 @@ def test_state(looks_the_same, state, size):
 def test_sandbox(looks_the_same, state, size):
     need_sandbox()
     assert looks_the_same(getattr(scenes, state), size)
+
+
+@pytest.mark.parametrize(
+    ("story", "size"),
+    [("live_nodes", WIDE), ("lone_step_in_korean", SMALL), ("ended_checked", WIDE)],
+    ids=["live_nodes", "lone_step_in_korean", "ended_checked"],
+)
+def test_story(looks_the_same, story, size):
+    assert looks_the_same(getattr(stories, story), size)
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])

@@ -10,6 +10,7 @@ from dagtui.text import one_line
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.shell.outcome import run_watching_pipelines, shown
 from dagtui.tools.shell.output import HeadAndTail
+from dagtui.tools.shell.running import run_live
 from dagtui.tools.tool import ToolResult
 from dagtui.workspace.protocol import Command
 
@@ -24,7 +25,7 @@ class BackgroundCommand:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._held_back = ""
         self.task = asyncio.create_task(
-            run_watching_pipelines(command, lambda watched: context.workspace.run(watched, self._add))
+            run_watching_pipelines(command, lambda watched: run_live(context, watched, self._add))
         )
 
     def report(self, context: ToolContext) -> ToolResult:

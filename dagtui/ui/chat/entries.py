@@ -114,6 +114,26 @@ class Line(Entry):
         return [on_surface(line, look, width) for line in lines] if self.raised else lines
 
 
+@dataclass(eq=False)
+class Facts(Entry):
+    """Short phrases with dots between them. A line breaks between phrases. A click opens the `run`."""
+
+    phrases: Sequence[Span]
+    mark: Span
+    run: str
+
+    def draw(self, look: ThemeStyles, width: int) -> Lines:
+        spans, used = list[Span](), 0
+        for text, tone in self.phrases:
+            if spans:
+                fits = used + cell_len(f" · {text}") <= width - len("  x ")
+                spans.append((" · " if fits else "\n", "muted"))
+                used = used + len(" · ") if fits else 0
+            spans.append((text, tone))
+            used += cell_len(text)
+        return Line(spans, mark=self.mark).draw(look, width)
+
+
 def on_surface(line: list[Segment], look: ThemeStyles, width: int) -> list[Segment]:
     """Pad a line to the full width, with the theme's surface colour as its background."""
     return list(Segment.apply_style(Segment.adjust_line_length(line, width), look.style("raised")))

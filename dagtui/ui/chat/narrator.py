@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dagtui import events as ev
-from dagtui import figures
-from dagtui.drawing.tool_calls import starts_in_background
+from dagtui.drawing.ending import check_outcome
 from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RunState, StepState, ToolUse
-from dagtui.state.changes import ChangeSummary, summarise
-from dagtui.state.conditions import excused_failures
+from dagtui.state.changes import list_paths
 from dagtui.text import one_line
-from dagtui.ui.chat.entries import Entry, Line, Span
+from dagtui.ui.chat.conclusion import changed_files, check_line, step_line, verdict
+from dagtui.ui.chat.entries import Entry, Line
 
 if TYPE_CHECKING:
     from dagtui.ui.chat.markdown import Answer
@@ -21,11 +20,7 @@ if TYPE_CHECKING:
 LINES_OF_A_KIND, _PLAN_WARNINGS = 12, 3
 _MESSAGE_LINES, _MESSAGE_CHARACTERS = 20, 2000
 
-_ENDS: dict[StepStatus, tuple[Span, str]] = {
-    StepStatus.COMPLETED: (("✓", "success"), "done"),
-    StepStatus.FAILED: (("✗", "error"), "failed"),
-    StepStatus.CANCELLED: (("■", "warning"), "stopped"),
-}
+_ENDS = {StepStatus.COMPLETED: "done", StepStatus.FAILED: "failed", StepStatus.CANCELLED: "stopped"}
 _UNDONE = {StepStatus.FAILED: "failed", StepStatus.CANCELLED: "stopped", StepStatus.SKIPPED: "skipped"}
 _CHOICES = {
     Choice.ONCE: "Allowed once",
@@ -34,14 +29,6 @@ _CHOICES = {
     Choice.ALWAYS: "Always allowed",
     Choice.SAMPLE: "Trying a few first",
     Choice.REFUSE: "Refused",
-}
-_VERDICTS: dict[RunStatus, tuple[Span, str]] = {
-    RunStatus.ACHIEVED: (("✓", "success"), "Achieved"),
-    RunStatus.NOT_ACHIEVED: (("✗", "warning"), "Not achieved"),
-    RunStatus.FAILED: (("✗", "error"), "Failed"),
-    RunStatus.OVER_BUDGET: (("■", "warning"), "Budget spent"),
-    RunStatus.CANCELLED: (("■", "warning"), "Cancelled"),
-    RunStatus.INTERRUPTED: (("■", "warning"), "Interrupted"),
 }
 
 
@@ -81,6 +68,10 @@ class Narrator:
             case ev.StepEvent():
                 if step := run.step(event.round, event.step):
                     self._tell_of_step(event, step, run)
+                else:
+                    self._tell_of_approval(event)  # One of the run's checks asks.
+            case ev.CheckAdded() | ev.Checked():
+                self._tell_of_check(event, run)
             case ev.RunStarted():
                 self._answer = None
                 self._start_counting()
@@ -110,14 +101,10 @@ class Narrator:
         self._answer = None
         if run.error and run.status is not RunStatus.CANCELLED:
             self._add(failure(run.error))
-        self._list_changes(summarise(run.standing()))
-        mark, verdict = _VERDICTS[run.status]
-        if run.status is RunStatus.FAILED and run.error and not run.usage.tokens:
-            return
-        took = [(figures.duration(run.elapsed(run.time)), "muted")]
-        spent = f"{figures.tokens(run.usage.tokens)} · {figures.cost(run.usage.cost)}"
-        detail = " · ".join(filter(None, [spent if run.usage.tokens else "", excused_failures(run)]))
-        self._add(Line(verdict, mark[1], mark, took, detail, gap=True))
+        for line in changed_files(run, self._undo_hint):
+            self._add(line)
+        if not (run.status is RunStatus.FAILED and run.error and not run.usage.tokens):
+            self._add(verdict(run))
 
     @staticmethod
     def _worth_showing(run: RunState) -> bool:
@@ -151,6 +138,19 @@ class Narrator:
                 self._add(Line("Paused." if event.paused else "Continued.", "muted"))
             case ev.Warned():
                 self._limit("warning", "in this round", warning(event.message))
+
+    def _tell_of_check(self, event: ev.CheckAdded | ev.Checked, run: RunState) -> None:
+        """A step's check that passes is told with the step's end, and one that fails at once."""
+        if isinstance(event, ev.CheckAdded):
+            self._add(
+                Line(f"Each round of this run is now checked with `{one_line(event.command)}`.", "muted")
+            )
+        elif (step := run.step(event.round, event.step)) is None:
+            self._add(check_line(event))
+        elif not event.passed and step.is_agent and step.parent is None:
+            why, opens = f"Its check failed: {check_outcome(event)}", (run.id, event.round, step.id)
+            line = Line(step.spec.label, mark=("↻", "warning"), detail=why, step=opens)
+            self._limit("check", "failed", line)
 
     def _tell_of_reset(self, event: ev.StepsReset, run: RunState) -> None:
         """A step that goes on from its last turn is not run again. It gets its own line when it starts."""
@@ -188,18 +188,21 @@ class Narrator:
                     why = f"needs {blocker.spec.label if blocker else event.blocked_by}"
                     self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
             case ev.StepCompleted() if step.started is not None and event.status in _ENDS:
-                mark, end = _ENDS[event.status]
-                line = Line(step.spec.label, mark=mark, step=(run.id, event.round, step.id))
-                line.aside = [(figures.duration(step.elapsed(event.time)), "muted")]
-                if event.status is StepStatus.FAILED:
-                    line.detail = one_line(event.error or "")
-                    if event.result and step.model:
-                        line.detail += f"\nIts report: {one_line(event.result, 300)}"
                 if step.parent is None or event.status is StepStatus.FAILED:
-                    self._limit("step", end, line)
+                    self._limit("step", _ENDS[event.status], step_line(step, (run.id, event.round, step.id)))
             case ev.FannedOut():
                 text = f"{step.spec.label}: {counted(len(event.items), 'item')}"
                 self._note("step", "fanned out", text)
+            case ev.LandingConflict():
+                paths = list_paths(event.paths, len(event.paths), 3)
+                self._note("step", "in conflict", f"{step.spec.label}: resolves a conflict in {paths}")
+            case ev.StepLanded() if step.finished:
+                landed = f"{step.spec.label}: landed {counted(event.files, 'file')}"
+                self._add(Line(landed, mark=("✓", "success"), gap=True))
+            case ev.CacheMissed():
+                self._note(
+                    "step", "not cached", f"{step.spec.label}: runs again, as {one_line(event.reason)}"
+                )
             case ev.StepStarted(continued=True):
                 self._note("step", "resumed", f"{step.spec.label}: goes on from its last turn")
             case ev.StepsAdded():
@@ -207,7 +210,7 @@ class Narrator:
                 titles = one_line(", ".join(spec.label for spec in event.steps), 300)
                 self._limit("step", "added others", Line(added, mark=("+", "primary"), detail=titles))
             case ev.StepIterated(failed=False):
-                if starts_in_background(use := ToolUse(event.call, event.tool, event.arguments)):
+                if (use := ToolUse(event.call, event.tool, event.arguments)).in_background:
                     text = f"{step.spec.label}: started `{one_line(use.target, 120)}` in the background"
                     self._note("command", "in the background", text)
             case _:
@@ -228,6 +231,11 @@ class Narrator:
                     self._add(Line(one_line(option), "muted", ("•", "muted"), indent=4))
             case ev.QuestionAnswered() | ev.StepMessaged():
                 self._quote(f"To {step.spec.label}: {event.text or '(left to the agent)'}", ())
+            case _:
+                self._tell_of_approval(event)
+
+    def _tell_of_approval(self, event: ev.StepEvent) -> None:
+        match event:
             case ev.ApprovalAsked():
                 self._questions[event.id] = event
             case ev.ApprovalAnswered() if (
@@ -244,16 +252,6 @@ class Narrator:
             Line(shown, "bold", ("›", "mark"), detail="\n".join(notes), indent=0, raised=True, gap=True)
         )
         self._after_message = True
-
-    def _list_changes(self, summary: ChangeSummary) -> None:
-        if summary.count:
-            self._add(Line(f"Changed {counted(summary.count, 'file')}", aside=self._undo_hint, gap=True))
-        listed = list(summary.paths.items())[:LINES_OF_A_KIND]
-        for path, each in listed:
-            lines = [(f"+{each.added}", "success"), (f" −{each.removed}", "error")]
-            self._add(Line(path, "accent", ("•", "muted"), [(each.note, "muted")] if each.note else lines))
-        if others := summary.count - len(listed):
-            self._add(Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted")))
 
     def _open_answer(self) -> "Answer":
         from dagtui.ui.chat.markdown import Answer

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 
 from dagtui.ui.chat.activity import Activity
-from dagtui.ui.chat.entries import Entry, Line
+from dagtui.ui.chat.entries import Entry, Facts, Line
 from dagtui.ui.chat.narrator import Narrator
 from dagtui.ui.chat.view import EntryView
 
@@ -46,7 +46,7 @@ class ChatPane(EntryView):
 
     @dataclass
     class Picked(Message):
-        line: Line
+        line: Line | Facts
 
     class EarlierWanted(Message):
         """The user has scrolled near the first run that is loaded."""
@@ -103,5 +103,5 @@ class ChatPane(EntryView):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and isinstance(line := self.entry_at(offset.y), Line):
+        if offset is not None and isinstance(line := self.entry_at(offset.y), Line | Facts):
             self.post_message(self.Picked(line))

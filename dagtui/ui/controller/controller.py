@@ -63,6 +63,7 @@ class Controller:
             elif self.opened.is_set():
                 chat.replace([])
             self.forget_previous_run()
+            self.screen.earlier = None
             self._earlier = runs[:-1]
             chat.prepend([], more=bool(self._earlier))
             follow_ups = [each.text for each in session.run.follow_ups] if session.run else []
@@ -136,6 +137,7 @@ class Controller:
         mode = settings.tools.permissions
         modes = [(mode.value, "bold $text-warning" if mode is Permissions.AUTO else "$text-accent")]
         modes += [("confined", "$text-accent")] if settings.tools.confine else []
+        modes += [("check", "$text-accent")] if settings.run.check else []
         modes += [("review", "$text-accent")] if settings.run.review_plan else []
         self.screen.header.show_setup(self.model_names, modes)
         self.screen.plan.set_roster(

@@ -7,13 +7,16 @@ from functools import cached_property
 from typing import Literal
 
 from rich.cells import cell_len
+from rich.segment import Segment
 
 from dagtui.drawing.glyphs import steady
 from dagtui.text import displayable
+from dagtui.ui.chat.entries import ThemeStyles
 from dagtui.ui.detail.highlight import Mark, highlight, highlight_numbered
 
-FOLDED_ROWS = 10
-Fold = Literal["head", "tail"] | None
+_FOLDED_ROWS = 10
+_MOST_RENDERED = 20_000  # Rendering is slow, so longer Markdown is only highlighted.
+Fold = Literal["head", "tail", "all"] | None
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class Block:
 
     If a block has `marks`, its text must already be safe to show. A block with a `section` is a heading that
     the user can jump to. Each line of a `numbered` block starts with its line number.
-    A `bullet` stands before the first row, and the other rows are indented to match.
+    A `bullet` stands before the first row, and the other rows are indented to match. With a `fold` of
+    "all", no row is shown. A `rendered` block is Markdown, which is laid out as the chat lays out an answer.
     """
 
     text: str = ""
@@ -35,6 +39,7 @@ class Block:
     from_terminal: bool = False
     numbered: bool = False
     bullet: str = ""
+    rendered: bool = False
 
 
 def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None) -> Block:
@@ -50,8 +55,12 @@ def styled_block(*pieces: tuple[str, str], section: str = "", fold: Fold = None)
 class Wrapped:
     """A block wrapped to one width. `rows` holds the start and end of each row in `text`."""
 
-    def __init__(self, block: Block, width: int) -> None:
+    def __init__(self, block: Block, width: int, look: ThemeStyles) -> None:
         self.block = block
+        self.folded_rows = 0 if block.fold == "all" else _FOLDED_ROWS
+        if block.rendered and len(block.text) <= _MOST_RENDERED:
+            block = _rendered(block.text, width, look)
+        self._given_marks = block.marks
         self.text = block.text if block.marks else _as_shown(block)
         self.rows = list(_rows(self.text, max(2, width - 2 * block.quoted - len(block.bullet))))
 
@@ -59,11 +68,11 @@ class Wrapped:
     def marks(self) -> list[Mark]:
         if self.block.numbered:
             return highlight_numbered(self.text, self.block.language)
-        return list(self.block.marks) or highlight(self.text, self.block.language)
+        return list(self._given_marks) or highlight(self.text, self.block.language)
 
     @property
     def foldable(self) -> bool:
-        return self.block.fold is not None and len(self.rows) > FOLDED_ROWS + 2
+        return self.block.fold is not None and len(self.rows) > self.folded_rows + 2
 
     def row_at(self, offset: int) -> int:
         return bisect_right(self.rows, offset, key=lambda row: row[0]) - 1
@@ -73,6 +82,17 @@ class Wrapped:
             if self.marks[index][0] >= end:
                 return
             yield self.marks[index]
+
+
+def _rendered(markdown: str, width: int, look: ThemeStyles) -> Block:
+    from dagtui.ui.chat.markdown import Answer
+
+    lines = [line for piece in Answer(markdown).pieces for line in piece.lines(look, width + 2)][1:]
+    # The chat indents an answer, with the first segment of each line.
+    pieces = (
+        (segment.text, str(segment.style or "")) for line in lines for segment in (Segment("\n"), *line[1:])
+    )
+    return styled_block(*list(pieces)[1:])
 
 
 def _as_shown(block: Block) -> str:

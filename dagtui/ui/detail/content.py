@@ -6,23 +6,22 @@ from itertools import count
 
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.events import ChangesRecorded, FileChanged, StepStatus, TreeChanged
+from dagtui.events import FileChanged, StepStatus
 from dagtui.state import RoundState, StepState
-from dagtui.state.changes import ChangeEvent, note_on
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, styled_block
+from dagtui.ui.detail.changes import change_blocks, held_blocks
 from dagtui.ui.detail.work import (
     GAP,
     SHORT,
     TONES,
+    check_blocks,
     continued_attempts,
-    diff_block,
     language_of_output,
     work_blocks,
 )
 
 _ENDINGS = {StepStatus.SKIPPED: "Skipped", StepStatus.CANCELLED: "Stopped"}
-_LONG_DIFF = 60
 
 
 def facts(step: StepState, round_number: int, now: float) -> list[str]:
@@ -37,7 +36,7 @@ def facts(step: StepState, round_number: int, now: float) -> list[str]:
         "unconfined" if step.spec.unconfined else None,
         step.assignee and f"@{step.assignee}",
         step.model or step.chosen_model or step.spec.model_hint,
-        figures.duration(step.elapsed(now)) if step.started is not None else "",
+        figures.duration(step.worked(now)) if step.started is not None else "",
         *(spent if usage.tokens else ()),
     ]
     return [one_line(word, 60) for word in words if word]
@@ -50,15 +49,15 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     # A command's one call would only repeat the command and its output.
     calls = 0 if command else sum(len(attempt.tool_uses) for attempt in attempts)
     made = [change for each in (*attempts, *step.children) for change in each.made()]
-    untold = [change for change in made if isinstance(change, FileChanged) and change.by == "tool"]
+    untold = [change for change in made if isinstance(change, FileChanged) and not change.record]
     by_tools = {change.seq for change in untold}
-    work = [] if command else work_blocks(attempts, untold, glyphs)
+    work = check_blocks(step, glyphs) if command else work_blocks(attempts, untold, glyphs)
     # While the step runs its latest work stays last, and each diff stands under its call.
     told = set() if step.finished or step.children else by_tools - {change.seq for change in untold}
     changes = [change for change in made if change.seq not in told]
     is_shared = any(each.shared for each in (step, *step.children))
     undone = {change.seq for each in (*attempts, *step.children) for change in each.undone}
-    given = [Block(step.given, "muted", quoted=True, fold="head")] if step.given and not command else []
+    given = [Block(step.given, "muted", quoted=True, fold="all")] if step.given and not command else []
     # The list is folded, so what went wrong comes first.
     items = sorted(step.children, key=lambda item: item.status is not StepStatus.FAILED)
     added = (
@@ -75,8 +74,9 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
         ("Earlier attempts", "", list(_attempts(step, glyphs))),
         ("Given", "exactly what its agent was told", given),
         ("Items", _tally(step.children, glyphs), [_listed(items, glyphs)] if items else []),
-        ("Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
-        ("Changes", "", list(_changes(changes, undone, is_shared))[1:]),
+        ("Check" if command else "Work", figures.counted(calls, "tool call") if calls else "", work[1:]),
+        ("Changes", "", list(change_blocks(changes, undone, is_shared))[1:]),
+        ("Held", "these changes did not land", list(held_blocks(step.held)) if step.held else []),
         ("Added", "", [_listed(added, glyphs)] if added else []),
         (outcome_section(step), "", list(_outcome(step))),
         (
@@ -106,7 +106,7 @@ def outcome_section(step: StepState) -> str:
 def _outcome(step: StepState) -> Iterator[Block]:
     if step.spec.run is None:
         if step.result:
-            yield Block(step.result, language="markdown")
+            yield Block(step.result, language="markdown", rendered=True)
     elif (output := step.result or "".join(use.output for use in step.tool_uses)).strip():
         yield Block(output, language=language_of_output(output) if step.finished else "", from_terminal=True)
 
@@ -125,6 +125,9 @@ def _task(step: StepState, round_: RoundState, glyphs: Glyphs) -> Iterator[Block
         ("For each of", spec.for_each),
         ("Tool hint", spec.tool_hint),
         ("Added by", spec.added_by),
+        ("Check", spec.check),
+        ("Cached", step.cache_hit and f"this is its result in run {step.cache_hit.run}"),
+        ("Not cached", step.cache_miss),
     ):
         if value:
             yield styled_block((f"{name}: ", "muted"), (one_line(value, 1000), ""))
@@ -145,7 +148,7 @@ def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
     numbers = count(1)
     for attempt in step.earlier:
         withdrawn = attempt.id.startswith(f"{step.id}.")  # It is a step that an earlier attempt added.
-        words = [attempt.status.value, attempt.model, figures.duration(attempt.elapsed(0))]
+        words = [attempt.status.value, attempt.model, figures.duration(attempt.worked(0))]
         yield styled_block(
             (f"{glyphs.status[attempt.status]} ", TONES[attempt.status]),
             (f"{attempt.spec.label if withdrawn else f'Attempt {next(numbers)}'}  ", ""),
@@ -153,25 +156,3 @@ def _attempts(step: StepState, glyphs: Glyphs) -> Iterator[Block]:
         )
         if outcome := attempt.error or attempt.result:
             yield Block(outcome, "muted", quoted=True, fold="head")
-
-
-def _changes(changes: list[ChangeEvent], undone: set[int], is_shared: bool) -> Iterator[Block]:
-    listed = [change for change in changes if not isinstance(change, ChangesRecorded)]
-    for change in listed:
-        counts = (f"  +{change.added}", "success"), (f" -{change.removed}", "error")
-        what = [(f"  {note}", "muted")] if (note := note_on(change)) else list(counts)
-        by = (
-            [("  by a command", "muted")] if isinstance(change, TreeChanged) or change.by == "command" else []
-        )
-        state = [("  undone", "warning")] if change.seq in undone else []
-        yield from (GAP, styled_block((one_line(change.path, 1000), "bold"), *what, *by, *state))
-        if change.diff:
-            yield diff_block(change, fold=change.added + change.removed > _LONG_DIFF)
-    if unlisted := sum(change.unlisted for change in changes if isinstance(change, ChangesRecorded)):
-        yield from (
-            GAP,
-            Block(f"Commands made {figures.counted(unlisted, 'more change')}. See /diff.", "muted"),
-        )
-    if is_shared:
-        shared = "Files changed while its commands ran together with other steps'. /diff shows those."
-        yield from (GAP, Block(shared, "muted"))

@@ -7,8 +7,9 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from dagtui.drawing.face import Faces, Ink
+from dagtui.drawing.face import Faces
 from dagtui.drawing.glyphs import Glyphs, steady
+from dagtui.drawing.ink import Ink
 from dagtui.events import StepStatus
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.ui.detail.content import facts
@@ -39,6 +40,7 @@ class Heading(Widget):
         shown = attempts[number]
         face = Faces(round_, run if round_ is run.rounds[-1] else None, glyphs).of(shown, now)
         state = face.note if shown.status in (StepStatus.PENDING, StepStatus.RUNNING) else shown.status.value
+        state += f"{glyphs.dot}checked" * shown.checked + f"{glyphs.dot}cached" * shown.cached
         known = facts(shown, round_.number, now)
         known[2:2] = [f"attempt {number + 1} of {len(attempts)}"] if step.earlier else []
         words = (

@@ -15,9 +15,10 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from dagtui.ui.chat.entries import ThemeStyles
-from dagtui.ui.detail.blocks import FOLDED_ROWS, Block, Wrapped
+from dagtui.ui.detail.blocks import Block, Wrapped
 
 MOST_MATCHES = 10_000
+_HIDDEN = {"head": "more lines", "tail": "earlier lines", "all": "lines"}
 _FOLD = -1  # stands for the row that says how much is folded away
 
 
@@ -72,7 +73,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         if self._wrapped and not (self.following or self._wrapped[number].foldable):
             self._opened.add(number)  # live output must not fold away under someone reading it
         known = {each.block: each for each in self._wrapped} if width == self._wrapped_for else {}
-        self._wrapped = [known.get(block) or Wrapped(block, width) for block in self._blocks]
+        self._wrapped = [known.get(block) or Wrapped(block, width, self._look) for block in self._blocks]
         self._wrapped_for = width
         self._find()
         self._measure()
@@ -85,7 +86,7 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         self._wanted_section = ""
 
     def _measure(self) -> None:
-        heights = (FOLDED_ROWS + 1 if self._folded(n) else len(w.rows) for n, w in enumerate(self._wrapped))
+        heights = (w.folded_rows + 1 if self._folded(n) else len(w.rows) for n, w in enumerate(self._wrapped))
         self._tops = [0, *accumulate(heights)]
         self._placing = True
         self.virtual_size = Size(self._wrapped_for, self._tops[-1])
@@ -118,16 +119,16 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         wrapped, row = self._wrapped[number], y - self._tops[number]
         if self._tops[number + 1] - self._tops[number] == len(wrapped.rows):
             return number, row
-        if wrapped.block.fold == "head":
-            return number, _FOLD if row == FOLDED_ROWS else row
-        return number, _FOLD if row == 0 else len(wrapped.rows) - FOLDED_ROWS + row - 1
+        if wrapped.block.fold != "tail":
+            return number, _FOLD if row == wrapped.folded_rows else row
+        return number, _FOLD if row == 0 else len(wrapped.rows) - wrapped.folded_rows + row - 1
 
     def _y_of(self, number: int, offset: int) -> int:
         wrapped = self._wrapped[number]
         row = wrapped.row_at(offset)
         if self._folded(number):
-            hidden = len(wrapped.rows) - FOLDED_ROWS
-            row = min(row, FOLDED_ROWS) if wrapped.block.fold == "head" else max(0, row - hidden + 1)
+            hidden = len(wrapped.rows) - wrapped.folded_rows
+            row = max(0, row - hidden + 1) if wrapped.block.fold == "tail" else min(row, wrapped.folded_rows)
         return self._tops[number] + row
 
     @property
@@ -192,10 +193,8 @@ class Page(ScrollView, can_focus=True, inherit_bindings=False):
         wrapped, style = self._wrapped[number], self._look.style
         line = Text.assemble(("│ ", style("line"))) if wrapped.block.quoted else Text()
         if row == _FOLD:
-            hidden = (
-                f"{len(wrapped.rows) - FOLDED_ROWS:,} {'more' if wrapped.block.fold == 'head' else 'earlier'}"
-            )
-            return line.append(f"… {hidden} lines ({self.unfold_key} shows all)", style("accent"))
+            hidden = f"{len(wrapped.rows) - wrapped.folded_rows:,} {_HIDDEN[wrapped.block.fold or 'all']}"
+            return line.append(f"… {hidden} ({self.unfold_key} shows all)", style("muted"))
         if bullet := wrapped.block.bullet:
             line.append(" " * len(bullet) if row else bullet, style("muted"))
         start, end = wrapped.rows[row]

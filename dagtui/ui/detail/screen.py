@@ -107,11 +107,11 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
         self._start()
 
     def _start(self) -> None:
-        """A running step opens at its latest work, and one that has ended at its outcome."""
+        """A completed step opens where its work begins, and any other at its latest work or its error."""
         if (attempt := self.attempt) and (round_ := self.round_):
             blocks = step_blocks(attempt, round_, self._pane.glyphs)
-            outcome = outcome_section(attempt) if attempt.status is StepStatus.COMPLETED else None
-            self.page.start_at(blocks, outcome)
+            first = "Work" if attempt.is_agent and attempt.tool_uses else outcome_section(attempt)
+            self.page.start_at(blocks, first if attempt.status is StepStatus.COMPLETED else None)
             self._past_attempts = len(attempt.earlier)
         self.show()
 

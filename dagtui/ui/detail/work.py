@@ -8,7 +8,7 @@ from dataclasses import replace
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.drawing.tool_calls import call_remark, call_subject
 from dagtui.events import FileChanged, StepStatus, TreeChanged
-from dagtui.state import Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
+from dagtui.state import CheckRun, Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, Fold, styled_block
 from dagtui.ui.detail.highlight import language_of
@@ -50,13 +50,13 @@ def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Gl
     for attempt in attempts:
         log = [entry for entry in attempt.log if id(entry) not in shown]
         shown.update(map(id, log))
-        if log and isinstance(log[-1], Said) and log[-1].text.strip() == (attempt.result or "").strip():
-            log.pop()
+        result = (attempt.result or "").strip()
+        log = [entry for entry in log if not (isinstance(entry, Said) and entry.text.strip() == result)]
         if attempt.continued:
             blocks += [GAP, Block("The step was cut off here, and went on from its last turn.", "warning")]
         blocks += [block for entry in log for block in _entry(attempt, entry, untold, glyphs)]
         if log and not attempt.finished and isinstance(log[-1], Said) and log[-1].text.strip():
-            blocks[-1] = replace(blocks[-1], language="")  # It is still growing, and highlighting is slow.
+            blocks[-1] = replace(blocks[-1], language="", rendered=False)  # It is still growing.
     return blocks
 
 
@@ -70,6 +70,8 @@ def _entry(step: StepState, entry: LogEntry, untold: list[FileChanged], glyphs: 
         case Question():
             yield GAP
             yield from _question(step, entry, glyphs)
+        case CheckRun():
+            yield from _check(step, entry, glyphs)
         case Shortened():
             yield from (
                 GAP,
@@ -78,7 +80,25 @@ def _entry(step: StepState, entry: LogEntry, untold: list[FileChanged], glyphs: 
         case Heard():
             yield from (GAP, Block(f"› {entry.text}", "accent"))
         case Said() if entry.text.strip():
-            yield from (GAP, Block(entry.text, language="markdown"))
+            yield from (GAP, Block(entry.text, language="markdown", rendered=True))
+
+
+def check_blocks(step: StepState, glyphs: Glyphs) -> list[Block]:
+    checks = (entry for entry in step.log if isinstance(entry, CheckRun))
+    return [block for check in checks for block in _check(step, check, glyphs)]
+
+
+def _check(step: StepState, check: CheckRun, glyphs: Glyphs) -> Iterator[Block]:
+    if check.ended is None:
+        status, words = StepStatus.CANCELLED if step.finished else StepStatus.RUNNING, "Checking"
+    elif check.ended.passed:
+        status, words = StepStatus.COMPLETED, "Check passed"
+    else:
+        status, words = StepStatus.FAILED, "Check failed"
+    heading = (f"{glyphs.status[status]} {words}", TONES[status])
+    yield from (GAP, styled_block(heading, (f"  {one_line(check.command, 1000)}", "accent")))
+    if check.output.strip():
+        yield Block(check.output, quoted=True, fold="tail" if check.ended else None, from_terminal=True)
 
 
 def _question(step: StepState, question: Question, glyphs: Glyphs) -> Iterator[Block]:
@@ -115,9 +135,13 @@ def _call(step: StepState, use: ToolUse, change: FileChanged | None, glyphs: Gly
         (f"  {subject}", "accent"),
         (f"  {remark}" if remark else "", "muted"),
         (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
+        *(line_counts(change.added, change.removed) if change else ()),
     )
     if change:
-        yield diff_block(change, fold=True)
+        # Once the step has ended, the diff stands with its file's others, under Changes.
+        yield from () if step.finished else [diff_block(change, fold=True)]
+    elif use.printed.strip():
+        yield Block(use.printed, quoted=True, fold="tail", from_terminal=True)
     elif use.tool == "add_steps" and not use.failed and (steps := _steps_to_add(use)):
         yield from (Block(text, quoted=True, bullet="+ ") for text in steps)
     else:
@@ -151,7 +175,7 @@ def _output(use: ToolUse) -> Iterator[Block]:
             yield Block(use.output, "error", quoted=True, fold="head")
         else:
             command = use.tool in _COMMAND_TOOLS
-            fold: Fold = None if not use.done else "tail" if command else "head"
+            fold: Fold = None if not use.done else "tail" if command else "all"
             numbered = use.tool == "read_file" and bool(_NUMBERED.match(use.output))
             block = Block(use.output, language=_language(use), quoted=True, fold=fold)
             yield replace(block, from_terminal=command, numbered=numbered)
@@ -169,6 +193,10 @@ def language_of_output(output: str) -> str:
     if output.startswith(("diff --git", "--- ")):
         return "diff"
     return "json" if output.startswith(("{", '["', "[{", "[\n")) else ""
+
+
+def line_counts(added: int, removed: int) -> list[tuple[str, str]]:
+    return [(f"  +{added}", "success"), (f" −{removed}", "error")]
 
 
 def diff_block(change: FileChanged | TreeChanged, *, fold: bool) -> Block:

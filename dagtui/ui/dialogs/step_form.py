@@ -151,7 +151,8 @@ class StepForm(Form[Step]):
         self._needs = Field(", ".join(step.dependencies), "nothing, or ids with commas between")
         self._model = ChoiceField(step.model_hint, roster.models, "the default")
         self._agent = ChoiceField(step.assignee, roster.agents, "any")
-        self._needs_before = self._needs.value
+        self._check_field = Field(step.check or "", "none, or a command that must succeed")
+        self._needs_before, self._check_before = self._needs.value, self._check_field.value
 
     def rows(self) -> Iterator[tuple[str, Widget]]:
         yield from super().rows()
@@ -160,6 +161,7 @@ class StepForm(Form[Step]):
         yield "Model", self._model
         if self._has_team:
             yield "Agent", self._agent
+        yield "Check", self._check_field
 
     def on_mount(self) -> None:
         self._show_kind()
@@ -186,6 +188,8 @@ class StepForm(Form[Step]):
         if self._needs.value != self._needs_before:
             names = filter(None, (name.strip() for name in self._needs.value.split(",")))
             step = replace(step, dependencies=tuple(dict.fromkeys(names)))
+        if self._check_field.value != self._check_before:
+            step = replace(step, check=self._check_field.value.strip() or None)
         step = replace(step, title=self._label.value.strip(), model_hint=None, assignee=None)
         if step.run is None:
             step = replace(step, model_hint=self._model.chosen("role"), assignee=self._agent.chosen("agent"))

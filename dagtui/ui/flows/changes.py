@@ -59,7 +59,10 @@ async def redo_run(controller: Controller) -> None:
 
 
 async def show_diff(controller: Controller) -> None:
-    run, who = await _latest_where(controller, lambda run: summarise(run.made()).count > 0)
+    if run := controller.screen.earlier:
+        who = f"The earlier run “{one_line(run.goal, 40)}”"
+    else:
+        run, who = await _latest_where(controller, lambda run: summarise(run.made()).count > 0)
     diff = await asyncio.to_thread(diff_of, run, None, controller.session.sources.folders)
     notes = diff_notes(run, None, diff)
     if not diff.files:

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from dagtui.drawing.face import Ink
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.drawing.painter import Span
+from dagtui.drawing.ink import Ink, Span
 from dagtui.events import Phase, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RoundState, RunState
@@ -42,7 +41,10 @@ def tally(run: RunState, round_: RoundState) -> Words:
         words.append((f"{count[StepStatus.FAILED]:,} failed", "$text-error"))
     done = count[StepStatus.COMPLETED]
     tone = "$text-success" if done == len(round_.steps) else "$text-muted"
-    return [*words, (f"{done:,} of {len(round_.steps):,} done", tone)]
+    words.append((f"{done:,} of {len(round_.steps):,} done", tone))
+    if run.proof and round_ is run.last_round:
+        words.append((run.proof, "$text-success" if run.proof == "checked" else "$foreground"))
+    return words
 
 
 def notice(run: RunState | None, glyphs: Glyphs, now: float, height: int) -> list[list[Span]]:

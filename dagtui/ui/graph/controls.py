@@ -55,7 +55,7 @@ class StepControls(Struct, frozen=True):
         if control == "copy":
             return "" if step.result or step.error else "This step has no result to copy."
         if self.read_only:
-            return "A replay changes nothing."
+            return "Nothing can be changed in a replay or in an earlier run."
         if self.round_.draft:
             return "This plan has not started."
         if control == "undo":

@@ -31,6 +31,7 @@ IN_THE_GRAPH = (
     key("a", "add_step", "add", "Add a step to the plan under review", "control('add')"),
     key("d", "delete_step", "delete", "Delete the step, in plan review", "control('delete')"),
     key("c", "connect_step", "connect", "Add or remove an edge from the step", "control('connect')"),
+    key("C", "edit_checks", "checks", "Edit the checks of the plan under review", "control('checks')"),
     key("escape", "cancel_connect", "cancel", "Stop connecting", "control('cancel')"),
     key("o,space", "toggle_items", "items", "Open or close a fan-out's items"),
     *ON_A_STEP,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.drawing.geometry import Form, Layout, Way
 from dagtui.drawing.layout import lay_out
@@ -43,7 +44,7 @@ def nodes_of(steps: Sequence[StepState]) -> list[Node]:
         direct = (name for name in step.spec.dependencies if name not in implied)
         return tuple(name for needed in direct for name in children.get(needed, [needed]))
 
-    return [Node(step.id, parents(step), step.spec.label, step.parent is not None) for step in steps]
+    return [Node(s.id, parents(s), s.spec.label, s.parent is not None, s.spec.kept) for s in steps]
 
 
 class Scene(Struct, frozen=True):
@@ -57,6 +58,7 @@ class Scene(Struct, frozen=True):
     shape: Shape
     layout: Layout
     index: dict[str, int]
+    made_for: Viewport
 
     @classmethod
     def of(cls, nodes: list[Node], room: Viewport) -> "Scene":
@@ -65,7 +67,16 @@ class Scene(Struct, frozen=True):
             layout = timeline_layout(shape, room.width, {n for n, node in enumerate(nodes) if node.is_item})
         else:
             layout = lay_out(shape, room.width, room.height)
-        return cls(nodes, room, shape, layout, {node.id: number for number, node in enumerate(nodes)})
+        return cls(nodes, room, shape, layout, {node.id: number for number, node in enumerate(nodes)}, room)
+
+    def within(self, room: Viewport) -> "Scene":
+        """Give the scene for another viewport. No node moves for the one line that a question takes."""
+        barely_changed = room._replace(height=self.made_for.height) == self.made_for and (
+            abs(room.height - self.made_for.height) <= 1
+        )
+        if barely_changed and self.layout.height <= room.height and len(self.nodes) > 1:
+            return replace(self, room=room)
+        return self if room == self.room else Scene.of(self.nodes, room)
 
     def on_line(self, y: int) -> int:
         """The first node on line `y`, or on the nearest line above it that has one."""

@@ -13,10 +13,12 @@ from textual.geometry import Offset, Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dagtui.drawing.face import Face, Faces, Ink
+from dagtui.drawing.face import Face, Faces
 from dagtui.drawing.geometry import Form
 from dagtui.drawing.glyphs import glyphs
-from dagtui.drawing.painter import Painter, Span
+from dagtui.drawing.ink import Ink, Span
+from dagtui.drawing.node_rows import node_rows
+from dagtui.drawing.painter import Painter, room_for_rows
 from dagtui.drawing.timeline import TimelinePainter, Timing
 from dagtui.events import StepStatus
 from dagtui.figures import counted
@@ -50,6 +52,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         }
         & > .ground--raised { background: $foreground 8%; }
         & > .ink--text { color: $foreground; }
+        & > .ink--title { color: $foreground; text-style: bold; }
         & > .ink--muted { color: $text-muted; }
         & > .ink--edge { color: $text-muted 65%; }
         & > .ink--lit { color: $text-accent; }
@@ -130,7 +133,7 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _scene_for(self, steps: list[StepState], room: Viewport) -> Scene:
         nodes, scene = nodes_of(steps), self.scene
-        return scene if scene and (scene.nodes, scene.room) == (nodes, room) else Scene.of(nodes, room)
+        return scene.within(room) if scene and scene.nodes == nodes else Scene.of(nodes, room)
 
     def _lay_out_in_thread(self, source: Faces, steps: list[StepState], room: Viewport) -> None:
         specs = [step.spec for step in steps]
@@ -190,20 +193,37 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         in_view = set(self.nodes_in_view())
         self._faces = {node: face for node, face in self._faces.items() if node in in_view}
         for node, before in self._faces.items():
-            if not everything and self.steps[node].status is not StepStatus.RUNNING:
+            step = self.steps[node]
+            if not (everything or step.status is StepStatus.RUNNING or step.condensing):
                 continue
-            if (face := self._face_at(node, now)) != before:
+            if (face := self._face_at(node, now, None if everything else before)) != before:
                 self._faces[node] = face
-                self.refresh(self._cells_of(node, glyph_only=replace(before, glyph=face.glyph) == face))
+                self.refresh(*self._changed_cells(node, before, face))
 
-    def _cells_of(self, node: int, *, glyph_only: bool) -> Region:
+    def _changed_cells(self, node: int, before: Face, face: Face) -> list[Region]:
         assert self.scene
-        region = Region(*self.scene.layout.places[node]).translate(self._origin)
-        return Region(*(region.offset + _GLYPH_AT[self.scene.layout.form]), 1, 1) if glyph_only else region
+        layout = self.scene.layout
+        region = Region(*layout.places[node]).translate(self._origin)
+        glyph = Region(*(region.offset + _GLYPH_AT[layout.form]), 1, 1)
+        if replace(before, glyph=face.glyph) == face:
+            return [glyph]
+        same_box = replace(before, glyph=face.glyph, note=face.note, time=face.time, rows=face.rows) == face
+        if not (layout.form is Form.BOXES and same_box and len(before.rows) == len(face.rows)):
+            return [region]
+        top = region.bottom - 1 - room_for_rows(layout, node, face.title, self.glyphs)[1]
+        lines = enumerate(zip((*before.rows, before.time), (*face.rows, face.time), strict=True), top)
+        return [glyph, *(Region(region.x, y, region.width, 1) for y, (old, new) in lines if old != new)]
 
-    def _face_at(self, node: int, now: float) -> Face:
-        face = self._source.of(self.steps[node], now)
-        if self.steps[node].id == self.marked:
+    def _face_at(self, node: int, now: float, before: Face | None = None) -> Face:
+        """If only time has passed since `before`, and the note is the same, then so are the rows."""
+        assert self.scene
+        step, layout = self.steps[node], self.scene.layout
+        face = self._source.of(step, now)
+        if before and before.note == face.note:
+            face = replace(face, rows=before.rows)
+        elif (room := room_for_rows(layout, node, face.title, self.glyphs))[1]:
+            face = replace(face, rows=node_rows(step, face, *room, self.glyphs))
+        if step.id == self.marked:
             return replace(face, glyph=self.glyphs.critical, ink=Ink.WARNING)
         return face
 
@@ -219,8 +239,8 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         The drawing is centred horizontally.
         """
         assert self.scene
-        layout, room = self.scene.layout, self.scene.room
-        margin = max(0, min(1, (room.height - layout.height) // 2))
+        layout, room = self.scene.layout, self.scene.made_for
+        margin = max(0, min(1, (room.height - layout.height) // 3))
         return Offset(1 + max(0, room.width - layout.width) // 2, margin - self.scroll_offset.y)
 
     @property

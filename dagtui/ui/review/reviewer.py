@@ -4,17 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
-from rich.cells import cell_len
 
 from dagtui.commands import EditPlan, StartPlan
-from dagtui.drawing.face import Ink
-from dagtui.drawing.painter import Span, title_lines
+from dagtui.drawing.ink import Ink, Span, wrapped
 from dagtui.errors import DagtuiError
 from dagtui.plan.graph import placed
 from dagtui.plan.model import Step
 from dagtui.plan.validate import DISCONNECTED_NODE, mend, quoted
 from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
+from dagtui.ui.dialogs.checks import edit_checks
 from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.dialogs.step_form import StepForm
 from dagtui.ui.graph.cursor import SelectableGraph
@@ -33,12 +32,17 @@ class Reviewer:
         self.source: str | None = None
         self._graph, self._roster = graph, roster
         self._versions = [edits.plain([step.spec for step in held.steps.values()])]
+        self._checks: tuple[str, ...] | None = None  # The plan's own checks, once the user has edited them.
         self._warnings = [fault.message for fault in held.warnings]
         self._said: tuple[str | None, str, Ink] | None = None
 
     @property
     def steps(self) -> edits.Steps:
         return self._versions[-1]
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return self.held.planned_checks if self._checks is None else self._checks
 
     def _step(self, name: str | None) -> Step | None:
         return next((step for step in self.steps if step.id == name), None)
@@ -50,7 +54,7 @@ class Reviewer:
     def allows(self, control: str) -> bool:
         if self.source is not None:
             return control in ("connect", "cancel")
-        return control in ("start", "add", "edit", "delete", "connect") or (
+        return control in ("start", "add", "edit", "delete", "connect", "checks") or (
             control == "undo" and len(self._versions) > 1
         )
 
@@ -67,7 +71,7 @@ class Reviewer:
     async def _use(self, control: str, step: Step) -> None:
         match control:
             case "start":
-                self._graph.post_message(Send(StartPlan(self.steps)))
+                self._graph.post_message(Send(StartPlan(self.steps, self._checks)))
             case "add":
                 # In a plan of commands there may be no model to give a task to.
                 run = "" if all(other.run is not None for other in self.steps) else None
@@ -76,6 +80,10 @@ class Reviewer:
                 )
             case "edit":
                 await self._fill_in(f"Edit step {step.id}", step)
+            case "checks":
+                about = "Commands that must succeed once all steps have ended. A step's own is in its form."
+                if (checks := await edit_checks(self.checks, about)) is not None:
+                    self._checks = checks
             case "delete":
                 self._change(edits.delete(self.steps, step), next(iter(step.dependencies), ""))
                 self._tell(f"Deleted {quoted(step.label)}. {self._key('undo_step')} brings it back.")
@@ -124,14 +132,15 @@ class Reviewer:
         return self._graph.app.key_label(_KEYS[action])
 
     def foot(self) -> list[list[Span]]:
-        """Give the status text under the graph.
+        """Give the status text under the graph, after the plan's checks if it leaves a line for them.
 
         It always takes two lines, so that the graph does not move.
         """
         text, ink = self._status()
         width = max(4, self._graph.size.width - 2)
-        lines = title_lines(text, width, 2, self._graph.glyphs)
-        return [[Span(line, ink)] for line in (lines if cell_len(text) > width else reversed(lines))]
+        checks = one_line(f"Checked at the end with: {', '.join(self.checks)}", 400) if self.checks else ""
+        lines = [[Span(line, ink)] for line in wrapped(text, width, 2, self._graph.glyphs)]
+        return [[Span(self._graph.glyphs.clip(checks, width), Ink.LIT)], *lines][-2:]
 
     def _status(self) -> tuple[str, Ink]:
         step, source = self._selected, self._step(self.source)

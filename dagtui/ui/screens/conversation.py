@@ -21,6 +21,7 @@ from dagtui.session.session import Session
 from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import COMMANDS, CONVERSING, PROMPTING, VIEWING, Action
+from dagtui.ui.chat.entries import Facts
 from dagtui.ui.chat.narrator import failure, undo_report, warning
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.controller.controller import Controller
@@ -170,7 +171,7 @@ class ConversationScreen(RunScreen):
         yield self.hint("next_pane", "panes")
         if self.focused is self.prompt:
             yield self.hint("send", "send")
-        if self.live and not self.zoomed and self.check_action("back", ()):
+        if self.live and not (self.zoomed or self.earlier) and self.check_action("back", ()):
             yield self.hint("back", "stop")
         yield self.hint("history", "history")
         yield self.hint("palette", "commands")
@@ -248,7 +249,7 @@ class ConversationScreen(RunScreen):
     def action_back(self) -> None:
         if self.prompt.completions.close():
             return
-        if self.zoomed:
+        if self.zoomed or self.earlier:
             super().action_back()
         elif self.live:
             self._on_second_press("back", self.action_cancel)
@@ -303,7 +304,13 @@ class ConversationScreen(RunScreen):
     def on_chat_pane_earlier_wanted(self) -> None:
         self.run_in_background(self.controller.load_earlier)
 
-    def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
-        if message.line.goal:
-            self.prompt.give_back(message.line.goal)
+    async def on_chat_pane_picked(self, message: ChatPane.Picked) -> None:
+        line = message.line
+        if isinstance(line, Facts):
+            await self.start_flow("earlier_runs:show", line.run)
+        elif line.goal:
+            self.prompt.give_back(line.goal)
             self.go_to(self.prompt)
+        elif line.step and self.shown_run and line.step[0] != self.shown_run.id:
+            message.prevent_default()
+            await self.start_flow("earlier_runs:show", line.step[0], line.step[1:])

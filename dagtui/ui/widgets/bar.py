@@ -14,7 +14,7 @@ def oldest_question(run: RunState) -> str:
     if (asked := next(iter(run.questions.values()), None)) is None:
         return ""
     step = run.step(asked.round, asked.step)
-    who = step.spec.label if step else asked.step
+    who = step.spec.label if step else "The run"
     if isinstance(asked, QuestionAsked):
         return f"{one_line(who, 24)} asks: {asked.question}"
     return f"{who} wants to {asked.action}: {asked.target}"

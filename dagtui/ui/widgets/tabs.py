@@ -4,7 +4,21 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from dagtui.events import StepStatus
+from dagtui.state import RunState
+
 PANES = ("chat", "plan", "analysis")
+
+
+def badges(run: RunState | None) -> dict[str, str]:
+    """Give what the tabs say beside their names: the steps that are done, and the latest verdicts."""
+    steps = run.rounds[-1].steps.values() if run and run.rounds else ()
+    done = sum(step.status is StepStatus.COMPLETED for step in steps)
+    verdicts = [round_.analysis.achieved for round_ in run.rounds if round_.analysis] if run else []
+    return {
+        "plan": f"{done}/{len(steps)}" if steps else "",
+        "analysis": " ".join("✓" if achieved else "✗" for achieved in verdicts[-4:]),
+    }
 
 
 class Tabs(Widget):

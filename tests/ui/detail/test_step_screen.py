@@ -28,7 +28,11 @@ async def test_it_shows_all_that_is_known_of_a_step(stage):
     async with stage.showing():
         stage.pane.open_step("fix", 1)
         await stage.see("fix · round 1 · sonnet · 8.0 s · 1,200 tokens in, 140 out · $0.0060")
-        assert "All **28** tests pass." in stage.screen
+        assert stage.screen.split("\n")[6].startswith("│ Work")
+        folded = stage.pane.detail.page.text
+        assert folded.endswith("Result\nFixed\n\ntotal() ignored each line's count. All 28 tests pass.")
+        assert "brief" not in folded
+        assert folded.count("* x.count for x in lines") == 1
         await stage.press("o")
         page = stage.pane.detail.page.text.replace("│ ", "")
         for part in (states.RELEASE[3].task, states.GIVEN, states.CART, states.DIFF.split("\n", 2)[2]):
@@ -118,7 +122,7 @@ async def test_the_arrows_and_the_mouse_move_among_steps_and_sections(stage):
         await stage.press("left")
         await stage.click("Given")
         assert stage.screen.split("\n")[6].startswith("│ Given")
-        await stage.click("12 more lines")
+        await stage.click("22 lines")
         await stage.press("tab")
         assert stage.screen.split("\n")[6].startswith("│ Work")
         assert "Line 19 of the brief." in stage.pane.detail.page.text
@@ -148,7 +152,7 @@ def test_wrapping_loses_no_text_and_keeps_to_the_width():
     rng = random.Random(0)
     for _ in range(300):
         text = "".join(rng.choices([*WORDS, " ", " ", "\n", "x" * 50], k=30))
-        wrapped = Wrapped(Block(text), width := rng.randint(2, 40))
+        wrapped = Wrapped(Block(text), width := rng.randint(2, 40), look=None)
         rows = [wrapped.text[start:end] for start, end in wrapped.rows]
         assert "".join(rows) == steady(text).replace("\n", "")
         assert max(map(cell_len, rows)) <= width

@@ -167,3 +167,42 @@ def connecting(stage):
 def editing(stage):
     review(stage)
     return ("down", "e", "tab", "tab", *", reprot")
+
+
+MODULES = ("the parser", "the shopping cart", "tax rounding", "stock reservations", "the mail templates")
+
+
+def _copy(stage, name, kind=ev.CopyChanged, **fields):
+    return stage.emit(kind(1, name, name, 1, ("shop/cart.py",), added=1, removed=1, **fields))
+
+
+def _check(stage, name, output=None, status=0):
+    stage.emit(ev.CheckStarted(1, name, "pytest -q"))
+    return stage if output is None else stage.emit(ev.Checked(1, name, "pytest -q", status, output), 2)
+
+
+def five_agents(stage):
+    """One has landed, one is checked, one resolves a conflict, one holds its changes, and one is cached."""
+    titles = [f"Fix the failing tests of {module}" for module in MODULES]
+    fixes = [step(f"f{n}", "find", title=title, optional=n == 3) for n, title in enumerate(titles)]
+    report = step("report", *(fix.id for fix in fixes), title="Summarise what was fixed")
+    stage.plan([step("find", title="Find the failing modules"), *fixes, report]).do("find", 9)
+    stage.start(*(fix.id for fix in fixes), isolated=True)
+    for fix in fixes[:4]:
+        stage.call(fix.id, "edit_file", "Changed shop/cart.py (+1 -1 lines).", path="shop/cart.py")
+        _copy(stage, fix.id)
+    _check(stage, "f0", "14 passed").emit(ev.StepLanded(1, "f0", ("shop/cart.py",), 1, "f0"))
+    stage.change("f0", "shop/cart.py", DIFF).end("f0", 10, result="The parser skipped empty lines.")
+    _check(stage, "f1").emit(ev.ToolOutput(1, "f1", "check", "tests/test_cart.py ....F.\n"))
+    stage.emit(ev.LandingConflict(1, "f2", ("shop/tax.py",))).call(
+        "f2", "read_file", CART, path="shop/tax.py"
+    )
+    _copy(_check(stage, "f3", "1 failed, 8 passed", 1), "f3", ev.ChangesHeld, diff=DIFF)
+    stage.fail("f3", "The check `pytest -q` failed with exit code 1.")
+    stage.emit(ev.CacheHit(1, "f4", "old", ev.Usage(900, 80, 0.02), 41)).end("f4", usage=ev.Usage())
+    return ()
+
+
+def held_changes(stage):
+    five_agents(stage)
+    return ("/", *"stock", "enter", "enter")

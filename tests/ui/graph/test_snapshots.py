@@ -5,7 +5,7 @@ from tests.ui.graph.stage import SMALL, WIDE, Stage
 
 STATES = [
     "empty", "streaming", "running", "fan_out", "failed", "timeline", "long_plan", "korean",
-    "step_running", "step_searched", "review", "connecting", "editing",
+    "step_running", "step_searched", "review", "connecting", "editing", "five_agents",
 ]  # fmt: skip
 
 
@@ -34,6 +34,10 @@ def test_state(looks_the_same, state, size):
 @pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 def test_confined_calls(looks_the_same, size):
     assert looks_the_same("step_confined", size)
+
+
+def test_held_changes(looks_the_same):
+    assert looks_the_same("held_changes", SMALL)
 
 
 def test_two_row_nodes(looks_the_same):
