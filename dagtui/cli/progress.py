@@ -15,8 +15,7 @@ from dagtui.session.session import Session
 from dagtui.session.stored_runs import can_resume
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import landing_summary, list_paths, summarise
-from dagtui.state.conditions import awaiting_yes, excused_failures, is_deferred, is_waiting
-from dagtui.state.savings import savings_in_words
+from dagtui.state.conditions import awaiting_yes, is_deferred, is_waiting
 from dagtui.text import one_line
 
 _PHASES = {Phase.PLANNING: "Planning", Phase.ANALYSING: "Judging the results"}
@@ -166,8 +165,6 @@ class Progress:
             write_stdout(finished.answer.rstrip("\n") + "\n")
         if finished.error:
             print_error(finished.error)
-        if run.saved.steps and not self._json:
-            self._line(savings_in_words(run.saved))
         if not self._json:
             self._line(self._totals(run), "green" if finished.status is RunStatus.ACHIEVED else "yellow")
         if self._saved and run.held:
@@ -192,8 +189,6 @@ class Progress:
         parts = [span.text for span in ending(run)]
         if changed := summarise(run.standing()).count:
             parts.append(f"{figures.counted(changed, 'file')} changed")
-        if excused := excused_failures(run):
-            parts.append(excused)
         return self._marks.dot.join([*parts, f"run {run.id}"])
 
     def _line(self, text: str, colour: str | None = None) -> None:

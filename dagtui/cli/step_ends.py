@@ -27,7 +27,8 @@ class StepEnds:
         if event.status is StepStatus.CANCELLED:  # The run is ending, perhaps for one reason that all share.
             self._cancelled.append((step, event.error or ""))
             return
-        took = "cached" if event.cached else figures.duration(step.elapsed(event.time))
+        took = "cached" if event.cached else figures.duration(step.worked(event.time))
+        took = f"checked{self._marks.dot}{took}" if step.checked else took
         self._end_line(step, event.status, event.error or took)
         if event.status is StepStatus.FAILED:
             if event.result and step.model:

@@ -6,7 +6,8 @@ from dagtui import figures
 from dagtui.drawing.ink import Ink, Span
 from dagtui.drawing.work_rows import last_lines
 from dagtui.events import Checked, RunStatus, StepStatus
-from dagtui.state import RunState
+from dagtui.state import RunState, StepState
+from dagtui.state.conditions import failed_optionally, is_deferred
 from dagtui.state.intervals import merged, total
 from dagtui.text import one_line
 
@@ -19,9 +20,11 @@ _VERDICTS = {
     RunStatus.INTERRUPTED: Span("Interrupted", Ink.WARNING),
 }
 _UNDONE = {
-    StepStatus.FAILED: Span("failed", Ink.FAILED),
-    StepStatus.CANCELLED: Span("stopped", Ink.WARNING),
-    StepStatus.SKIPPED: Span("skipped", Ink.WARNING),
+    "failed": Ink.FAILED,
+    "stopped": Ink.WARNING,
+    "skipped": Ink.WARNING,
+    "waiting for you": Ink.WARNING,
+    "not needed": Ink.MUTED,
 }
 _WORTH_TELLING = 1.0  # seconds
 
@@ -33,8 +36,10 @@ def ending(run: RunState) -> list[Span]:
     spent = [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)] if run.usage.tokens else []
     savings = [f"side by side saved {figures.duration(saved)}"] if saved >= _WORTH_TELLING else []
     if (cache := run.saved).steps:
-        worth = [figures.duration(cache.seconds)] + [figures.cost(cache.usage.cost)] * bool(cache.usage.cost)
-        savings.append(f"{figures.counted(cache.steps, 'cached step')} saved {' and '.join(worth)}")
+        # Steps run side by side, so their time is a sum of work, and not how much sooner the run ended.
+        spared = figures.cost(cache.usage.cost) if cache.usage.cost else figures.tokens(cache.usage.tokens)
+        work = f"{spared} and " * bool(cache.usage.tokens) + f"{figures.duration(cache.seconds)} of work"
+        savings.append(f"{figures.counted(cache.steps, 'cached result')} saved {work}")
     return [
         _VERDICTS[run.status],
         *proof(run),
@@ -84,11 +89,22 @@ def _named(checks: list[Checked]) -> str:
 
 
 def _undone(run: RunState) -> list[Span]:
+    """Count the steps that did not complete, by how they ended. A fan-out is counted by its items."""
     steps = run.last_round.all_steps() if run.last_round else ()
-    ends = Counter((step.status, "item" if step.parent else "step") for step in steps if not step.children)
+    ends = Counter(
+        (end, "optional " * failed_optionally(step) + ("item" if step.parent else "step"))
+        for step in steps
+        if not step.children and (end := _end_of(step))
+    )
     return [
-        Span(f"{figures.counted(ends[status, noun], noun)} {word.text}", word.ink)
-        for status, word in _UNDONE.items()
-        for noun in ("step", "item")
-        if ends[status, noun]
+        Span(f"{figures.counted(count, noun)} {word}", ink)
+        for word, ink in _UNDONE.items()
+        for (end, noun), count in ends.items()
+        if end == word
     ]
+
+
+def _end_of(step: StepState) -> str | None:
+    if step.status is StepStatus.SKIPPED:
+        return "waiting for you" if is_deferred(step) else "not needed" if step.cause == "when" else "skipped"
+    return {StepStatus.FAILED: "failed", StepStatus.CANCELLED: "stopped"}.get(step.status)

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from dagtui.events import Cause, Decision, RunStatus, StepStatus
-from dagtui.figures import counted
 from dagtui.plan.model import Step
 from dagtui.state.run import RunState
 from dagtui.state.step import StepState
@@ -75,16 +74,3 @@ def awaiting_yes(run: RunState) -> list[StepState]:
     """Give the steps that were skipped for want of a yes to their own question."""
     steps = run.last_round.steps.values() if run.last_round else ()
     return [step for step in steps if step.cause == "confirm" and not step.blocked_by]
-
-
-def excused_failures(run: RunState) -> str:
-    """Count the optional steps and items that failed, in words. The text is empty if there are none."""
-    failed = (
-        [step for step in run.last_round.all_steps() if failed_optionally(step)] if run.last_round else []
-    )
-    items = sum(step.parent is not None for step in failed)
-    steps = sum(step.parent is None and not step.children for step in failed)
-    counts = [
-        counted(count, noun) for count, noun in ((steps, "optional step"), (items, "optional item")) if count
-    ]
-    return f"{' and '.join(counts)} failed" if counts else ""

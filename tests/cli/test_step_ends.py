@@ -47,5 +47,5 @@ async def test_a_spent_budget_is_one_line(printed):
 async def test_the_end_says_what_the_cache_saved(printed):
     await printed(*ITEMS)
     _, lines = await printed(*ITEMS)
-    assert lines[-2].startswith("30 results came from the cache, which saved 13.8k tokens, $0.06 and ")
+    assert "30 cached results saved $0.06 and " in lines[-1]
     assert sum(line.endswith("cached") for line in lines) == 31

@@ -50,7 +50,7 @@ SIDE_BY_SIDE = STARTED, ev.StepStarted(1, "b", time=0)
         ),
         (
             [STARTED, ev.CacheHit(1, "a", "old", Usage(9, 9, 0.5), 70), ended("a", 0), finished(1)],
-            "Achieved · 1.0 s · 1 cached step saved 1 min 10 s and $0.50",
+            "Achieved · 1.0 s · 1 cached result saved $0.50 and 1 min 10 s of work",
         ),
     ],
 )
