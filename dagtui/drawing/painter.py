@@ -162,7 +162,8 @@ class Painter(Struct, dict=True):
             mark = f"+{len(missing)}"
             end -= len(mark) + 1
             line.put(max(x, end + 1), mark, Ink.LIT if selected in (node, *missing) else Ink.WARNING)
-        if is_tall := self.layout.places[node].height > 1:
+        is_tall = self.layout.places[node].height > 1
+        if is_tall and end - x > SHORTEST_TITLE:
             end = line.put(end - len(face.time) - 1, face.time, Ink.MUTED) - len(face.time)
         title = self.glyphs.clip(face.title, min(end if is_tall else self._title_width, end - x - 2))
         undrawn_parent = selected is not None and node in self.layout.left_out.get(selected, ())

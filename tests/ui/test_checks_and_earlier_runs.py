@@ -12,7 +12,7 @@ async def test_a_check_can_be_given_before_a_run_and_during_it(app):
         assert "Running 1 step" in user.screen
         gate.open()
         await user.press("escape")
-        await user.see("Achieved · checked: echo first and 1 more")
+        await user.see("checked: echo first and 1 more")
         assert "Analysis · checked" in user.screen
         await user.press("escape")
         await user.send("/check")

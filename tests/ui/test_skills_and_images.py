@@ -66,5 +66,5 @@ async def test_a_picture_is_attached_as_an_image_and_a_damaged_one_is_refused(ap
         assert user.run.start.attachments[0].image.media_type == "image/png"
         assert any(message.images for message in user.models.calls("plan")[0].messages)
         await user.send("And @cut.png too")
-        assert "cut.png cannot be read as an image" in user.chat
+        await user.see("cut.png cannot be read as an image")
         assert user.typed == "And @cut.png too"

@@ -178,15 +178,8 @@ class Narrator:
 
     def _tell_of_step(self, event: ev.StepEvent, step: StepState, run: RunState) -> None:
         match event:
-            case ev.StepCompleted(status=StepStatus.SKIPPED) if event.cause:
-                if not step.parent:
-                    why = one_line((event.error or "").removeprefix("Skipped — "), 300)
-                    self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
             case ev.StepCompleted(status=StepStatus.SKIPPED):
-                if event.blocked_by:
-                    blocker = run.step(event.round, event.blocked_by)
-                    why = f"needs {blocker.spec.label if blocker else event.blocked_by}"
-                    self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
+                self._tell_of_skip(event, step, run)
             case ev.StepCompleted() if step.started is not None and event.status in _ENDS:
                 if step.parent is None or event.status is StepStatus.FAILED:
                     self._limit("step", _ENDS[event.status], step_line(step, (run.id, event.round, step.id)))
@@ -215,6 +208,15 @@ class Narrator:
                     self._note("command", "in the background", text)
             case _:
                 self._tell_of_exchange(event, step, run)
+
+    def _tell_of_skip(self, event: ev.StepCompleted, step: StepState, run: RunState) -> None:
+        if event.cause:
+            why = "" if step.parent else one_line((event.error or "").removeprefix("Skipped — "), 300)
+        else:
+            blocker = run.step(event.round, event.blocked_by)
+            why = f"needs {blocker.spec.label if blocker else event.blocked_by}" if event.blocked_by else ""
+        if why:
+            self._limit("step", "skipped", Line(f"{step.spec.label}: {why}", "muted", ("⊘", "muted")))
 
     def _note(self, noun: str, what: str, text: str) -> None:
         self._limit(noun, what, Line(text, "muted", ("↳", "muted")))

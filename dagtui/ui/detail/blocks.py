@@ -89,10 +89,15 @@ def _rendered(markdown: str, width: int, look: ThemeStyles) -> Block:
 
     lines = [line for piece in Answer(markdown).pieces for line in piece.lines(look, width + 2)][1:]
     # The chat indents an answer, with the first segment of each line.
-    pieces = (
-        (segment.text, str(segment.style or "")) for line in lines for segment in (Segment("\n"), *line[1:])
-    )
-    return styled_block(*list(pieces)[1:])
+    segments = [segment for line in lines for segment in (Segment("\n"), *_unpadded(line[1:]))]
+    return styled_block(*((segment.text, str(segment.style or "")) for segment in segments[1:]))
+
+
+def _unpadded(line: list[Segment]) -> list[Segment]:
+    """Drop the spaces that fill out a line, unless they carry the background of a block of code."""
+    if not line or (line[-1].style and line[-1].style.bgcolor):
+        return line
+    return Segment.adjust_line_length(line, cell_len("".join(segment.text for segment in line).rstrip()))
 
 
 def _as_shown(block: Block) -> str:
