@@ -65,13 +65,8 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
     if round_ and not why:
         no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
         why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""
-    failed = [
-        step for step in evidence.leaves(steps) if ended_by_itself(step) and (step.error or "") not in why
-    ]
-    failures = "\n".join(map(_failure, failed[:FAILURES_LISTED]))
-
     failed = [step for step in _failures(steps) if (step.error or "") not in why]
-    failures = "\n".join(f"- `{s.id}`: {one_line(s.error or '', 400)}" for s in failed[:FAILURES_LISTED])
+    failures = "\n".join(map(_failure, failed[:FAILURES_LISTED]))
     if (unlisted := len(failed) - FAILURES_LISTED) > 0:
         failures += f"\n- {_MORE_FAILURES[korean].format(unlisted)}"
     opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
