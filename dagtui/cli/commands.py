@@ -217,6 +217,15 @@ def doctor(**given: Any) -> int:
 
 
 @dagtui.command()
+@options.settings
+def acp(**given: Any) -> int:
+    """Serve an editor, such as Zed, over the Agent Client Protocol."""
+    from dagtui.cli.editors import serve_editor
+
+    return serve_editor(Invocation.of(given))
+
+
+@dagtui.command()
 def demo() -> int:
     """Replay a recording of a real run."""
     from dagtui.cli.app import replay_demo

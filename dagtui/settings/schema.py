@@ -26,6 +26,15 @@ class Permissions(StrEnum):
     AUTO = "auto"
 
 
+MODE_DESCRIPTIONS = {
+    Permissions.READ_ONLY: "read the workspace, and nothing else",
+    Permissions.ASK: "ask before writing, commands, the web and MCP",
+    Permissions.EDIT: "write in the workspace; ask for the rest",
+    Permissions.SANDBOX: "as edit, and run commands unasked but confined",
+    Permissions.AUTO: "run commands and use the web and MCP unasked",
+}
+
+
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of a settings file."""
 

@@ -11,7 +11,7 @@ from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.session.goals import needs_model
 from dagtui.session.settings_sources import save_choice
-from dagtui.settings.schema import Permissions
+from dagtui.settings.schema import MODE_DESCRIPTIONS, Permissions
 from dagtui.ui.chat.narrator import warning
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.controller.offers import Offer
@@ -19,27 +19,22 @@ from dagtui.ui.dialogs.dialog import Choice, Picker, confirm
 from dagtui.ui.flows import models
 from dagtui.ui.flows.sending import send_message
 
-_MODES = {
-    Permissions.READ_ONLY: "read the workspace, and nothing else",
-    Permissions.ASK: "ask before writing, commands, the web and MCP",
-    Permissions.EDIT: "write in the workspace; ask for the rest",
-    Permissions.SANDBOX: "as edit, and run commands unasked but confined",
-    Permissions.AUTO: "run commands and use the web and MCP unasked",
-}
 _SHOWN_OF_A_FILE = 50_000
 
 
 async def choose_mode(controller: Controller, name: str = "") -> None:
-    if name and name.lower() not in _MODES:
-        raise UsageError(f"There is no permission mode {name}.", f"The modes are {', '.join(_MODES)}.")
+    if name and name.lower() not in MODE_DESCRIPTIONS:
+        raise UsageError(
+            f"There is no permission mode {name}.", f"The modes are {', '.join(MODE_DESCRIPTIONS)}."
+        )
     picker = Picker(
         "Permissions, until you quit",
-        [Choice(mode, mode.value, about) for mode, about in _MODES.items()],
+        [Choice(mode, mode.value, about) for mode, about in MODE_DESCRIPTIONS.items()],
         current=controller.session.settings.tools.permissions,
     )
     if mode := Permissions(name.lower()) if name else await picker.ask():
         _set_mode(controller, mode)
-        controller.screen.say(f"Permissions are now {mode.value}: {_MODES[mode]}.")
+        controller.screen.say(f"Permissions are now {mode.value}: {MODE_DESCRIPTIONS[mode]}.")
         asks_again = mode in (Permissions.ASK, Permissions.EDIT)
         if asks_again and await asyncio.to_thread(controller.session.sources.remember_sandbox, False):
             controller.screen.say("This folder no longer starts in the sandbox mode.")
