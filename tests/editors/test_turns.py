@@ -121,7 +121,7 @@ QUESTION = {
 }
 
 
-@pytest.mark.parametrize("form", [None, {"not": "a response"}])
+@pytest.mark.parametrize("form", [None, RequestError.method_not_found("elicitation/create")])
 async def test_with_no_working_form_a_question_ends_the_turn_and_the_next_prompt_answers(connect, form):
     editor = await connect(QUESTION, fill_in=form)
     assert await editor.send("Go") == "end_turn"

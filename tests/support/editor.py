@@ -64,6 +64,8 @@ class Editor:
 
     async def create_elicitation(self, message, mode, **_):
         self.forms.append((message, mode.requested_schema.properties))
+        if isinstance(self.fill_in, Exception):
+            raise self.fill_in
         return self.fill_in
 
 
