@@ -124,13 +124,14 @@ class UndoChanges(_Command, frozen=True, tag="undo_changes"):
     """Take back the file changes of a run of this conversation, by default the latest, or of one `step`.
 
     Without a `round`, the step is that of the latest round that has the id. What commands changed goes whole
-    or not at all, unless `partial`.
+    or not at all, unless `partial`. With a `path`, only the changes to that file go.
     """
 
     run: str | None = None
     step: str | None = None
     round: int | None = None
     partial: bool = False
+    path: str | None = None
 
 
 class RedoChanges(_Command, frozen=True, tag="redo_changes"):
@@ -140,6 +141,7 @@ class RedoChanges(_Command, frozen=True, tag="redo_changes"):
     step: str | None = None
     round: int | None = None
     partial: bool = False
+    path: str | None = None
 
 
 class LandChanges(_Command, frozen=True, tag="land_changes"):

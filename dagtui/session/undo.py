@@ -13,12 +13,20 @@ from dagtui.settings.folders import Folders
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import ChangeEvent, in_order, list_paths
 from dagtui.text import one_line
-from dagtui.workspace.net_diff import NetDiff, net_diff
+from dagtui.workspace.net_diff import FilePatch, NetDiff, net_diff
 from dagtui.workspace.recorded_changes import ConversationStore, Source, sources_among
 from dagtui.workspace.snapshots.repository import Repository, landed_name
 from dagtui.workspace.undo import Outcome, reverse_changes
 
-__all__ = ["NetDiff", "changes_of_step", "changes_to_reverse", "diff_notes", "diff_of", "reverse"]
+__all__ = [
+    "FilePatch",
+    "NetDiff",
+    "changes_of_step",
+    "changes_to_reverse",
+    "diff_notes",
+    "diff_of",
+    "reverse",
+]
 
 Reversal = UndoChanges | RedoChanges
 
@@ -29,7 +37,8 @@ def changes_to_reverse(run: RunState, command: Reversal) -> list[ChangeEvent]:
     verb, undone = "redo" if redo else "undo", {event.seq for event in run.undone}
 
     def actionable(events: list[ChangeEvent]) -> list[ChangeEvent]:
-        return [event for event in events if (event.seq in undone) == redo or event.seq in run.partly]
+        named = (e for e in events if isinstance(e, ChangesRecorded) or command.path in (None, e.path))
+        return [event for event in named if (event.seq in undone) == redo or event.seq in run.partly]
 
     if command.step is None:
         if run.running:
@@ -39,7 +48,7 @@ def changes_to_reverse(run: RunState, command: Reversal) -> list[ChangeEvent]:
     if run.running and not step.finished:
         raise UsageError(f"Step {step.id} may still change files.", f"Let it finish or stop it, then {verb}.")
     own, shared = changes_of_step(run, step)
-    if actionable(shared) and not command.partial:
+    if actionable(shared) and not (command.partial or command.path):
         others = {
             name: None
             for record in shared
@@ -76,16 +85,18 @@ def reverse(
 
     A change also counts as undone if its file was already back as it had been.
     """
-    redo, undone = isinstance(command, RedoChanges), {event.seq for event in run.undone}
+    redo, is_undone = isinstance(command, RedoChanges), run.undo_test()
 
     def is_wanted(source: Source, path: str) -> bool:
-        is_undone = (source.seq in undone) != (path in run.partly.get(source.seq, ()))
-        return is_undone == redo
+        return is_undone(source.seq, path) == redo
 
     outcome = Outcome()
     if sources := sources_among(changes):
         store = _store(run, workspace, folders)
-        outcome = reverse_changes(store, sources, redo=redo, partial=command.partial, is_wanted=is_wanted)
+        in_part = command.partial or command.path is not None
+        outcome = reverse_changes(
+            store, sources, redo=redo, partial=in_part, is_wanted=is_wanted, only=command.path
+        )
     moved = [] if outcome.called_off else [event for event in changes if _has_moved(event, outcome)]
     left = ((e.seq, outcome.left.get(e.seq)) for e in moved if isinstance(e, ChangesRecorded))
     return (ChangesRedone if redo else ChangesUndone)(
@@ -98,13 +109,13 @@ def reverse(
     )
 
 
-def diff_of(run: RunState, step: str | None, folders: Folders) -> NetDiff:
+def diff_of(run: RunState, step: str | None, folders: Folders, round_number: int | None = None) -> NetDiff:
     """Give the net change of a run or of one step, whether or not it has been undone. This blocks.
 
     That of a step takes in the changes that it holds in a private copy.
     """
     store = _store(run, Path(run.start.workspace), folders, must_exist=False)
-    found = None if step is None else find_step(run, step)
+    found = None if step is None else find_step(run, step, round_number)
     sources = sources_among(changes_of_step(run, found)[0] if found else run.made())
     recorded = {source.record for source in sources}
     for held in run.held if found is None else filter(None, [found.unlanded]):
@@ -115,12 +126,12 @@ def diff_of(run: RunState, step: str | None, folders: Folders) -> NetDiff:
     return net_diff(store, sources) if sources else NetDiff([], {})
 
 
-def diff_notes(run: RunState, step: str | None, diff: NetDiff) -> list[str]:
+def diff_notes(run: RunState, step: str | None, diff: NetDiff, round_number: int | None = None) -> list[str]:
     """Say what a patch lacks."""
     notes = [f"{one_line(path)} is left out: {why}." for path, why in list(diff.left_out.items())[:20]]
     if len(diff.left_out) > len(notes):
         notes.append(f"So are {len(diff.left_out) - len(notes):,} others.")
-    if step is not None and changes_of_step(run, find_step(run, step))[1]:
+    if step is not None and changes_of_step(run, find_step(run, step, round_number))[1]:
         notes.append("What changed while other steps' commands also ran is only in the whole run's diff.")
     notes += [
         f"Step {held.step} holds changes to {counted(held.files, 'file')} that have not landed."

@@ -1,6 +1,6 @@
 """What is known of a run and its rounds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from msgspec import Struct, field
@@ -149,6 +149,11 @@ class RunState(ChangeLists, Struct):
     @property
     def can_redo(self) -> bool:
         return bool(self.partly or summarise(self.undone).count)
+
+    def undo_test(self) -> Callable[[int, str], bool]:
+        """Give a test of whether the change that an event made to a path is undone, by the event's `seq`."""
+        undone, partly = {event.seq for event in self.undone}, self.partly
+        return lambda seq, path: (seq in undone) != (path in partly.get(seq, ()))
 
     @property
     def held(self) -> list[ev.CopyChanged]:

@@ -15,11 +15,15 @@ from dagtui.workspace.snapshots.patch import patch_of
 
 @dataclass(frozen=True)
 class FilePatch:
-    """`steps` made the change, in order. None stands for commands that could not be told apart."""
+    """`steps` made the change, in order. None stands for commands that could not be told apart.
+
+    `sources` are the `seq` numbers of the events that it comes from.
+    """
 
     path: str
     steps: tuple[str | None, ...]
     patch: bytes
+    sources: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,19 @@ def net_diff(store: ConversationStore, sources: Sequence[Source]) -> NetDiff:
         left_out = {net.path: why for net in nets if (why := _why_left_out(net, missing))}
         shown = [net for net in nets if net.path not in left_out]
         patches = patch_of(shown, repository.blobs, _prefix(repository.folder)) if shown else {}
-    steps: dict[str, dict[str | None, None]] = {}
+    behind: dict[str, list[Source]] = {}
     for source, change in made:
-        steps.setdefault(change.path, {})[source.step] = None
-    return NetDiff([FilePatch(path, tuple(steps[path]), patch) for path, patch in patches.items()], left_out)
+        behind.setdefault(change.path, []).append(source)
+    files = [
+        FilePatch(
+            path,
+            tuple(dict.fromkeys(source.step for source in behind[path])),
+            patch,
+            tuple(source.seq for source in behind[path]),
+        )
+        for path, patch in patches.items()
+    ]
+    return NetDiff(files, left_out)
 
 
 def _net(history: Sequence[Change], blobs: Blobs) -> Change:

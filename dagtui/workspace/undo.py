@@ -33,19 +33,22 @@ def reverse_changes(
     redo: bool = False,
     partial: bool = False,
     is_wanted: Callable[[Source, str], bool] = lambda source, path: True,
+    only: str | None = None,
 ) -> Outcome:
     """Undo the changes of `sources`, or `redo` them, and keep whatever else has happened to their files.
 
     The changes of a step whose commands changed files are merged by lines, and go whole or not at all unless
     `partial`. Those of a step that used only file tools go file by file, where nothing else touched the file.
     If such a step landed them from a private copy, they are merged by lines, as the landing was.
+    With `only`, all other files are left.
     """
     repository = store.repository
     with WRITE_LOCK, repository.locked():
-        made = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
+        wanted = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
+        made = [each for each in wanted if only is None or _goes_with(each.change, only)]
         changes = [each.change for each in made]
         records = [source for source in sources if isinstance(source, ChangesRecorded)]
-        by_lines = _paths_of_steps(made, records)
+        by_lines = _paths_of_steps(wanted, records)
         whole = _paths_of_steps(made, [record for record in records if record.by == "command"])
         merged = merge_into(
             repository.folder, changes if redo else inverse(changes), repository.blobs, by_lines.__contains__
@@ -62,10 +65,19 @@ def reverse_changes(
         _note_folders(store, made, applied)
     refused = merged.conflicts | left
     written = tuple(change.path for change in without_implied_folders(applied))
-    handled = _by_source([each for each in made if each.change.path not in refused])
+    # One file's folder may still hold others, and then it goes with the last of them.
+    done = {change.path for change in changes} if only is None else {only, *(each.path for each in applied)}
+    done -= refused.keys()
+    handled = _by_source([each for each in wanted if each.change.path in done])
     return Outcome(
-        written, refused, handled, _by_source([each for each in made if each.change.path in refused])
+        written, refused, handled, _by_source([each for each in wanted if each.change.path not in done])
     )
+
+
+def _goes_with(change: Change, path: str) -> bool:
+    """Say whether a change is to this file, or makes or removes a folder that it lies in."""
+    makes_or_removes = change.only_folder and None in (change.before, change.after)
+    return change.path == path or (makes_or_removes and path.startswith(f"{change.path}/"))
 
 
 def _paths_of_steps(made: Sequence[Made], records: Sequence[ChangesRecorded]) -> set[str]:

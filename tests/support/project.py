@@ -64,12 +64,12 @@ class Project:
         assert finished.status == "achieved", finished.error
         return self.session.run
 
-    async def undo(self, step=None, *, partial=False):
-        await self.session.submit(UndoChanges(step=step, partial=partial))
+    async def undo(self, step=None, **options):
+        await self.session.submit(UndoChanges(step=step, **options))
         return self.session.events[-1]
 
-    async def redo(self, step=None, *, partial=False):
-        await self.session.submit(RedoChanges(step=step, partial=partial))
+    async def redo(self, step=None, **options):
+        await self.session.submit(RedoChanges(step=step, **options))
         return self.session.events[-1]
 
     def diff(self, step=None):

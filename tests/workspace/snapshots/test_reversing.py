@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import shutil
 import signal
 import sys
@@ -48,6 +49,27 @@ async def test_the_users_edits_elsewhere_in_a_file_stay_through_undo_and_redo(pr
     await project.redo()
     assert project.tree() == result
     assert (await project.redo()).report == "Nothing to redo."
+
+
+async def test_files_go_back_and_forth_one_at_a_time_in_any_order(project, sources):
+    before, rng = project.tree(), random.Random(0)
+    moved = "mkdir -p lib/deep; mv c.py lib/deep; echo x > lib/x"
+    await project.run(a=[RENAME, moved], b=[tool("edit_file", path="a.py", old="pass", new="go")])
+    after, paths = project.tree(), [file.path for file in project.diff().files]
+    undone = set()
+    for path in [*rng.choices(paths, k=10), *paths]:
+        await (project.redo if path in undone else project.undo)(path=path)
+        undone ^= {path}
+        now, is_undone = project.tree(), project.session.run.undo_test()
+        assert [now.get(p) for p in paths] == [(before if p in undone else after).get(p) for p in paths]
+    assert {f.path for f in project.diff().files if is_undone(f.sources[0], f.path)} == undone
+    await project.redo()
+    assert project.tree() == after
+    await project.undo("b", path="a.py")
+    assert project.text("a.py") == SOURCE.replace("old", "new")
+    for path in paths:
+        await project.undo(path=path)
+    assert project.tree() == before and not project.session.run.can_undo
 
 
 async def test_one_conflict_leaves_all_of_a_rename_unless_it_is_partial(project, sources):
