@@ -44,19 +44,21 @@ def paragraph(words):
     return f"<w:p><w:r><w:t>{words}</w:t></w:r></w:p>"
 
 
-def word(body):
+def word(body, **parts):
+    """`parts` are the contents of others, such as styles or header1."""
     document = (
         f'<w:document xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main" '
         f'xmlns:m="{_SCHEMAS}/officeDocument/2006/math"><w:body>{body}</w:body></w:document>'
     )
-    return _package("word/document.xml", {"word/document.xml": document})
+    w = f'xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main"'
+    others = {f"word/{name}.xml": f"<w:{name} {w}>{xml}</w:{name}>" for name, xml in parts.items()}
+    return _package("word/document.xml", {"word/document.xml": document} | others)
 
 
-def workbook(rows):
+def workbook(rows, styles='<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs>'):
     """One sheet named Data, whose `rows` are XML. Cells of style 1 are dates."""
     main = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
     sheets = f'<sheets><sheet name="Data" sheetId="1" r:id="worksheet" xmlns:r="{_RELATIONS}"/></sheets>'
-    styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs>'
     parts = {
         "xl/workbook.xml": f"<workbook {main}>{sheets}</workbook>",
         "xl/_rels/workbook.xml.rels": _relationships(worksheet="worksheets/sheet1.xml", styles="styles.xml"),

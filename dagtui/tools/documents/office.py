@@ -5,7 +5,7 @@ import re
 import anydoc
 
 from dagtui.errors import DagtuiError
-from dagtui.tools.documents import markup, sheets
+from dagtui.tools.documents import open_document, sheets, slides, word
 from dagtui.tools.documents.formats import (
     COMPOUND_FILE,
     LARGEST_EXPANDED,
@@ -21,8 +21,8 @@ _OLD_FORMATS = {
     "text that a tracked change deleted read as plain text. Saved as .docx, it would lose less.",
     "ppt": "Left out: pictures, comments, slide numbers and the columns of tables. Superscripts read as "
     "plain text. Saved as .pptx, it would lose less.",
-    "xlsx": "Left out: hidden rows and columns, pictures, charts, comments and strike-through. Saved as "
-    ".xlsx, it would lose less.",
+    "xlsx": "Left out: hidden rows and columns, pictures, charts, comments and strike-through. A date with "
+    "a Korean or Japanese weekday is given as a count of days. Saved as .xlsx, it would lose less.",
 }
 _HANGUL = (
     "Left out: pictures, equations, comments, headers and footers. Superscripts and struck text read as "
@@ -34,10 +34,10 @@ _UNREAD_PARTS = {
     "embedded charts or objects": r"Object \d+/styles\.xml",
 }
 _SPELL_OUT = {
-    "docx": markup.spell_out_word,
-    "pptx": markup.spell_out_slides,
+    "docx": word.spell_out_word,
+    "pptx": slides.spell_out_slides,
     "xlsx": sheets.spell_out_workbook,
-    **dict.fromkeys(("odt", "odp", "ods"), markup.spell_out_open_document),
+    **dict.fromkeys(("odt", "odp", "ods"), open_document.spell_out_open_document),
 }
 # The text is read, not rendered, so C:\\temp would mislead. Code, equations and a table's \| are kept.
 _ESCAPE = re.compile(

@@ -16,7 +16,7 @@ from dagtui.tools.documents.scripts import script
 
 _RANGES_NAMED = 12
 # A number with the character before it. PDFium takes the step back to the baseline for a new line.
-_NUMBER = re.compile(r"(\S[-−]?\d+)(\r\n(?=[ .,;)]))?")
+_NUMBER = re.compile(r"(\S(?:[-−]?\d++)+)(\r\n(?=[ .,;)]))?")
 _LEAST_SHIFT = 0.9  # points
 _NOT_TEXT = {
     raw.FPDF_PAGEOBJ_IMAGE: "pictures",
@@ -62,11 +62,18 @@ def _text(letters: Any) -> str:
 
     def with_scripts(number: re.Match[str]) -> str:
         start, end = number.span(1)
-        level, last = baseline(start), baseline(end - 1)
-        if abs(last - level) < _LEAST_SHIFT or not _is_upright(handle, end - 1, text[end - 1]):
+        level = baseline(start)
+
+        def position(index: int) -> str | None:
+            shift = baseline(index) - level
+            return None if abs(shift) < _LEAST_SHIFT else "super" if shift > 0 else "sub"
+
+        is_plain = text[start + 1 : end].isdecimal() and not position(end - 1)
+        if is_plain or not _is_upright(handle, end - 1, text[end - 1]):
             return number[0]
-        cut = next(index for index in range(start, end) if abs(baseline(index) - level) >= _LEAST_SHIFT)
-        return text[start:cut] + script(text[cut:end], "super" if last > level else "sub")
+        parts = [(how, "".join(text[i] for i in each)) for how, each in groupby(range(start, end), position)]
+        written = "".join(script(part, how) if how else part for how, part in parts)
+        return written if parts[-1][0] else written + (number[2] or "")
 
     text: str = letters.get_text_range()
     handle, x, y = letters.raw, ctypes.c_double(), ctypes.c_double()

@@ -60,7 +60,7 @@ def test_a_workbook_has_its_sheets_by_name_and_numbers_as_shown(name):
     assert document.text.startswith("## 매출\n")
     for shown in ("12.5%", "₩1,234,567", "01234", "2024-03-01", "0.3", "#DIV/0!", "Total |  | 99"):
         assert f"| {shown} |" in document.text
-    assert ("struck through" in " ".join(document.notes)) == (name == "sales.xlsx")
+    assert ("does not show: 매출!B10." in " ".join(document.notes)) == (name == "sales.xlsx")
     if name == "sales.xls":
         assert document.text.endswith("## Workings\n\n[Hidden, and left out.]")
         assert "hidden rows and columns" in document.notes[0]
@@ -75,6 +75,19 @@ def test_a_lone_sheet_is_named_and_a_formula_without_a_result_is_shown():
     assert text.startswith("## Data\n") and "| 2 | =A1*2 |" in text
 
 
+@pytest.mark.parametrize(
+    ("number", "code"),
+    [(31, ""), (55, ""), (176, 'yyyy"년" m"월" d"일" aaaa'), (176, '[$-411]ggge"年"m"月"d"日"')],
+)
+def test_an_east_asian_date_is_a_date(number, code):
+    written = f"<numFmts><numFmt numFmtId='176' formatCode='{code or 0}'/></numFmts>"
+    styles = f'{written}<cellXfs><xf numFmtId="0"/><xf numFmtId="{number}"/></cellXfs>'
+    assert (
+        "| 2024-03-01 |"
+        in convert(workbook('<row r="1"><c r="A1" s="1"><v>45352</v></c></row>', styles)).text
+    )
+
+
 def test_a_large_workbook_gives_stored_values_and_says_so(monkeypatch):
     monkeypatch.setattr(sheets, "LARGEST_FORMATTED", 0)
     document = sample("sales.xlsx")
@@ -86,6 +99,7 @@ def test_a_large_workbook_gives_stored_values_and_says_so(monkeypatch):
 @pytest.mark.parametrize("name", ["talk.pptx", "talk.odp"])
 def test_slides_are_numbered(name):
     text = sample(name).text.replace("\n\n", "\n")
+    text = text.replace("## [Slide", "[Slide")
     assert text.startswith("[Slide 1]\n사업 계획\nReach 10⁶ users\n> Speak slowly.\n[Slide 2]\n")
     assert text.endswith("| Total |  | 99 |\n[Slide 3, hidden]\nSpare slide")
 
@@ -105,6 +119,14 @@ def test_a_pdf_keeps_superscripts_and_names_what_is_not_text():
     document = sample("report.pdf")
     assert "분기 보고서\nWe made 10⁶ litres of H₂O on 5 m²." in document.text
     assert "strike-through" in document.notes[0] and "pictures (page 1)" in document.notes[0]
+
+
+def test_a_pdf_keeps_negative_exponents_and_ranges():
+    raised = (
+        "BT /F 12 Tf 20 200 Td (10) Tj 4 Ts (-3) Tj 0 Ts ( to 10) Tj 4 Ts (6) Tj 0 Ts (-10) Tj 4 Ts (8) Tj"
+    )
+    content = f"{raised} 0 Ts ( on 2024-03-01) Tj ET"
+    assert convert(pdf_of_objects(HELVETICA, content)).text.endswith("10⁻³ to 10⁶-10⁸ on 2024-03-01")
 
 
 def test_numbers_in_turned_text_are_not_superscripts():
