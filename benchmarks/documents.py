@@ -74,7 +74,8 @@ CASES = (
         _sheet,
         100_000,
         99_900,
-        "import python_calamine as c; c.load_workbook(open(path, 'rb')).get_sheet_by_index(0).to_python()",
+        "import python_calamine; book = python_calamine.load_workbook(open(path, 'rb')); "
+        "book.get_sheet_by_index(0, load_merged_cells=False).to_python()",
     ),
 )
 

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import termios
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -99,8 +98,8 @@ class ServerTether:
     its whole group is killed.
     """
 
-    def __init__(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="dagtui-"))
+    def __init__(self, empty_folder: Path) -> None:
+        self._folder = empty_folder
         os.mkfifo(self._folder / "tether")
         self._pipe = os.open(self._folder / "tether", os.O_RDWR)
 
@@ -115,7 +114,6 @@ class ServerTether:
         return None
 
     def close(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
         os.close(self._pipe)
 
 

@@ -112,7 +112,12 @@ def _begin(db: sqlite3.Connection, path: Path) -> None:
             if primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             if not _is_announced(path) and commits == db.execute("PRAGMA data_version").fetchall():
-                raise
+                break
+    db.execute("PRAGMA busy_timeout = 0")  # A dagtui may have let go since the wait ended.
+    try:
+        db.execute("BEGIN IMMEDIATE")
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {round(BUSY_SECONDS * 1000)}")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import tempfile
+import threading
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -202,6 +203,20 @@ def test_a_history_that_stays_locked_is_named_and_not_waited_for_again(history, 
             assert len(history.search()) == 1
     history.flush()
     assert len(history.search()) == 2
+
+
+def test_waiting_for_another_dagtui_is_no_fault(history, folders, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.01)
+    store(history, "old")
+    history.flush()
+    refusals, is_announced = threading.Semaphore(0), database._is_announced
+    monkeypatch.setattr(database, "_is_announced", lambda path: (refusals.release(), is_announced(path))[1])
+    path = folders.history_file
+    with closing(database.open_to_write(path)) as other, database.transaction(other, path):
+        store(history, "new")
+        assert refusals.acquire(timeout=20) and refusals.acquire(timeout=20)
+    history.flush()
+    assert history.faults == [] and len(history.search()) == 2
 
 
 def test_a_history_removed_in_mid_run_is_not_written_to_in_vain(history, open_history, folders):

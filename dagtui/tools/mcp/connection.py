@@ -15,6 +15,7 @@ from dagtui.errors import DagtuiError
 from dagtui.redaction import redact
 from dagtui.settings.schema import McpServer
 from dagtui.settings.secrets import remember_named
+from dagtui.temporary import temporary_folder
 from dagtui.text import one_line
 from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.mcp.http_link import HttpLink
@@ -161,7 +162,9 @@ class Connection:
         if not shutil.which(located, path=self.settings.env.get("PATH")):
             raise DagtuiError(f"the command {command!r} was not found")
         log = files.enter_context(_pipe_to(self._log_file))
-        self._tether = files.enter_context(closing(posix.ServerTether()))
+        self._tether = files.enter_context(
+            closing(posix.ServerTether(files.enter_context(temporary_folder())))
+        )
         program, *arguments = self._tether.around([located, *self.settings.args])
         parameters = StdioServerParameters(command=program, args=arguments, env=self.settings.env, cwd=folder)
         return stdio_client(parameters, log)

@@ -33,9 +33,9 @@ def field(data):
         (field('<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox>'), "☐"),
         (
             field(
-                '<w:ddList><w:result w:val="1"/><w:listEntry w:val="No"/><w:listEntry w:val="Yes"/></w:ddList>'
+                '<w:ddList><w:result w:val="1"/><w:listEntry w:val="N"/><w:listEntry w:val="Y"/></w:ddList>'
             ),
-            "Yes",
+            "Y",
         ),
     ],
 )
