@@ -23,6 +23,8 @@ class Quirk(Enum):
     RESPONSES_API = auto()  # It answers, or takes tools, only at OpenAI's /responses.
     NO_SYSTEM_MESSAGE = auto()
     NO_USER_AFTER_TOOL = auto()  # A tool's result must be followed by an assistant message.
+    NEEDS_THINKING = auto()  # Every earlier reply must have `reasoning_content`, as DeepSeek and Kimi demand.
+    NEEDS_SIGNATURE = auto()  # Every earlier reply's first tool call must be signed, as Gemini demands.
     THINKS_FIRST = auto()  # Its chat template opens a <think> block, so a reply starts with reasoning.
 
 

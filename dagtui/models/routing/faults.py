@@ -8,6 +8,7 @@ from dagtui.models.routing.vision import leave_out_images
 from dagtui.models.transport import errors
 
 REWORD = "Reword the request, or use another model."
+_STAND_IN = "sending a placeholder"
 
 
 class TransientError(ModelError):
@@ -154,6 +155,12 @@ def _learn_from_refusal(
         case errors.ReasoningRefused():
             feature = "its earlier reasoning"
             leave_out_reasoning(request, endpoint)
+        case errors.ThinkingMissing():
+            endpoint.quirks.add(Quirk.NEEDS_THINKING)
+            return FeatureDropped("a turn without reasoning", endpoint, error.detail, _STAND_IN)
+        case errors.SignatureMissing():
+            endpoint.quirks.add(Quirk.NEEDS_SIGNATURE)
+            return FeatureDropped("an unsigned tool call", endpoint, error.detail, _STAND_IN)
         case errors.ToolsRefused():
             feature = "tools"
             endpoint.quirks.add(Quirk.NO_TOOLS)

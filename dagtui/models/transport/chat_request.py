@@ -21,6 +21,10 @@ from dagtui.models.transport.tool_encoding import definition, encodable, sent_na
 
 Json = dict[str, Any]
 
+# These stand in for reasoning that a summary dropped or another model wrote. The second is Google's own.
+_NO_THINKING = " "
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
 
 def chat_body(request: Request, endpoint: Endpoint) -> Json:
     """Give the part of the body that a request cannot do without: its messages, tools and reply form."""
@@ -89,7 +93,8 @@ def _messages(request: Request, endpoint: Endpoint) -> list[Json]:
 
 
 def _marks_cache(endpoint: Endpoint) -> bool:
-    return "claude" in endpoint.model and endpoint.listing.caches_prompts
+    caches = "claude" in endpoint.model and endpoint.listing.caches_prompts
+    return caches and "cache_control" not in endpoint.refused_params
 
 
 def _message(message: Message, endpoint: Endpoint) -> Json:
@@ -99,7 +104,12 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
     state = ReplyState.for_model(message, endpoint.author)
     if message.tool_calls:
         written["tool_calls"] = [_call(call, state.call_fields.get(call.id)) for call in message.tool_calls]
-    reasoning = {"reasoning_content": state.thinking} if state.thinking else {}
+        if Quirk.NEEDS_SIGNATURE in endpoint.quirks:
+            written["tool_calls"][0].setdefault("extra_content", deepcopy(_NO_SIGNATURE))
+    needs_thinking = message.role == "assistant" and Quirk.NEEDS_THINKING in endpoint.quirks
+    reasoning = (
+        {"reasoning_content": state.thinking or _NO_THINKING} if state.thinking or needs_thinking else {}
+    )
     reasoning |= deepcopy(state.message_fields)  # litellm may edit what it is given
     return written | {name: value for name, value in reasoning.items() if name not in endpoint.refused_params}
 

@@ -59,6 +59,8 @@ _STALE_REASONING = _any_of(
     "thought.signature is not valid",
     "invalid_encrypted_content",
 )
+_NO_THINKING = _any_of(r"reasoning_content.? (in the thinking mode must be passed back|is missing)")
+_NO_SIGNATURE = _any_of("missing a .?thought_signature")
 _OVERFLOW = _any_of(
     r"context[_ ](length|window|size|limit)", "prompt is too long", "input token count", ">= n_ctx"
 )
@@ -79,7 +81,7 @@ _NO_SYSTEM = _any_of("system role not supported", "developer instruction is not 
 _USER_AFTER_TOOL = _any_of("role .user. after role .tool.", "roles must alternate")
 _ABOUT_IMAGES = _any_of(r"\bimage", "multi-?modal", "mmproj")
 _ABOUT_FORM = _any_of("tool_choice", "response_format", "json_schema", "grammar")
-_REASONING_FIELDS = ("reasoning_content", "reasoning_details", "thinking_blocks")
+_OPTIONAL_FIELDS = ("reasoning_content", "reasoning_details", "thinking_blocks", "cache_control")
 
 
 def classify(
@@ -147,18 +149,29 @@ def _forbidden(response: ErrorResponse) -> errors.TransportError | None:
     return None
 
 
+def _refusal_of_reasoning(response: ErrorResponse) -> errors.TransportError | None:
+    for wording, error in (
+        (_STALE_REASONING, errors.ReasoningRefused),
+        (_NO_THINKING, errors.ThinkingMissing),
+        (_NO_SIGNATURE, errors.SignatureMissing),
+    ):
+        if wording.search(_words(response)):
+            return error(response.detail)
+    return None
+
+
 def _refusal(
     response: ErrorResponse, request: Request, endpoint: Endpoint, optional_params: Collection[str]
 ) -> errors.TransportError | None:
     """Recognise a refusal of some part of the request. Some local servers give these the status 500."""
     message, bad_request = response.message, response.status in (400, 422)
-    droppable = (*optional_params, *_REASONING_FIELDS)
+    droppable = (*optional_params, *_OPTIONAL_FIELDS)
     named = [name for name in droppable if re.search(rf"\b{re.escape(name)}\b", message)]
     # "tool_choice cannot be forced with thinking" names both. The form gives way to the user's parameter.
     about_form = request.form is not Form.FREE and _ABOUT_FORM.search(message)
     has_images = any(sent.images for sent in request.messages)
-    if bad_request and _STALE_REASONING.search(_words(response)):
-        return errors.ReasoningRefused(response.detail)
+    if bad_request and (about_reasoning := _refusal_of_reasoning(response)):
+        return about_reasoning
     # Older Claude models cannot go on thinking in a turn whose earlier thinking was dropped.
     if "must start with a thinking block" in message and "reasoning_effort" in optional_params:
         return errors.ParameterRefused(response.detail, "reasoning_effort")

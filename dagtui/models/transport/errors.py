@@ -41,6 +41,14 @@ class ReasoningRefused(TransportError):
     """Signed reasoning that was sent back no longer fits what comes before it."""
 
 
+class ThinkingMissing(TransportError):
+    """The provider refuses an earlier reply that comes without its reasoning."""
+
+
+class SignatureMissing(TransportError):
+    """The provider refuses an earlier tool call that comes without its signature."""
+
+
 class KeyRefused(TransportError):
     """The key is missing or wrong."""
 
@@ -54,7 +62,7 @@ class PromptTooLong(TransportError):
 
 
 class ParameterRefused(TransportError):
-    """The provider refused an optional parameter, or a field of reasoning that was sent back."""
+    """The provider refused an optional parameter, or an optional field of a message."""
 
     def __init__(self, detail: str, name: str) -> None:
         super().__init__(detail)

@@ -138,7 +138,10 @@ async def test_a_fallback_is_not_kept_waiting_for_two_minutes(simulate):
     assert max(server.accepted) < 20
 
 
-@pytest.mark.parametrize(("kind", "status"), [(OpenAIServer, 429), (AnthropicServer, 529)])
+@pytest.mark.parametrize(
+    ("kind", "status"),
+    [(OpenAIServer, 429), (OpenAIServer, 529), (AnthropicServer, 429), (AnthropicServer, 529)],
+)
 async def test_a_real_server_is_tried_more_than_five_times(kind, status, serve, connect, heard):
     server = serve(*[Error(status)] * 6, "Fine", kind=kind)
     assert (await connect(server).complete(asking(), heard)).text == "Fine"

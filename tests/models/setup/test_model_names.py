@@ -8,8 +8,9 @@ import pytest
 from dagtui.models.providers import PROVIDERS
 from dagtui.models.setup.claude_family import family_listing
 from dagtui.models.transport.model_table import as_listing, find_entry
-from tests.support.providers import AnthropicServer
+from tests.support.providers import AnthropicServer, Error
 from tests.support.providers.calling import asking, deployment
+from tests.support.providers.marks import both_transports
 
 ROOT = Path(__file__).parents[3]
 HOSTED_MODEL = re.compile(rf"(?<![\w/.-])({'|'.join(one.prefix for one in PROVIDERS)})/([\w./-]*\w)")
@@ -53,3 +54,13 @@ async def test_an_unlisted_claude_has_its_familys_window_and_caching_and_no_pric
     assert (info.context_window, info.assumed, info.sees_images) == (1_000_000, False, True)
     assert server.calls[0].messages[-1]["content"][-1]["cache_control"] == {"type": "ephemeral"}
     assert heard.usages[0].cost is None
+
+
+@both_transports
+async def test_a_gateways_claude_is_marked_for_the_cache_until_that_is_refused(kind, serve, connect, heard):
+    refusal = Error(400, "messages.0.cache_control: Extra inputs are not permitted")
+    server = serve(lambda call: refusal if "cache_control" in call.messages[0] else "Hi", kind=kind)
+    models = connect(deployment(server, model="openai/claude-sonnet-9"))
+    assert (await models.describe("smart")).context_window == 1_000_000
+    assert (await models.complete(asking(), heard)).text == "Hi"
+    assert heard.reasons == ["The model refused cache_control; doing without"]

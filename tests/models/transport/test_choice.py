@@ -55,7 +55,9 @@ class Gateway(ResponsesServer):
         return path in ("/v1/responses", "/v1/chat/completions")
 
 
-@pytest.mark.parametrize("transport", [None, "litellm"])
+@pytest.mark.parametrize(
+    "fields", [{}, {"transport": "litellm"}, {"transport": "litellm", "model": "hosted_vllm/test-model"}]
+)
 @pytest.mark.parametrize(
     "refusal",
     [
@@ -67,9 +69,9 @@ class Gateway(ResponsesServer):
         Error(404, "This model is only supported in v1/responses and not in v1/chat/completions."),
     ],
 )
-async def test_a_model_that_wants_the_responses_api_is_moved_there(transport, refusal, serve, connect, heard):
+async def test_a_model_that_wants_the_responses_api_is_moved_there(fields, refusal, serve, connect, heard):
     server = serve(lambda call: "Hi" if call.path == "/v1/responses" else refusal, kind=Gateway)
-    models = connect(deployment(server, transport=transport))
+    models = connect(deployment(server, **fields))
     for _ in range(2):
         assert (await models.complete(asking(tools=[READ_FILE]), heard)).text == "Hi"
     assert [call.path for call in server.calls] == ["/v1/chat/completions", "/v1/responses", "/v1/responses"]

@@ -8,8 +8,18 @@ import pytest
 from dagtui.models import connections
 from dagtui.models.routing.faults import Unreachable
 from dagtui.models.transport.litellm.loading import load_litellm
+from tests.support.providers import AnthropicServer, OpenAIServer, OpenAIThroughLitellm
 from tests.support.providers.calling import asking, deployment
-from tests.support.providers.marks import both_transports
+
+
+class DeepSeekServer(OpenAIServer):
+    model = "deepseek/m"
+
+
+# Through litellm there are three HTTP clients: OpenAI's SDK, litellm's own, and the one in `stream_end.py`.
+every_client = pytest.mark.parametrize(
+    "kind", [OpenAIServer, OpenAIThroughLitellm, AnthropicServer, DeepSeekServer]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -22,17 +32,17 @@ async def certificates_unread(monkeypatch):
     connections._trusted_certificates.cache_clear()
 
 
-@both_transports
+@every_client
 async def test_a_request_goes_through_the_proxy(kind, serve, connect, heard, monkeypatch, refusing_address):
     class Proxy(kind):
         def is_chat(self, path):
-            return path.endswith("/chat/completions")
+            return path.endswith(("/chat/completions", "/messages"))
 
     proxy = serve("Hi", kind=Proxy)
     monkeypatch.setenv("HTTP_PROXY", proxy.address)
     monkeypatch.setattr(connections, "LOOPBACK_HOSTS", ())  # so that this machine stands for another
-    await connect(deployment(proxy, api_base=f"{refusing_address}/v1")).complete(asking(), heard)
-    assert proxy.calls[0].path == f"{refusing_address}/v1/chat/completions"
+    await connect(deployment(proxy, api_base=refusing_address + kind.prefix)).complete(asking(), heard)
+    assert proxy.calls[0].path.startswith(f"{refusing_address}/v1/")
 
 
 async def test_a_server_on_this_machine_is_reached_without_the_proxy(
@@ -61,13 +71,13 @@ def secure(kind, serve, tmp_path):
     return deployment(serve("Hi", kind=Secure))
 
 
-@both_transports
+@every_client
 async def test_an_unknown_certificate_is_refused(secure, connect, heard):
     with pytest.raises(Unreachable, match="certificate verify failed"):
         await connect(secure).complete(asking(), heard)
 
 
-@both_transports
+@every_client
 @pytest.mark.parametrize(
     ("variable", "path"), [("SSL_CERT_FILE", "trusted/certificate.pem"), ("SSL_CERT_DIR", "trusted")]
 )

@@ -9,6 +9,7 @@ import pytest
 from dagtui.models.protocol import AccountError, ContextOverflow, ModelError
 from dagtui.models.structured import ask_structured
 from dagtui.models.transport.error_body import from_body
+from dagtui.models.transport.litellm import stream_end
 from tests.support.providers import AnthropicServer, Error, GeminiServer, OpenAIServer, Reply
 from tests.support.providers.calling import PLAN, READ_FILE, asking, deployment
 
@@ -93,6 +94,9 @@ def test_a_wait_is_read_wherever_it_is_given(headers, body, seconds, monkeypatch
     ("model", "refusal"),
     [
         (COMPATIBLE, error(429, "Slow down", {"retry-after-ms": "20"})),
+        (THROUGH_LITELLM, error(429, "Slow down", {"retry-after-ms": "20"})),
+        (COMPATIBLE, Error(429, body=[googles("", delay="0.02s").body])),
+        (COMPATIBLE, error(402, "Insufficient credits for requests in flight", {"Retry-After": "0.02"})),
         (GROQ, error(429, "Rate limit reached. " * 100 + "Please try again in 20ms.")),
         (GEMINI, googles("", delay="0.02s")),
         (OPENROUTER, error(402, "Insufficient credits for requests in flight", {"Retry-After": "0.02"})),
@@ -122,6 +126,7 @@ async def test_the_wait_that_is_asked_for_is_kept(model, refusal, provider, conn
             googles("* Quota exceeded for metric: requests, limit: 0, model: pro"),
             "gemini-flash-latest",
         ),
+        ("openai/gemini-pro-latest", googles("limit: 0, model: pro"), "gemini-flash-latest"),
         (GEMINI, Error(403, "Your API key was reported as leaked."), "refused the key"),
     ],
 )
@@ -223,7 +228,9 @@ TOOL_USE_FAILED = error(400, "Failed to call a function.", code="tool_use_failed
                 (COMPATIBLE, "insufficient_system_resource"),
                 (THROUGH_LITELLM, "network_error"),
                 ("deepseek/m", "insufficient_system_resource"),
-                *((model, "error") for model in (OPENROUTER, GROQ, "mistral/m", "xai/m")),
+                (COMPATIBLE, "function_call_filter: MALFORMED_FUNCTION_CALL"),
+                (THROUGH_LITELLM, "function_call_filter: MALFORMED_FUNCTION_CALL"),
+                *((f"{name}/m", "error") for name in stream_end.PROVIDERS),
             ]
         ),
     ],
@@ -232,6 +239,18 @@ async def test_a_failed_generation_is_made_again(model, failure, provider, conne
     server, model = provider(model, failure, "Written.")
     assert (await connect(model).complete(asking(tools=[READ_FILE]), heard)).text == heard.shown == "Written."
     assert len(server.calls) == 2
+
+
+@pytest.mark.parametrize("model", [COMPATIBLE, THROUGH_LITELLM, OPENROUTER])
+@pytest.mark.parametrize(
+    ("reason", "told"),
+    [("RECITATION", "filter"), ("content_filter: PROHIBITED_CONTENT", "filter"), ("pause_turn", "cut off")],
+)
+async def test_a_reply_that_a_gateways_provider_stopped_is_no_result(
+    model, reason, told, provider, connect, heard
+):
+    with pytest.raises(ModelError, match=told):
+        await connect(provider(model, Reply("It begins", finish=reason))[1]).complete(asking(), heard)
 
 
 async def test_one_failed_generation_does_not_rule_out_forced_calls(provider, connect, heard):

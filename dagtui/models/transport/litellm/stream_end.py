@@ -13,7 +13,11 @@ from typing import Any
 import httpx
 from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
-PROVIDERS = ("deepseek", "groq", "mistral", "openrouter", "xai")
+# litellm reaches these with its own HTTP client. Where it uses OpenAI's SDK, the reason is kept.
+PROVIDERS = (
+    *("cometapi", "deepseek", "fireworks_ai", "groq", "hosted_vllm", "minimax", "mistral"),
+    *("openrouter", "ovhcloud", "together_ai", "xai"),
+)
 _BYTES_KEPT = 65_536
 _EVENTS_READ = 4  # The finish reason, the usage and "[DONE]" come last.
 
