@@ -1,6 +1,7 @@
 """The CPU and memory of one small headless job, from the command's start to its exit.
 
-The job is to read two files and compare them. The server answers at once, and is not counted.
+The job is to read two files and compare them. The server answers at once, and is not counted. The wait for
+the first request is also timed with an MCP server that is slow to start, as one is under npx.
 """
 
 import os
@@ -11,7 +12,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
+
+import tomli_w
 
 from benchmarks.rows import Row
 from tests.support.installed import Installed
@@ -24,6 +27,12 @@ GOAL = "Read north.txt and south.txt, and say where sales were higher."
 FILES = {"north.txt": "Sales in the north: 1200", "south.txt": "Sales in the south: 3400"}
 ANSWER = "Sales were higher in the south."
 BARE_PYTHON = "import asyncio, sqlite3, click, httpx; httpx.AsyncClient()"
+MCP_SECONDS = 2
+NOTES_SERVER = Path(__file__).parents[1] / "tests" / "support" / "notes_server.py"
+SLOW_MCP = {
+    "command": "sh",
+    "args": ["-c", f'sleep {MCP_SECONDS}; exec "$@"', "sh", sys.executable, str(NOTES_SERVER)],
+}
 
 
 @dataclass(frozen=True)
@@ -81,19 +90,25 @@ def reply_to_dagtui(call: Call) -> object:
     return {"plan": plan(step("north"), step("south")), "analysis": verdict()}.get(call.purpose, ANSWER)
 
 
-def dagtui_runner(workspace: Path, server: OpenAIServer, transport: str) -> Callable[[], Footprint]:
-    dagtui = Installed(workspace, workspace.with_name(f"home-{transport}"))
-    dagtui.use_model(server, transport=transport, context_window=128_000)
+def dagtui_runner(
+    workspace: Path, server: OpenAIServer, transport: str, *, mcp: bool = False
+) -> Callable[[], Footprint]:
+    dagtui = Installed(workspace, Path(mkdtemp(dir=workspace.parent)))
+    settings = dagtui.use_model(server, transport=transport, context_window=128_000)
+    if mcp:
+        dagtui.configure(settings.read_text() + tomli_w.dumps({"mcp": {"notes": SLOW_MCP}}))
     return lambda: run([dagtui.command, "run", GOAL], workspace, dagtui.environment(), server)
 
 
 def measure() -> list[Row]:
     with TemporaryDirectory() as folder, OpenAIServer(reply_to_dagtui) as server:
         workspace = make_workspace(Path(folder))
-        bare, direct, litellm, imported = medians(
+        bare, direct, litellm, direct_mcp, litellm_mcp, imported = medians(
             lambda: run([sys.executable, "-c", BARE_PYTHON], workspace, os.environ, None),
             dagtui_runner(workspace, server, "direct"),
             dagtui_runner(workspace, server, "litellm"),
+            dagtui_runner(workspace, server, "direct", mcp=True),
+            dagtui_runner(workspace, server, "litellm", mcp=True),
             lambda: run(
                 [sys.executable, "-c", "import litellm, os; os._exit(0)"],
                 workspace,
@@ -115,4 +130,11 @@ def measure() -> list[Row]:
             imported.seconds,
         ),
         Row("its first request, direct", direct.first_request, "s", "through litellm", litellm.first_request),
+        Row(
+            "its first request, through litellm and with a slow MCP server",
+            litellm_mcp.first_request,
+            "s",
+            "one wait after the other",
+            litellm.first_request + direct_mcp.first_request - direct.first_request,
+        ),
     ]

@@ -26,6 +26,11 @@ class ToolCatalog:
         self._mcp_tools: dict[str, McpTool] = {}
         self._reported: set[str] = set()
 
+    def start_servers(self) -> None:
+        if not self._started_servers and self._approvals.settings.permissions is not Permissions.READ_ONLY:
+            self._started_servers = True
+            self._servers.start()
+
     async def offered(self, patterns: Sequence[str] | None, profile: str) -> list[Tool[Any]]:
         """List the profile's tools that match `patterns`, and that the permissions could let through."""
         running = [tool for tool in (await self._all_mcp_tools()).values() if tool.is_listed]
@@ -47,9 +52,7 @@ class ToolCatalog:
     async def _all_mcp_tools(self) -> dict[str, McpTool]:
         """Give the tools of every server that has been up during this run, even if it has died since."""
         if self._approvals.settings.permissions is not Permissions.READ_ONLY:
-            if not self._started_servers:
-                self._started_servers = True
-                self._servers.start()
+            self.start_servers()
             for report in await self._servers.reports():
                 if report.fault:
                     self._warn_once(report.fault)

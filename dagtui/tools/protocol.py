@@ -106,6 +106,9 @@ class RunTools(Protocol):
     def interactive(self) -> bool:
         """Whether somebody is there to answer questions."""
 
+    def start_servers(self) -> None:
+        """Begin to start the MCP servers, which `specs` would otherwise do, and wait for."""
+
     async def specs(
         self, patterns: Sequence[str] | None = None, *, profile: str = "small"
     ) -> tuple[ToolSpec, ...]:

@@ -112,6 +112,9 @@ class _RunToolbox:
     def interactive(self) -> bool:
         return self._toolbox.interactive
 
+    def start_servers(self) -> None:
+        self._catalog.start_servers()
+
     async def specs(
         self, patterns: Sequence[str] | None = None, *, profile: str = "small"
     ) -> tuple[ToolSpec, ...]:

@@ -1,4 +1,4 @@
-"""The main job through the installed command, real litellm and real files."""
+"""The main job through the installed command, a model's server on loopback and real files."""
 
 import json
 import os
@@ -193,6 +193,14 @@ def test_a_run_that_nobody_reads_is_cancelled(dagtui):
     os.close(write)
     assert (done.returncode, b"Traceback" in done.stderr) == (128 + signal.SIGPIPE, False)
     assert json.loads(dagtui("history", "--json").stdout)[0]["status"] == "cancelled"
+
+
+def test_a_run_on_a_server_of_the_users_never_imports_litellm(dagtui):
+    with OpenAIServer(adder) as server:
+        done = dagtui("run", "Add them", server=server, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.status == 0 and "httpx" in imported
+    assert imported & {"litellm", "openai", "pydantic", "textual", "rich.console"} == set()
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["history"], ["plan", "--planner", "rules", "Fix it"]])

@@ -162,6 +162,9 @@ class RandomTools:
     async def is_confined(self, tool, arguments):
         return False
 
+    def start_servers(self):
+        pass
+
     async def sandbox_notice(self):
         return ""
 

@@ -32,6 +32,7 @@ STEPS_DRAFTED = 50  # Each draft reads and draws the whole reply again.
 
 async def ask_for_plan(scope: RunScope, note: str, show_draft: Callable[[Plan], None]) -> Plan | None:
     """Ask `smart` for the next round's plan, with a `note` after the request. None if no reply is usable."""
+    scope.tools.start_servers()  # They start while the model's transport loads, which may take seconds.
     profile, before = await scope.calls.profile(SMART), scope.state.last_round
     number = before.number + 1 if before else 1
     kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []

@@ -54,6 +54,7 @@ class AgentStep:
 
     async def prepare(self) -> StepStarted:
         attempt, calls = self._attempt, self._attempt.scope.calls
+        attempt.scope.tools.start_servers()  # They start while the model's transport loads.
         self._model, budget = await calls.describe(self._role), await calls.budget(self._role)
         self._profile = profile = PROFILES[self._model.profile]
         self._own_tools = own_tools(attempt, profile)

@@ -1,6 +1,7 @@
 """Proxies and certificates, through both transports."""
 
 import subprocess
+import sys
 from ssl import PROTOCOL_TLS_SERVER, SSLContext
 
 import pytest
@@ -27,9 +28,16 @@ async def certificates_unread(monkeypatch):
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         monkeypatch.delenv(name, raising=False)
     await load_litellm()
-    connections._trusted_certificates.cache_clear()
+    forget_clients()
     yield
+    forget_clients()
+
+
+def forget_clients():
+    """Both transports keep what they made of the variables."""
     connections._trusted_certificates.cache_clear()
+    sys.modules["litellm"].in_memory_llm_clients_cache.flush_cache()
+    vars(sys.modules["litellm"]).pop("module_level_aclient", None)
 
 
 @every_client
