@@ -147,7 +147,7 @@ class RedoChanges(_Command, frozen=True, tag="redo_changes"):
 class LandChanges(_Command, frozen=True, tag="land_changes"):
     """Merge into the folder the changes that an isolated `step` ended with, whole or not at all.
 
-    `run` and `round` are as for `UndoChanges`.
+    `run` is as for `UndoChanges`. Without a `round`, the step is the latest with this id that holds changes.
     """
 
     step: str

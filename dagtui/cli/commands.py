@@ -169,42 +169,46 @@ def export(reference: str, format: Any) -> int:
 @options.stored_run
 @click.argument("step", required=False)
 @click.option("--partial", is_flag=True, help="Take back what can be, even if that leaves half of a change.")
-def undo(reference: str, step: str | None, partial: bool) -> int:
+@options.round_number
+def undo(reference: str, step: str | None, partial: bool, round_number: int | None) -> int:
     """Take back the file changes of a run, or of one step."""
     from dagtui.cli.undo import undo_changes
 
-    return undo_changes(reference, step, partial=partial)
+    return undo_changes(reference, step, round_number, partial=partial)
 
 
 @dagtui.command()
 @options.stored_run
 @click.argument("step", required=False)
 @click.option("--partial", is_flag=True, help="Redo what can be, even if that leaves half of a change.")
-def redo(reference: str, step: str | None, partial: bool) -> int:
+@options.round_number
+def redo(reference: str, step: str | None, partial: bool, round_number: int | None) -> int:
     """Make again the file changes that were undone."""
     from dagtui.cli.undo import undo_changes
 
-    return undo_changes(reference, step, partial=partial, redo=True)
+    return undo_changes(reference, step, round_number, partial=partial, redo=True)
 
 
 @dagtui.command()
 @options.stored_run
 @click.argument("step")
-def land(reference: str, step: str) -> int:
+@options.round_number
+def land(reference: str, step: str, round_number: int | None) -> int:
     """Merge the changes that a failed or stopped step holds."""
     from dagtui.cli.undo import land_changes
 
-    return land_changes(reference, step)
+    return land_changes(reference, step, round_number)
 
 
 @dagtui.command()
 @options.stored_run
 @click.argument("step", required=False)
-def diff(reference: str, step: str | None) -> int:
+@options.round_number
+def diff(reference: str, step: str | None, round_number: int | None) -> int:
     """Print what a run or one step changed, as a patch."""
     from dagtui.cli.undo import print_diff
 
-    return print_diff(reference, step)
+    return print_diff(reference, step, round_number)
 
 
 @dagtui.command()

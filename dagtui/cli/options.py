@@ -141,6 +141,13 @@ def _run_ids(context: click.Context, parameter: click.Parameter, typed: str) -> 
 
 goal = click.argument("words", metavar='["GOAL"]', nargs=-1)
 stored_run = click.argument("reference", metavar="RUN", shell_complete=_run_ids)
+round_number = click.option(
+    "--round",
+    "round_number",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The round of STEP, if several have a step with that id.",
+)
 plan_file = click.option(
     "--plan",
     "plan_file",

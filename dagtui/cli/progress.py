@@ -176,8 +176,10 @@ class Progress:
             print_stderr(f"The run is kept. To go on with it: dagtui resume {run.id}")
 
     def _name_held(self, run: RunState) -> None:
+        from dagtui.session.undo import held_arguments
+
         first, *others = run.held
-        named, files = f"{run.id} {shlex.quote(first.step)}", figures.counted(first.files, "file")
+        named, files = held_arguments(run, first), figures.counted(first.files, "file")
         print_stderr(f"Step {first.step} holds changes to {files} that did not land.")
         if others:
             print_stderr(

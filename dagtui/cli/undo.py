@@ -7,6 +7,7 @@ from dagtui.cli.console import print_stderr, warn, write_stdout, write_stdout_by
 from dagtui.cli.headless import until_signal
 from dagtui.cli.options import current_folder
 from dagtui.commands import Command, LandChanges, RedoChanges, UndoChanges
+from dagtui.errors import UsageError
 from dagtui.events import Event, StepLanded, UndoEvent, Warned
 from dagtui.session.opening import create_session
 from dagtui.session.settings_sources import SettingsSources
@@ -17,14 +18,17 @@ from dagtui.settings.schema import Settings
 from dagtui.state.changes import landing_summary
 
 
-def undo_changes(reference: str, step: str | None, *, partial: bool, redo: bool = False) -> int:
+def undo_changes(
+    reference: str, step: str | None, round_number: int | None, *, partial: bool, redo: bool = False
+) -> int:
     """Give the exit status, which is 1 if any file had to be left as it is."""
+    _require_step(step, round_number)
     kind = RedoChanges if redo else UndoChanges
-    return _change_files(reference, lambda run: kind(run, step, partial=partial))
+    return _change_files(reference, lambda run: kind(run, step, round_number, partial=partial))
 
 
-def land_changes(reference: str, step: str) -> int:
-    return _change_files(reference, lambda run: LandChanges(step, run))
+def land_changes(reference: str, step: str, round_number: int | None) -> int:
+    return _change_files(reference, lambda run: LandChanges(step, run, round_number))
 
 
 def _change_files(reference: str, command_for: Callable[[str], Command]) -> int:
@@ -53,13 +57,20 @@ def _change_files(reference: str, command_for: Callable[[str], Command]) -> int:
     return until_signal(main, session.aclose)
 
 
-def print_diff(reference: str, step: str | None) -> int:
+def print_diff(reference: str, step: str | None, round_number: int | None) -> int:
     """Print the patch, and on stderr what it lacks."""
+    _require_step(step, round_number)
     folders = Folders.locate()
     stored = StoredRuns.at(folders)
     run = stored.load(stored.find(reference, current_folder()).run)
-    diff = diff_of(run, step, folders)
+    diff = diff_of(run, step, folders, round_number)
     write_stdout_bytes(diff.patch)
-    for note in diff_notes(run, step, diff):
+    for note in diff_notes(run, step, diff, round_number):
         print_stderr(note)
     return 0
+
+
+def _require_step(step: str | None, round_number: int | None) -> None:
+    """Otherwise the whole run would be undone, where the user meant only a part of it."""
+    if round_number and step is None:
+        raise UsageError("--round says which step is meant, and no step is named.", "Name one after the run.")

@@ -51,7 +51,8 @@ class Turn(Struct, frozen=True):
     """What was asked and answered in one run.
 
     Where it is known, `changed` names the files that it changed, and `undone` those whose changes the user
-    has since taken back. Past the first few, each only counts the others.
+    has since taken back. `held` names those whose changes never landed. Past the first few, each only counts
+    the others.
     """
 
     run: str
@@ -61,6 +62,7 @@ class Turn(Struct, frozen=True):
     status: RunStatus
     changed: str = ""
     undone: str = ""
+    held: str = ""
 
 
 class History:

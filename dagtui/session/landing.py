@@ -11,7 +11,8 @@ from dagtui.tools.protocol import RunTools
 
 def changes_to_land(run: RunState, command: LandChanges) -> CopyChanged:
     """Give the changes that a command names. Raises if it must not go ahead."""
-    step = find_step(run, command.step, command.round)
+    rounds = (held.round for held in run.held if held.step == command.step)
+    step = find_step(run, command.step, command.round or max(rounds, default=None))
     if step.unlanded is None:
         holders = [held.step for held in run.held]
         cure = f"These steps hold changes: {list_paths(holders, len(holders), 20)}."

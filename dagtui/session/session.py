@@ -27,6 +27,7 @@ from dagtui.events import (
     Listener,
     RunFinished,
     RunStarted,
+    StepLanded,
     UndoEvent,
     Warned,
     without_keys,
@@ -431,7 +432,7 @@ class Session:
         if isinstance(event, RunFinished) and self._attempt:
             self._attempt.finished, _ = without_keys(event)
             self._transcript.note(state)
-        elif isinstance(event, UndoEvent):
+        elif isinstance(event, UndoEvent) or (isinstance(event, StepLanded) and not state.running):
             self._transcript.note_undo(state)
         self._recorder.store(state.id, event)
         self._listeners.notify(event)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dagtui.commands import RedoChanges, UndoChanges
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import ChangesRecorded, ChangesRedone, ChangesUndone, TreeChanged, UndoEvent
+from dagtui.events import ChangesRecorded, ChangesRedone, ChangesUndone, CopyChanged, TreeChanged, UndoEvent
 from dagtui.figures import counted
 from dagtui.session.undo_report import MOST_IN_EVENT, commands_were_unrecorded, report_of
 from dagtui.settings.folders import Folders
@@ -25,6 +25,7 @@ __all__ = [
     "changes_to_reverse",
     "diff_notes",
     "diff_of",
+    "held_arguments",
     "reverse",
 ]
 
@@ -133,9 +134,10 @@ def diff_notes(run: RunState, step: str | None, diff: NetDiff, round_number: int
         notes.append(f"So are {len(diff.left_out) - len(notes):,} others.")
     if step is not None and changes_of_step(run, find_step(run, step, round_number))[1]:
         notes.append("What changed while other steps' commands also ran is only in the whole run's diff.")
+    shown = None if step is None else find_step(run, step, round_number).unlanded
     notes += [
         f"Step {held.step} holds changes to {counted(held.files, 'file')} that have not landed."
-        + ("" if step else f" To see them: dagtui diff {run.id} {shlex.quote(held.step)}")
+        + ("" if held == shown else f" To see them: dagtui diff {held_arguments(run, held)}")
         for held in run.held
         if step in (None, held.step)
     ]
@@ -148,14 +150,22 @@ def diff_notes(run: RunState, step: str | None, diff: NetDiff, round_number: int
     )
 
 
+def held_arguments(run: RunState, held: CopyChanged) -> str:
+    """Give the words that name held changes to `dagtui diff` and `dagtui land`."""
+    is_latest = find_step(run, held.step).unlanded == held
+    return f"{run.id} {shlex.quote(held.step)}" + ("" if is_latest else f" --round {held.round}")
+
+
 def find_step(run: RunState, name: str, round_number: int | None = None) -> StepState:
     for round_ in reversed(run.rounds):
         if round_number in (None, round_.number) and (step := round_.find(name)):
             return step
     steps = dict.fromkeys(change.step for change in run.made() if change.step)
     changed = f"These steps changed files: {list_paths(steps, len(steps), 20)}."
+    where = f" in round {round_number}" if round_number else ""
     raise UsageError(
-        f"Run {run.id} has no step {name!r}.", changed if steps else "None of its steps changed a file."
+        f"Run {run.id} has no step {name!r}{where}.",
+        changed if steps else "None of its steps changed a file.",
     )
 
 

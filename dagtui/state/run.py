@@ -160,7 +160,8 @@ class RunState(ChangeLists, Struct):
         """The changes that steps ended with, and that have neither landed nor been taken up again."""
         steps = (step for round_ in self.rounds for step in round_.all_steps())
         holders = {step.unlanded.record: step for step in steps if step.unlanded}
-        return [step.held for step in holders.values() if step.held]
+        ended = (step.unlanded for step in holders.values() if step.finished or not self.running)
+        return list(filter(None, ended))
 
     @property
     def planned_rounds(self) -> list[RoundState]:
@@ -372,7 +373,7 @@ class RunState(ChangeLists, Struct):
             return
         if step.finished:  # The user landed them, so the checks that have run did not see this folder.
             self.last_undo = event.seq
-        for round_ in self.rounds if step.earlier or step.finished else ():
+        for round_ in self.rounds:
             if (same := round_.find(step.id)) and same.unlanded and same.unlanded.record == event.record:
                 same.unlanded = None
         step.apply(event)

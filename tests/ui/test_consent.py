@@ -167,6 +167,21 @@ async def test_a_long_diff_scrolls_at_80x24_and_the_change_is_listed_and_undone(
         assert not (workspace / "new.txt").exists()
 
 
+async def test_capital_l_lands_what_a_failed_step_holds(app, workspace):
+    turns = [tool("write_file", path="half.txt", content="half"), tool("fail_step", reason="No.")]
+    settings = {"tools.permissions": "edit", "run.isolation": "copies", "run.max_rounds": 1}
+    async with app({"plan": ONE, "step:a": turns}, settings=settings) as user:
+        await user.ask("Go")
+        await user.press("tab")
+        await user.press("L")
+        assert "half.txt" in user.screen and not (workspace / "half.txt").exists()
+        await user.press("enter")
+        await user.see("Build: landed 1 file")
+        assert (workspace / "half.txt").read_text() == "half"
+        await user.press("L")
+        await user.see("This step's changes have landed.")
+
+
 async def test_u_on_a_step_undoes_that_step_alone(app, workspace):
     writes = {f"step:{name}": [tool("write_file", path=name, content=name), "Done."] for name in "ab"}
     script = writes | {"plan": plan(step("a"), step("b", "a"))}

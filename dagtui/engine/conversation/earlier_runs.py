@@ -65,6 +65,8 @@ def _entries(summary: str, turns: Sequence[Turn]) -> list[tuple[str, str]]:
             entries.append(("Files that this run changed:", turn.changed))
         if turn.undone:
             entries.append(("The user has since undone this run's changes to these files:", turn.undone))
+        if turn.held:
+            entries.append(("This run ended with changes that had not reached these files:", turn.held))
     return entries
 
 

@@ -8,7 +8,7 @@ from dagtui.errors import DagtuiError
 from dagtui.history.store import History, Turn
 from dagtui.redaction import redact
 from dagtui.state import RunState
-from dagtui.state.changes import summarise
+from dagtui.state.changes import list_paths, summarise
 
 # Which files a run changed is known only from its events, and reading those takes time.
 RUNS_READ_WHOLE = 10
@@ -81,8 +81,10 @@ class Transcript:
 def _turn_of(state: RunState) -> Turn:
     follow_ups = tuple(each.text for each in state.follow_ups)
     changed, undone = (summarise(each).names(FILES_LISTED) for each in (state.standing(), state.undone))
+    paths = (path for each in state.held for path in each.paths)
+    held = list_paths(paths, sum(each.files for each in state.held), FILES_LISTED)
     # An answer may be a command's output, so its keys are hidden from models as in a tool's result.
-    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed, undone)
+    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed, undone, held)
 
 
 def _stored_turns(history: History, conversation: str) -> list[Turn]:

@@ -1,5 +1,7 @@
 """Whether an agent's step works in a private copy of the folder."""
 
+from msgspec.structs import replace
+
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.tools.protocol import CopyRequest
 
@@ -14,4 +16,6 @@ async def copy_for(attempt: Attempt) -> CopyRequest | None:
     wanted = mode == "auto" and attempt.scheduler.has_company(step)
     if not (required or (wanted and await scope.tools.can_isolate())):
         return None
-    return CopyRequest(required, step.unlanded, scope.settings.run.shared, scope.settings.run.max_concurrency)
+    # The changes may be from an earlier round, and from now on their events belong to this one.
+    held = step.unlanded and replace(step.unlanded, round=attempt.round.number)
+    return CopyRequest(required, held, scope.settings.run.shared, scope.settings.run.max_concurrency)

@@ -8,10 +8,11 @@ from msgspec import Struct
 from textual.message import Message
 from textual.widget import Widget
 
-from dagtui.commands import MessageStep, RetryStep, StopStep
+from dagtui.commands import LandChanges, MessageStep, RetryStep, StopStep
 from dagtui.events import StepStatus
+from dagtui.figures import counted
 from dagtui.state import RoundState, RunState, StepState
-from dagtui.state.changes import summarise
+from dagtui.state.changes import list_paths, summarise
 from dagtui.ui.base_app import BaseApp
 from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.graph.keys import ON_A_STEP
@@ -37,7 +38,7 @@ async def run_dialog_flow(app: BaseApp, owner: Widget, flow: Awaitable[None]) ->
 
 
 class StepControls(Struct, frozen=True):
-    """The actions on one step. Their names are `retry`, `edit`, `stop`, `message`, `undo` and `copy`."""
+    """The actions on one step. Their names are `retry`, `edit`, `stop`, `message`, `undo`, `land`, `copy`."""
 
     run: RunState
     round_: RoundState
@@ -62,6 +63,8 @@ class StepControls(Struct, frozen=True):
             if why := _why_nothing_to_undo(step):
                 return why
             return "" if step.finished else "Let this step finish, or stop it, before you undo it."
+        if control == "land":
+            return "" if step.held and step.held in self.run.held else _why_nothing_to_land(step)
         if self.round_ is not self.run.rounds[-1]:
             return "Only a step of the latest round can be changed."
         at_work = self.run.running and not step.finished
@@ -92,6 +95,8 @@ class StepControls(Struct, frozen=True):
                 self.post(Copy(step.result or step.error or ""))
             case "undo":
                 self.post(Undo(step, self.round_.number))
+            case "land":
+                await self._land()
             case "stop":
                 self.post(Send(StopStep(step.id)))
             case "retry":
@@ -114,6 +119,18 @@ class StepControls(Struct, frozen=True):
         if not doubt or await confirm(f"Retry {step.spec.label}?", about, "Run it again", safe=True):
             self.post(Send(RetryStep(step.id)))
 
+    async def _land(self) -> None:
+        from dagtui.ui.dialogs.dialog import confirm
+
+        step, held = self.step, self.step.held
+        assert held
+        about = (
+            f"It did not complete, so its work may be unfinished, and no check is run. It holds changes to "
+            f"{counted(held.files, 'file')}: {list_paths(held.paths, held.files, 12)}."
+        )
+        if await confirm(f"Land {step.spec.label}?", about, "Merge them into the folder", safe=True):
+            self.post(Send(LandChanges(step.id, self.run.id, self.round_.number)))
+
     async def _edit(self) -> None:
         from dagtui.ui.dialogs.step_form import RerunForm
 
@@ -126,6 +143,16 @@ class StepControls(Struct, frozen=True):
         about = "The step hears it at its next model turn. The plan stays as it is."
         if text := await TextDialog(f"Message to {self.step.spec.label}", about).ask():
             self.post(Send(MessageStep(self.step.id, text)))
+
+
+def _why_nothing_to_land(step: StepState) -> str:
+    if any(child.held for child in step.children):
+        return "The changes are held by its items. Open it, and land them one by one."
+    if step.held:
+        return "A later round took up this step's changes."
+    if step.unlanded:
+        return "This step's changes land when it completes."
+    return "This step's changes have landed." if step.landed else "This step holds no changes."
 
 
 def _why_nothing_to_undo(step: StepState) -> str:

@@ -17,6 +17,7 @@ ON_A_STEP = (
     key("x", "stop_step", "stop step", "Stop the step", "control('stop')"),
     key("m", "message_step", "message", "Send the step a message", "control('message')"),
     key("u", "undo_step", "undo", "Undo its file changes, or a plan edit", "control('undo')"),
+    key("L", "land_step", "land", "Merge the changes that the step holds", "control('land')"),
     key("y", "copy_step", "copy", "Copy the step's result", "control('copy')"),
 )
 PAUSE = key("p", "pause", "pause", "Pause or continue the run")

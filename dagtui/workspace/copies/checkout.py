@@ -13,13 +13,14 @@ from dagtui.errors import DagtuiError
 from dagtui.events import ChangesHeld, CopyChanged, Event
 from dagtui.workspace.backups import WRITE_LOCK
 from dagtui.workspace.copies.conflicts import OpenConflict, adds_marker, present
+from dagtui.workspace.copies.coverage import is_build_folder, may_be_generated
 from dagtui.workspace.copies.directory import Directory
 from dagtui.workspace.copies.landing import Landings
 from dagtui.workspace.copies.pool import Pool
 from dagtui.workspace.copies.source import Base
 from dagtui.workspace.diffs import Diff
 from dagtui.workspace.paths import real_path
-from dagtui.workspace.snapshots.changes import Change, differences, without_implied_folders
+from dagtui.workspace.snapshots.changes import Change, Entry, differences, without_implied_folders
 from dagtui.workspace.snapshots.describe import MOST_EVENTS
 from dagtui.workspace.snapshots.merge import Merged, merge_into
 
@@ -30,7 +31,7 @@ class Checkout:
     """`base` is the folder as the copy last caught up with it, and the step's changes lead from there.
 
     They are stored under one name after each write and command, so that a kill loses none. `left_out` are
-    the paths whose changes will not land, because that would overwrite an ignored file.
+    the paths whose changes will not land, because that would overwrite an ignored file or move a shared one.
     """
 
     base: Base
@@ -38,7 +39,7 @@ class Checkout:
 
     def __init__(self, landings: Landings, held: CopyChanged) -> None:
         self.held = held
-        self.written = set(held.written)
+        self.written: set[str] = set(held.written)
         self.left_out: set[str] = set()
         self.conflicts: list[OpenConflict] = []
         self.stop = threading.Event()
@@ -48,6 +49,9 @@ class Checkout:
         self._stored: list[Change] = []
         self._diffs: dict[Change, Diff] = {}
         self._colliding: set[str] = set()
+        self._displaced: set[str] = set()
+        self._just_written = set(held.written)
+        self._as_written: dict[str, Entry | None] = {}
 
     def open(self, pool: Pool) -> None:
         """Take a directory and bring it up to date, with the changes that the step holds from before."""
@@ -56,6 +60,7 @@ class Checkout:
             self._repository.join(conversation)
             if self.held.files:
                 self._stored = self._repository.record(conversation, self.held.record)
+                self.written.update(filter(may_be_generated, (change.path for change in self._stored)))
             merged = self._merged(self._stored)
         self.directory = self._pool.take()
         try:
@@ -72,11 +77,17 @@ class Checkout:
                 self.directory.mark_clean()
         self._pool.give_back(self.directory)
 
+    def note_write(self, path: str) -> None:
+        """Note that a file tool has written `path`, which therefore lands even from a build folder."""
+        self.written.add(path)
+        self._just_written.add(path)
+
     def store(self) -> CopyChanged | None:
         """Store the step's changes as they are now, and give the event for them if they are news."""
         if self.directory.needs_scan:
             self.directory.scan()
         self.directory.look_at(self.written)
+        self._note_writers()
         if (changes := self._changes()) == self._stored and (self.has_changed or not changes):
             return None
         self._repository.keep(self._landings.conversation, changes, self.held.record)
@@ -89,7 +100,7 @@ class Checkout:
             self.held.record,
             files=len(listed),
             paths=paths,
-            written=tuple(path for path in paths if path in self.written),
+            written=tuple(path for path in paths if path in self._as_written),
             added=sum(each.added for each in diffs),
             removed=sum(each.removed for each in diffs),
         )
@@ -121,6 +132,17 @@ class Checkout:
         """Give what the step made that no snapshot holds: large files, repositories and dependencies."""
         strays = (path for path in self.directory.strays if not self.base.is_shared(path))
         return {path for path in strays if (self.directory.path / path).is_dir() or self._is_file(path)}
+
+    def build_output(self) -> set[str]:
+        """Give the folders that hold what a build made. Unlike a cache, one may be what the step is for."""
+        return set(filter(is_build_folder, self.directory.snapshot.uncovered() - self.directory.strays))
+
+    def may_write(self, path: str) -> bool:
+        """Say whether a change to `path` could land. A copy lacks the user's build folders."""
+        base = self.base
+        if base.is_shared(path):
+            return False
+        return not (base.must_not_overwrite(path) and os.path.lexists(self._repository.folder / path))
 
     def catch_up(self) -> list[str]:
         """Merge into the copy what the folder has gained, and name those files. Conflicts may be left."""
@@ -155,6 +177,24 @@ class Checkout:
                         draft.unlink(missing_ok=True)
         return left
 
+    def _note_writers(self) -> None:
+        """A file stops being a file tool's work when a command changes it, since undo tells the two apart."""
+        contents = self.directory.contents
+        self._as_written = {path: was for path, was in self._as_written.items() if contents.get(path) == was}
+        self._as_written |= {path: contents.get(path) for path in self._just_written}
+        self._just_written.clear()
+
+    def _moved_stand_ins(self) -> set[tuple[str, Entry]]:
+        """Give the name and entry of each stand-in that has left its place, as with a folder that was moved.
+
+        The shared file itself stays where it is, and its empty stand-in must not land in its name.
+        """
+        self._displaced |= {
+            path for path in self.base.shared if not os.path.lexists(self.directory.path / path)
+        }
+        entries = self.base.entries
+        return {(path.rpartition("/")[2], entries[path]) for path in self._displaced if path in entries}
+
     def _is_file(self, path: str) -> bool:
         on_disk: Path = self.directory.path / path
         with suppress(OSError):
@@ -165,11 +205,18 @@ class Checkout:
         """A conflict that is still open stands as the step's own change, so that no marker is ever held."""
         unresolved, base, changes = self._unresolved(), self.base, []
         presented = {path for each in unresolved for path in (each.change.path, each.beside)}
-        self.left_out = set(self._colliding)
+        moved = self._moved_stand_ins()
+        self.left_out = self._colliding | self._displaced
         for change in differences(base.entries, self.directory.contents):
             path = change.path
             is_unseen = change.after is None and not self.directory.snapshot.covers(path)
-            if path in presented or base.is_shared(path) or is_unseen:
+            is_stand_in = not change.before and (path.rpartition("/")[2], change.after) in moved
+            if (
+                path in presented
+                or base.is_shared(path)
+                or is_unseen
+                or (is_stand_in and not change.only_folder)
+            ):
                 continue
             if not (change.before and path in base.ignored):
                 changes.append(change)
@@ -207,6 +254,7 @@ class Checkout:
         self.left_out |= self._colliding
         self._colliding = set(self.left_out)  # Updating the copy wipes out the traces of these changes.
         self.directory.make(wanted, self.stop)
+        self._just_written.update(self._as_written)  # A merge is no command's work.
 
     def _diffs_of(self, changes: Sequence[Change]) -> list[Diff]:
         describer, blobs = self._landings.describer, self.directory.blobs

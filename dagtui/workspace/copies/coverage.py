@@ -19,8 +19,9 @@ MOST_IGNORED_ENTRIES = 1000
 _DEPENDENCIES = (".venv", "node_modules")
 _CACHES = re.compile(r"__pycache__|\.(pytest|mypy|ruff)_cache|\.dagtui-\w+\.tmp")
 # A project may keep its own sources under these names, so they count only where they are ignored.
+_BUILD_FOLDERS = re.compile(r"_?build|dist|target|out|obj|htmlcov|coverage|cmake-build-.*")
 _BUILD_OUTPUT = re.compile(
-    r"_?build|dist|target|out|obj|htmlcov|coverage|cmake-build-.*|.*[._-]cache|\.eslintcache"
+    rf"{_BUILD_FOLDERS.pattern}|.*[._-]cache|\.eslintcache"
     r"|\.(coverage|gradle|hypothesis|next|nox|nuxt|svelte-kit|tox|turbo)|.*\.(pyc|o|class|tsbuildinfo)"
 )
 
@@ -95,6 +96,15 @@ class CopyCoverage(_Sorting):
             return False
         is_installed = name in _DEPENDENCIES and joined(folder, name) in self.ignored
         return not (is_folder and (is_installed or name == ".git"))
+
+
+def is_build_folder(path: str) -> bool:
+    return bool(_BUILD_FOLDERS.fullmatch(path.rpartition("/")[2]))
+
+
+def may_be_generated(path: str) -> bool:
+    """Say whether a scan of a copy might pass over `path`, as part of a build or a cache."""
+    return any(_BUILD_OUTPUT.fullmatch(name) or _CACHES.fullmatch(name) for name in path.split("/"))
 
 
 def _is_large(folder: Path) -> bool:

@@ -30,6 +30,10 @@ _NEEDS_TO_BE_ALONE = (
     "Installing, committing and changing those are for a step that runs alone. "
     "Say in your result what is needed."
 )
+_BUILDS_STAY = (
+    "What commands put in {} stays in your private copy, and never reaches the user's folder. "
+    "If the user needs it, put it somewhere else, or say so in your result."
+)
 
 
 class PrivateCopy:
@@ -79,11 +83,10 @@ class PrivateCopy:
         name = display_name(path, self.root)
 
         def write() -> FileChanged | None:
-            base = checkout.base
-            if base.is_shared(name) or (name in base.ignored and name in base.entries):
+            if not checkout.may_write(name):
                 raise DagtuiError(f"{name} cannot be changed from this step.", _NEEDS_TO_BE_ALONE)
             before, after = revise_file(self.on_disk(path), name, revise, None)
-            checkout.written.add(name)
+            checkout.note_write(name)
             return self._real.describe(name, before, after)
 
         async with self._turn:
@@ -112,6 +115,9 @@ class PrivateCopy:
         async with self._turn:
             if not self._has_landed:
                 await self._store(checkout)
+            if built := checkout.build_output() - self._reported:
+                self._reported |= built
+                self._notes.append(_BUILDS_STAY.format(_named(built)))
         return ended
 
     async def restore(self) -> list[str]:
@@ -242,7 +248,7 @@ class PrivateCopy:
         await to_the_end(checkout.store, lambda event: self._copies.emit_all([event] if event else []))
         if new := checkout.left_out - self._reported:
             self._reported |= new
-            self._notes.append(f"Your changes to these ignored files will not land: {_named(new)}.")
+            self._notes.append(f"Your changes to these ignored or shared files will not land: {_named(new)}.")
 
     def _announce_conflicts(self, checkout: Checkout) -> list[str]:
         if checkout.conflicts:
@@ -252,7 +258,7 @@ class PrivateCopy:
 
     def _warnings(self, checkout: Checkout, strays: Collection[str]) -> list[Event]:
         lost = (
-            (checkout.left_out, "a step in a private copy overwrites no ignored file"),
+            (checkout.left_out, "a step in a private copy changes no ignored or shared file"),
             (strays, "a copy cannot pass on repositories or dependencies, or hold files over 20 MB"),
         )
         return [

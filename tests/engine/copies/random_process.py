@@ -27,6 +27,7 @@ class Process:
         self.rng, self.work, self.root = random.Random(f"{seed} {number}"), Work(seed, root), root
         self.counted, self.left = kill or (None, 0)
         self.agents, self.meddles, self.user_saving = {}, self.rng.randint(0, 4), threading.Lock()
+        self.finished = asyncio.Event()
         chance = random.Random(seed)
         settings = {
             "tools.permissions": "sandbox" if chance.random() < 0.1 else "auto",
@@ -47,9 +48,8 @@ class Process:
             if run := getattr(command, "run", None):
                 await self.session.open(self.session.history.load(run).start.conversation)
             await self.session.submit(command)
-            async with asyncio.timeout(120):
-                while self.session.running:
-                    await asyncio.sleep(0.005)
+            if self.session.running:
+                await asyncio.wait_for(self.finished.wait(), 120)
         except DagtuiError:
             if not isinstance(command, cmd.LandChanges | cmd.ResumeRun):
                 raise
@@ -70,6 +70,8 @@ class Process:
 
     def _hear(self, event):
         self._count("event")
+        if isinstance(event, ev.RunFinished):
+            self.finished.set()
         if isinstance(event, ev.LandingStarted | ev.CheckStarted | ev.ToolStarted | ev.StepLanded):
             asyncio.get_running_loop().call_later(self.rng.random() / 100, self._look_and_meddle)
 

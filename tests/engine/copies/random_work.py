@@ -3,7 +3,6 @@
 Each edit leaves a mark of its own, so the folder alone shows which edits have reached it.
 """
 
-import os
 import random
 from dataclasses import dataclass
 
@@ -55,7 +54,7 @@ class Edit:
 
     def turns(self):
         """Yield an agent's tool calls, and take the result of each."""
-        folder = f"mkdir -p {os.path.dirname(self.new)}"
+        folder = f"mkdir -p {self.new.rpartition('/')[0]}"
         match self.kind:
             case "edit":
                 if self.line not in (yield tool("read_file", path=self.text)):
@@ -66,9 +65,8 @@ class Edit:
                 if self.line not in (yield tool("read_file", path=self.new)):
                     yield write(self.new, self.line)
             case "sed":
-                yield sh(
-                    f"grep -q '{self.line}' {self.text} || sed -i '/^{self.heading}/a {self.line}' {self.text}"
-                )
+                add = f'sed -i "/^{self.heading}/a {self.line}" {self.text}'
+                yield sh(f"grep -q '{self.line}' {self.text} || {add}")
             case "binary":
                 yield sh(rf"{folder}; printf '\0{self.line}' > {self.new}")
             case "delete":

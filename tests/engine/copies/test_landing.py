@@ -9,7 +9,7 @@ from dagtui import commands as cmd
 from dagtui import events as ev
 from dagtui.errors import DagtuiError
 from dagtui.history.export import export
-from dagtui.session.undo import diff_of
+from dagtui.session.undo import diff_notes, diff_of
 from dagtui.workspace.copies.landing import Landings
 from tests.support.copies import AUTO, COPIES, LINES, edit, files_in, meanwhile, outputs, put, sh, write
 from tests.support.scripted import Gate, plan, step, tool, verdict, written
@@ -205,6 +205,7 @@ async def test_a_replan_is_shown_held_changes_and_can_go_on_from_them(trial, wor
     await t.run()
     assert "did not land" in t.prompt("plan") and "+half" in t.prompt("plan")
     assert files_in(workspace) == {"x": "half\n"} and not t.session.run.held
+    assert t.step("a").landed.round == 2
 
 
 async def test_a_step_that_is_cancelled_while_it_lands_completes(trial, workspace, monkeypatch):
@@ -231,3 +232,55 @@ async def test_a_landing_is_not_taken_for_the_change_of_a_running_command(trial,
     held_command.release()
     await t.end()
     assert [(event.step, event.path) for event in t.of(ev.FileChanged)] == [("c", "own"), ("a", "landed")]
+
+
+async def test_held_changes_can_be_named_after_a_later_round_reused_their_id(trial, workspace):
+    script = {
+        "plan": [ONE, plan(step("a", task="Do another thing")), ONE],
+        "step:a": [write("x", "half\n"), GIVE_UP, write("y", ""), "Done."],
+        "analysis": [verdict(False, 0.1), verdict()],
+    }
+    t = trial(script, COPIES, stored=True)
+    await t.run()
+    run, folders = t.session.run, t.session.sources.folders
+    assert diff_notes(run, "a", diff_of(run, "a", folders))[0].endswith(f"dagtui diff {run.id} a --round 1")
+    assert b"+half" in diff_of(run, "a", folders, 1).patch
+    await t.run("Go on")
+    assert "changes that had not reached these files: x" in t.prompt("plan")
+    await t.session.submit(cmd.LandChanges("a", run.id))
+    assert files_in(workspace) == {"x": "half\n", "y": ""}
+
+
+@pytest.mark.parametrize(("command", "left"), [("true", ["y"]), ("sed -i s/one/two/ x y", ["x", "y"])])
+async def test_what_landed_is_undone_whole_if_a_command_changed_it(trial, workspace, command, left):
+    t = trial(
+        {"plan": ONE, "step:a": [write("x", "one\n"), write("y", "one\n"), sh(command), "Done."]}, COPIES
+    )
+    await t.run()
+    put(workspace, {"y": "mine\n"})
+    await t.session.submit(cmd.UndoChanges())
+    assert sorted(files_in(workspace)) == left
+
+
+async def test_a_cached_result_reaches_the_folder_only_if_its_check_passes(trial, workspace):
+    cached = written(step("a", cache=True, check="! test -e veto"))
+
+    async def run(*turns):
+        (workspace / "x").unlink(missing_ok=True)
+        t = trial({"step:a": list(turns)}, COPIES, stored=True)
+        await t.run(plan=cached)
+        return t
+
+    await run(write("x", "one"), "Done.")
+    t = await run()
+    assert t.step("a").cached and t.step("a").landed.paths == ("x",) and files_in(workspace) == {"x": "one"}
+    put(workspace, {"veto": ""})
+    t = await run(GIVE_UP)
+    assert t.of(ev.CacheMissed)[0].reason == "its earlier result no longer passes its check"
+    assert files_in(workspace) == {"veto": ""} and not t.session.run.held
+
+
+async def test_a_step_that_went_on_from_held_changes_is_not_cached(trial, workspace):
+    t = trial({"step:a": [write("x", "one"), GIVE_UP, write("y", ""), "Done."]}, COPIES, stored=True)
+    await t.run(plan=written(step("a", cache=True, retries=1)))
+    assert files_in(workspace) == {"x": "one", "y": ""} and t.warnings == ["NOT_CACHED"]

@@ -133,7 +133,9 @@ async def test_a_pooled_copy_is_brought_up_to_date_and_keeps_nothing_of_a_failed
     (workspace / "becomes").symlink_to("same")
     second = await alone(trial, sh("stat -c %i same"))
     (copy,) = tmp_path.glob("home/snapshots/*.copies/*/files")
-    assert whole_tree(copy) == whole_tree(workspace) and outputs(first, "a")[:1] == outputs(second, "a")
+    assert whole_tree(copy) == whole_tree(workspace) and outputs(first, "a")[0].split()[:1] == outputs(
+        second, "a"
+    )
     second.session.history.delete(first.session.conversation)
     assert not copy.exists()
 
@@ -173,3 +175,23 @@ async def test_a_folder_that_is_too_large_is_shared_unless_a_copy_is_required(tr
     t = trial({"plan": plan(step("a"), step("b")), "step:a": [write("x", ""), "Done."]}, AUTO)
     await t.run()
     assert t.warnings == ["COPIES_UNAVAILABLE"] and (workspace / "x").exists()
+
+
+async def test_the_agent_is_told_what_cannot_leave_a_build_folder(trial, workspace):
+    put(workspace, before := {".gitignore": "out\n", "out/old.csv": "mine\n"})
+    t = await alone(
+        trial, sh("mkdir out; touch out/made.csv"), write("out/old.csv", ""), write("out/new", "")
+    )
+    built, refused, _ = outputs(t, "a")
+    assert "What commands put in out stays in your private copy" in built and "cannot be changed" in refused
+    assert files_in(workspace) == before | {"out/new": ""}
+
+
+async def test_a_shared_file_that_moves_with_its_folder_leaves_no_empty_twin(trial, workspace, monkeypatch):
+    monkeypatch.setattr(coverage, "LARGEST_FILE", 100)
+    put(workspace, {"d/large": "x" * 101, "d/small": "s"})
+    t = await alone(trial, sh("mv d e"), sh("true"))
+    assert files_in(workspace) == {"d/large": "x" * 101, "e/small": "s"}
+    assert (
+        "will not land: d/large" in outputs(t, "a")[0] and "d/large is dropped" in t.of(ev.Warned)[0].message
+    )

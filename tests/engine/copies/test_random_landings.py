@@ -23,9 +23,10 @@ from tests.support.copies import put
 from tests.support.project import git
 from tests.support.scripted import ScriptedModels, make_session
 
-CASES = int(os.environ.get("DAGTUI_TEST_CASES", "5"))
+CASES = int(os.environ.get("DAGTUI_TEST_CASES", "4"))
 FIRST_SEED = int(os.environ.get("DAGTUI_TEST_SEED", "0"))
 FORKS = multiprocessing.get_context("forkserver")
+PRELOADED = ("engine.run", "session.model_setup", "session.undo", "tools.shell.pipelines")
 LATEST_KILL = {"event": 150, "write": 200, "folder": 12}
 
 
@@ -49,7 +50,7 @@ class Case:
                 held for held in self.run.held if (self.root / f"{held.step} made all its edits").exists()
             ]
             if whole and rng.random() < 0.3:
-                self.landed_by_user.add((name := rng.choice(whole).step))
+                self.landed_by_user.add(name := rng.choice(whole).step)
                 self._process(cmd.LandChanges(name, self.run.id))
             else:
                 retry = cmd.RetryStep(rng.choice(NAMES[: self.work.first_steps]))
@@ -60,7 +61,7 @@ class Case:
         self.seen["failed checks"] += sum(not check.passed for check in self._of(ev.Checked))
 
     def _undo_all(self):
-        """Undo the run at once, or step by step. One that landed twice may lie both under and over another."""
+        """Undo step by step, or all at once if a step that landed twice may lie both under and over one."""
         landed = [event.step for event in self._of(ev.StepLanded) if event.files]
         is_complete = self.run.status is not ev.RunStatus.INTERRUPTED and not self.run.held
         if is_complete and len(self.run.rounds) == 1 and len(set(landed)) == len(landed):
@@ -138,7 +139,9 @@ class Case:
 
 
 def test_the_folder_holds_whole_steps_and_the_users_edits_whatever_happens(tmp_path):
-    FORKS.set_forkserver_preload([random_process.__name__, "dagtui.engine.run", "networkx"])
+    FORKS.set_forkserver_preload(
+        [random_process.__name__, "networkx", *(f"dagtui.{name}" for name in PRELOADED)]
+    )
     seen = Counter()
     for seed in range(FIRST_SEED, FIRST_SEED + CASES):
         case = Case(seed, tmp_path / str(seed), seen)

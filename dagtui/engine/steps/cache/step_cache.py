@@ -14,12 +14,14 @@ from dagtui.engine.steps.cache.comparison import Comparison, Stale, key_differen
 from dagtui.engine.steps.cache.key import group_of, key_of
 from dagtui.engine.steps.cache.recording import NotCacheable, entry_for, require_traceable
 from dagtui.engine.steps.cache.sources import source_digests
+from dagtui.engine.steps.isolation import copy_for
+from dagtui.engine.steps.landing import Landing
 from dagtui.engine.steps.step_check import StepCheck
 from dagtui.engine.steps.tools.read_result import ReadResult
-from dagtui.events import CacheHit, CacheMissed, StepsReset, StepStarted, StepStatus
+from dagtui.events import CacheHit, CacheMissed, CopyChanged, StepsReset, StepStarted, StepStatus
 from dagtui.redaction import may_hold_key, redact
 from dagtui.text import one_line
-from dagtui.tools.protocol import StepScope, StepTools
+from dagtui.tools.protocol import Isolated, StepScope, StepTools
 
 
 class StepCache:
@@ -37,6 +39,8 @@ class StepCache:
             return None
         try:
             require_traceable(step)
+            if step.unlanded:
+                raise NotCacheable("it went on from the changes that an earlier attempt held.")
         except NotCacheable as fault:
             self._say_not_cached(fault)
             return None
@@ -46,6 +50,8 @@ class StepCache:
             try:
                 return await self._first_hit(key)
             except Stale as stale:
+                if written := step.unlanded:  # The agent must not go on from an entry that was turned down.
+                    attempt.emit(CopyChanged(*attempt.address, written.record, 0))
                 attempt.emit(CacheMissed(*attempt.address, one_line(str(stale), 300)))
         sources = await source_digests(attempt)
         self._begun = Entry(key=key, item=item, result="", run=attempt.scope.state.id, sources=sources)
@@ -92,6 +98,8 @@ class StepCache:
         """Give tools whose results have the size and the form that they had for the entry's model."""
         attempt = self._attempt
         scope = StepScope(*attempt.address, attempt.timeout.paused, unconfined=attempt.step.spec.unconfined)
+        if attempt.step.is_agent:
+            scope = replace(scope, copy=await copy_for(attempt))
         if entry.view:
             profile, size, sees_images = entry.view
             readable = await skill_folders(attempt, PROFILES[profile])
@@ -105,7 +113,9 @@ class StepCache:
         self, entry: Entry, tools: StepTools, writes: list[Write], files: dict[str, bytes]
     ) -> str:
         attempt, step = self._attempt, self._attempt.step
-        attempt.emit(StepStarted(*attempt.address, entry.model, attempt.assignee, step.spec.run or ""))
+        isolated = isinstance(tools.workspace, Isolated)
+        given = step.spec.run or ""
+        attempt.emit(StepStarted(*attempt.address, entry.model, attempt.assignee, given, isolated=isolated))
         if writes or step.spec.check:
             try:
                 async with attempt.timeout.running():
@@ -135,8 +145,12 @@ class StepCache:
             outcome = await tools.write_again(write.tool, write.path, write.before, contents, asking=asking)
             if outcome.failed:
                 raise Stale(f"{write.path} could not be written again: {outcome.output}")
-        if await StepCheck(attempt, tools).failed_check(entry.result):
-            raise Stale("its earlier result no longer passes its check")
+        check, copy = StepCheck(attempt, tools), tools.workspace
+        review = Landing(attempt, copy, check, lambda: False) if isinstance(copy, Isolated) else check
+        if await review.objection(entry.result):
+            if any(not each.passed for each in attempt.step.checks):
+                raise Stale("its earlier result no longer passes its check")
+            raise Stale("its earlier changes cannot be merged into the folder")
 
     def _say_not_cached(self, fault: NotCacheable) -> None:
         step = self._attempt.step
