@@ -14,7 +14,7 @@ from statistics import median, quantiles
 from benchmarks.rows import Row
 from tests.support.installed import COMMAND, Installed
 from tests.support.providers import OpenAIServer, Reply
-from tests.support.scripted import ScriptedModels, make_session, plan, step
+from tests.support.scripted import ScriptedModels, make_session, plan, step, verdict
 from tests.support.terminal import ENTER, Terminal, control
 
 EMPTY_APP = """
@@ -35,6 +35,17 @@ _TAKES_KEYS = b"\x1b[?2004h"
 _PAGE_UP = "\x1b[5~"
 _ANSWER = "## Findings\n\n" + "A paragraph with `code` and **bold** words, long enough to wrap.\n\n" * 4
 _ANSWER += "```python\ndef total(lines):\n    return sum(lines)\n```\n\nEnd"
+LARGE_ANSWER, _PIECE = 2_000_000, 4000
+_SHAPES = {
+    "sections": ("", _ANSWER + "\n\n"),
+    "one table": (
+        "| file | lines | note |\n| --- | --: | --- |\n",
+        "| `cart.py` | 120 | It is **slow**. |\n",
+    ),
+    "one list": ("", "- An item with `code` and **bold** words.\n"),
+    "one block of code": ("```python\n", "total = sum(line.price * line.count for line in lines)\n"),
+    "one line": ("", "Words with `code` and **bold** ones. "),
+}
 _syllables = itertools.cycle(map(chr, range(0xAC00, 0xD7A4)))
 
 
@@ -170,6 +181,34 @@ def streaming(dagtui: Installed, server: OpenAIServer) -> list[Row]:
         return [*rows, Row("quit mid-run", (time.perf_counter() - began) * 1000, "ms", "300 ms", 300, 1)]
 
 
+def large_answer(dagtui: Installed, shapes=tuple(_SHAPES)) -> list[Row]:
+    """Type while 2 MB arrive in a few seconds, first as a step's result and then as the answer."""
+
+    def typed_during(text: str) -> list[float]:
+        def pieces(call):
+            for start in range(0, len(text), _PIECE):
+                call.closing.wait(0.004)
+                yield text[start : start + _PIECE]
+
+        def model(call):
+            replies = {"plan": plan(step("a"), step("b")), "analysis": verdict(True), "step:b": "Done."}
+            return Reply(pieces(call)) if call.purpose in ("step:a", "answer") else replies[call.purpose]
+
+        with OpenAIServer(model) as server, _open(dagtui, [COMMAND], server) as terminal:
+            _wait(terminal, 3)
+            terminal.type(f"Report{ENTER}")
+            times = _type_on(terminal, lambda _: b"Achieved" in terminal.output)
+            assert "answer" in server.purposes
+            return times + _type_on(terminal, lambda more: len(more) == 20)
+
+    rows = []
+    for shape in shapes:
+        opening, unit = _SHAPES[shape]
+        times = typed_during(opening + unit * (LARGE_ANSWER // len(unit)))
+        rows += _key_rows(f"a 2 MB answer, {shape}", times)[1:]
+    return rows
+
+
 async def _store_conversation(dagtui: Installed, runs: int) -> None:
     """One real run is stored many times over, each under a number of its own."""
     from msgspec.structs import replace
@@ -223,4 +262,4 @@ def measure() -> list[Row]:
         rows = [
             row for part in (launch, loading_and_idle, first_goal, streaming) for row in part(dagtui, server)
         ]
-        return rows + long_conversation(folder, server)
+        return rows + large_answer(dagtui) + long_conversation(folder, server)

@@ -206,7 +206,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.plan.show(run, is_earlier=self.earlier is not None)
         self.analysis.show(run)
         answer = run.answer if run and not self.earlier else ""
-        self._has_long_answer = len(answer) + 40 * answer.count("\n") > _LONG_ANSWER
+        self._has_long_answer = len(answer) + 40 * answer.count("\n", 0, _LONG_ANSWER) > _LONG_ANSWER
         self._classify()
         self._badges = badges(run)
         self.tabs.show(str(self._tab.id), self._badges)

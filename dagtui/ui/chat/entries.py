@@ -66,8 +66,15 @@ class Entry:
         """The parts of this entry that can be drawn separately."""
         return (self,)
 
+    def prepare(self) -> bool:
+        """Do a little of the work that `pieces` needs, and say whether all of it is done."""
+        return True
+
+    def is_drawn(self, look: ThemeStyles, width: int) -> bool:
+        return self.drawn is not None and self.drawn[:2] == (look, width)
+
     def lines(self, look: ThemeStyles, width: int) -> Lines:
-        if self.drawn is None or self.drawn[:2] != (look, width):
+        if self.drawn is None or not self.is_drawn(look, width):
             self.drawn = look, width, ([[]] if self.gap else []) + self.draw(look, width)
         return self.drawn[2]
 

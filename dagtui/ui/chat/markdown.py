@@ -1,4 +1,4 @@
-"""An answer as Markdown. Each top-level block is an entry, so more text redraws the last block only."""
+"""An answer as Markdown. Each of its parts is an entry, so more text redraws the last part only."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,14 +17,13 @@ from rich.table import Table
 from dagtui.text import displayable
 from dagtui.ui.appearance.syntax import TONES
 from dagtui.ui.chat.entries import Entry, Line, Lines, ThemeStyles, on_surface
+from dagtui.ui.chat.splitter import BLOCK_PARSER, Part, Splitter
 
 SHOWN_LIMIT = 100_000
-_CODE_CHUNK = 40
 _INDENT = 2
 
 # HTML is off, so that `List<T>` stays on the screen.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-_BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 
 
 def _syntax(console: Console, code: str, language: str) -> Syntax:
@@ -104,57 +103,44 @@ class Code(Entry):
 
 @dataclass(eq=False)
 class Answer(Entry):
-    """Markdown that is being streamed. The blocks before `_settled_at` are final and are not parsed again."""
+    """Markdown that is being streamed. The parts that are final are not parsed or drawn again."""
 
     text: str = ""
     _parsed: int = 0
-    _settled_at: int = 0
+    _splitter: Splitter = field(default_factory=Splitter)
     _settled: list[Entry] = field(default_factory=list)
-    _open: list[Entry] = field(default_factory=list)
-    _references: dict[str, Any] = field(default_factory=dict)
+    _open: list[tuple[Part, Entry]] = field(default_factory=list)
 
     @property
     def pieces(self) -> Sequence[Entry]:
-        if self._parsed != len(self.text):
-            self._parse()
-        return self._settled + self._open
+        while not self.prepare():
+            pass
+        return self._settled + [entry for _, entry in self._open]
 
-    def _parse(self) -> None:
-        self._parsed = len(self.text)
-        lines = self.text[self._settled_at : SHOWN_LIMIT].split("\n")
-        clean = [displayable(line) for line in lines]
-        tokens = _BLOCK_PARSER.parse("\n".join(clean), self._references)
-        blocks = [(token, token.map[0], token.map[1]) for token in tokens if token.level == 0 and token.map]
-        # A block is settled once a later one has a whole first line: a bare "2" may yet become "2. item".
-        last = max((start for _, start, _ in blocks if start < len(lines) - 1), default=0)
-        self._settled_at += sum(len(line) + 1 for line in lines[:last])
-        before, self._open = self._open, []
-        for token, start, end in blocks:
-            for piece in self._cut(token, "\n".join(clean[start:end])):
-                known = next((old for old in before if _same(old, piece)), piece)
-                (self._settled if start < last else self._open).append(known)
-        if len(self.text) > SHOWN_LIMIT:
-            self._open.append(
-                Line("The rest is too long to show: /copy or /export gives it.", "muted", gap=True)
-            )
+    def prepare(self) -> bool:
+        if self._parsed == (length := min(len(self.text), SHOWN_LIMIT + 1)):
+            return True
+        final, changing = self._splitter.read(self.text[:SHOWN_LIMIT])
+        known = dict(self._open)
+        self._settled += (known.pop(part, None) or self._entry(part) for part in final)
+        if changing is None:
+            return False
+        self._parsed = length
+        self._open = [(part, known.pop(part, None) or self._entry(part)) for part in changing]
+        if length > SHOWN_LIMIT:
+            rest = Line("The rest is too long to show: /copy or /export gives it.", "muted", gap=True)
+            self._settled, self._open = [*self.pieces, rest], []
+        return True
 
-    def _cut(self, token: Token, source: str) -> list[Entry]:
-        if token.type not in ("fence", "code_block"):
-            return [Prose(source, self._references, gap=True)]
-        lines, language = token.content.rstrip("\n").split("\n"), token.info.strip().partition(" ")[0]
-        return [
-            Code("\n".join(lines[start : start + _CODE_CHUNK]), language, gap=start == 0)
-            for start in range(0, len(lines), _CODE_CHUNK)
-        ]
-
-
-def _same(old: Entry, new: Entry) -> bool:
-    return vars(old) | {"drawn": None} == vars(new)
+    def _entry(self, part: Part) -> Entry:
+        if part.language is None:
+            return Prose(part.source, self._splitter.references, gap=part.gap)
+        return Code(part.source, part.language, gap=part.gap)
 
 
 def code_blocks(text: str) -> list[tuple[str, str]]:
     """Give the language and the code of each block."""
-    tokens = (token for token in _BLOCK_PARSER.parse(text) if token.type in ("fence", "code_block"))
+    tokens = (token for token in BLOCK_PARSER.parse(text) if token.type in ("fence", "code_block"))
     return [(token.info.strip(), token.content.rstrip("\n")) for token in tokens]
 
 

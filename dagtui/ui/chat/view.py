@@ -48,7 +48,7 @@ class EntryView(ScrollView, can_focus=True):
         self._drawn_for: tuple[ThemeStyles, int] | None = None
         self._hidden = 0
         self._ground = Style()
-        self._placing = self._more_below = False
+        self._placing = self._more_below = self._goes_on = False
 
     def pieces(self) -> Sequence[Entry]:
         return [piece for entry in self.entries for piece in entry.pieces]
@@ -70,6 +70,9 @@ class EntryView(ScrollView, can_focus=True):
         """Show the entries as they are now."""
         width = self.scrollable_content_region.width - 1
         if width <= 0:
+            return
+        if not all(entry.prepare() for entry in self.entries):
+            self._redraw_soon()
             return
         pieces = self.pieces()
         held, offset = self._reading(pieces)
@@ -105,22 +108,48 @@ class EntryView(ScrollView, can_focus=True):
 
     def _to_draw(self, pieces: Sequence[Entry], held: int | None, offset: int, width: int) -> tuple[int, int]:
         """Give the bounds of the pieces that are within a few screens of the view."""
-        reach = _SCREENS_AHEAD * max(self.size.height, 10)
+        height = max(self.size.height, 10)
+        reach, allowance = _SCREENS_AHEAD * height, height
+
+        def lines_of(piece: Entry) -> int:
+            nonlocal allowance
+            was_drawn, count = piece.is_drawn(self.look, width), len(piece.lines(self.look, width))
+            allowance -= 0 if was_drawn else count
+            return count
+
+        def goes_on(piece: Entry, past_the_view: int) -> bool:
+            if past_the_view >= reach:
+                return False
+            # Drawing is slow, so what is out of sight waits once this frame has drawn a screenful.
+            if past_the_view >= 0 and allowance <= 0 and not piece.is_drawn(self.look, width):
+                self._redraw_soon()
+                return False
+            return True
+
         first = last = len(pieces) if held is None else held
-        above = below = 0
-        while first and above < reach + (self.size.height if held is None else 0):
-            first -= 1
-            above += len(pieces[first].lines(self.look, width))
-        while last < len(pieces) and below < offset + self.size.height + reach:
-            below += len(pieces[last].lines(self.look, width))
+        above, below = (-height, 0) if held is None else (0, -offset - height)
+        while last < len(pieces) and goes_on(pieces[last], below):
+            below += lines_of(pieces[last])
             last += 1
+        while first and goes_on(pieces[first - 1], above):
+            first -= 1
+            above += lines_of(pieces[first])
         # Keep the pieces already drawn, up to a limit, so that a selection and the scrollbar hold still.
         kept = min(first, self._hidden), max(last, min(len(pieces), self._hidden + len(self._shown)))
-        return (
-            kept
-            if self._drawn_for == (self.look, width) and kept[1] - kept[0] <= _PIECES_KEPT
-            else (first, last)
-        )
+        can_keep = self._drawn_for == (self.look, width) and kept[1] - kept[0] <= _PIECES_KEPT
+        if can_keep and all(piece.is_drawn(self.look, width) for piece in pieces[slice(*kept)]):
+            return kept
+        return first, last
+
+    def _redraw_soon(self) -> None:
+        """Go on after the next paint, so that keys get their turn in between."""
+
+        def go_on() -> None:
+            self._goes_on = False
+            self.redraw()
+
+        if not self._goes_on:
+            self._goes_on = self.call_after_refresh(go_on)
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **options: Any) -> None:
         """Scroll without animation.

@@ -15,7 +15,7 @@ from dagtui.ui.chat.entries import ThemeStyles
 from dagtui.ui.detail.highlight import Mark, highlight, highlight_numbered
 
 _FOLDED_ROWS = 10
-_MOST_RENDERED = 20_000  # Rendering is slow, so longer Markdown is only highlighted.
+_MOST_RENDERED, _MOST_LINES_RENDERED = 20_000, 300  # Rendering is slow, so more is only highlighted.
 Fold = Literal["head", "tail", "all"] | None
 
 
@@ -58,7 +58,8 @@ class Wrapped:
     def __init__(self, block: Block, width: int, look: ThemeStyles) -> None:
         self.block = block
         self.folded_rows = 0 if block.fold == "all" else _FOLDED_ROWS
-        if block.rendered and len(block.text) <= _MOST_RENDERED:
+        is_short = len(block.text) <= _MOST_RENDERED and block.text.count("\n") <= _MOST_LINES_RENDERED
+        if block.rendered and is_short:
             block = _rendered(block.text, width, look)
         self._given_marks = block.marks
         self.text = block.text if block.marks else _as_shown(block)

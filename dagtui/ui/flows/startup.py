@@ -1,6 +1,7 @@
 """The part of launching the app that waits until after the first paint."""
 
 import asyncio
+import gc
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -56,3 +57,4 @@ def _preload(look: ThemeStyles) -> None:
     from dagtui.ui.chat import markdown
 
     markdown.warm_up(look)
+    gc.freeze()  # Modules live on, and each full collection that went through them held up keys for 40 ms.
