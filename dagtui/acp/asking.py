@@ -10,9 +10,9 @@ from acp import RequestError, schema
 from dagtui.acp.client import Editor, Update
 from dagtui.acp.content import message, plain
 from dagtui.acp.tool_calls import ToolCalls
-from dagtui.commands import AnswerQuestion, Approve
+from dagtui.commands import AnswerQuestion, Approve, MessageStep, ResumeRun
 from dagtui.errors import DagtuiError
-from dagtui.events import ApprovalAsked, Choice, QuestionAsked
+from dagtui.events import ApprovalAsked, Choice, QuestionAsked, RunStatus
 from dagtui.session.session import Session
 from dagtui.state import RunState
 from dagtui.text import one_line
@@ -39,6 +39,13 @@ class Asker:
         asked = self._asked
         return asked if isinstance(asked, QuestionAsked) and not self._task and self._waits(asked) else None
 
+    @property
+    def cut_off(self) -> QuestionAsked | None:
+        """The question in the chat that a stored run ended on. Some clients restart the agent every turn."""
+        run = self._session.run
+        is_stopped = run and run.status in (RunStatus.CANCELLED, RunStatus.INTERRUPTED)
+        return next(iter(run.unanswered), None) if run and is_stopped and not self._editor.has_forms else None
+
     async def ask_next(self, shown: RunState, calls: ToolCalls) -> None:
         """Withdraw a request that no longer waits, and put the oldest of those in the `shown` state."""
         if self._asked and self._waits(self._asked):
@@ -46,13 +53,18 @@ class Asker:
         self.withdraw()
         self._asked = asked = next(filter(self._waits, shown.questions.values()), None)
         if isinstance(asked, QuestionAsked) and not asked.confirm and not self._editor.has_forms:
-            await self._editor.show([_in_words(asked)])
+            await self._editor.show([in_words(asked)])
         elif asked:
             self._task = asyncio.create_task(self._ask(asked, calls))
 
-    def answer_in_chat(self, asked: QuestionAsked, text: str) -> None:
+    async def answer_in_chat(self, asked: QuestionAsked, text: str) -> None:
         numbered = {str(number): option for number, option in enumerate(asked.options, 1)}
-        self._session.send(AnswerQuestion(asked.id, numbered.get(text.strip().rstrip("."), text)))
+        answer = numbered.get(text.strip().rstrip("."), text)
+        if self._waits(asked):
+            self._session.send(AnswerQuestion(asked.id, answer))
+        else:
+            await self._session.submit(ResumeRun())
+            self._session.send(MessageStep(asked.step, f"You asked: {asked.question}\nMy answer: {answer}"))
 
     def withdraw(self) -> None:
         if self._task:
@@ -140,7 +152,7 @@ def _fields(asked: QuestionAsked) -> dict[str, schema.ElicitationStringPropertyS
     }
 
 
-def _in_words(asked: QuestionAsked) -> Update:
+def in_words(asked: QuestionAsked) -> Update:
     options = "\n".join(f"{number}. {plain(option)}" for number, option in enumerate(asked.options, 1))
     how = "Reply with a number or in your own words" if options else "Reply here"
     parts = (asked.question, options, f"> {how}. The step waits for you.")

@@ -7,7 +7,7 @@ from acp import schema
 
 from dagtui import commands as cmd
 from dagtui.acp import slash_commands
-from dagtui.acp.asking import Asker
+from dagtui.acp.asking import Asker, in_words
 from dagtui.acp.client import Editor
 from dagtui.acp.content import aside, warning
 from dagtui.acp.narrator import Narrator
@@ -57,6 +57,8 @@ class Conversation:
             await self._editor.show(narrator.updates(await asyncio.to_thread(stored.events, summary.run)))
             if summary.status is RunStatus.INTERRUPTED:
                 await self._editor.show(narrator.interrupted())
+        if asked := self._asker.cut_off:
+            await self._editor.show([in_words(asked)])
 
     async def prompt(self, blocks: Sequence[Block]) -> schema.StopReason:
         """A prompt that comes while a turn goes on steers its run, and ends with that turn."""
@@ -97,12 +99,13 @@ class Conversation:
         session = self.session
         text, mentions = await asyncio.to_thread(read_prompt, blocks, session.workspace)
         await self._editor.show(map(warning, mentions.notices))
-        if asked := self._asker.in_chat:
-            self._asker.answer_in_chat(asked, text)
+        command = await asyncio.to_thread(slash_commands.read_command, text, session)
+        if not command and (asked := self._asker.in_chat or self._asker.cut_off):
             if mentions.attachments:
                 await self._editor.show([warning("An answer is only text, so nothing was attached to it.")])
+            await self._prepare_models()
+            await self._asker.answer_in_chat(asked, text)
             return None
-        command = await asyncio.to_thread(slash_commands.read_command, text, session)
         if not command and session.running:
             return cmd.Steer(text, mentions.attachments)
         command = command or cmd.StartRun(text, mentions.attachments)

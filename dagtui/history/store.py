@@ -52,7 +52,7 @@ class Turn(Struct, frozen=True):
 
     Where it is known, `changed` names the files that it changed, and `undone` those whose changes the user
     has since taken back. `held` names those whose changes never landed. Past the first few, each only counts
-    the others.
+    the others. `questions` pairs what its agents asked with the user's answers, which are None if none came.
     """
 
     run: str
@@ -63,6 +63,7 @@ class Turn(Struct, frozen=True):
     changed: str = ""
     undone: str = ""
     held: str = ""
+    questions: tuple[tuple[str, str | None], ...] = ()
 
 
 class History:

@@ -11,6 +11,7 @@ from dagtui.plan.model import Fault, PlannedStep
 from dagtui.state import added_steps
 from dagtui.state.changes import ChangeLists, summarise
 from dagtui.state.intervals import Waits
+from dagtui.state.log import Question
 from dagtui.state.step import StepState
 
 # The error of a step that was running when its process died.
@@ -162,6 +163,16 @@ class RunState(ChangeLists, Struct):
         holders = {step.unlanded.record: step for step in steps if step.unlanded}
         ended = (step.unlanded for step in holders.values() if step.finished or not self.running)
         return list(filter(None, ended))
+
+    @property
+    def unanswered(self) -> list[ev.QuestionAsked]:
+        """The questions of agents that were still waiting when their steps were cut off, oldest first."""
+        steps = self.last_round.all_steps() if self.last_round else ()
+        logs = (step.log for step in steps if step.status is StepStatus.CANCELLED)
+        left = (
+            each.asked for log in logs for each in log if isinstance(each, Question) and each.answer is None
+        )
+        return sorted((asked for asked in left if not asked.confirm), key=lambda asked: asked.seq)
 
     @property
     def planned_rounds(self) -> list[RoundState]:

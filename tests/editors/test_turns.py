@@ -131,6 +131,30 @@ async def test_with_no_working_form_a_question_ends_the_turn_and_the_next_prompt
     assert len(editor.models.calls("plan")) == 1
 
 
+async def test_a_question_in_the_chat_is_answered_after_the_agent_has_been_restarted(connect, workspace):
+    before = await connect(QUESTION)
+    await before.send("Go")
+    await before.agent.close_session(before.id)
+    editor = await connect({"step:a": prompt_of})
+    await editor.agent.load_session(str(workspace), before.id, [])
+    assert editor.said().endswith("The step waits for you.\n\n")
+    editor.id = before.id
+    assert await editor.send("2") == "end_turn"
+    assert [request.call for request in editor.models.requests] == ["step:a", "analysis"]
+    assert "You asked: Which?\nMy answer: Blue" in prompt_of(editor.models.requests[0])
+
+
+async def test_the_next_run_is_told_of_a_question_that_a_cancelled_run_ended_on(connect):
+    editor = await connect(QUESTION | {"plan": [plan(step("a")), plan(step("b"))]}, fill_in={})
+    editor.fill_in = asyncio.get_running_loop().create_future()
+    turn = asyncio.create_task(editor.send("Go"))
+    await editor.until(lambda: editor.forms)
+    await editor.agent.cancel(editor.id)
+    await turn
+    await editor.send("The second")
+    assert "Assistant asked: Which? (1) Red (2) Blue" in prompt_of(editor.models.calls("plan")[1])
+
+
 @pytest.mark.parametrize(
     ("response", "heard"),
     [

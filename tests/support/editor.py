@@ -15,7 +15,7 @@ class Editor:
 
     async def open(self, agent, folder, servers=()):
         self.agent = agent
-        forms = schema.ElicitationCapabilities(form={}) if self.fill_in else None
+        forms = schema.ElicitationCapabilities(form={}) if self.fill_in is not None else None
         await agent.initialize(1, schema.ClientCapabilities(elicitation=forms))
         self.opened = await agent.new_session(str(folder), mcp_servers=list(servers))
         self.id = self.opened.session_id
@@ -64,9 +64,10 @@ class Editor:
 
     async def create_elicitation(self, message, mode, **_):
         self.forms.append((message, mode.requested_schema.properties))
+        self._heard.set()
         if isinstance(self.fill_in, Exception):
             raise self.fill_in
-        return self.fill_in
+        return await self.fill_in if asyncio.isfuture(self.fill_in) else self.fill_in
 
 
 async def _allow_once(call):

@@ -60,6 +60,11 @@ def _entries(summary: str, turns: Sequence[Turn]) -> list[tuple[str, str]]:
     entries = [("Earlier:", summary)] if summary else []
     for turn in turns:
         entries.append(("User:", "\n".join([turn.goal, *map(follow_up, turn.follow_ups)])))
+        for question, answer in turn.questions:
+            entries += [
+                ("Assistant asked:", question),
+                ("User:", answer or "(The run ended before an answer.)"),
+            ]
         entries.append(("Assistant:", turn.answer or f"(no answer: the run was {turn.status})"))
         if turn.changed:
             entries.append(("Files that this run changed:", turn.changed))

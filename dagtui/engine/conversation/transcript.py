@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dagtui.errors import DagtuiError
+from dagtui.events import QuestionAsked
 from dagtui.history.store import History, Turn
 from dagtui.redaction import redact
 from dagtui.state import RunState
@@ -83,8 +84,15 @@ def _turn_of(state: RunState) -> Turn:
     changed, undone = (summarise(each).names(FILES_LISTED) for each in (state.standing(), state.undone))
     paths = (path for each in state.held for path in each.paths)
     held = list_paths(paths, sum(each.files for each in state.held), FILES_LISTED)
+    questions = (*state.answers, *((_with_options(asked), None) for asked in state.unanswered))
     # An answer may be a command's output, so its keys are hidden from models as in a tool's result.
-    return Turn(state.id, state.goal, follow_ups, redact(state.answer), state.status, changed, undone, held)
+    return Turn(
+        state.id, state.goal, follow_ups, redact(state.answer), state.status, changed, undone, held, questions
+    )
+
+
+def _with_options(asked: QuestionAsked) -> str:
+    return " ".join([asked.question, *(f"({number}) {each}" for number, each in enumerate(asked.options, 1))])
 
 
 def _stored_turns(history: History, conversation: str) -> list[Turn]:
