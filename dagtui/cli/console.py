@@ -87,10 +87,14 @@ def write_stdout(text: str, wait: Callable[[], None] | None = None, *, quoted: b
     A pipe gets no control sequence either, since it may end at a terminal. In JSON and TOML all text is
     `quoted`, so there the controls are escaped and nothing is lost.
     """
-    if quoted:
+    if not quoted:
+        text = printable(text) if _is_terminal(sys.stdout) else inert(text)
+    elif (
+        not text.isascii() or "\x7f" in text
+    ):  # This is much quicker than the search, and a run prints a lot.
         text = _UNESCAPED_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
     try:
-        _write(sys.stdout, printable(text) if _is_terminal(sys.stdout) else inert(text), wait)
+        _write(sys.stdout, text, wait)
     except OSError as error:
         raise OutputLost(error) from None
 

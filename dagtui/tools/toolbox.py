@@ -1,7 +1,7 @@
 """Puts the tools together: for a folder, for each run in it, and for each attempt at a step."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +106,7 @@ class _RunToolbox:
         self._emit = emit
         self._catalog = ToolCatalog(toolbox.servers, approvals, emit)
         self._warned: set[str] = set()
+        self._spec = lru_cache(maxsize=256)(_spec_of)  # Every step asks for the same ones.
         self._variables: tuple[Settings, Mapping[str, str]] | None = None
 
     @property
@@ -120,8 +121,7 @@ class _RunToolbox:
     ) -> tuple[ToolSpec, ...]:
         confines = self._approvals.settings.confines
         return tuple(
-            tool.spec_in_sandbox(profile) if confines else tool.spec(profile)
-            for tool in await self._catalog.offered(patterns, profile)
+            self._spec(tool, profile, confines) for tool in await self._catalog.offered(patterns, profile)
         )
 
     async def sandbox_notice(self) -> str:
@@ -184,6 +184,10 @@ class _RunToolbox:
             return real
         self._copies.configure(wanted.shared, wanted.slots)
         return PrivateCopy(real, self._copies, wanted.held, required=wanted.required)
+
+
+def _spec_of(tool: Tool[Any], profile: str, confined: bool) -> ToolSpec:
+    return tool.spec_in_sandbox(profile) if confined else tool.spec(profile)
 
 
 def _may_read_unasked(approvals: Approvals, root: Path, name: str) -> bool:

@@ -69,10 +69,7 @@ class DirectTransport:
                     raise StreamBroken(f"the server sent JSON that is not part of a reply: {sent}") from error
 
         try:
-            async with (
-                self._pool.client(url) as client,
-                client.stream("POST", url, headers=headers, content=body) as response,
-            ):
+            async with self._pool.post(url, headers, body) as response:
                 if not response.is_success:
                     raise classify(await _error_response(response), request, endpoint, optional)
                 await _read_reply(response, read_objects)
@@ -110,7 +107,7 @@ def _url(endpoint: Endpoint) -> str:
 
 
 def _headers(request: Request, endpoint: Endpoint) -> httpx.Headers:
-    headers = httpx.Headers({"Content-Type": "application/json", "User-Agent": "dagtui"})
+    headers = httpx.Headers({"Accept": "*/*", "Content-Type": "application/json", "User-Agent": "dagtui"})
     if endpoint.key:
         headers["Authorization"] = f"Bearer {endpoint.key}"
     for name, value in chat_headers(request, endpoint).items():

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from functools import lru_cache
 from typing import Any
 
 import httpx
@@ -13,6 +14,7 @@ from dagtui.threads import abandonable
 # Reading has no timeout here, because `routing/timeouts.py` decides when a reply has stalled.
 _TIMEOUT = httpx.Timeout(None, connect=10.0)
 _LIMITS = httpx.Limits(keepalive_expiry=60.0)
+_parsed = lru_cache(httpx.URL)
 
 
 class ClientPool:
@@ -28,11 +30,14 @@ class ClientPool:
         self._clients: list[httpx.AsyncClient] = []
 
     @asynccontextmanager
-    async def client(self, url: str) -> AsyncIterator[httpx.AsyncClient]:
+    async def post(self, url: str, headers: httpx.Headers, body: bytes) -> AsyncIterator[httpx.Response]:
+        """Give the response as a stream. The client has no defaults to merge, so the request is made here."""
+        request = httpx.Request("POST", _parsed(url), headers=headers, content=body)
         idle = self._idle[url]
         client = idle.pop() if idle else await self._new_client(url)
         try:
-            yield client
+            async with aclosing(await client.send(request, stream=True)) as response:
+                yield response
         finally:
             idle.append(client)
 
