@@ -1,8 +1,7 @@
 """Word files, workbooks, slides and their kin as Markdown, with notes on what is left out."""
 
 import re
-
-import anydoc
+from typing import TYPE_CHECKING
 
 from dagtui.errors import DagtuiError
 from dagtui.tools.documents import open_document, sheets, slides, word
@@ -16,6 +15,9 @@ from dagtui.tools.documents.formats import (
 )
 from dagtui.tools.documents.package import Package
 
+if TYPE_CHECKING:
+    from anydoc import Format
+
 _OLD_FORMATS = {
     "doc": "Left out: pictures, text boxes, comments, headers and footers. Superscripts, hidden text and "
     "text that a tracked change deleted read as plain text. Saved as .docx, it would lose less.",
@@ -24,6 +26,7 @@ _OLD_FORMATS = {
     "xlsx": "Left out: hidden rows and columns, pictures, charts, comments and strike-through. A date with "
     "a Korean or Japanese weekday is given as a count of days. Saved as .xlsx, it would lose less.",
 }
+_PROTECTED = "is protected by a password."
 _HANGUL = (
     "Left out: pictures, equations, comments, headers and footers. Superscripts and struck text read as "
     "plain text."
@@ -46,14 +49,7 @@ _ESCAPE = re.compile(
 
 
 def read_office_file(data: bytes) -> Document:
-    try:
-        document = _read_package(data) if data.startswith(ZIP) else _read_compound_file(data)
-    except anydoc.EncryptedError:
-        raise DagtuiError("is protected by a password.") from None
-    except anydoc.ResourceLimitError as error:
-        raise DagtuiError(
-            f"is too large to read ({error}).", "Split it, or extract a part with a command."
-        ) from None
+    document = _read_package(data) if data.startswith(ZIP) else _read_compound_file(data)
     if not document.text:
         raise DagtuiError("holds no text.", " ".join(document.notes))
     return document
@@ -70,10 +66,10 @@ def _read_package(data: bytes) -> Document:
     missing = package.media() + [what for what, names in _UNREAD_PARTS.items() if package.names(names)]
     if is_workbook and sheets.is_large(package):
         return Document(sheets.stored_values(data), (sheets.UNFORMATTED, *left_out(missing)))
-    if not (format_name := anydoc.format_from_bytes(data)):
+    if not (format_name := _format_of(data)):
         raise _unknown("a binary ZIP archive")
     if package.holds("META-INF/manifest.xml", b"encryption-data"):
-        raise anydoc.EncryptedError
+        raise DagtuiError(_PROTECTED)
     notes = _SPELL_OUT[format_name](package) if format_name in _SPELL_OUT else []
     if package.names(r"xl/workbook\.bin"):
         notes, missing = [_OLD_FORMATS["xlsx"]], []
@@ -87,8 +83,8 @@ def _read_compound_file(data: bytes) -> Document:
     if not data.startswith(COMPOUND_FILE):
         raise ValueError("its contents are not of that format.")
     if "EncryptedPackage".encode("utf-16-le") in data:
-        raise anydoc.EncryptedError
-    if not (format_name := anydoc.format_from_bytes(data)):
+        raise DagtuiError(_PROTECTED)
+    if not (format_name := _format_of(data)):
         if b"HWP Document File" in data:
             return _read_hangul(data)
         raise _unknown("a binary file")
@@ -104,8 +100,23 @@ def _read_hangul(data: bytes) -> Document:
     return Document(HwpxDocument.open(data).text.markdown(list_labels=True, notes=True).strip(), (_HANGUL,))
 
 
-def _markdown(data: bytes, format_name: anydoc.Format) -> str:
-    markdown = anydoc.to_markdown_bytes(data, format_name).strip()
+def _format_of(data: bytes) -> "Format | None":
+    import anydoc  # It is slow to load, and a large workbook does without it.
+
+    return anydoc.format_from_bytes(data)
+
+
+def _markdown(data: bytes, format_name: "Format") -> str:
+    import anydoc
+
+    try:
+        markdown = anydoc.to_markdown_bytes(data, format_name).strip()
+    except anydoc.EncryptedError:
+        raise DagtuiError(_PROTECTED) from None
+    except anydoc.ResourceLimitError as error:
+        raise DagtuiError(
+            f"is too large to read ({error}).", "Split it, or extract a part with a command."
+        ) from None
     if "\\" not in markdown and "&" not in markdown:
         return markdown
     return _ESCAPE.sub(lambda found: found[found.lastindex or 0], markdown)

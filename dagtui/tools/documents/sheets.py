@@ -2,9 +2,14 @@
 
 import io
 import re
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from datetime import date
+from functools import cache
+from itertools import islice
 from typing import Any
 
+import msgspec
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dagtui.tools.documents.formats import LARGEST_EXPANDED
@@ -22,6 +27,9 @@ UNFORMATTED = (
 _HIDDEN = rb"""hidden=["'](?:1|true)"""
 _FORMULA_WITHOUT_RESULT = rb"</f>(?:<v ?/>|<v></v>|</c>)"
 _CELLS_NAMED = 20
+_ROWS_AT_ONCE = 500
+_DIGITS_SHOWN = 15
+_day = cache(date.isoformat)
 # Excel in Korea, Japan and China has built-in formats of its own, and writes the weekday as aaa.
 _EAST_ASIAN_DATES = {str(number) for number in (*range(27, 32), 36, *range(50, 59))}
 _EAST_ASIAN_TIMES = {"32", "33"}
@@ -150,14 +158,34 @@ def stored_values(data: bytes) -> str:
         if sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         if (cells := workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)).height:
-            rows = (f"| {' | '.join(map(_cell, row))} |" for row in cells.iter_rows())
-            lines += [header := next(rows), "| --- " * (header.count(" | ") + 1) + "|", *rows, ""]
+            header, *rows = _rows(cells.iter_rows())
+            lines += [header, "| --- " * (header.count(" | ") + 1) + "|", *rows, ""]
     return "\n".join(lines).strip()
+
+
+def _rows(rows: Iterator[Sequence[object]]) -> Iterator[str]:
+    """Cells are written a column at a time, since a call for each would take longer than the parse."""
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        columns = map(_column, zip(*block, strict=True))
+        yield from (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+
+def _column(values: Sequence[Any]) -> Sequence[str]:
+    types = set(map(type, values))
+    if types == {float}:
+        numbers = (msgspec.json.encode(values).decode()[1:-1] + ",").replace(".0,", ",").split(",")[:-1]
+        if max(map(len, numbers)) <= _DIGITS_SHOWN:
+            return numbers
+    elif types == {str} and "|" not in (text := "".join(values)) and "\n" not in text:
+        return values
+    elif types == {date}:
+        return list(map(_day, values))
+    return list(map(_cell, values))
 
 
 def _cell(value: object) -> str:
     if type(value) is float:
-        return f"{value:.15g}"  # Spreadsheets show 15 digits.
+        return f"{value:.{_DIGITS_SHOWN}g}"
     if type(value) is str:
         return value.replace("|", "\\|").replace("\n", " ")
     return str(value).upper()

@@ -88,7 +88,9 @@ def test_an_east_asian_date_is_a_date(number, code):
     )
 
 
-def test_a_large_workbook_gives_stored_values_and_says_so(monkeypatch):
+@pytest.mark.parametrize("rows_at_once", [1, 500])
+def test_a_large_workbook_gives_stored_values_and_says_so(monkeypatch, rows_at_once):
+    monkeypatch.setattr(sheets, "_ROWS_AT_ONCE", rows_at_once)
     monkeypatch.setattr(sheets, "LARGEST_FORMATTED", 0)
     document = sample("sales.xlsx")
     for stored in ("0.125", "1234567", "2024-03-01", "0.3", "Total |  | 99", "a\\|b", "hidden sheet"):
