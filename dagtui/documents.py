@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from dagtui.encoding import decode_exactly
 from dagtui.errors import UsageError
 from dagtui.text import one_line
 
@@ -34,9 +35,9 @@ def load_document(path: Path, kind: str) -> Any:
     if len(content) > MAX_FILE_BYTES:
         raise UsageError(f"{name} is over the limit of 5 MB.", "Split it, or use for_each.")
     try:
-        text = content.decode("utf-8-sig")
+        text = decode_exactly(content)
     except UnicodeDecodeError as error:
-        raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from error
+        raise UsageError(f"{name} is not text, or has damaged characters.", "Save it as UTF-8.") from error
     suffix = path.suffix.lower()
     # A pipe has no suffix to go by.
     is_json = suffix == ".json" or (suffix != ".toml" and "".join(text[:200].split()).startswith(("{", "[{")))

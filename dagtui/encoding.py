@@ -43,6 +43,11 @@ def decode(data: bytes, encoding: str | None = None) -> str:
     return data.decode(encoding or encoding_of(data) or UTF8, "replace").removeprefix("\ufeff")
 
 
+def decode_exactly(data: bytes) -> str:
+    """Do as `decode` does, for text that is acted on. Raises UnicodeDecodeError if any of it is damaged."""
+    return data.decode(encoding_of(data) or UTF8).removeprefix("\ufeff")
+
+
 def read_text(path: Path) -> str:
     """Give the text of a small file, with LF line ends."""
     return io.StringIO(decode(path.read_bytes()), newline=None).read()

@@ -1,9 +1,11 @@
 """Reading a workspace's `.mcp.json` as the editors and agents that share it do. Unknown keys are ignored."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +56,9 @@ def _parsed(path: Path) -> dict[str, Any] | None:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from error
     if len(data) > _LARGEST:
         raise UsageError(f"{path} is larger than 1 MB, the limit for it.", "Keep only the servers in it.")
-    import json5
-
     text = decode(data)
     try:
-        file = json5.loads(text) if text.strip() else {}
+        file = _loads(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         place = str(error).replace("<string>:", "line ")
         cure = (
@@ -68,6 +68,14 @@ def _parsed(path: Path) -> dict[str, Any] | None:
     if not isinstance(file, dict):
         raise UsageError(f"{path} must hold a JSON object.", "Put its contents between { and }.")
     return file
+
+
+def _loads(text: str) -> Any:
+    with suppress(ValueError):  # json5 takes ten seconds for a megabyte, and most files are plain JSON.
+        return json.loads(text)
+    import json5
+
+    return json5.loads(text)
 
 
 def _entries(table: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -179,7 +179,7 @@ def test_warnings_are_faults_only_when_strict(load):
         ('{"id": "a", "run": "\\u0000"}', "a.json", "not text"),
         ('{"id": "a\\u001b[2J", "run": "x"}', "a.json", "control character"),
         pytest.param("[" * 100_000, "a.json", "nested too deeply", id="deep"),
-        pytest.param(TOML.encode("cp949"), "a.toml", "not UTF-8", id="cp949"),
+        pytest.param(TOML.encode() + b"\xff", "a.toml", "damaged characters", id="damaged"),
         pytest.param(" " * 6_000_000, "a.toml", "5 MB", id="large"),
         pytest.param([{}] * 5001, "a.json", "limit is 5,000", id="long"),
     ],

@@ -203,3 +203,10 @@ def test_dots_and_odd_spaces_in_text_are_only_text(load, quote):
     task = "a." * 300 + "\u00a0"
     plan = load(f'# {task}\n[[steps]]\nid = "a"\ntask = {quote}{task}{quote.strip()}')
     assert plan.steps[0].task == task
+
+
+@pytest.mark.parametrize(("goal", "encoding"), [("한국어", "cp949"), ("Café", "utf-16"), ("Café", "cp1252")])
+def test_a_plan_or_settings_file_may_be_in_another_encoding(tmp_path, goal, encoding):
+    text = f'goal = "{goal}"\r\n[[steps]]\r\nid = "a"\r\nrun = "true"\r\n'
+    (path := tmp_path / "file.toml").write_bytes(text.encode(encoding))
+    assert load_plan(path).goal == read_table(path)["goal"] == goal

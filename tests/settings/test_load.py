@@ -233,7 +233,7 @@ def test_a_resume_keeps_its_server_and_takes_a_corrected_window(place):
         ("[mcp.notes]\nargs = []", ["command or a url"]),
         ("[run\n", ["not valid TOML", "line 1"]),
         ("[agents.검토]", ["line 1", "needs quotes"]),
-        ('[run]\nlanguage = "한국어"'.encode("cp949"), ["not UTF-8"]),
+        ('[run]\nlanguage = "한국어"'.encode() + b"\xff", ["damaged characters"]),
     ],
 )
 def test_a_fault_names_its_file_its_cause_and_its_cure(place, config, told):

@@ -8,6 +8,8 @@ import msgspec
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
+from dagtui.encoding import read_text
+
 DEFAULT_THEME = "dagtui-dark"
 
 
@@ -63,7 +65,7 @@ def _hex(name: str, value: str) -> str:
 
 
 def _read(path: Path) -> Theme:
-    file = msgspec.convert(_in_lower_case(tomllib.loads(path.read_text(encoding="utf-8-sig"))), ThemeFile)
+    file = msgspec.convert(_in_lower_case(tomllib.loads(read_text(path))), ThemeFile)
     colors = Colors(
         **{name: _hex(name, value) for name, value in msgspec.structs.asdict(file.colors).items()}
     )
