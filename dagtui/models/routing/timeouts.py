@@ -26,11 +26,6 @@ class PendingRequest:
     begun: bool = False
     queued: bool = False
 
-    @property
-    def least_allowance(self) -> float:
-        between_tokens = NEXT_TOKEN_WITH_TOOLS if self.has_tools else NEXT_TOKEN
-        return self.timeout or (between_tokens if self.begun else FIRST_TOKEN)
-
 
 @dataclass
 class StallMonitor:
@@ -53,16 +48,15 @@ class StallMonitor:
 
     def allowance(self, request: PendingRequest) -> float:
         """Give the seconds of silence after which a request has stalled."""
-        if request.timeout or not self.self_hosted:
-            return request.least_allowance
+        if request.timeout:
+            return request.timeout
+        between_tokens = NEXT_TOKEN_WITH_TOOLS if request.has_tools else NEXT_TOKEN
+        usual = between_tokens if request.begun else FIRST_TOKEN
+        if not self.self_hosted:
+            return usual
         # While such a server reads one request's prompt, it writes none of the replies.
         unread = sum(other.prompt_tokens for other in self.requests if not other.begun)
-        return request.least_allowance + unread / SLOWEST_READING
-
-    def _has_stalled(self, request: PendingRequest, now: float) -> bool:
-        """The first comparison saves looking at all the other requests at every tick."""
-        silence = now - request.silent_since
-        return silence > request.least_allowance and silence > self.allowance(request)
+        return usual + unread / SLOWEST_READING
 
     def _is_waiting_its_turn(self, request: PendingRequest) -> bool:
         if not self.self_hosted or self.parallel or request.begun:
@@ -88,7 +82,7 @@ class StallMonitor:
             set_queued(waiting and now - sent >= QUEUED_AFTER)
             if waiting:
                 request.silent_since = now
-            if self._has_stalled(request, now):
+            if now - request.silent_since > self.allowance(request):
                 timeout.reschedule(now)
             else:
                 timer = loop.call_later(TICK, check)
