@@ -9,7 +9,7 @@ from dagtui.cli.goal import read_work
 from dagtui.cli.log import start_log
 from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
-from dagtui.events import Event, from_json
+from dagtui.events import Event
 from dagtui.session.opening import create_session
 
 
@@ -52,11 +52,9 @@ def replay_run(reference: str) -> int:
 
 
 def replay_demo() -> int:
-    return _replay(Invocation(), demo_events(), "Recording of a real run")
+    from dagtui.session.demo import DEMO_LABEL, demo_events
 
-
-def demo_events() -> list[Event]:
-    return [from_json(line) for line in Path(__file__).with_name("demo.jsonl").read_bytes().splitlines()]
+    return _replay(Invocation(), demo_events(), DEMO_LABEL)
 
 
 def _replay(here: Invocation, events: Sequence[Event], label: str) -> int:

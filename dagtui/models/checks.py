@@ -12,7 +12,7 @@ from dagtui.models.client import ModelClient
 from dagtui.models.errors import CutOff, EmptyReply
 from dagtui.models.local.files import locate, require_extra
 from dagtui.models.protocol import ModelInfo, Request, Watcher
-from dagtui.models.providers import Provider, is_built_in
+from dagtui.models.providers import is_built_in
 from dagtui.models.routing.retries import BRIEF_WAIT
 from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
@@ -35,12 +35,12 @@ class Finding:
     cure: str = ""
 
 
-async def check_key(provider: Provider, key: str, folders: Folders) -> None:
-    """Raise a `DagtuiError` unless the provider answers a call made with this key."""
+async def check_key(deployment: Deployment, key: str, folders: Folders) -> None:
+    """Raise a `DagtuiError` unless the model answers a call made with this key."""
     if not key:
-        raise DagtuiError("The key is empty.", f"Paste your key for {provider.title}.")
+        raise DagtuiError("The key is empty.", f"Paste your key for {deployment.model}.")
     remember_secret(key)
-    await _greet(Deployment(model=provider.fast), folders, key)
+    await _greet(deployment, folders, key)
 
 
 async def check_models(settings: Settings, folders: Folders) -> list[Finding]:

@@ -77,6 +77,14 @@ class AccountError(ModelError):
     """A wrong key or an empty account: no later call can succeed, so the run ends at once."""
 
 
+class BadKey(AccountError):
+    """The key for a `deployment` is missing or was refused. Another key in `variable` may mend that."""
+
+    def __init__(self, cause: str, cure: str, deployment: Deployment, variable: str) -> None:
+        super().__init__(cause, cure)
+        self.deployment, self.variable = deployment, variable
+
+
 class Misconfigured(AccountError, UsageError):
     """A model's settings are wrong in a way that shows only when it is first used."""
 

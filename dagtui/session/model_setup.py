@@ -1,6 +1,7 @@
 """Setting up a model: finding one, trying a key or a name, downloading, and remembering the choice."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,20 +13,23 @@ from dagtui.models.checks import check_key, check_models
 from dagtui.models.client import ModelClient
 from dagtui.models.local.download import download
 from dagtui.models.local.files import DEFAULT_DESCRIPTION
-from dagtui.models.protocol import NoModel, SessionModels
-from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in
-from dagtui.models.setup.discovery import ChosenModels, offers
+from dagtui.models.protocol import BadKey, NoModel, SessionModels
+from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in, ollama_address
+from dagtui.models.setup.discovery import ChosenModels, models_at, offers
 from dagtui.models.setup.keys import keep_key
+from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
 from dagtui.settings.record import record, recorded_models
 from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
+from dagtui.settings.secrets import without_login
 from dagtui.state import RunState
 
 __all__ = [
     "BUILT_IN",
     "DEFAULT_DESCRIPTION",
     "PROVIDERS",
+    "BadKey",
     "ModelSetup",
     "NoModel",
     "Progress",
@@ -33,8 +37,11 @@ __all__ = [
     "Roles",
     "deployment_for",
     "is_built_in",
+    "key_variable_for",
+    "ollama_address",
     "roles_of_run",
     "roles_of_settings",
+    "whole_address",
 ]
 
 Progress = Callable[[int, int | None], None]
@@ -91,13 +98,23 @@ class ModelSetup:
         found |= {offer.name: offer.source for offer in await offers(self._folders)}
         return found | {BUILT_IN: DEFAULT_DESCRIPTION}
 
-    async def try_key(self, provider: Provider, key: str) -> None:
-        """Raise a DagtuiError unless the provider answers a call made with this key."""
-        await check_key(provider, key, self._folders)
+    async def served_at(self, address: str, key: str = "") -> list[Deployment]:
+        """Give the models that a server lists. An address that lacks its /v1 is understood."""
+        if key:
+            remember_secret(key)
+        variable = key_variable_for(address) if key else None
+        for api_base in dict.fromkeys([address, f"{address.removesuffix('/v1')}/v1"]):
+            if names := await models_at(api_base, key or None):
+                return [Deployment(model=name, api_base=api_base, api_key_env=variable) for name in names]
+        return []
 
-    async def save_key(self, provider: Provider, key: str) -> None:
+    async def try_key(self, deployment: Deployment, key: str) -> None:
+        """Raise a DagtuiError unless the model answers a call made with this key."""
+        await check_key(deployment, key, self._folders)
+
+    async def save_key(self, variable: str, key: str) -> None:
         """Put a key in the system keyring. If that raises, the key still works until dagtui exits."""
-        await keep_key(provider.key_variable, key, self._folders)
+        await keep_key(variable, key, self._folders)
 
     async def try_model(self, role: str, deployment: Deployment, progress: Progress) -> None:
         """Download a built-in model, or make one short call to any other. Raises a DagtuiError on failure."""
@@ -112,6 +129,17 @@ class ModelSetup:
         """Remember a role's model for later launches."""
         table = {key: value for key, value in asdict(deployment).items() if value not in (None, {})}
         await asyncio.to_thread(save_choice, self._folders, f"models.{role}", table)
+
+
+def whole_address(typed: str) -> str:
+    """Give a server's address with its scheme, which people often leave out."""
+    return (typed if "://" in typed else f"http://{typed}").rstrip("/")
+
+
+def key_variable_for(address: str) -> str:
+    """Name the variable for a server's key. It is the server's own, so that no provider is sent that key."""
+    host = without_login(address).partition("://")[2].partition("/")[0]
+    return f"SERVER_{re.sub(r'[^A-Z0-9]+', '_', host.upper()).strip('_')}_API_KEY"
 
 
 def deployment_for(name: str, role: str, settings: Settings) -> Deployment:

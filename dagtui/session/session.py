@@ -289,6 +289,12 @@ class Session:
         elif not isinstance(command, cmd.Cancel):
             raise DagtuiError("No run is in progress.")
 
+    def quit_run(self) -> None:
+        """Cancel the live run because the front end is closing. The history then says that it was quit."""
+        if self._live and not self._live.run.ending:
+            self.warn(Warned("QUIT", "dagtui was closed during this run."))
+            self.send(cmd.Cancel())
+
     def configure(self, settings: Settings) -> None:
         """Take new settings. Permissions and models apply at once, and the rest from the next run."""
         self._named |= changed_keys(self.settings, settings)
@@ -298,6 +304,11 @@ class Session:
         remember_keys(settings)
         self.tools.configure(settings)
         self.model_setup.configure(settings)
+
+    def compact(self, focus: str = "") -> None:
+        """Have the next run summarise the conversation before it plans. That run pays for it."""
+        self._require_idle()
+        self._current_transcript().wanted_focus = focus
 
     def with_found(self, settings: Settings) -> Settings:
         """Add to the settings a model that dagtui found, so that a resumed run goes on with the same one.
@@ -413,15 +424,18 @@ class Session:
     def _journal(self, state: RunState) -> Journal:
         return self._recorder.journal(state, self.clock, partial(self._publish, state))
 
+    def _current_transcript(self) -> Transcript:
+        if self._transcript.conversation != self.conversation:
+            self._transcript = Transcript(self.conversation, self.history)
+        return self._transcript
+
     def _new_attempt(self, journal: Journal, settings: Settings) -> RunAttempt:
         from dagtui.engine.run import Run
         from dagtui.engine.surroundings.survey import Location
 
-        if self._transcript.conversation != self.conversation:
-            self._transcript = Transcript(self.conversation, self.history)
         tools = self.tools.for_run(self.conversation, settings.tools, journal.emit)
         location = Location(self.workspace.resolve(), self.sources.folders, self.sources.trusted)
-        run = Run(location, journal, settings, self.models, tools, self._transcript)
+        run = Run(location, journal, settings, self.models, tools, self._current_transcript())
         return RunAttempt(run, journal, tools, self._listeners)
 
     def _begin(self, state: RunState, settings: Settings) -> RunAttempt:

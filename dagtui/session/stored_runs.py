@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagtui.engine.reruns import can_resume
-from dagtui.events import RunStatus
+from dagtui.events import RunResumed, RunStatus, Warned
 from dagtui.history.export import Format, export
 from dagtui.history.store import ConversationSummary, History, RunSummary, Turn
 from dagtui.settings.folders import Folders
@@ -43,6 +43,15 @@ class StoredRuns:
         """Find the latest recent run that has ended and is `wanted`."""
         states = (self.load(summary.run) for summary in reversed(self.runs(conversation)[-_UNDO_REACH:]))
         return next((state for state in states if wanted(state) and not state.running), None)
+
+    def was_quit(self, run: RunSummary) -> bool:
+        """Say whether a run's latest attempt was cancelled because the app was closed."""
+        for event in reversed(self.events(run.run)) if run.status is RunStatus.CANCELLED else ():
+            if isinstance(event, RunResumed):
+                break
+            if isinstance(event, Warned) and event.code == "QUIT":
+                return True
+        return False
 
     def wait_until_saved(self) -> None:
         """Wait until the events given out so far are on disk, unless saving is known to be failing."""

@@ -31,7 +31,7 @@ class Action(Struct, frozen=True):
 
 
 ANYWHERE = (
-    Action("approve", "Answer the waiting question", "ctrl+y"),
+    Action("approve", "Answer what waits, or see the next", "ctrl+y"),
     Action("interrupt", "Copy, else clear the prompt, else cancel", "ctrl+c"),
     Action("quit", "Quit", "ctrl+q", "quit"),
 )
@@ -55,7 +55,8 @@ CONVERSING = (
         "check", "Add a command that must succeed", command="check", argument="COMMAND", flow="checks:add"
     ),
     Action("model", "Choose the models", command="model", argument="NAME", flow="models:pick"),
-    Action("set_up", "Set up a key or the built-in model", flow="models:set_up"),
+    Action("set_up", "Set up a model or a key", flow="set_up:choose"),
+    Action("new_key", "Replace the key that was refused", flow="runs:replace_key"),
     Action(
         "permissions",
         "Choose what steps may do unasked",
@@ -74,6 +75,8 @@ CONVERSING = (
     Action("undo", "Undo the run's file changes", command="undo", flow="changes:undo_run"),
     Action("redo", "Redo the file changes that were undone", command="redo", flow="changes:redo_run"),
     Action("export", "Export the run to a file", command="export", argument="FORMAT", flow="runs:export_run"),
+    Action("compact", "Summarise the conversation so far", "", "compact", "FOCUS", "habits:compact"),
+    Action("init", "Write an AGENTS.md for this folder", command="init", flow="habits:write_instructions"),
     Action("freeze", "Freeze the plan to a plan file", flow="runs:freeze"),
     Action("editor", "Write the message in $EDITOR", "ctrl+g", flow="editor:write"),
 )
@@ -107,3 +110,5 @@ BROWSING = (
 )
 ACTIONS = {action.id: action for action in (*ANYWHERE, BACK, *VIEWING, *CONVERSING, *PROMPTING, *REPLAYING)}
 COMMANDS = {action.command: action for action in (*CONVERSING, *VIEWING, *ANYWHERE) if action.command}
+# The names that other agents have for the same things.
+COMMANDS |= {"clear": ACTIONS["new"], "cost": ACTIONS["usage"], "exit": ACTIONS["quit"]}

@@ -88,5 +88,5 @@ class DagtuiApp(BaseApp):
     def leave(self, status: int) -> None:
         """Cancel the run before the screen is taken down, so that nothing is spent meanwhile."""
         if self.return_code is None and self.screen_stack:
-            self.main.action_cancel()
+            self.main.before_quitting()
         super().leave(status)

@@ -31,7 +31,8 @@ _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
 class BaseApp(App[None]):
     """`faults` are problems with themes and keys, which the chat shows at launch.
 
-    `editing` is true while the user's editor has the terminal.
+    `editing` is true while the user's editor has the terminal. `farewell` is printed once the app has
+    given the terminal back.
     """
 
     def __init__(self, settings: Settings, folders: Folders) -> None:
@@ -42,7 +43,7 @@ class BaseApp(App[None]):
         self.keymap: dict[str, str] = {}
         self.dialog_opened = asyncio.Event()
         self._rings = settings.ui.bell
-        self.window_title = ""
+        self.window_title = self.farewell = ""
         self.after_first_paint: Callable[[], None] = lambda: None
         self.themes, self.faults = load_themes(folders.themes)
         for theme in self.themes.values():

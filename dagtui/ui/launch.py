@@ -3,7 +3,9 @@
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from dagtui.events import Event
@@ -61,6 +63,9 @@ def _run(app: "DagtuiApp", close: Callable[[], Awaitable[None]] | None = None) -
         finally:
             if close:
                 await close()
+        if app.farewell:
+            with suppress(OSError):  # The terminal may be what went away.
+                print(app.farewell, file=sys.stderr)
         return app.return_code or 0
 
     # Not asyncio.run, which would wait for threads that are only warming up.

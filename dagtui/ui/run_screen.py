@@ -5,6 +5,7 @@ import pkgutil
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events, getters
@@ -107,8 +108,11 @@ class RunScreen(Screen[None], inherit_bindings=False):
         """Handle Ctrl+C when no text is selected."""
         self.app.leave(0)
 
-    def action_cancel(self) -> None:
+    def before_quitting(self) -> None:
         """Cancel the run, if there is one to cancel."""
+
+    async def play_demo(self) -> None:
+        """Play the demo over this screen, until the user leaves it."""
 
     async def answer_question(self) -> None:
         """Handle Ctrl+Y, which answers whatever the bar shows."""
@@ -345,10 +349,13 @@ class RunScreen(Screen[None], inherit_bindings=False):
         return self
 
     async def start_flow(self, name: str, *arguments: Any) -> None:
-        """Start a flow, and hold later keys until its dialog opens, since they are meant for it."""
-        flow = pkgutil.resolve_name(f"dagtui.ui.flows.{name}")
+        flow = partial(pkgutil.resolve_name(f"dagtui.ui.flows.{name}"), self.flow_subject(name), *arguments)
+        await self.until_a_dialog_opens(lambda: self.run_in_background(flow))
+
+    async def until_a_dialog_opens(self, start: Callable[[], None]) -> None:
+        """Start something, and hold later keys until its dialog opens, since they are meant for it."""
         self.app.dialog_opened.clear()
-        self.run_in_background(lambda: flow(self.flow_subject(name), *arguments))
+        start()
         with suppress(TimeoutError):
             await asyncio.wait_for(self.app.dialog_opened.wait(), _DIALOG_WAIT)
 

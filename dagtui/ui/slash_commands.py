@@ -1,30 +1,24 @@
-"""Telling a `/` command from a goal."""
+"""Telling a `/` command from a goal. A space before the slash makes any text a goal."""
 
 import re
-from collections.abc import Collection
 
 from dagtui.errors import UsageError
 from dagtui.ui.actions import COMMANDS, Action
 
-_COMMAND = re.compile(r"/([A-Za-z]+)(?:[ \t]+(.*))?")
+# A path such as /etc/hosts has a second slash in its first word, and so is no command.
+_COMMAND = re.compile(r"/([^\s/]*)(?:\s+(.*))?", re.DOTALL)
+AS_A_GOAL = "To send this as a goal, put a space before the slash."
 
 
-def read_command(text: str, skills: Collection[str] = ()) -> tuple[Action, str] | None:
-    """Give a command's action and argument.
+def looks_like_command(text: str) -> bool:
+    return bool(_COMMAND.fullmatch(text))
 
-    Give None for a goal, which may start with the name of one of the `skills`, or with a path such as /tmp.
-    """
-    if not (found := _COMMAND.fullmatch(text.strip())):
+
+def read_command(text: str) -> tuple[Action, str] | None:
+    """Give a built-in command's action and argument, or None for any other text."""
+    found = _COMMAND.fullmatch(text.rstrip())
+    if not (found and (action := COMMANDS.get(name := found[1].lower()))):
         return None
-    name, argument = found[1].lower(), found[2] or ""
-    if action := COMMANDS.get(name):
-        if argument and not action.argument:
-            raise UsageError(f"/{name} takes nothing after it.", "To send this as a goal, remove the slash.")
-        return action, argument
-    if argument or name in map(str.lower, skills):
-        return None
-    from difflib import get_close_matches
-
-    if nearest := get_close_matches(name, [*COMMANDS, *skills], n=1, cutoff=0.7):
-        raise UsageError(f"There is no command /{name}.", f"Did you mean /{nearest[0]}?")
-    return None
+    if found[2] and not action.argument:
+        raise UsageError(f"/{name} takes nothing after it.", AS_A_GOAL)
+    return action, found[2] or ""

@@ -10,6 +10,7 @@ from dagtui import __version__
 from dagtui.cli import app
 from dagtui.cli.commands import invoke
 from dagtui.events import RunStatus
+from dagtui.session.demo import demo_events
 from dagtui.state import fold
 
 
@@ -136,7 +137,7 @@ def test_version_and_help(command):
 
 
 def test_the_demo_is_a_whole_run_with_steps_side_by_side():
-    run = fold(app.demo_events())
+    run = fold(demo_events())
     assert run.status is RunStatus.ACHIEVED
     assert sum(not step.spec.dependencies for step in run.rounds[0].steps.values()) > 1
 

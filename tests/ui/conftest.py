@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from dagtui.ui import run_screen
+from dagtui.ui.dialogs import inbox
 from dagtui.ui.screens import conversation
 from tests.support.scripted import ScriptedModels
 from tests.support.user import WIDE, User
@@ -13,6 +14,7 @@ def unhurried(monkeypatch):
     """On a busy machine, any time may pass between two keys."""
     monkeypatch.setattr(conversation, "_SECOND_PRESS", 3600)
     monkeypatch.setattr(run_screen, "_DIALOG_WAIT", 3600)
+    monkeypatch.setattr(inbox, "GUARD_SECONDS", 0)
 
 
 @pytest.fixture

@@ -48,11 +48,11 @@ async def test_one_queue_and_an_answer_for_the_run_settles_what_it_covers(app, h
     async with app(script | {"plan": steps}) as user:
         await user.send("Go")
         await user.see("+2 more")
+        await user.press("ctrl+y")
         while user.run.questions:
-            await user.press("ctrl+y")
             waiting, lasting = (
                 len(user.run.questions),
-                "make" in user.main.controller.question_dialog.asked.target,
+                "make" in user.main.controller.inbox.asked.target,
             )
             await user.press("r" if lasting else "a")
             await user.until(lambda left=waiting - 1 - lasting: len(user.run.questions) == left)
@@ -86,9 +86,11 @@ async def test_every_rule_that_a_lasting_answer_adds_is_shown_whole(app):
         await user.send("Go")
         await user.see("wants to run")
         await user.press("ctrl+y")
-        rules = user.main.controller.question_dialog.asked.rules
-        assert len(rules) == 6
-        assert ", ".join(rules) in " ".join(user.screen.replace("│", "").split())
+        allowed = (
+            "r, c and a allow exactly `make all`, and exactly `date`, and exactly `uname -a`, "
+            "and exactly `sort`, and `head` with any arguments, and exactly `rm -r build`."
+        )
+        assert allowed in " ".join(user.screen.replace("│", "").split())
 
 
 async def test_the_chat_tells_steps_that_work_from_those_that_wait(app):
@@ -141,7 +143,7 @@ async def test_a_diff_to_approve_and_a_result_hide_nothing(app):
         await user.send("Go")
         await user.see("wants to write")
         await user.press("ctrl+y")
-        assert r"+second \x1b]2;third\x07 " in user.screen
+        assert r"1 + second \x1b]2;third\x07 " in user.screen
         await user.press("y")
         await user.see("Achieved")
         await user.press("tab", "enter")

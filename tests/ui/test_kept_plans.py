@@ -44,6 +44,6 @@ async def test_a_plan_runs_by_its_name_and_asks_for_what_it_needs(app, home):
         await user.press("ctrl+y")
         await user.see("Ship all 26?")
         assert "Leave it to the agent" not in user.screen
-        await user.press("1")
+        await user.press("y")
         await user.until(lambda: not user.session.running)
         assert (user.run.answer, len(user.models.requests)) == ("Shipped.", 26)

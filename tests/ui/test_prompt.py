@@ -2,7 +2,7 @@ import pytest
 
 from dagtui.errors import UsageError
 from dagtui.ui.chat.pane import EXAMPLES
-from dagtui.ui.slash_commands import read_command
+from dagtui.ui.slash_commands import looks_like_command, read_command
 from tests.support.scripted import Gate, plan, prompt_of
 
 CHAT = {"plan": plan(answer="Hello.")}
@@ -113,9 +113,9 @@ async def test_an_empty_goal_does_nothing_and_an_oversized_one_is_kept(app):
         assert (user.typed, user.run) == (huge.strip(), None)
 
 
-@pytest.mark.parametrize("text", ["/usr/bin is full", "/etc/hosts", "/tmp needs cleaning", "a /help"])
+@pytest.mark.parametrize("text", ["/usr/bin is full", "/etc/hosts", " /help me", "a /help"])
 def test_a_path_is_no_command(text):
-    assert read_command(text) is None
+    assert read_command(text) is None and not looks_like_command(text)
 
 
 def test_a_command_refuses_words_that_it_would_ignore():

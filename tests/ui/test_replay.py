@@ -1,6 +1,6 @@
 import pytest
 
-from dagtui.cli.app import demo_events
+from dagtui.session.demo import demo_events
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 from dagtui.ui.app import DagtuiApp

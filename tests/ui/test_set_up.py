@@ -55,7 +55,7 @@ async def test_a_key_is_tried_before_it_is_kept_and_then_the_goal_runs(real_app,
             await user.send("Say hello")
             await user.see("What you have typed is kept.")
             assert "esc close" in user.screen
-            await user.press("down", "enter")
+            await user.press("down", "down", "down", "enter")
             await user.send("wrong-0123456789")
             await user.see("Paste the key again")
             assert (ring, saved_models(home)) == ({}, None)

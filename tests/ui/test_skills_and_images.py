@@ -23,7 +23,7 @@ async def test_a_skill_is_completed_and_goes_with_the_goal(app, tmp_path):
         assert "Always rhyme." in prompt_of(user.models.calls("plan")[0])
         await user.ask("/reviews")
         assert user.run.start.attachments[0].path.endswith("reviews/SKILL.md")
-        await user.ask("/tmp is full")
+        await user.ask(" /tmp is full")
         assert user.run.start.attachments == ()
 
 

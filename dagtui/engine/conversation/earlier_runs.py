@@ -8,7 +8,7 @@ from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
 from dagtui.engine.model_calls import ModelCalls, Reporter
 from dagtui.engine.prompts.truncation import TRUNCATED, tail
-from dagtui.events import Phase
+from dagtui.events import Phase, Warned
 from dagtui.history.store import Turn
 from dagtui.models.tokens import estimate
 from dagtui.redaction import last_characters
@@ -35,7 +35,9 @@ class Conversation:
         async with self._summarising:
             summary, turns = await self._transcript.before(self._journal.state.id)
             text = _joined(summary, turns)
-            if estimate(text) > tokens >= 2 * SHORTEST_SUMMARY and not self._tried_summary:
+            is_wanted = bool(text) and self._transcript.wanted_focus is not None
+            is_due = is_wanted or estimate(text) > tokens
+            if is_due and tokens >= 2 * SHORTEST_SUMMARY and not self._tried_summary:
                 text = await self._summarised(summary, turns, tokens) or text
                 self._tried_summary = True
         if text and estimate(text) > tokens:
@@ -43,16 +45,22 @@ class Conversation:
         return _HEADING + text if text else ""
 
     async def _summarised(self, summary: str, turns: Sequence[Turn], tokens: int) -> str | None:
-        # The last turn is what "shorter, please" refers to, so it stays as it is if it can.
-        latest = turns[-1:] if estimate(_joined("", turns[-1:])) <= tokens // 3 else []
+        focus = self._transcript.wanted_focus
+        # The last turn is what "shorter, please" refers to, so it stays as it is, unless the user asked.
+        latest = turns[-1:] if focus is None and estimate(_joined("", turns[-1:])) <= tokens // 3 else []
         older = turns[: len(turns) - len(latest)]
         state = self._journal.state
         round_number = len(state.planned_rounds) + (state.phase in (None, Phase.PLANNING))
         reporter = Reporter(self._journal, round_number, "compact", FAST)
         entries = _entries(summary, older)
+        if focus:
+            entries.append(("The user wants the summary to keep this above all:", focus))
         if shorter := await summarise(self._calls, reporter, "compact_conversation", entries, tokens // 2):
             self._transcript.summarised(shorter, older)
             return _joined(shorter, latest)
+        if focus is not None:
+            message = "The conversation could not be summarised. The next run will try again."
+            self._journal.emit(Warned("NOT_SUMMARISED", message))
         return None
 
 

@@ -29,6 +29,8 @@ class Transcript:
         self._turns: list[Turn] = []
         self._places: dict[str, int] = {}
         self._summary, self._covered = "", 0
+        # If the user has asked for a summary: what it should keep above all, which may be nothing.
+        self.wanted_focus: str | None = None
 
     def note(self, state: RunState) -> None:
         """Add a run that has ended, or replace its turn if it was resumed."""
@@ -50,7 +52,7 @@ class Transcript:
 
     def summarised(self, summary: str, turns: Sequence[Turn]) -> None:
         """Let a summary stand for these turns and all before them."""
-        self._summary = summary
+        self._summary, self.wanted_focus = summary, None
         self._covered = self._places[turns[-1].run] + 1 if turns else self._covered
 
     async def _read_history(self) -> None:

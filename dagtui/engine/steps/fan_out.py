@@ -44,8 +44,8 @@ class FanOut:
 
     async def _ask(self, items: Sequence[str]) -> int | None:
         """Ask before a large fan-out. Give the size of the sample, if the user chose to try one first."""
-        listed = ", ".join(one_line(item_title(item), 60) for item in items[:ITEMS_LISTED])
-        why = f"They are {listed}, and {len(items) - ITEMS_LISTED:,} more."
+        listed = [f"• {one_line(item_title(item), 60)}" for item in items[:ITEMS_LISTED]]
+        why = "\n".join([*listed, f"… and {len(items) - ITEMS_LISTED:,} more"])
         scope = StepScope(self._round.number, self._step.id, self._timeout.paused)
         async with aclosing(self._scope.tools.for_step(scope)) as tools:
             choice = await tools.confirm(

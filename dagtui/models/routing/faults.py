@@ -2,7 +2,15 @@
 
 from dagtui.models.endpoint import Endpoint, Quirk
 from dagtui.models.errors import MalformedReply
-from dagtui.models.protocol import AccountError, ContextOverflow, Form, FormRefused, ModelError, Request
+from dagtui.models.protocol import (
+    AccountError,
+    BadKey,
+    ContextOverflow,
+    Form,
+    FormRefused,
+    ModelError,
+    Request,
+)
 from dagtui.models.routing.stale_reasoning import leave_out_reasoning
 from dagtui.models.routing.vision import leave_out_images
 from dagtui.models.transport import errors
@@ -101,6 +109,9 @@ def _account_error(error: errors.TransportError, endpoint: Endpoint) -> AccountE
         case errors.KeyRefused():
             cause = f"{endpoint.label} {'refused the key' if endpoint.key else 'wants a key'}"
             cure = f"Put a valid key in {variable}."
+            # A key that is written in the settings, or in the address, has to be changed there.
+            if variable and variable.isidentifier() and "api_key" not in endpoint.deployment.params:
+                return BadKey(f"{cause}: {error.detail}", cure, endpoint.deployment, variable)
         case _:
             return None
     return AccountError(f"{cause}: {error.detail}", cure)

@@ -50,16 +50,21 @@ async def discover(folders: Folders, api_base: str | None = None) -> ChosenModel
 
 async def _discover_at(api_base: str, folders: Folders) -> ChosenModels:
     key = await find_key("OPENAI_API_KEY", folders)
-    ollama, page = await asyncio.gather(
-        _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
-    )
-    for name in [offer.name for offer in ollama] or [f"openai/{name}" for name in _chat_models(page)]:
+    for name in await models_at(api_base, key):
         return ChosenModels(name, name, f"Using {name}, found at {without_login(api_base)}.")
     raise NoModel(
         f"No model is set, and the server at {without_login(api_base)} lists none.",
         "Check that it is running and that the address is whole (it often ends in /v1), "
         "or name the model with --model.",
     )
+
+
+async def models_at(api_base: str, key: str | None) -> list[str]:
+    """List the chat models of an Ollama, or of a server that speaks OpenAI's protocol."""
+    ollama, page = await asyncio.gather(
+        _in_ollama(root_of(api_base)), fetch(f"{api_base.rstrip('/')}/models", key)
+    )
+    return [offer.name for offer in ollama] or [f"openai/{name}" for name in _chat_models(page)]
 
 
 async def offers(folders: Folders) -> list[Offer]:

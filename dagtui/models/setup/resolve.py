@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from dagtui.models.endpoint import Endpoint, Listing, Quirk
 from dagtui.models.local.server import BuiltInServer
-from dagtui.models.protocol import AccountError, Form, Misconfigured
+from dagtui.models.protocol import AccountError, BadKey, Form, Misconfigured
 from dagtui.models.providers import (
     LM_STUDIO,
     OLLAMA,
@@ -47,7 +47,8 @@ async def resolve(
     if second and (key := await find_key(second, folders)):
         variable = second
     if not key and (deployment.api_key_env or (provider in _KEY_VARIABLES and not api_base)):
-        raise AccountError(f"{deployment.model} needs a key, and {variable} is not set.", f"Set {variable}.")
+        cause = f"{deployment.model} needs a key, and {variable} is not set."
+        raise BadKey(cause, f"Set {variable}.", deployment, variable)
     if key and not (key.isascii() and key.isprintable()):
         raise AccountError(f"The key in {variable} has characters that no key has.", "Copy it again.")
     if login := login_header(api_base or ""):

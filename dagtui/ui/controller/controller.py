@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dagtui.errors import DagtuiError
-from dagtui.events import RunStatus, StepStatus
+from dagtui.events import ApprovalAsked, QuestionAsked, RunStatus, StepStatus
 from dagtui.plan.model import Plan
 from dagtui.session.session import Session
 from dagtui.settings.schema import FAST, SMART, Permissions, Settings
@@ -14,14 +14,14 @@ from dagtui.state.conditions import is_waiting
 from dagtui.text import one_line
 from dagtui.ui.chat.narrator import narrate
 from dagtui.ui.chat.pane import EXAMPLES
-from dagtui.ui.controller.offers import RESUMABLE, Offer, Offers
+from dagtui.ui.controller.offers import KEY_REFUSED, RESUMABLE, Offer, Offers
 from dagtui.ui.run_screen import RunScreen
 from dagtui.ui.widgets.prompt import Prompt
 
 if TYPE_CHECKING:
+    from dagtui.session.model_setup import BadKey
     from dagtui.session.stored_runs import RunSummary
-    from dagtui.ui.dialogs.approval import ApprovalDialog
-    from dagtui.ui.dialogs.question import QuestionDialog
+    from dagtui.ui.dialogs.inbox import InboxDialog
 
 _RUNS_AT_A_TIME = 4
 
@@ -30,7 +30,7 @@ class Controller:
     def __init__(self, session: Session, screen: RunScreen, prompt: Prompt) -> None:
         self.session, self.screen, self.prompt = session, screen, prompt
         self.offers = Offers(screen.paint)
-        self.question_dialog: ApprovalDialog | QuestionDialog | None = None
+        self.inbox: InboxDialog | None = None
         self.model_names = ""
         # Whether the user has chosen models since the run on show began or was opened.
         self.models_picked = False
@@ -44,6 +44,7 @@ class Controller:
         self.in_order = asyncio.Lock()
         self._adjustments: list[Callable[[Settings], Settings]] = []
         self._earlier: list[RunSummary] = []
+        self._has_ended_here = False
 
     # Conversations
 
@@ -82,6 +83,22 @@ class Controller:
             entries = [entry for entries, _, _ in told for entry in entries]
             self.screen.chat.prepend(entries, more=bool(self._earlier))
 
+    # The inbox
+
+    @property
+    def waiting(self) -> list[ApprovalAsked | QuestionAsked]:
+        """What steps are waiting to ask, oldest first."""
+        run = self.session.run
+        return list(run.questions.values()) if run and self.session.running else []
+
+    def show_inbox(self) -> None:
+        """Tell the open inbox its place in the queue, or have it move on if its request no longer waits."""
+        if self.inbox:
+            if self.inbox.asked in (waiting := self.waiting):
+                self.inbox.show_place(waiting.index(self.inbox.asked) + 1, len(waiting))
+            else:
+                self.inbox.move_on()
+
     # Runs
 
     @property
@@ -91,8 +108,19 @@ class Controller:
             run.status in RESUMABLE or is_waiting(run) if run else self.interrupted_conversation is not None
         )
 
+    @property
+    def refused_key(self) -> "BadKey | None":
+        """The fault that ended the run on show, if another key would mend it."""
+        from dagtui.session.model_setup import BadKey
+
+        fault = self.session.fault
+        return fault if isinstance(fault, BadKey) and self._has_ended_here else None
+
     def after_run(self, run: RunState) -> None:
         """Return the goal to the prompt if the run failed before it did anything. Else offer to resume it."""
+        self._has_ended_here = True
+        if self.refused_key:
+            self.offers.add(KEY_REFUSED)
         if run.status is RunStatus.FAILED and not _did_something(run) and not run.resumed:
             typed = [] if run.start.from_file else [run.goal]
             self.prompt.give_back("\n".join([*typed, *(follow_up.text for follow_up in run.follow_ups)]))
@@ -101,20 +129,24 @@ class Controller:
 
     def forget_previous_run(self) -> None:
         self.interrupted_conversation, self.models_picked = None, False
+        self._has_ended_here = False
         self.offers.drop("resume")
+        self.offers.drop(KEY_REFUSED.action)
 
     async def offer_last_run(self) -> None:
-        """In a new conversation, offer to resume the workspace's last run if its process died."""
+        """In a new conversation, offer to resume the folder's last run, if it was quit or cut off."""
         session = self.session
         if session.run is not None:
             return
         try:
             last = await asyncio.to_thread(session.stored.find, "last", session.workspace)
+            was_quit = await asyncio.to_thread(session.stored.was_quit, last)
         except DagtuiError:
             return
-        if last.status is RunStatus.INTERRUPTED and session.run is None:
+        if (was_quit or last.status is RunStatus.INTERRUPTED) and session.run is None:
             self.interrupted_conversation = last.conversation
-            self.offers.add(Offer(f"“{one_line(last.goal, 40)}” was interrupted.", "resume", "resume"))
+            what = "You quit during" if was_quit else "This run was interrupted:"
+            self.offers.add(Offer(f"{what} “{one_line(last.goal, 200)}”", "resume", "resume"))
 
     # Settings
 

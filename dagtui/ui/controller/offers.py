@@ -27,6 +27,7 @@ RESUMABLE = {
 }
 _WAITING_FOR_YES = Offer("This run waits for a yes.", "be asked again", "resume")
 _SAMPLED = Offer("This run tried a sample of its items.", "do the rest", "resume")
+KEY_REFUSED = Offer("This run needs a key that works.", "enter one", "new_key")
 NO_MODEL = Offer("No model is set up yet.", "set one up", "set_up")
 
 
@@ -40,6 +41,9 @@ class Offers:
     @property
     def current(self) -> Offer | None:
         return next(iter(self._by_action.values()), None)
+
+    def __contains__(self, action: str) -> bool:
+        return action in self._by_action
 
     def add(self, offer: Offer) -> None:
         self._by_action[offer.action] = offer

@@ -11,8 +11,8 @@ from rich.segment import Segment
 
 from dagtui.drawing.glyphs import steady
 from dagtui.text import displayable
+from dagtui.ui.appearance.highlight import Mark, highlight, highlight_numbered
 from dagtui.ui.chat.entries import ThemeStyles
-from dagtui.ui.detail.highlight import Mark, highlight, highlight_numbered
 
 _FOLDED_ROWS = 10
 _MOST_RENDERED, _MOST_LINES_RENDERED = 20_000, 300  # Rendering is slow, so more is only highlighted.

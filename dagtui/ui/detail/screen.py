@@ -20,7 +20,7 @@ from dagtui.ui.detail.heading import Heading, Sections
 from dagtui.ui.detail.keys import IN_A_STEP
 from dagtui.ui.detail.page import MOST_MATCHES, Page
 from dagtui.ui.graph.controls import StepControls
-from dagtui.ui.widgets.bar import QuestionBar, oldest_question
+from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.field import Field
 from dagtui.ui.widgets.hints import Hints
 
@@ -124,9 +124,10 @@ class StepScreen(ModalScreen[None], inherit_bindings=False):
             self._start()
             return
         self.page.show(step_blocks(attempt, round_, self._pane.glyphs))
-        question = "" if self._pane.read_only else oldest_question(run)
-        answer = self.app.key_label(Binding("ctrl+y", "approve", id="approve")), "answer"
-        self._bar.show(question, answer, max(0, len(run.questions) - 1))
+        if not self._pane.read_only:
+            self._bar.show_oldest(
+                run, (self.app.key_label(Binding("ctrl+y", "approve", id="approve")), "answer")
+            )
         self.tick()
         self.on_page_scrolled()
 

@@ -10,8 +10,8 @@ from dagtui.drawing.tool_calls import call_remark, call_subject
 from dagtui.events import FileChanged, StepStatus, TreeChanged
 from dagtui.state import CheckRun, Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 from dagtui.text import one_line
+from dagtui.ui.appearance.highlight import language_of
 from dagtui.ui.detail.blocks import Block, Fold, styled_block
-from dagtui.ui.detail.highlight import language_of
 
 TONES = {
     StepStatus.PENDING: "muted",

@@ -1,50 +1,35 @@
-"""The approval dialog: exactly what a step wants to do, and the ways to answer."""
+"""The inbox's dialogs that one key answers: an approval, a large fan-out, and a plan's confirmation."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.containers import VerticalScroll
+from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
 from dagtui import events as ev
-from dagtui.commands import Approve
+from dagtui.commands import AnswerQuestion, Approve
+from dagtui.plan.model import Step
 from dagtui.redaction import redact
 from dagtui.settings.schema import Permissions
 from dagtui.text import displayable
 from dagtui.ui.actions import APPROVING
-from dagtui.ui.appearance.diff import render_diff
-from dagtui.ui.dialogs.dialog import Choice, Picker
+from dagtui.ui.dialogs.dialog import Choice
+from dagtui.ui.dialogs.inbox import InboxDialog, Outcome
+from dagtui.ui.dialogs.rule_words import in_words
+from dagtui.ui.widgets.diff_view import DiffView
 from dagtui.ui.widgets.field import Field
 
-# An answer to the question itself, or the mode that the user chose so as not to be asked again.
-Answer = Approve | Permissions
-
-_NOTE_WIDTH = 35  # This much fits beside the longest label, at 80 columns.
+_KEYS = {action.id: replace(action.binding(), action=f"answer({action.id!r})") for action in APPROVING}
 _LASTING = {
-    ev.Choice.RUN: "Allow for this run",
-    ev.Choice.CONVERSATION: "Allow for this conversation",
-    ev.Choice.ALWAYS: "Always allow here",
+    "allow_run": (ev.Choice.RUN, "Allow for this run"),
+    "allow_conversation": (ev.Choice.CONVERSATION, "Allow for this conversation"),
+    "allow_always": (ev.Choice.ALWAYS, "Always allow in this folder"),
 }
-_SANDBOX = Choice[Answer](
-    Permissions.SANDBOX, "Run commands in a sandbox", "and edit files, unasked from now on"
-)
-_KEYS = {
-    choice: replace(action.binding(), action=f"answer({choice.value!r})")
-    for choice, action in zip(
-        (ev.Choice.ONCE, *_LASTING, Permissions.SANDBOX, ev.Choice.SAMPLE, ev.Choice.REFUSE),
-        APPROVING,
-        strict=True,
-    )
-}
-
-
-def _kind(answer: Answer) -> ev.Choice | Permissions:
-    return answer.choice if isinstance(answer, Approve) else answer
+# Text that is longer than this, in cells, goes in the body, where it can be scrolled.
+_LONGEST_FIXED = 140
 
 
 def _visible(text: str) -> str:
@@ -54,66 +39,162 @@ def _visible(text: str) -> str:
     )
 
 
-class ApprovalDialog(Picker[Answer]):
-    HINTS = (("⏎", "choose"), ("pgup pgdn", "scroll"), ("esc", "later"))
-    BINDINGS: ClassVar[list[BindingType]] = [*_KEYS.values()]
+def _is_short(text: str) -> bool:
+    return cell_len(text) <= _LONGEST_FIXED and "\n" not in text
 
-    def __init__(self, asked: ev.ApprovalAsked, step: str, waiting: int) -> None:
-        rules = ", ".join(asked.rules)
-        lasting = _LASTING if rules else {}
-        # Rules that would be cut off in their row go above the list, so that the user sees all they allow.
-        self._rules_above = cell_len(rules) > _NOTE_WIDTH or not rules.isprintable()
-        rules = "all that the rules above cover" if self._rules_above else rules
-        sample = Choice[Answer](
-            Approve(asked.id, ev.Choice.SAMPLE),
-            f"Try {asked.sample} first",
-            "and see what the rest will cost",
-        )
-        choices: list[Choice[Answer]] = [
-            Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once"),
-            *(Choice[Answer](Approve(asked.id, choice), label, rules) for choice, label in lasting.items()),
-            *([_SANDBOX] if asked.offers_sandbox else []),
-            *([sample] if asked.sample else []),
-            Choice(Approve(asked.id, ev.Choice.REFUSE), "Refuse", "and say why, if you like"),
+
+class KeyedDialog(InboxDialog):
+    """`choices` are by the names of their keys. The one named `first` is highlighted."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *_KEYS.values(),
+        Binding("up", "move(-1)", priority=True),
+        Binding("down", "move(1)", priority=True),
+    ]
+
+    def __init__(
+        self,
+        asked: ev.ApprovalAsked | ev.QuestionAsked,
+        step: str,
+        choices: dict[str, Choice[Outcome]],
+        first: str,
+    ) -> None:
+        super().__init__(asked, step)
+        self._choices, self._first = choices, first
+
+    def key(self, name: str) -> Content:
+        return Content.styled(self.app.key_label(_KEYS[name]), "bold $text-primary")
+
+    def rows(self, width: int) -> list[Content]:
+        column = max(cell_len(choice.label) for choice in self._choices.values()) + 3
+        return [
+            Content.assemble(self.key(name), f"  {choice.label:<{column}}", (choice.note, "$text-muted"))
+            for name, choice in self._choices.items()
         ]
-        super().__init__("Approval" if waiting == 1 else f"Approval · 1 of {waiting}", choices)
-        self.asked, self._step = asked, step
-        self._reason = Field(placeholder="Tell the step why, or what to do instead. Enter refuses.")
 
-    def compose_box(self) -> ComposeResult:
-        asked = self.asked
-        with VerticalScroll(id="body", can_focus=False):
-            yield Static(Content.assemble((self._step, "bold"), f" wants to {displayable(asked.action)}:"))
-            yield Static(Content(_visible(asked.target)), classes="exact")
-            if asked.why:
-                yield Static(Content.styled(displayable(asked.why), "$text-warning"))
-            if self._rules_above:
-                rules = _visible(", ".join(asked.rules))
-                yield Static(Content.assemble(("Rules: ", "$text-muted"), rules), id="rules")
-            if asked.diff:
-                yield Static(render_diff(_visible(asked.diff)), classes="exact")
-        yield self.options
-        yield self._reason
+    def prepare(self) -> None:
+        self.options.highlighted = list(self._choices).index(self._first)
 
-    def rows(self, choices: Sequence[Choice[Answer]]) -> list[Content]:
-        keys = (
-            Content.styled(f"{self.app.key_label(_KEYS[_kind(choice.value)])}  ", "bold $text-primary")
-            for choice in choices
-        )
-        return [key + row for key, row in zip(keys, super().rows(choices), strict=True)]
-
-    def action_answer(self, wanted: str) -> None:
-        for index, choice in enumerate(self.choices):
-            if _kind(choice.value) == wanted:
-                self.options.highlighted = index
-                self.action_accept()
+    def action_answer(self, name: str) -> None:
+        if name in self._choices and not self.is_too_soon():
+            self.options.highlighted = list(self._choices).index(name)
+            self.choose(name)
 
     def action_accept(self) -> None:
-        choice = self.highlighted
-        if choice is None or _kind(choice.value) is not ev.Choice.REFUSE:
-            super().action_accept()
+        self.action_answer(list(self._choices)[self.options.highlighted or 0])
+
+    def choose(self, name: str) -> None:
+        self.finish(self._choices[name].value)
+
+
+class ApprovalDialog(KeyedDialog):
+    """Exactly what a step wants to do. Of a change to a file, the changed lines are what shows first."""
+
+    KIND = "Approval"
+    asked: ev.ApprovalAsked
+
+    def __init__(self, asked: ev.ApprovalAsked, step: str, first: str = "allow_once") -> None:
+        choices: dict[str, Choice[Outcome]] = {
+            "allow_once": Choice(Approve(asked.id, ev.Choice.ONCE), "Allow once")
+        }
+        for name, (choice, label) in _LASTING.items() if asked.rules else ():
+            choices[name] = Choice(Approve(asked.id, choice), label)
+        if asked.offers_sandbox:
+            note = "stop asking, and confine each command"
+            choices["use_sandbox"] = Choice(Permissions.SANDBOX, "Use the sandbox from now on", note)
+        choices["refuse"] = Choice(Approve(asked.id, ev.Choice.REFUSE), "Refuse", "and say why, if you like")
+        super().__init__(asked, step, choices, first)
+        self._target = _visible(asked.target)
+        self._allowed = [_visible(phrase) for phrase in in_words(asked.rules, asked.target)]
+        self._sentence = ", and ".join(self._allowed)
+        self._diff = DiffView(asked.target, _visible(asked.diff)) if asked.diff else None
+        self._names_file = self._diff is not None and _is_short(self._target)
+        self._reason = Field(placeholder="Tell the step why, or what to do instead. Enter refuses.")
+        self._reason.display = False
+
+    def heading(self) -> Content:
+        wants = Content(f"wants to {displayable(self.asked.action)}")
+        if not (self._diff and self._names_file):
+            return wants + ":"
+        signs = [line.sign for line in self._diff.lines]
+        return Content.assemble(
+            wants,
+            (f" {self._target}", "bold $text-accent"),
+            ("  new file" if self.asked.diff.startswith("--- /dev/null") else "", "$text-muted"),
+            (f"  +{signs.count('+'):,}", "$text-success"),
+            (f" −{signs.count('-'):,}", "$text-error"),
+        )
+
+    def compose_body(self) -> ComposeResult:
+        if not self._names_file:
+            yield Static(Content(self._target), classes="exact")
+        if self.asked.why:
+            yield Static(Content.styled(displayable(self.asked.why), "$text-warning"))
+        if self._diff:
+            yield self._diff
+        if not _is_short(self._sentence):
+            listed = "".join(f"\n• {phrase}" for phrase in self._allowed)
+            yield Static(Content.assemble(("A lasting yes allows:", "$text-muted"), listed), id="rules")
+
+    def compose_answers(self) -> ComposeResult:
+        yield self.options
+        if allowed := self._sentence:
+            run, conversation, always = map(self.key, _LASTING)
+            what = allowed if _is_short(allowed) else "all that is listed at the end of the text above"
+            words = Content.assemble(run, ", ", conversation, " and ", always, f" allow {what}.")
+            yield Static(words, id="lasting")
+        yield self._reason
+
+    def choose(self, name: str) -> None:
+        if name != "refuse":
+            super().choose(name)
         elif self._reason.display:
             self.finish(Approve(self.asked.id, ev.Choice.REFUSE, self._reason.value.strip()))
         else:
             self._reason.display = True
+            self.query("#lasting").set(display=False)
             self.set_focus(self._reason)
+            self.divide_height()
+
+
+class FanOutDialog(KeyedDialog):
+    KIND = "Large fan-out"
+    asked: ev.ApprovalAsked
+
+    def __init__(self, asked: ev.ApprovalAsked, step: str, first: str = "allow_once") -> None:
+        sample = f"Try {asked.sample} first", "and see what the rest will cost"
+        choices: dict[str, Choice[Outcome]] = {
+            "allow_once": Choice(Approve(asked.id, ev.Choice.ONCE), f"Run all {asked.target}"),
+            "try_sample": Choice(Approve(asked.id, ev.Choice.SAMPLE), *sample),
+            "refuse": Choice(Approve(asked.id, ev.Choice.REFUSE), "Run none", "the step fails"),
+        }
+        super().__init__(asked, step, choices, first)
+
+    def heading(self) -> Content:
+        return Content.assemble("wants to run once for each of ", (self.asked.target, "bold"), ":")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(Content(displayable(self.asked.why)), classes="exact")
+
+
+class ConfirmDialog(KeyedDialog):
+    """A plan asks before what cannot be taken back, so a stray Enter says no."""
+
+    KIND = "Confirmation"
+    asked: ev.QuestionAsked
+
+    def __init__(self, asked: ev.QuestionAsked, step: Step, first: str = "refuse") -> None:
+        yes, no = asked.options
+        choices: dict[str, Choice[Outcome]] = {
+            "allow_once": Choice(AnswerQuestion(asked.id, yes), yes, "start the step"),
+            "refuse": Choice(AnswerQuestion(asked.id, no), no, "skip it for now; a resume asks again"),
+        }
+        super().__init__(asked, step.label, choices, first)
+        self._work = f"$ {step.run}" if step.run else step.task
+
+    def heading(self) -> Content:
+        return Content("asks before it starts:")
+
+    def compose_body(self) -> ComposeResult:
+        yield Static(Content.styled(displayable(self.asked.question), "bold"))
+        yield Static(Content(_visible(self._work.strip())), classes="exact", id="work")

@@ -63,18 +63,17 @@ class Dialog(ModalScreen[None], Generic[T]):
         return self.HINTS
 
     def on_resize(self) -> None:
+        self.divide_height()
+
+    def divide_height(self) -> None:
         """Divide the height between the text and the list. A box of automatic height ignores `vh`."""
         room = self.app.size.height - _CHROME - 2 * len(self.query("Field"))
         bodies = self.query("#body")
         for options in self.query("#box > OptionList").results(OptionList):
             options.styles.max_height = rows = max(1, min(_LONGEST_LIST, room - self.BODY_ROWS * len(bodies)))
-            room -= min(rows, self.list_height(options)) + 1
+            room -= min(rows, options.option_count) + 1
         for body in bodies:
             body.styles.max_height = max(1, room)
-
-    def list_height(self, options: OptionList) -> int:
-        """Give the rows that the whole list would take."""
-        return options.option_count
 
     async def ask(self) -> T | None:
         await self.app.push_screen(self)
@@ -88,9 +87,12 @@ class Dialog(ModalScreen[None], Generic[T]):
             self._result.set_result(result)
             self.on_screen_resume()
 
+    def is_finished(self) -> bool:
+        return self._result.done()
+
     def on_screen_resume(self) -> None:
         # Only the top screen can be dismissed. One that finished under another is dismissed when it resumes.
-        if self._result.done() and self.is_active:
+        if self.is_finished() and self.is_active:
             self.dismiss()
 
     def action_close(self) -> None:

@@ -51,7 +51,7 @@ async def _in_graph(screen: RunScreen, action: str) -> None:
 
 async def keys(screen: RunScreen) -> None:
     lines = [
-        Content("Type a goal to start a run, and type again to steer it."),
+        Content("Type a goal to start a run, and type again to steer it. !COMMAND runs in the shell."),
         Content.styled("The names on the right rebind a key, under [keys] in config.toml.", "$text-muted"),
     ]
     for group, bindings in key_groups().items():

@@ -12,6 +12,7 @@ from dagtui.redaction import redact
 from dagtui.session.goals import needs_model
 from dagtui.session.settings_sources import save_choice
 from dagtui.settings.schema import MODE_DESCRIPTIONS, Permissions
+from dagtui.ui.actions import COMMANDS
 from dagtui.ui.chat.narrator import warning
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.controller.offers import Offer
@@ -83,9 +84,16 @@ async def offer_trust(controller: Controller) -> bool:
 
 
 async def load_skills(controller: Controller) -> None:
-    """Read the skills that the user has, or has trusted, and show a notice for each one that is broken."""
-    for fault in await controller.prompt.completions.load_skills():
+    """Read the skills that the user has, or has trusted, and name each one that is broken or hidden."""
+    completions = controller.prompt.completions
+    for fault in await completions.load_skills():
         controller.screen.say(warning(fault))
+    for name in completions.skills:
+        if name.lower() in COMMANDS:
+            hidden = f"/{name} is one of dagtui's own commands, so it does not start your skill {name}."
+            controller.screen.say(
+                warning(f"{hidden} For the skill, put a space before the slash, or rename it.")
+            )
 
 
 def _quote(files: list[Path], workspace: Path) -> str:

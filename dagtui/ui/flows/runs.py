@@ -12,7 +12,8 @@ from dagtui.state import RunState
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
-from dagtui.ui.flows import sending
+from dagtui.ui.flows import keys, sending
+from dagtui.ui.widgets.header import model_name
 
 _FORMATS: dict[Format, tuple[str, str]] = {
     "markdown": ("md", "the goal, the steps and the answer, to read"),
@@ -39,6 +40,18 @@ async def resume(controller: Controller) -> None:
     about = f"This run has used {figures.tokens(run.usage.tokens)} ({figures.cost(run.usage.cost)})."
     if not spent or await confirm("Raise the budget?", about, "Double the budget and go on", safe=True):
         await sending.resume(controller, ResumeRun(raised_budget=spent))
+
+
+async def replace_key(controller: Controller) -> None:
+    """Ask for a key in place of the one that ended the run, and go on with the run."""
+    if (fault := controller.refused_key) is None:
+        return
+    title = f"Key for {model_name(fault.deployment.model)}"
+    if key := await keys.ask_for_key(controller, title, fault.deployment, fault.variable, fault.cause):
+        await keys.keep_key(controller, fault.variable, key)
+        if controller.prompt.message == _latest(controller).goal:
+            controller.prompt.take()
+        await sending.resume(controller, ResumeRun())
 
 
 async def export_run(controller: Controller, name: str = "") -> None:

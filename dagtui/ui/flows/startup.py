@@ -16,7 +16,7 @@ from dagtui.ui.controller.controller import Controller
 from dagtui.ui.flows.sending import send_message
 
 # The first dialog or goal would otherwise import these on the event loop.
-_FLOWS_NEEDED_SOON = ("models", "permissions", "approvals", "help", "conversations", "runs", "inputs")
+_FLOWS_NEEDED_SOON = ("models", "permissions", "inbox", "help", "conversations", "runs", "inputs")
 
 
 async def finish_launch(

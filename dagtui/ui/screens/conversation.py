@@ -28,9 +28,10 @@ from dagtui.ui.controller.controller import Controller
 from dagtui.ui.flows.sending import send_command, send_message
 from dagtui.ui.flows.startup import finish_launch
 from dagtui.ui.graph.messages import Send, Undo
+from dagtui.ui.replies import KEYS, read_yes_or_no
 from dagtui.ui.run_screen import RunScreen
-from dagtui.ui.slash_commands import read_command
-from dagtui.ui.widgets.bar import QuestionBar, oldest_question
+from dagtui.ui.slash_commands import looks_like_command, read_command
+from dagtui.ui.widgets.bar import QuestionBar
 from dagtui.ui.widgets.completion import Completions
 from dagtui.ui.widgets.header import place_name
 from dagtui.ui.widgets.hints import Hint
@@ -39,6 +40,10 @@ from dagtui.ui.widgets.prompt import Prompt
 LONG_RUN = 20.0
 _SECOND_PRESS = 2.0
 _INVITATION = "Type a goal, / for a command or @ for a file"
+_FAREWELL = """\
+The run was cancelled, and its finished steps are kept. To go on with it:
+  dagtui                       in this folder, and take its offer to resume
+  dagtui resume {run}   without the app"""
 
 
 class ConversationScreen(RunScreen):
@@ -126,18 +131,18 @@ class ConversationScreen(RunScreen):
                 self._outcome = event.status.value.replace("_", " ").capitalize()
                 long = run.elapsed(event.time) >= LONG_RUN and event.status is not ev.RunStatus.CANCELLED
                 self.app.set_window_state(self._outcome, ring=long)
+                is_typing = bool(self.prompt.text) or not self.is_active
                 self.controller.after_run(run)
+                if self.controller.refused_key and not is_typing:
+                    self.call_later(self.action_flow, "new_key")
 
     def paint(self) -> None:
         super().paint()
-        run = self.run
-        questions = list(run.questions.values()) if run and self.live else []
-        if self.controller.question_dialog and self.controller.question_dialog.asked not in questions:
-            self.controller.question_dialog.finish(None)
-        if run and questions:
-            self.bar.show(oldest_question(run), self.hint("approve", "answer"), len(questions) - 1)
+        self.controller.show_inbox()
+        if self.run and self.live:
+            self.bar.show_oldest(self.run, self.hint("approve", "answer"))
         else:
-            offer = None if self.live else self.controller.offers.current
+            offer = self.controller.offers.current
             self.bar.show(offer.text if offer else "", self.hint("approve", offer.verb if offer else ""))
         self.prompt.placeholder = self._invitation()
         self.app.set_window_state(self._window_state())
@@ -148,7 +153,7 @@ class ConversationScreen(RunScreen):
         if self._follow_up_is_held_up():
             return f"Type more, or press {self.hint('send', '')[0]} to stop what runs and re-plan now"
         if self._has_question():
-            return f"Press {self.hint('approve', '')[0]} to answer, or type to steer this run"
+            return f"Type your answer or a follow-up, or press {self.hint('approve', '')[0]} for the options"
         return "Ask for a change to the plan" if self.plan.reviewing else "Type to steer this run"
 
     def _window_state(self) -> str:
@@ -161,7 +166,7 @@ class ConversationScreen(RunScreen):
     def _has_question(self) -> bool:
         """Say whether the first in the queue is a question in words, and not a request for approval."""
         first = next(iter(self.run.questions.values()), None) if self.run else None
-        return isinstance(first, ev.QuestionAsked)
+        return isinstance(first, ev.QuestionAsked) and not first.confirm
 
     def _follow_up_is_held_up(self) -> bool:
         run = self.run
@@ -197,6 +202,8 @@ class ConversationScreen(RunScreen):
                 return self._follow_up_is_held_up()
             case "flow" if parameters == ("resume",):
                 return self.controller.can_resume
+            case "flow" if parameters == ("new_key",):
+                return "new_key" in self.controller.offers
         return True
 
     async def action_send(self) -> None:
@@ -207,15 +214,41 @@ class ConversationScreen(RunScreen):
             self.action_replan_now()
             return
         try:
-            command = read_command(self.prompt.message, self.prompt.completions.skills)
+            command = read_command(self.prompt.message)
         except DagtuiError as fault:
             self.say(failure(str(fault)))
             return
-        text = self.prompt.take().strip()
-        if command is None:
-            self.run_in_background(partial(send_message, self.controller, text))
-        else:
+        typed = self.prompt.take()
+        if command:
             await self.perform(command[0], *filter(None, command[1:]))
+        elif looks_like_command(typed):
+            await self.start_flow("habits:skill_or_unknown_command", typed.strip())
+        elif typed.startswith("!") and not typed.startswith("!["):  # The second starts a Markdown image.
+            await self.start_flow("habits:run_command", typed.strip())
+        else:
+            await self._send_words(typed.strip())
+
+    async def _send_words(self, text: str) -> None:
+        """Send a goal or a follow-up, unless the words may be a reply to what waits."""
+        waiting, offers = self.controller.waiting, self.controller.offers
+        question = next(
+            (one for one in waiting if isinstance(one, ev.QuestionAsked) and not one.confirm), None
+        )
+        is_yes = read_yes_or_no(text)
+        if is_yes is not None and waiting:
+            await self.start_flow("inbox:go_through", text)
+        elif is_yes is not None and self.live:
+            start = " To start the plan, go to it and press s." if self.plan.reviewing else ""
+            self.say(f"Nothing is waiting for a yes or a no, so “{text}” was not sent.{start}")
+        elif text.lower() in KEYS and offers.current:
+            if is_yes:
+                await self.answer_question()
+            else:
+                offers.decline()
+        elif question:
+            await self.start_flow("inbox:answer_or_steer", text, question)
+        else:
+            self.run_in_background(partial(send_message, self.controller, text))
 
     def action_newline(self) -> None:
         self.prompt.type_text("\n")
@@ -245,6 +278,16 @@ class ConversationScreen(RunScreen):
     def action_cancel(self) -> None:
         if self.live:
             self.session.send(Cancel())
+
+    def before_quitting(self) -> None:
+        if self.run and self.live:
+            self.session.quit_run()
+            self.app.farewell = _FAREWELL.format(run=self.run.id)
+
+    async def play_demo(self) -> None:
+        from dagtui.ui.screens.replay import DemoScreen
+
+        await DemoScreen().play()
 
     def action_back(self) -> None:
         if self.prompt.completions.close():
@@ -282,9 +325,11 @@ class ConversationScreen(RunScreen):
         self.show_hints()
 
     async def answer_question(self) -> None:
-        if self.run and self.live and self.run.questions:
-            if self.controller.question_dialog is None:
-                await self.start_flow("approvals:answer_oldest")
+        if self.controller.inbox:
+            if self.controller.waiting[1:]:
+                await self.until_a_dialog_opens(self.controller.inbox.move_on)
+        elif self.controller.waiting:
+            await self.start_flow("inbox:go_through")
         elif self.controller.offers.current and self.is_active and not self.live:
             await self.action_flow(self.controller.offers.current.action)
 

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from dagtui import events as ev
+from dagtui.session.demo import DEMO_LABEL, demo_events
 from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import REPLAYING, Action
@@ -173,3 +174,22 @@ class ReplayScreen(RunScreen):
 
     def action_slower(self) -> None:
         self.action_faster(-1)
+
+
+class DemoScreen(ReplayScreen):
+    """The demo, played over the main screen. Esc returns to that."""
+
+    def __init__(self) -> None:
+        super().__init__(demo_events(), DEMO_LABEL)
+
+    async def play(self) -> None:
+        await self.app.push_screen_wait(self)
+
+    def screen_hints(self) -> Iterable[Hint]:
+        yield self.hint("back", "leave the demo")
+
+    def action_back(self) -> None:
+        if self.zoomed:
+            super().action_back()
+        else:
+            self.dismiss()

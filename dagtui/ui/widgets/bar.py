@@ -3,21 +3,17 @@
 from textual.content import Content
 from textual.widget import Widget
 
-from dagtui.events import QuestionAsked
+from dagtui.events import ApprovalAsked, QuestionAsked
 from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.widgets.hints import Hint, hint_line
 
+_SHORTEST_TITLE = 16
 
-def oldest_question(run: RunState) -> str:
-    """Say in one line what the first step in the queue is waiting to ask, or nothing if none is."""
-    if (asked := next(iter(run.questions.values()), None)) is None:
-        return ""
+
+def asker(run: RunState, asked: ApprovalAsked | QuestionAsked) -> str:
     step = run.step(asked.round, asked.step)
-    who = step.spec.label if step else "The run"
-    if isinstance(asked, QuestionAsked):
-        return f"{one_line(who, 24)} asks: {asked.question}"
-    return f"{who} wants to {asked.action}: {asked.target}"
+    return step.spec.label if step else "The run"
 
 
 class QuestionBar(Widget):
@@ -26,15 +22,27 @@ class QuestionBar(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.question = ""
+        self.question = self._asker = ""
         self._more = 0
         self._hint: Hint = ("", "")
 
-    def show(self, question: str, hint: Hint, more: int = 0) -> None:
-        if (question, hint, more) != (self.question, self._hint, self._more):
-            self.question, self._hint, self._more = question, hint, more
+    def show(self, question: str, hint: Hint, more: int = 0, asker: str = "") -> None:
+        if (question, hint, more, asker) != (self.question, self._hint, self._more, self._asker):
+            self.question, self._hint, self._more, self._asker = question, hint, more, asker
             self.display = bool(question)
             self.refresh()
+
+    def show_oldest(self, run: RunState, hint: Hint) -> None:
+        """Say what the first step in the queue is waiting to ask, or nothing if none is."""
+        match next(iter(run.questions.values()), None):
+            case None:
+                self.show("", hint)
+                return
+            case QuestionAsked() as asked:
+                question = f"asks: {asked.question}"
+            case asked:
+                question = f"wants to {asked.action}: {asked.target}"
+        self.show(question, hint, len(run.questions) - 1, asker(run, asked))
 
     async def on_click(self) -> None:
         await self.app.run_action("approve")
@@ -42,5 +50,10 @@ class QuestionBar(Widget):
     def render(self) -> Content:
         more = f"  +{self._more} more" if self._more else ""
         right = Content.assemble((more, "$text-warning"), "  ", hint_line([self._hint]))
-        left = Content.assemble(("? ", "bold $text-warning"), one_line(self.question, 400))
-        return left.truncate(max(2, self.size.width - right.cell_length), ellipsis=True, pad=True) + right
+        room = max(2, self.size.width - right.cell_length)
+        question = Content(one_line(self.question, 400))
+        # What is asked matters more than who asks, so a long title gives way first.
+        title_room = max(_SHORTEST_TITLE, room - len("?  ") - question.cell_length)
+        title = Content(self._asker).truncate(title_room, ellipsis=True) + " " if self._asker else Content()
+        left = Content.assemble(("? ", "bold $text-warning"), title.stylize("bold"), question)
+        return left.truncate(room, ellipsis=True, pad=True) + right

@@ -160,7 +160,8 @@ async def test_the_question_before_a_large_fan_out_lists_items_and_offers_a_samp
     t.start(plan=written(listing(30), step("each", for_each="list")))
     await t.until(lambda: t.of(ev.ApprovalAsked))
     (asked,) = t.of(ev.ApprovalAsked)
-    assert (asked.why, asked.sample) == ("They are 1, 2, 3, 4, 5, 6, 7, 8, and 22 more.", 3)
+    assert asked.why.split("\n") == [*(f"• {item}" for item in range(1, 9)), "… and 22 more"]
+    assert asked.sample == 3
     t.send(Approve(asked.id, ev.Choice.SAMPLE))
     assert ((await t.end()).status, len(t.calls)) == ("not_achieved", 3)
     assert ((await t.resume()).status, len(t.calls)) == ("achieved", 30)

@@ -201,8 +201,10 @@ async def test_a_key_is_tried_with_one_short_call(serve, folders, monkeypatch):
     server = serve(answer, kind=AnthropicServer)
     monkeypatch.setenv("ANTHROPIC_API_BASE", server.api_base)
     with pytest.raises(DagtuiError, match=r"refused the key: invalid x-api-key \[key hidden\]"):
-        await check_key(ANTHROPIC, "wrong-0123456", folders)  # litellm itself would hide one with sk-
-    await check_key(ANTHROPIC, KEY, folders)
+        await check_key(
+            Deployment(model=ANTHROPIC.fast), "wrong-0123456", folders
+        )  # litellm itself would hide one with sk-
+    await check_key(Deployment(model=ANTHROPIC.fast), KEY, folders)
     assert [call.body["max_tokens"] for call in server.calls] == [16, 16]
     assert await find_key("ANTHROPIC_API_KEY", folders) is None
 

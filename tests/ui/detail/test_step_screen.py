@@ -7,8 +7,8 @@ from dagtui import events as ev
 from dagtui.commands import StopStep
 from dagtui.drawing.glyphs import steady
 from dagtui.ui.appearance.diff import render_diff
+from dagtui.ui.appearance.highlight import highlight, language_of
 from dagtui.ui.detail.blocks import Block, Wrapped
-from dagtui.ui.detail.highlight import highlight, language_of
 from tests.support.graphs import WORDS
 from tests.ui.graph import states
 from tests.ui.graph.stage import DIAMOND, SMALL, Stage, step

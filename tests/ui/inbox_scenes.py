@@ -1,0 +1,124 @@
+"""The states in which the app waits for the user, in the default `ask` mode and with long titles."""
+
+from msgspec.structs import replace
+
+from dagtui.settings.schema import Permissions
+from tests.support.scripted import plan, step, tool
+from tests.ui.scenes import GOAL
+
+TITLES = {
+    "batch": "Replace the per-line price queries in cart.total() with one batched query",
+    "tests": "Run the checkout test suite and report any regression in the timings",
+    "cache": "세율 조회 결과를 메모리에 캐시해서 결제 한 번에 한 번만 조회하도록 고치기",
+}
+EDIT = {
+    "path": "cart.py",
+    "old": '    prices = [query("price", line.product) for line in lines]\n    return sum(p * line.count',
+    "new": '    prices = query("prices", [line.product for line in lines])\n'
+    "    if len(prices) != len(lines):\n"
+    '        raise LookupError(f"The catalogue has {len(prices)} prices for a cart of {len(lines)} lines.")\n'
+    "    return sum(p * line.quantity",
+}
+NEW_FILE = '"""세율 캐시. 분기가 바뀌면 비운다."""\n\nRATES = {\n'
+NEW_FILE += "".join(f'    "구역 {number}": 0.{number:02},\n' for number in range(1, 40)) + "}\n"
+WEEKLY = """
+inputs.month = { description = "The month to report on, such as 2026-11" }
+
+[[steps]]
+id = "files"
+title = "List the month's invoices"
+run = 'seq -f "invoices/$INPUT_MONTH/거래처-%03g.pdf" 26'
+
+[[steps]]
+id = "extract"
+title = "Extract the vendor, the date and the total from each invoice"
+for_each = "files"
+task = "Extract the fields of {item}."
+
+[[steps]]
+id = "upload"
+title = "Upload the month's rows to the accounting system"
+dependencies = ["files"]
+confirm = "Upload the rows for {month}? They cannot be taken back."
+run = './upload "out/$INPUT_MONTH.csv"'
+"""
+
+
+async def three_waiting(director):
+    user = director.user
+    user.main.controller.adjust(lambda s: replace(s, tools=replace(s.tools, permissions=Permissions.ASK)))
+    await user.send(GOAL)
+    await director.reply("plan", plan(*(step(name, title=title) for name, title in TITLES.items())), 2)
+    await director.reply("step:batch", tool("read_file", path="cart.py"), 2)
+    await director.reply("step:batch", tool("edit_file", **EDIT), 3)
+    await director.reply("step:tests", tool("run_command", command="pytest -q tests | tee timings.txt"), 1)
+    await director.reply("step:cache", tool("write_file", path="rates.py", content=NEW_FILE), 1)
+
+
+async def edit(director):
+    await three_waiting(director)
+    await director.user.press("ctrl+y")
+
+
+async def command(director):
+    await edit(director)
+    await director.user.press("ctrl+y")
+
+
+async def long_file_refused(director):
+    await command(director)
+    await director.user.press("ctrl+y", "n", *"데이터베이스에서 읽어")
+
+
+async def answer_or_steer(director):
+    await director.user.send(GOAL)
+    await director.reply("plan", plan(step("batch", title=TITLES["batch"])), 2)
+    question = "Should a product with no price fail the checkout, or count as free?"
+    await director.reply("step:batch", tool("ask_user", question=question, options=["Fail", "Free"]), 1)
+    await director.user.send("Fail, and log the product's id")
+
+
+async def plan_input(director):
+    (folder := director.user.session.sources.folders.plans).mkdir(parents=True)
+    (folder / "weekly.toml").write_text(WEEKLY)
+    await director.user.paste("/run weekly")
+    await director.user.see("your own plan")
+    await director.user.press("enter")
+    await director.user.see("The month to report on")
+
+
+async def _open_at(director, wanted):
+    user = director.user
+    await plan_input(director)
+    await user.send("2026-11")
+    await user.until(lambda: user.run and len(user.run.questions) == 2)
+    await user.press("ctrl+y")
+    if user.main.controller.inbox.asked.step != wanted:
+        await user.press("ctrl+y")
+
+
+async def fan_out(director):
+    await _open_at(director, "extract")
+
+
+async def confirmation(director):
+    await _open_at(director, "upload")
+
+
+async def shell_command(director):
+    await director.user.ask("!grep -n query *.py")
+    await director.user.ask("!ls -1 tests; echo 'No rule to make target *all*' >&2; exit 2")
+    await director.user.send("/statu please")
+
+
+async def no_ollama(director):
+    await director.user.choose("set up")
+    await director.user.press("down", "enter")
+    await director.user.see("ollama pull")
+
+
+async def demo(director):
+    await director.user.choose("set up")
+    await director.user.press("up", "enter")
+    await director.user.see("leave the demo")
+    await director.user.press("$")
