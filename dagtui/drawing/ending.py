@@ -32,6 +32,10 @@ _WORTH_TELLING = 1.0  # seconds
 def ending(run: RunState) -> list[Span]:
     """Give the verdict, then what was proved, what was left undone, what it cost and what was saved."""
     seconds, saved = times(run)
+    if run.typed_command and run.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED):
+        is_done = run.status is RunStatus.ACHIEVED
+        outcome = Span("Done", Ink.COMPLETED) if is_done else Span("Failed", Ink.FAILED)
+        return [outcome, Span(figures.duration(seconds), Ink.MUTED)]
     held = sum(changes.files for changes in run.held)
     spent = [figures.tokens(run.usage.tokens), figures.cost(run.usage.cost)] if run.usage.tokens else []
     savings = [f"side by side saved {figures.duration(saved)}"] if saved >= _WORTH_TELLING else []

@@ -140,6 +140,14 @@ class RunState(ChangeLists, Struct):
         return self.start.goal
 
     @property
+    def typed_command(self) -> StepState | None:
+        """The only step of a run that is nothing but a `!command` of the user's."""
+        steps = self.start.steps
+        if len(steps) == 1 and self.goal.removeprefix("!").strip() == steps[0].run != self.goal:
+            return None if self.follow_ups else self.step(1, steps[0].id)
+        return None
+
+    @property
     def running(self) -> bool:
         return self.status is RunStatus.RUNNING
 

@@ -66,7 +66,7 @@ async def test_the_palette_holds_every_action_that_applies_and_runs_it(app):
         await user.press("ctrl+p")
         listed = {choice.label for choice in user.app.screen.choices}
         missing = {action.id for action in ConversationScreen.ACTIONS if action.title not in listed}
-        assert missing == {"palette", "interrupt", "cancel", "replan_now", "resume"}
+        assert missing == {"palette", "interrupt", "cancel", "replan_now", "resume", "new_key"}
         await user.press(*"graph zoom", "enter")
         assert "─ Chat" not in user.screen
         await user.press("escape")

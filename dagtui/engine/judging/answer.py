@@ -18,6 +18,7 @@ from dagtui.figures import counted
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, Request
 from dagtui.models.tokens import estimate
+from dagtui.redaction import last_characters
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
 from dagtui.state.conditions import is_deferred
@@ -25,6 +26,7 @@ from dagtui.text import one_line
 
 NOTHING_ACHIEVED = "(goal not achieved)"
 FAILURES_LISTED = 10
+COMMAND_LINES, COMMAND_CHARACTERS = 200, 20_000
 _RULE = "\n\n---\n\n"
 _NOT_ACHIEVED = {False: "**The goal was not achieved.**", True: "**목표를 달성하지 못했습니다.**"}
 _WAITING = {False: "**The run stopped to wait for you.**", True: "**실행을 멈추고 사용자를 기다립니다.**"}
@@ -38,6 +40,8 @@ _WHY_NO_MORE = {
 
 
 async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
+    if command := scope.state.typed_command:
+        return _output_of(command)
     steps = list(round_.steps.values())
     if round_.analysis is None:
         return _final_results(steps)
@@ -54,6 +58,8 @@ async def achieved_answer(scope: RunScope, round_: RoundState) -> str:
 
 def unachieved_answer(scope: RunScope, why: str = "") -> str:
     """Say that the goal was not achieved and why, then give each completed result."""
+    if (command := scope.state.typed_command) and command.status is StepStatus.FAILED and not why:
+        return _output_of(command)
     round_, korean = scope.state.last_round, scope.language == KOREAN
     steps = list(round_.steps.values()) if round_ else []
     if round_ and round_.decision is Decision.ANSWER and not scope.state.follow_up_waiting:
@@ -167,15 +173,26 @@ def _under_id(step: StepState) -> str:
     return f"**{step.id}**\n\n{_as_markdown(step)}"
 
 
+def _output_of(command: StepState) -> str:
+    """Give what a `!command` printed, so that the user reads it and later runs are told of it."""
+    output = (command.result or "").strip("\n")
+    end = "\n".join(last_characters(output, COMMAND_CHARACTERS).split("\n")[-COMMAND_LINES:])
+    cut_note = "This is the end of the output. The step's detail has more." if end != output else ""
+    why = (command.error or "").partition(": ")[0] if command.result else command.error or ""
+    return paragraphs(cut_note, _fenced(end) if end.strip() else "", why) or "(no output)"
+
+
 def _as_markdown(step: StepState) -> str:
     """A command's output is not Markdown, so it goes in a fence that it cannot close."""
     result = (step.result or "").strip("\n")
     if not result.strip():
         return "(no output)"
-    if step.spec.run is None:
-        return result
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", result))])
-    return f"{fence}\n{result}\n{fence}"
+    return result if step.spec.run is None else _fenced(result)
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 class _Streamer(Reporter):

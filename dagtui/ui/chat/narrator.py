@@ -65,6 +65,8 @@ class Narrator:
     def add_event(self, event: ev.Event, run: RunState) -> None:
         """Add the lines for an event, which must already have been folded into `run`."""
         match event:
+            case ev.PlanMade() | ev.StepCompleted() if run.typed_command:
+                pass  # Its output and its last line say all that these would.
             case ev.StepEvent():
                 if step := run.step(event.round, event.step):
                     self._tell_of_step(event, step, run)

@@ -145,8 +145,8 @@ class Controller:
             return
         if (was_quit or last.status is RunStatus.INTERRUPTED) and session.run is None:
             self.interrupted_conversation = last.conversation
-            what = "You quit during" if was_quit else "This run was interrupted:"
-            self.offers.add(Offer(f"{what} “{one_line(last.goal, 200)}”", "resume", "resume"))
+            what = "was stopped when you quit" if was_quit else "was interrupted"
+            self.offers.add(Offer(f"“{one_line(last.goal, 36)}” {what}.", "resume", "resume"))
 
     # Settings
 

@@ -42,6 +42,7 @@ class InboxDialog(Dialog[Outcome]):
     pressed between two dialogs reaches the prompt.
     """
 
+    AUTO_FOCUS = ""
     KIND: ClassVar[str]
     # The rows that a long list of answers must leave for the body.
     BODY_ROWS = 5
