@@ -115,6 +115,7 @@ async def no_ollama(director):
     await director.user.choose("set up")
     await director.user.press("down", "enter")
     await director.user.see("ollama pull")
+    await director.user.press("ctrl+u", *"workstation:11434")  # The address that it tried differs each time.
 
 
 async def demo(director):

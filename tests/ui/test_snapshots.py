@@ -7,7 +7,7 @@ import pytest
 from dagtui.tools.permissions.confinement import StepSandbox
 from tests.support.sandbox import need_sandbox
 from tests.support.user import SMALL, WIDE
-from tests.ui import scenes, stories
+from tests.ui import inbox_scenes, scenes, stories
 
 # A step's detail quotes the prompts, so its snapshots, in graph/, are made from events of their own.
 STATES = (
@@ -70,6 +70,17 @@ def test_sandbox(looks_the_same, state, size):
 )
 def test_story(looks_the_same, story, size):
     assert looks_the_same(getattr(stories, story), size)
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        *("edit", "command", "long_file_refused", "answer_or_steer"),
+        *("fan_out", "confirmation", "shell_command", "no_ollama"),
+    ],
+)
+def test_waiting_for_the_user(looks_the_same, state):
+    assert looks_the_same(getattr(inbox_scenes, state), SMALL)
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])
