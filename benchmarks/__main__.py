@@ -11,7 +11,18 @@ from benchmarks.rows import Row, rows_of
 NAMES = (
     *("footprint", "peers"),
     *("scheduler", "waits", "deployments", "rate_limit", "startup", "screen", "layout"),
-    *("scale", "search", "documents", "sandbox", "snapshots", "cache", "history", "rules", "crashes"),
+    *(
+        "scale",
+        "search",
+        "documents",
+        "sandbox",
+        "snapshots",
+        "copies",
+        "cache",
+        "history",
+        "rules",
+        "crashes",
+    ),
 )
 
 

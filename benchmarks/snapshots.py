@@ -23,7 +23,7 @@ _OFF = "[tools]\nsnapshots = false\n"
 def measure(files: int = 20_000, commands: int = 1_000) -> list[Row]:
     with TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        large, small = _project(scratch / "large", files), _project(scratch / "small", files // 10)
+        large, small = make_project(scratch / "large", files), make_project(scratch / "small", files // 10)
         first, later, status = _snapshots(large, scratch / "home")
         first_small, later_small, _ = _snapshots(small, scratch / "home")
         size = f"{files:,} files"
@@ -37,7 +37,7 @@ def measure(files: int = 20_000, commands: int = 1_000) -> list[Row]:
         ]
 
 
-def _project(folder: Path, files: int) -> Path:
+def make_project(folder: Path, files: int) -> Path:
     for number in range(files):
         path = folder / f"package{number // 1000}/module{number // 20}/file{number}.py"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ def _project(folder: Path, files: int) -> Path:
     return folder
 
 
-def _milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return 1000 * (time.perf_counter() - started)
@@ -59,12 +59,12 @@ def _snapshots(folder: Path, home: Path) -> tuple[float, float, float]:
     """Time the first snapshot, and then later ones in turn with `git status`."""
     repository = Repository(Folders.at(home), folder)
     watch = Watch(repository, Coverage(folder, repository.git), "benchmark")
-    first, found, ours, theirs = _milliseconds(watch.begin), [], [], []
+    first, found, ours, theirs = milliseconds(watch.begin), [], [], []
     for turn in range(TURNS):
         (folder / "package0/module0/file0.py").write_text(f"turn = {turn}\n")
-        ours.append(_milliseconds(lambda: watch.advance(lambda difference: found.extend(difference.changes))))
+        ours.append(milliseconds(lambda: watch.advance(lambda difference: found.extend(difference.changes))))
         status = ["git", "status", "--porcelain"]
-        theirs.append(_milliseconds(lambda: subprocess.check_output(status, cwd=folder)))  # noqa: B023
+        theirs.append(milliseconds(lambda: subprocess.check_output(status, cwd=folder)))  # noqa: B023
     watch.close()
     assert len(found) == TURNS
     return first, statistics.median(ours), statistics.median(theirs)

@@ -116,6 +116,8 @@ def diff_of(run: RunState, step: str | None, folders: Folders, round_number: int
     That of a step takes in the changes that it holds in a private copy.
     """
     store = _store(run, Path(run.start.workspace), folders, must_exist=False)
+    if store.repository.needs_mending:
+        store.repository.mend()
     found = None if step is None else find_step(run, step, round_number)
     sources = sources_among(changes_of_step(run, found)[0] if found else run.made())
     recorded = {source.record for source in sources}

@@ -52,5 +52,5 @@ def _not_covered(run: RunState, changes: Sequence[ChangeEvent]) -> Iterator[str]
     yield "Undo does not cover what commands did to ignored files, files over 20 MB, or other folders."
     if paths := {path: None for e in changes if isinstance(e, ChangesRecorded) for path in e.uncovered}:
         yield f"So these stay as commands left them: {list_paths(paths, len(paths), _MOST_NAMED)}"
-    if any(not use.done and step.error == INTERRUPTED for step, use in commands):
+    if any(not use.done and step.error == INTERRUPTED and not step.isolated for step, use in commands):
         yield "A command was running when dagtui died, and what it had changed was not recorded."

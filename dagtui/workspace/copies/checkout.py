@@ -133,9 +133,10 @@ class Checkout:
         strays = (path for path in self.directory.strays if not self.base.is_shared(path))
         return {path for path in strays if (self.directory.path / path).is_dir() or self._is_file(path)}
 
-    def build_output(self) -> set[str]:
-        """Give the folders that hold what a build made. Unlike a cache, one may be what the step is for."""
-        return set(filter(is_build_folder, self.directory.snapshot.uncovered() - self.directory.strays))
+    def folders_that_stay(self) -> set[str]:
+        """Give the folders of builds, installs and repositories. Unlike a cache, they may be wanted."""
+        built = filter(is_build_folder, self.directory.snapshot.uncovered() - self.directory.strays)
+        return {*built, *(path for path in self.strays() if not self._is_file(path))}
 
     def may_write(self, path: str) -> bool:
         """Say whether a change to `path` could land. A copy lacks the user's build folders."""

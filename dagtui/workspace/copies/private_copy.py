@@ -24,13 +24,14 @@ from dagtui.workspace.sandbox.view import View
 from dagtui.workspace.snapshots.disk import read_path
 
 _MOST_NAMED = 20
-_REFUSED_WRITE = re.compile(rb"[Rr]ead-only file system|EROFS")
+# npm reports a folder that it could not make on a read-only mount as missing.
+_REFUSED_WRITE = re.compile(rb"[Rr]ead-only file system|EROFS|npm (error|ERR!) syscall mkdir")
 _NEEDS_TO_BE_ALONE = (
     "You work in a private copy, in which .git, dependency folders and ignored files are read-only. "
     "Installing, committing and changing those are for a step that runs alone. "
     "Say in your result what is needed."
 )
-_BUILDS_STAY = (
+_STAYS_IN_THE_COPY = (
     "What commands put in {} stays in your private copy, and never reaches the user's folder. "
     "If the user needs it, put it somewhere else, or say so in your result."
 )
@@ -115,9 +116,9 @@ class PrivateCopy:
         async with self._turn:
             if not self._has_landed:
                 await self._store(checkout)
-            if built := checkout.build_output() - self._reported:
-                self._reported |= built
-                self._notes.append(_BUILDS_STAY.format(_named(built)))
+                if staying := await to_the_end(checkout.folders_that_stay) - self._reported:
+                    self._reported |= staying
+                    self._notes.append(_STAYS_IN_THE_COPY.format(_named(staying)))
         return ended
 
     async def restore(self) -> list[str]:

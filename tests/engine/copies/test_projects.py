@@ -118,6 +118,7 @@ async def test_what_no_snapshot_holds_is_delivered_or_named(trial, workspace, mo
     assert (
         files_in(workspace)["d/large"].endswith("100\n") and "d/.git is dropped" in t.of(ev.Warned)[0].message
     )
+    assert "What commands put in d/.git stays in your private copy" in outputs(t, "a")[0]
     put(workspace, {"grows": ""})
     t = await alone(trial, sh("seq 100 > grows; touch other"))
     assert "grows is now over 20 MB" in t.step("a").error and not (workspace / "other").exists()
