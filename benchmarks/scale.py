@@ -7,6 +7,7 @@ server's share of the machine does not count. Memory is read from /proc, so this
 import re
 import time
 from collections.abc import Awaitable, Callable
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -74,8 +75,10 @@ async def _cost(session: Session, work: Work, size: int) -> tuple[float, float, 
     return time.process_time() - began, _megabytes("VmHWM") - before, _megabytes("VmHWM")
 
 
-async def _through_litellm(work: Work, size: int, model: str, api_base: str) -> tuple[float, float, float]:
-    async with session_on(model, api_base) as session:
+async def _on_a_server(
+    work: Work, size: int, model: str, api_base: str, transport: str
+) -> tuple[float, float, float]:
+    async with session_on(model, api_base, transport=transport) as session:
         return await _cost(session, work, size)
 
 
@@ -91,19 +94,21 @@ async def _engine_alone(work: Work, size: int) -> tuple[float, float, float]:
 
 def measure() -> list[Row]:
     rows = []
-    for what, work, size in (
+    jobs = (
         (f"a random graph of {STEPS:,} steps", _random_graph, STEPS),
         (f"a conversation of {RUNS:,} runs", _conversation, RUNS),
-    ):
+    )
+    for (job, work, size), transport in product(jobs, ("direct", "litellm")):
+        what = f"{job}, {'through litellm' if transport == 'litellm' else transport}"
         with OpenAIServer(_reply) as server:
             (seconds, added, peak), (tenth_seconds, tenth_added, _) = (
-                in_new_process(_through_litellm, work, each, server.model, server.api_base)
+                in_new_process(_on_a_server, work, each, server.model, server.api_base, transport)
                 for each in (size, size // 10)
             )
         rows += [
             Row(f"{what}: time", seconds, "s", "a tenth", tenth_seconds, GROWTH),
             Row(f"{what}: memory added", added, "MB", "a tenth", tenth_added, GROWTH),
-            Row(f"{what}: peak memory, with litellm", peak, "MB", "allowed", MEGABYTES, 1),
+            Row(f"{what}: peak memory", peak, "MB", "allowed", MEGABYTES, 1),
         ]
     # litellm's work on a call would hide a cost of the engine's that grows with the square of the steps.
     for what, work in (("a chain", _chain), ("a fan", _fan)):

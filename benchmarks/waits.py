@@ -1,6 +1,7 @@
 """What a run waits for. Each saving is measured on a whole run, and again with that saving taken out.
 
-The runs use the real client, tools and history, against a loopback server whose calls take 500 ms.
+The runs use the real client, tools and history, against a loopback server whose calls take 500 ms. They go
+through litellm, as those of a hosted provider do.
 """
 
 import asyncio
@@ -38,10 +39,17 @@ GOAL = "Compare the reports"
 
 
 @asynccontextmanager
-async def session_on(model: str, api_base: str, *, warm: bool = True) -> AsyncIterator[Session]:
+async def session_on(
+    model: str, api_base: str, *, warm: bool = True, transport: str = "litellm"
+) -> AsyncIterator[Session]:
     """Give a session in a new folder. A `warm` one has loaded what the app loads while the user types."""
     keys = {
-        "models.smart": {"model": model, "api_base": api_base, "context_window": 128_000},
+        "models.smart": {
+            "model": model,
+            "api_base": api_base,
+            "context_window": 128_000,
+            "transport": transport,
+        },
         "tools.allow": ["fetch_url:127.0.0.1"],
     }
     with TemporaryDirectory() as folder:
