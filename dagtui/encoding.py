@@ -2,12 +2,15 @@
 
 import io
 from codecs import BOM_UTF16_BE, BOM_UTF32_BE
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 UTF8 = "utf-8"
 _EXAMINED = 10_000_000
 _SAMPLE = 100_000
+_SAMPLE_OF_OUTPUT = 10_000
+_LEAST_EVIDENCE = 4  # Fewer bytes may be one character of UTF-8 that was cut off.
 # A few words fit several encodings about equally well. Korean and Western Windows then get the benefit.
 _PREFERENCE = {"cp949": 3, "cp1252": 3}
 
@@ -46,6 +49,17 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 def decode_exactly(data: bytes) -> str:
     """Do as `decode` does, for text that is acted on. Raises UnicodeDecodeError if any of it is damaged."""
     return data.decode(encoding_of(data) or UTF8).removeprefix("\ufeff")
+
+
+def decode_output(data: bytes) -> str:
+    """Give a program's output, where the lines of one file may be UTF-8 and those of another may not."""
+    with suppress(UnicodeDecodeError):
+        return data.decode()
+    lines = data.splitlines(keepends=True)
+    foreign = b"".join(line for line in lines if not _is_mostly_utf8(line))
+    is_text = b"\0" not in foreign and sum(byte > 0x7F for byte in foreign) >= _LEAST_EVIDENCE
+    encoding = (encoding_of(foreign[:_SAMPLE_OF_OUTPUT]) if is_text else None) or UTF8
+    return "".join(line.decode(UTF8 if _is_mostly_utf8(line) else encoding, "replace") for line in lines)
 
 
 def read_text(path: Path) -> str:

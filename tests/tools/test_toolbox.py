@@ -123,6 +123,11 @@ def test_importing_the_toolbox_loads_nothing_heavy():
         "tree_sitter",
         "anydoc",
         "chardet",
+        "python_calamine",
+        "pypdfium2",
+        "hwpx",
+        "lxml",
+        "json5",
         "trafilatura",
         "ddgs",
     }

@@ -16,7 +16,7 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.temporary import temporary_folder
 from dagtui.threads import abandonable, stop_if_abandoned, to_the_end
-from dagtui.tools.documents.formats import LARGEST_FILE, is_document, kind_named_by
+from dagtui.tools.documents.formats import LARGEST_FILE, PDF, is_document, kind_named_by
 from dagtui.tools.documents.reader import DocumentReader
 from dagtui.tools.files.text_files import BINARY_SUFFIXES
 from dagtui.workspace.listing.scan import Scan, ScanOutput, run_scan
@@ -24,6 +24,7 @@ from dagtui.workspace.listing.scan import Scan, ScanOutput, run_scan
 SECONDS_TO_CONVERT = 20
 _BYTES_OF_NAMES = 10_000_000
 _FILES_NAMED = 3
+_NOT_DOCUMENTS = ("~$", "._")  # Office's lock files and macOS's attributes bear their document's name.
 _NO_OUTPUT = ScanOutput(b"", complete=True, too_slow=False, error="")
 
 
@@ -85,7 +86,7 @@ def _convert(source: Path, paths: Iterable[str], folder: Path, converted: Conver
     with DocumentReader() as reader:
         for path in paths:
             stop_if_abandoned()
-            if Path(path).suffix.lower() in BINARY_SUFFIXES:
+            if Path(path).suffix.lower() in BINARY_SUFFIXES or Path(path).name.startswith(_NOT_DOCUMENTS):
                 continue
             if time.monotonic() > deadline:
                 converted.out_of_time.append(path)
@@ -102,7 +103,10 @@ def _convert(source: Path, paths: Iterable[str], folder: Path, converted: Conver
 
 def _text_of(path: Path, reader: DocumentReader) -> str | None:
     with path.open("rb") as file:
-        if kind_named_by(path.name) and is_document(path.name, file.read(8)):
+        start = file.read(8)
+        # Wheels and other packages are ZIP archives too, so only a PDF is known by its contents alone.
+        is_likely = kind_named_by(path.name) or not path.suffix or start.startswith(PDF)
+        if is_likely and is_document(path.name, start):
             return reader.read(path, path.name).text
         file.seek(0)
         if not (text := open_text(file)):

@@ -14,6 +14,7 @@ from dagtui.tools.shell.running import run_live
 from dagtui.tools.tool import ToolResult
 from dagtui.workspace.protocol import Command
 
+_KEEP_BYTES = "surrogateescape"  # Output in another encoding is read as that when it is reported.
 MOST_RUNNING = 10
 
 
@@ -22,7 +23,7 @@ class BackgroundCommand:
         self._label = f"Command {id} (`{one_line(redact(command.script), 60)}`)"
         self._limit = context.size_limit.minus(self._label)
         self._unread = HeadAndTail(self._limit)
-        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors=_KEEP_BYTES)
         self._held_back = ""
         self.task = asyncio.create_task(
             run_watching_pipelines(command, lambda watched: run_live(context, watched, self._add))
@@ -34,7 +35,7 @@ class BackgroundCommand:
         if not self.task.done():
             text = shown(output) or "[No new output.]"
             return ToolResult(f"{text}\n[{self._label} is still running.]")
-        output.add((self._held_back + self._decoder.decode(b"", final=True)).encode())
+        output.add((self._held_back + self._decoder.decode(b"", final=True)).encode(errors=_KEEP_BYTES))
         self._held_back = ""
         if self.task.cancelled():
             return ToolResult(f"{shown(output)}\n[{self._label} was stopped.]".lstrip("\n"))
@@ -46,7 +47,7 @@ class BackgroundCommand:
         """What may be the start of a key is held back, so that no key is split between two reports."""
         text = self._held_back + self._decoder.decode(data)
         safe = unfinished_key(text)
-        self._unread.add(text[:safe].encode())
+        self._unread.add(text[:safe].encode(errors=_KEEP_BYTES))
         self._held_back = text[safe:]
 
 

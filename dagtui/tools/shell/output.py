@@ -6,6 +6,7 @@ import re
 import string
 from collections.abc import Callable
 
+from dagtui.encoding import decode_output
 from dagtui.redaction import redact
 from dagtui.text import printable
 from dagtui.tools.shell.screen import Screen
@@ -47,7 +48,7 @@ class HeadAndTail:
     def uncut(self) -> str | None:
         """Give the output as it was printed, keys included, or None if it does not fit."""
         self._finish()
-        text = (self._head + self._tail).decode(errors="replace")
+        text = decode_output(bytes(self._head + self._tail))
         return text if self._size == len(self._head) + len(self._tail) and self._limit.fits(text) else None
 
     def is_blank(self) -> bool:
@@ -62,12 +63,12 @@ class HeadAndTail:
         self._finish()
         limit = self._limit.minus(reserved)
         if self._size == len(self._head) + len(self._tail):
-            head = tail = redact((self._head + self._tail).decode(errors="replace"))
+            head = tail = redact(decode_output(bytes(self._head + self._tail)))
             if limit.fits(head):
                 return head
         else:  # A key may have been split where bytes were dropped, so the text next to the gap goes too.
-            head = redact(self._head.decode(errors="replace"))[:-_LONGER_THAN_A_KEY]
-            tail = redact(self._tail.decode(errors="replace"))[_LONGER_THAN_A_KEY:]
+            head = redact(decode_output(bytes(self._head)))[:-_LONGER_THAN_A_KEY]
+            tail = redact(decode_output(bytes(self._tail)))[_LONGER_THAN_A_KEY:]
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
         half = limit.minus(gap).halved()
         return half.head(head) + gap + half.tail(tail)

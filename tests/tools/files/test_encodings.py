@@ -70,3 +70,12 @@ def test_diffs_and_instructions_are_read_alike(tmp_path, encoding):
 async def test_text_is_not_written_under_the_name_of_another_format(bench, name, way):
     assert way in await bench.refuses("write_file", path=name, content="text")
     assert not (bench.workspace / name).exists()
+
+
+async def test_a_commands_output_is_read_line_by_line_in_its_encoding(bench):
+    bench.put("old.csv", "이름,금액\n김철수,100\n".encode("cp949"))
+    bench.put("new.csv", "이영희,200\n")
+    assert (
+        await bench.says("run_command", command="cat old.csv new.csv") == "이름,금액\n김철수,100\n이영희,200"
+    )
+    assert await bench.says("run_command", command="head -c 2 new.csv") == "\ufffd"

@@ -242,3 +242,9 @@ async def test_documents_and_other_encodings_are_searched_and_the_rest_is_counte
     assert await bench.says("search_files", pattern="Title", path="d.docx") == "d.docx:1:Title"
     monkeypatch.setattr(converted_search, "SECONDS_TO_CONVERT", -1)
     assert "[1 file not searched in time" in await bench.says("search_files", pattern="매출", path="d.docx")
+
+
+async def test_a_document_with_no_extension_is_searched_and_a_lock_file_is_not_mentioned(bench):
+    bench.put("download", word(paragraph("zebra")))
+    bench.put("~$report.docx", b"\x05Owner\0\0")
+    assert await bench.says("search_files", pattern="zebra") == "download:1:zebra"
