@@ -21,6 +21,7 @@ from dagtui.workspace.undo import Outcome, reverse_changes
 __all__ = [
     "FilePatch",
     "NetDiff",
+    "Reversal",
     "changes_of_step",
     "changes_to_reverse",
     "diff_notes",
@@ -129,7 +130,9 @@ def diff_of(run: RunState, step: str | None, folders: Folders, round_number: int
     return net_diff(store, sources) if sources else NetDiff([], {})
 
 
-def diff_notes(run: RunState, step: str | None, diff: NetDiff, round_number: int | None = None) -> list[str]:
+def diff_notes(
+    run: RunState, step: str | None, diff: NetDiff, round_number: int | None = None, *, with_held: bool = True
+) -> list[str]:
     """Say what a patch lacks."""
     notes = [f"{one_line(path)} is left out: {why}." for path, why in list(diff.left_out.items())[:20]]
     if len(diff.left_out) > len(notes):
@@ -141,7 +144,7 @@ def diff_notes(run: RunState, step: str | None, diff: NetDiff, round_number: int
         f"Step {held.step} holds changes to {counted(held.files, 'file')} that have not landed."
         + ("" if held == shown else f" To see them: dagtui diff {held_arguments(run, held)}")
         for held in run.held
-        if step in (None, held.step)
+        if with_held and step in (None, held.step)
     ]
     if commands_were_unrecorded(run):
         notes.append("What commands changed is left out, since snapshots were off in this run.")

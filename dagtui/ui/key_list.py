@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from textual.binding import Binding, BindingType
 
 from dagtui.ui import actions
+from dagtui.ui.changes.keys import IN_THE_CHANGES
 from dagtui.ui.chat.pane import ChatPane
 from dagtui.ui.detail.screen import StepScreen
 from dagtui.ui.plan_pane import PlanPane
@@ -28,6 +29,7 @@ def key_groups() -> dict[str, list[Binding]]:
         "Conversation": [action.binding() for action in actions.CONVERSING],
         "Graph": graph,
         "Step detail": [binding for binding in named(StepScreen.BINDINGS) if binding.id not in shared],
+        "Changes": [binding for binding in IN_THE_CHANGES if binding.id not in shared],
         "Chat": named(ChatPane.BINDINGS),
         "Approval": [action.binding() for action in actions.APPROVING],
         "History": [action.binding() for action in actions.BROWSING],

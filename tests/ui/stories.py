@@ -108,3 +108,39 @@ async def lone_step(director, words=ENGLISH):
 
 async def lone_step_in_korean(director):
     await lone_step(director, KOREAN)
+
+
+async def changes(director, words=ENGLISH):
+    """Three steps change four files, and the user opens /diff."""
+    user = director.user
+    await _begin(director, words)
+    steps = (
+        step("cart", title=words[2]),
+        step("tax", "cart", title=words[3]),
+        step("docs", "tax", title=words[4]),
+    )
+    await director.reply("plan", plan(*steps), 3)
+    await _allowed(director, "step:cart", tool("edit_file", **EDIT))
+    await director.reply("step:cart", "Done.", 1)
+    rounded = {"old": 'query("tax", country)', "new": 'round(query("tax", country), 2)'}
+    await _allowed(director, "step:tax", tool("edit_file", path="prices.py", **rounded))
+    await _allowed(director, "step:tax", tool("edit_file", path="cart.py", old="of a cart", new="with tax"))
+    await director.reply("step:tax", "Done.", 1)
+    page = tool(
+        "write_file", path="docs/guides/payments/checkout-and-tax.md", content=f"# Tax\n\n{words[8]}\n"
+    )
+    await _allowed(director, "step:docs", page)
+    await director.reply("step:docs", tool("run_command", command="rm checkout.py"), 1)
+    await director.reply("step:docs", words[8], 1)
+    await director.reply("analysis", verdict(True), 2)
+    await director.reply("answer", words[8], 2)
+    await user.see("Achieved")
+    await user.send("/diff")
+    await user.see("All steps")
+
+
+async def changes_undone_in_korean(director):
+    await changes(director, KOREAN)
+    await director.user.press("down", "down", "down", "u", "enter")
+    await director.user.see("This change has been undone")
+    director.user.app.clear_notifications()

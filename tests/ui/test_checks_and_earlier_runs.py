@@ -50,3 +50,8 @@ async def test_an_earlier_run_opens_with_its_graph_and_its_diff(app):
         assert not user.main.plan.read_only
         await user.click("✓ Write notes")
         await user.see("+first")
+        await user.press("escape", "escape", "escape")
+        await user.click("Changed 1 file")
+        await user.see("Earlier run  Take notes")
+        await user.press("u", "enter")
+        await user.see("This change has been undone.")

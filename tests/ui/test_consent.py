@@ -162,7 +162,7 @@ async def test_a_long_diff_scrolls_at_80x24_and_the_change_is_listed_and_undone(
             await user.press("pagedown")
         assert "line 59" in user.screen
         await user.press("enter")
-        await user.see("Changed 1 file /undo • new.txt +60 −0")
+        await user.see("Changed 1 file /diff /undo • new.txt +60 −0")
         assert (workspace / "new.txt").read_text() == content
         await user.send("/undo")
         await user.press("enter")
@@ -225,6 +225,6 @@ async def test_an_undo_is_told_once_is_kept_and_is_not_counted_after_a_retry(app
         assert user.chat.count("Took back") == 1 and "already been undone" in user.chat
         await user.press("tab", "r", "enter")
         await user.until(lambda: user.run.resumed and not user.session.running)
-        assert "Changed 1 file /undo • a +1 −0" in user.chat.partition("Resumed")[2]
+        assert "Changed 1 file /diff /undo • a +1 −0" in user.chat.partition("Resumed")[2]
     async with app(conversation=user.session.conversation) as user:
         assert user.chat.count("Took back") == 1

@@ -43,15 +43,16 @@ def check_line(check: Checked) -> Line:
 def changed_files(run: RunState, hint: list[Span]) -> Iterator[Line]:
     summary = summarise(run.standing())
     if summary.count:
-        yield Line(f"Changed {counted(summary.count, 'file')}", aside=hint, gap=True)
+        yield Line(f"Changed {counted(summary.count, 'file')}", aside=hint, diff=(run.id, ""), gap=True)
     listed = list(summary.paths.items())[:_FILES_LISTED]
     tests = changed_tests_warning(run).partition(": ")[2].removesuffix(".").split(", ")
     for path, each in listed:
         lines = [(f"+{each.added}", "success"), (f" −{each.removed}", "error")]
         words = [(path, "accent"), ("  existing test" if path in tests else "", "warning")]
-        yield Line(words, mark=("•", "muted"), aside=[(each.note, "muted")] if each.note else lines)
+        aside = [(each.note, "muted")] if each.note else lines
+        yield Line(words, mark=("•", "muted"), aside=aside, diff=(run.id, path))
     if others := summary.count - len(listed):
-        yield Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted"))
+        yield Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted"), diff=(run.id, ""))
 
 
 def verdict(run: RunState) -> Facts:

@@ -86,8 +86,8 @@ class Entry:
 class Line(Entry):
     """Text that wraps beside its `mark`, with an `aside` at the right edge and a muted `detail` below.
 
-    A click on it opens `step`, given as run, round and id, or puts `goal` in the prompt. A `raised` line has
-    the theme's surface colour behind it.
+    A click on it opens `step`, given as run, round and id, or `diff`, given as run and path, or puts `goal` in
+    the prompt. A `raised` line has the theme's surface colour behind it.
     """
 
     text: str | Sequence[Span]
@@ -99,6 +99,7 @@ class Line(Entry):
     raised: bool = False
     step: tuple[str, int, str] | None = None
     goal: str | None = None
+    diff: tuple[str, str] | None = None
 
     def reword(self, text: str) -> None:
         self.text, self.drawn = text, None

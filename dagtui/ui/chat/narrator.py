@@ -55,7 +55,7 @@ class Narrator:
 
     def __init__(self, entries: list[Entry], *, replay: bool = False) -> None:
         self._entries = entries
-        self._undo_hint = [] if replay else [("/undo", "muted")]
+        self._undo_hint = [] if replay else [("/diff  /undo", "muted")]
         self._counts: Counter[str] = Counter()
         self._tallies: dict[str, Line] = {}
         self._questions: dict[str, ev.ApprovalAsked] = {}

@@ -1,27 +1,30 @@
 """What can be done with the files that a run changed: see the changes, undo them, redo them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
-from textual.content import Content
+from msgspec.structs import replace
 
-from dagtui.commands import RedoChanges, UndoChanges
-from dagtui.encoding import decode
+from dagtui.commands import LandChanges, RedoChanges, UndoChanges
 from dagtui.errors import UsageError
 from dagtui.events import ChangesRecorded
 from dagtui.figures import counted
-from dagtui.session.undo import NetDiff, changes_of_step, diff_notes, diff_of
+from dagtui.session.undo import NetDiff, Reversal, changes_to_reverse, diff_notes
 from dagtui.state import RunState, StepState
-from dagtui.state.changes import ChangeEvent, summarise
+from dagtui.state.changes import summarise
 from dagtui.text import one_line
-from dagtui.ui.appearance.diff import render_diff
+from dagtui.ui.changes.listing import Author
+from dagtui.ui.changes.screen import ChangesScreen
 from dagtui.ui.controller.controller import Controller
-from dagtui.ui.dialogs.dialog import Choice, Picker, Sheet, confirm
+from dagtui.ui.dialogs.dialog import Choice, Picker, confirm
 from dagtui.ui.flows import sending
 
 _PATHS_LISTED = 20
-_DIFF_LINES = 2_000
-_LINES_OF_A_FILE = 300
+_WORDS = {
+    UndoChanges: ("Undo", "Take the changes back", "Take back what can be"),
+    RedoChanges: ("Redo", "Make the changes again", "Redo what can be"),
+}
 
 
 async def undo_run(controller: Controller) -> None:
@@ -29,7 +32,7 @@ async def undo_run(controller: Controller) -> None:
         raise UsageError("The run may still change files.", "Let it finish or cancel it, then undo.")
     run, who = await _latest_where(controller, lambda run: run.can_undo)
     if run.can_undo:
-        await _confirm_undo(controller, who, run.standing(), UndoChanges(run.id))
+        await _confirm(controller, who, run, UndoChanges(run.id))
     elif run.can_redo:
         controller.screen.say("This run's changes have already been undone.")
     else:
@@ -39,9 +42,7 @@ async def undo_run(controller: Controller) -> None:
 async def undo_step(controller: Controller, step: StepState, round_number: int) -> None:
     run = controller.session.run
     assert run
-    undone = {event.seq for event in run.undone}
-    changes = [event for event in changes_of_step(run, step)[0] if event.seq not in undone]
-    await _confirm_undo(controller, step.spec.label, changes, UndoChanges(run.id, step.id, round_number))
+    await _confirm(controller, step.spec.label, run, UndoChanges(run.id, step.id, round_number))
 
 
 async def redo_run(controller: Controller) -> None:
@@ -50,26 +51,54 @@ async def redo_run(controller: Controller) -> None:
     run, who = await _latest_where(controller, lambda run: run.can_redo)
     if not run.can_redo:
         controller.screen.say("Nothing has been undone, so there is nothing to redo.")
-        return
-    partial = await _ask(
-        "Redo", f"{who} had changed", run.undone, "Make the changes again", "Redo what can be"
-    )
-    if partial is not None:
-        await sending.send_command(controller, RedoChanges(run.id, partial=partial))
-
-
-async def show_diff(controller: Controller) -> None:
-    if run := controller.screen.earlier:
-        who = f"The earlier run “{one_line(run.goal, 40)}”"
     else:
-        run, who = await _latest_where(controller, lambda run: summarise(run.made()).count > 0)
-    diff = await asyncio.to_thread(diff_of, run, None, controller.session.sources.folders)
-    notes = diff_notes(run, None, diff)
-    if not diff.files:
-        controller.screen.say(" ".join(notes))
+        await _confirm(controller, who, run, RedoChanges(run.id))
+
+
+async def show_diff(controller: Controller, run_id: str = "", path: str = "") -> None:
+    """Show the changes of the run with this id, or of the run on show, or of the last that made any."""
+    session, screen = controller.session, controller.screen
+    if run_id:
+        run = await _load(controller, run_id)
+    else:
+        run = screen.earlier or (await _latest_where(controller, _has_changes))[0]
+    if not _has_changes(run):
+        screen.say(" ".join(diff_notes(run, None, NetDiff([], {}))))
         return
-    page = await asyncio.to_thread(_page, diff, notes, f"dagtui diff {run.id}")
-    await Sheet(f"{who} changed {counted(len(diff.files), 'file')}", page).ask()
+    is_earlier = session.run is None or run.id != session.run.id
+    change = partial(_change_from_diff, controller)
+    await ChangesScreen(run, session.sources.folders, change, screen.copy, is_earlier).open_at(path)
+
+
+def _has_changes(run: RunState) -> bool:
+    return bool(summarise(run.made()).count or run.held)
+
+
+async def _load(controller: Controller, run_id: str) -> RunState:
+    run = controller.session.run
+    return (
+        run if run and run.id == run_id else await asyncio.to_thread(controller.session.stored.load, run_id)
+    )
+
+
+async def _change_from_diff(
+    controller: Controller, verb: str, run: RunState, author: Author, path: str | None
+) -> RunState:
+    step, who = author.step, author.label if author.step else "This run"
+    kind = RedoChanges if verb == "redo" else UndoChanges
+    command = kind(run.id, author.step_id, author.round_number, path=path)
+    if verb == "land" and step:
+        about = f"{who} did not complete. Its changes to {counted(author.files, 'file')} go into your folder."
+        if await confirm("Land", about, "Land the changes"):
+            await sending.send_command(controller, LandChanges(step.id, run.id, author.round_number))
+    elif path:
+        title, whole, _ = _WORDS[kind]
+        about = f"{who} changed {one_line(path, 500)}.\nEvery other file stays as it is."
+        if await confirm(title, about, whole, safe=True):
+            await sending.send_command(controller, command)
+    else:
+        await _confirm(controller, who, run, command)
+    return await _load(controller, run.id)
 
 
 async def _latest_where(controller: Controller, wanted: Callable[[RunState], bool]) -> tuple[RunState, str]:
@@ -84,58 +113,25 @@ async def _latest_where(controller: Controller, wanted: Callable[[RunState], boo
     return session.run, "This run"
 
 
-async def _confirm_undo(
-    controller: Controller, who: str, changes: Sequence[ChangeEvent], command: UndoChanges
-) -> None:
-    partial = await _ask("Undo", f"{who} changed", changes, "Take the changes back", "Take back what can be")
-    if partial is not None:
-        await sending.send_command(controller, UndoChanges(command.run, command.step, command.round, partial))
-
-
-async def _ask(
-    title: str, opening: str, changes: Sequence[ChangeEvent], whole: str, part: str
-) -> bool | None:
-    """Say whether the user wants it done in part, or give None if they do not want it done."""
+async def _confirm(controller: Controller, who: str, run: RunState, command: Reversal) -> None:
+    """List the files, and send the command if the user agrees. What commands changed may go in part."""
+    title, whole, part = _WORDS[type(command)]
+    # Asking in part keeps a step that shared its commands' time from being refused before it is listed.
+    changes = changes_to_reverse(run, replace(command, partial=True))
     summary = summarise(changes)
     listed = [one_line(path) for path in list(summary.paths)[:_PATHS_LISTED]]
     if summary.count > len(listed):
         listed.append(f"and {counted(summary.count - len(listed), 'other')}")
-    about = f"{opening} {counted(summary.count, 'file')}:\n" + "".join(f"\n  {path}" for path in listed)
-    if not any(isinstance(change, ChangesRecorded) for change in changes):
-        return False if await confirm(title, about, whole, safe=True) else None
-    choices = [
-        Choice("whole", whole, "all of them or none"),
-        Choice("part", part, "as --partial does"),
-        Choice("no", "Not now"),
-    ]
-    return {"whole": False, "part": True}.get(await Picker(title, choices, about=about).ask() or "no")
-
-
-def _page(diff: NetDiff, notes: Sequence[str], command: str) -> Content:
-    lines = [Content.styled(one_line(note, 500), "$text-warning") for note in notes]
-    for shown, file in enumerate(diff.files):
-        if len(lines) > _DIFF_LINES:
-            more = counted(len(diff.files) - shown, "more file")
-            lines.append(Content.styled(f"… {more}. {command} prints all of it.", "$text-muted"))
-            break
-        steps = ", ".join(step or "several steps at once" for step in file.steps)
-        lines.append(
-            Content.assemble((one_line(file.path, 500), "bold"), (f"  {one_line(steps)}", "$text-muted"))
-        )
-        body = _body(file.patch)
-        lines += render_diff("\n".join(body[:_LINES_OF_A_FILE])).split()
-        if len(body) > _LINES_OF_A_FILE:
-            more = counted(len(body) - _LINES_OF_A_FILE, "more line")
-            lines.append(Content.styled(f"… {more}. {command} prints all of it.", "$text-muted"))
-        lines.append(Content())
-    return Content("\n").join(lines)
-
-
-def _body(patch: bytes) -> list[str]:
-    """Give the lines of one file's patch, without those of its header that only `git apply` needs."""
-    text, is_binary, _ = patch.partition(b"\nGIT binary patch\n")
-    header, start, hunks = decode(text).partition("\n@@")
-    modes = [line for line in header.split("\n")[1:] if " mode " in line and not line.startswith(("-", "+"))]
-    lines = (start + hunks).strip("\n").split("\n") if start else []
-    shown = [line[:1000] + "…" * (len(line) > 1000) for line in lines]
-    return [*modes, *shown, *(["A binary file changed."] if is_binary else [])]
+    did = "had changed" if isinstance(command, RedoChanges) else "changed"
+    about = f"{who} {did} {counted(summary.count, 'file')}:\n" + "".join(f"\n  {path}" for path in listed)
+    if any(isinstance(change, ChangesRecorded) for change in changes):
+        choices = [
+            Choice("whole", whole, "all of them or none"),
+            Choice("part", part, "as --partial does"),
+            Choice("no", "Not now"),
+        ]
+        answer = await Picker(title, choices, about=about).ask()
+    else:
+        answer = "whole" if await confirm(title, about, whole, safe=True) else "no"
+    if answer in ("whole", "part"):
+        await sending.send_command(controller, replace(command, partial=answer == "part"))

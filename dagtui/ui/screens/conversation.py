@@ -353,6 +353,8 @@ class ConversationScreen(RunScreen):
         line = message.line
         if isinstance(line, Facts):
             await self.start_flow("earlier_runs:show", line.run)
+        elif line.diff:
+            await self.start_flow("changes:show_diff", *line.diff)
         elif line.goal:
             self.prompt.give_back(line.goal)
             self.go_to(self.prompt)

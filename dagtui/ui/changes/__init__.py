@@ -1,0 +1,1 @@
+"""The screen of the changes that a run made to files."""

@@ -1,0 +1,70 @@
+from dagtui.ui.changes import listing
+from tests.support.sandbox import need_sandbox
+from tests.support.scripted import plan, step, tool
+from tests.support.user import SMALL
+
+AUTO = {"tools.permissions": "auto"}
+
+
+def command(text):
+    return tool("run_command", command=text)
+
+
+async def test_a_file_and_a_step_are_undone_and_redone_from_the_diff(app, workspace):
+    (workspace / "old.py").write_text("x = 1\n")
+    script = {
+        "plan": plan(step("a", title="Rename"), step("b", "a", title="Write [b]notes")),
+        "step:a": [command("mv old.py new.py"), "Done."],
+        "step:b": [tool("write_file", path="notes.md", content="[red]first\x1b[2J\n"), "Done."],
+    }
+
+    def files():
+        return sorted(path.name for path in workspace.iterdir())
+
+    async with app(script, settings=AUTO) as user:
+        await user.ask("Go")
+        await user.click("notes.md")
+        await user.see("1 + [red]first")
+        assert all(words in user.screen for words in ("By Write [b]notes", "D old.py", "A new.py", "3 files"))
+        await user.press("r")
+        await user.see("This has not been undone.")
+        await user.press("down", "u", "enter")
+        await user.see("This change has been undone.")
+        assert files() == ["new.py", "notes.md", "old.py"] and "partly undone" in user.screen
+        await user.press("tab", "end", "u", "enter")
+        await user.until(lambda: files() == ["new.py", "old.py"])
+        assert "new.py" not in user.screen
+        await user.press("home", "r", "enter")
+        await user.until(lambda: files() == ["new.py", "notes.md"])
+        await user.press("y", "escape")
+        assert user.app.screen is user.main and user.app.clipboard.count("diff --git") == 3
+
+
+async def test_what_a_diff_cannot_show_is_said(app, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_LINES", 40)
+    made = r"printf '\0\1' > a.bin; touch b.empty; chmod 755 c.sh; seq 100 > d.txt"
+    async with app(
+        {"plan": plan(step("a")), "step:a": [command(made), "Done."]}, settings=AUTO, size=SMALL
+    ) as user:
+        (user.session.workspace / "c.sh").touch(0o644)
+        await user.ask("Go")
+        await user.click("Changed 4 files")
+        for words in ("a binary file", "an empty file", "from 644 to 755", "The last 61 lines"):
+            await user.see(words)
+            await user.press("down")
+        await user.press(*["pagedown"] * 4)
+        assert "39 + 39" in user.screen
+
+
+async def test_held_changes_are_shown_and_landed(app, workspace):
+    need_sandbox()
+    turns = [tool("write_file", path="half.py", content="half\n"), tool("fail_step", reason="Stuck")]
+    script = {"plan": plan(step("a", isolated=True)), "step:a": turns}
+    async with app(script, settings={**AUTO, "run.max_rounds": 1}) as user:
+        await user.ask("Go")
+        await user.send("/diff")
+        await user.see("it has not landed")
+        assert "1 + half" in user.screen and not (workspace / "half.py").exists()
+        await user.press("L", "up", "enter")
+        await user.see("undo file")
+        assert (workspace / "half.py").read_text() == "half\n"
