@@ -144,3 +144,31 @@ async def changes_undone_in_korean(director):
     await director.user.press("down", "down", "down", "u", "enter")
     await director.user.see("This change has been undone")
     director.user.app.clear_notifications()
+
+
+async def earlier_run(director, words=ENGLISH):
+    user = director.user
+    await ended_checked(director, words)
+    await user.send("Thanks")
+    await director.reply("plan", plan(answer="You are welcome."), 1)
+    await user.see("You are welcome.")
+    await user.send("/runs")
+    await user.press("enter")
+    await user.see("Earlier run")
+
+
+async def zoomed(director, words=ENGLISH):
+    await live_nodes(director, words)
+    await director.user.press("tab", "z")
+
+
+async def checked_detail(director, words=ENGLISH):
+    await ended_checked(director, words)
+    director.user.main.plan.open_step("cart", 1)
+
+
+async def checks_in_review(director, words=ENGLISH):
+    director.user.main.controller.adjust(lambda s: replace(s, run=replace(s.run, review_plan=True)))
+    await _begin(director, words)
+    await director.reply("plan", _plan(words), 3)
+    await director.user.see("Checked at the end")

@@ -1,20 +1,14 @@
 from dagtui.ui.changes import listing
-from tests.support.sandbox import need_sandbox
+from tests.support.copies import AUTO, COPIES, sh
 from tests.support.scripted import plan, step, tool
 from tests.support.user import SMALL
-
-AUTO = {"tools.permissions": "auto"}
-
-
-def command(text):
-    return tool("run_command", command=text)
 
 
 async def test_a_file_and_a_step_are_undone_and_redone_from_the_diff(app, workspace):
     (workspace / "old.py").write_text("x = 1\n")
     script = {
         "plan": plan(step("a", title="Rename"), step("b", "a", title="Write [b]notes")),
-        "step:a": [command("mv old.py new.py"), "Done."],
+        "step:a": [sh("mv old.py new.py"), "Done."],
         "step:b": [tool("write_file", path="notes.md", content="[red]first\x1b[2J\n"), "Done."],
     }
 
@@ -44,7 +38,7 @@ async def test_what_a_diff_cannot_show_is_said(app, monkeypatch):
     monkeypatch.setattr(listing, "MOST_LINES", 40)
     made = r"printf '\0\1' > a.bin; touch b.empty; chmod 755 c.sh; seq 100 > d.txt"
     async with app(
-        {"plan": plan(step("a")), "step:a": [command(made), "Done."]}, settings=AUTO, size=SMALL
+        {"plan": plan(step("a")), "step:a": [sh(made), "Done."]}, settings=AUTO, size=SMALL
     ) as user:
         (user.session.workspace / "c.sh").touch(0o644)
         await user.ask("Go")
@@ -57,10 +51,9 @@ async def test_what_a_diff_cannot_show_is_said(app, monkeypatch):
 
 
 async def test_held_changes_are_shown_and_landed(app, workspace):
-    need_sandbox()
     turns = [tool("write_file", path="half.py", content="half\n"), tool("fail_step", reason="Stuck")]
-    script = {"plan": plan(step("a", isolated=True)), "step:a": turns}
-    async with app(script, settings={**AUTO, "run.max_rounds": 1}) as user:
+    script = {"plan": plan(step("a")), "step:a": turns}
+    async with app(script, settings=COPIES | {"run.max_rounds": 1}) as user:
         await user.ask("Go")
         await user.send("/diff")
         await user.see("it has not landed")

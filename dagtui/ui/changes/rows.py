@@ -9,6 +9,7 @@ from dagtui.text import one_line
 from dagtui.ui.changes.listing import Author, ChangedFile
 
 _KINDS = {"A": "$text-success", "D": "$text-error", "M": "$text-warning"}
+_MOST_CREDITED = 3
 
 
 def line_counts(added: int, removed: int) -> Content:
@@ -32,6 +33,17 @@ def file_row(file: ChangedFile, width: int) -> Content:
     return side_by_side(
         kind + (path.stylize("$text-muted") if file.state == "undone" else path), aside, width
     )
+
+
+def made_by(file: ChangedFile) -> list[Content]:
+    """Name the steps that changed a file, one on each line."""
+    titles = list(file.by)
+    if len(titles) > _MOST_CREDITED:
+        titles[_MOST_CREDITED - 1 :] = [counted(len(titles) - _MOST_CREDITED + 1, "other step")]
+    return [
+        Content.assemble(("and " if number else "By ", "$text-muted"), steady(one_line(title)))
+        for number, title in enumerate(titles)
+    ]
 
 
 def shortened_path(path: str, width: int) -> Content:

@@ -23,7 +23,7 @@ from dagtui.ui.base_app import BaseApp
 from dagtui.ui.changes.keys import IN_THE_CHANGES
 from dagtui.ui.changes.listing import Author, ChangedFile, authors_of, files_of, hunks_of
 from dagtui.ui.changes.row_list import RowList
-from dagtui.ui.changes.rows import author_row, file_row, line_counts, shortened_path, side_by_side
+from dagtui.ui.changes.rows import author_row, made_by, file_row, line_counts, shortened_path, side_by_side
 from dagtui.ui.graph.controls import run_dialog_flow
 from dagtui.ui.widgets.diff_view import DiffView
 from dagtui.ui.widgets.hints import Hints
@@ -120,7 +120,7 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
             await self._diff.remove_children()
             if file:
                 hunks, left_out = hunks_of(file, f"dagtui diff {self._run.id}")
-                about.append(Content.assemble(("By ", "$text-muted"), steady(one_line(", ".join(file.by)))))
+                about += made_by(file)
                 notes[:0] = [*self._where_it_stands(file), *left_out]
                 await self._diff.mount(DiffView(file.path, hunks))
             about += (Content.styled(displayable(note), "$text-warning") for note in notes)
