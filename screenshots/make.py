@@ -14,7 +14,7 @@ from PIL import Image
 
 from screenshots.picture import png_of, svg_of
 from tests.support.user import SMALL, WIDE
-from tests.ui import scenes
+from tests.ui import scenes, stories
 
 FOLDER = Path(__file__).parent
 PICTURES = {
@@ -24,6 +24,7 @@ PICTURES = {
     "question": (scenes.question, WIDE, "dark"),
     "answered": (scenes.answered, WIDE, "dark"),
     "step": (scenes.step_detail, WIDE, "dark"),
+    "changes": (stories.changes, WIDE, "dark"),
     "timeline": (scenes.timeline, WIDE, "dark"),
     "review": (scenes.review, WIDE, "dark"),
     "history": (scenes.history, WIDE, "dark"),

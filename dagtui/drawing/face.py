@@ -7,7 +7,7 @@ from msgspec import Struct
 from dagtui import figures
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.drawing.ink import Ink, Row
-from dagtui.drawing.tool_calls import call_subject
+from dagtui.drawing.tool_calls import call_subject, call_verb
 from dagtui.drawing.work_rows import last_lines
 from dagtui.events import QuestionAsked, StepStatus
 from dagtui.plan.model import Step
@@ -133,7 +133,7 @@ class Faces(Struct, frozen=True):
             return spinner, Ink.RUNNING, _latest_output(step) or f"$ {one_line(step.spec.run, 80)}"
         for entry in reversed(step.log):
             if isinstance(entry, ToolUse) and not entry.done:
-                return spinner, Ink.RUNNING, one_line(f"{entry.tool} {call_subject(step, entry)}", 80)
+                return spinner, Ink.RUNNING, one_line(f"{call_verb(entry)} {call_subject(step, entry)}", 80)
         if step.log and isinstance(step.log[-1], Said):
             return spinner, Ink.RUNNING, "writing"
         if paused:

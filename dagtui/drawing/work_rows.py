@@ -10,27 +10,17 @@ from rich.cells import cell_len
 
 from dagtui.drawing.glyphs import Glyphs, glyphs, steady
 from dagtui.drawing.ink import Ink, Row, Span, wrapped
-from dagtui.drawing.tool_calls import call_remark, call_subject
+from dagtui.drawing.tool_calls import call_remark, call_subject, call_verb, edit_as_written, lines_changed
 from dagtui.events import FileChanged, StepStatus
-from dagtui.state import CheckRun, Heard, LogEntry, Question, Said, StepState, ToolUse
+from dagtui.state import CheckRun, Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 from dagtui.text import displayable, one_line
 
 ROOMY = 10  # With this many rows, a node also shows changed lines, and more of each output.
 _CHUNK = 4000
 _MARKUP = re.compile(r"\*\*|`+|^#+ ")
 _RULE = re.compile(r"^(==+|[_*-]{3,}) ?| ?(==+|[_*-]{3,})$")
-_LINES_CHANGED = re.compile(r"\(\+(\d+) -(\d+) lines\)")
-_VERBS = {
-    "read_file": "read",
-    "list_files": "list",
-    "search_files": "search",
-    "fetch_url": "fetch",
-    "web_search": "search the web for",
-    "read_result": "read the result of",
-    "add_steps": "add",
-    "command_output": "look at",
-    "stop_command": "stop",
-}
+_BULLET = re.compile(r"^\s*[-*] ")
+_TABLE_RULE = re.compile(r"^[ :|-]*-[ :|-]*$")
 
 
 def last_lines(output: str, count: int) -> list[str]:
@@ -43,7 +33,7 @@ def last_lines(output: str, count: int) -> list[str]:
 
 def prose(text: str) -> Iterator[str]:
     """Give the lines of what a model wrote, without the commonest marks of Markdown."""
-    lines = steady(displayable(text)).split("\n")
+    lines = (_BULLET.sub("• ", _TABLE_RULE.sub("", line)) for line in steady(displayable(text)).split("\n"))
     return filter(None, (" ".join(_MARKUP.sub("", line).split()) for line in lines))
 
 
@@ -103,6 +93,8 @@ class WorkRows(Struct, frozen=True):
             case Question() if entry.answer is not None:
                 answer = self._headed(self.marks.said, Ink.LIT, entry.answer or "(left to the agent)")
                 return [self._headed(self.marks.asking, Ink.MUTED, entry.asked.question), answer]
+            case Shortened():
+                return [self._headed(f"{self.marks.called} shortened", Ink.MUTED, "its older turns")]
             case CheckRun():
                 return self._check(entry, lines)
             case ToolUse(tool="ask_user" | "fail_step"):
@@ -129,17 +121,22 @@ class WorkRows(Struct, frozen=True):
             return [head, *self._output(use.printed or use.output, lines)]
         fault = self._output(use.output.partition("\n")[0], min(1, lines)) if failed else []
         if use.tool not in ("edit_file", "write_file"):
-            verb = _VERBS.get(use.tool) or one_line(use.tool, 40)
+            verb = one_line(call_verb(use), 40)
             return [self._headed(f"{self.marks.called} {verb}", ink, subject), *fault]
-        # A step in a private copy has no event for a change until it lands, but the call's result counts it.
-        if failed or not (changed := _LINES_CHANGED.search(use.output)):
+        if not (changed := lines_changed(use)):
             return [self._headed(self.marks.edited, ink, subject), *fault]
-        aside = Span(f"  +{changed[1]}", Ink.COMPLETED), Span(f" {self.marks.minus}{changed[2]}", Ink.FAILED)
+        aside = Span(f"  +{changed[0]}", Ink.COMPLETED), Span(f" {self.marks.minus}{changed[1]}", Ink.FAILED)
         rows = [self._headed(self.marks.edited, Ink.LIT, subject, aside)]
         if change := next((each for each in reversed(changes) if f" {each.path} (+" in use.output), None):
             changes.remove(change)
-            rows += self._changed_lines(change, min(lines, 6) if self.height >= ROOMY else 0)
-        return rows
+        if self.height < ROOMY:
+            return rows
+        diff = (
+            change.diff[change.diff.find("\n@@") + 1 :][:_CHUNK].split("\n")
+            if change
+            else edit_as_written(use)
+        )
+        return rows + self._changed_lines(diff, min(lines, 6))
 
     def _headed(self, mark: str, ink: Ink, subject: str, aside: Row = ()) -> Row:
         """A path that does not fit loses its folders before its name is cut."""
@@ -157,9 +154,8 @@ class WorkRows(Struct, frozen=True):
         lines = last_lines(output, count)
         return [(Span(self.marks.clip(f"  {line}", self.width), Ink.MUTED),) for line in lines]
 
-    def _changed_lines(self, change: FileChanged, count: int) -> list[Row]:
-        hunks = change.diff[change.diff.find("\n@@") + 1 :][:_CHUNK].split("\n")
-        changed = islice((line for line in hunks if line[:1] in ("+", "-") and line[1:].strip()), count)
+    def _changed_lines(self, diff: list[str], count: int) -> list[Row]:
+        changed = islice((line for line in diff if line[:1] in ("+", "-") and line[1:].strip()), count)
         inks = {"+": Ink.COMPLETED, "-": Ink.FAILED}
         return [
             (Span(self.marks.clip(f"  {line[0]} {one_line(line[1:], 300)}", self.width), inks[line[0]]),)

@@ -118,6 +118,7 @@ class RunState(ChangeLists, Struct):
     condensing: ev.Condensing | None = None
     yes: set[str] = set()
     sample: int | None = None
+    usage_of_compacting: Usage = Usage()
 
     @classmethod
     def begin(cls, start: ev.RunStarted) -> "RunState":
@@ -423,6 +424,8 @@ class RunState(ChangeLists, Struct):
             return
         self.usage += event.usage
         self.known_cost += event.usage.cost or 0.0
+        if event.call == "compact":
+            self.usage_of_compacting += event.usage
         self.usage_by_role[event.role] = self.usage_by_role.get(event.role, Usage()) + event.usage
         if step is None:
             self.retrying = None

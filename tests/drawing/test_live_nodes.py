@@ -51,6 +51,10 @@ def rows(*events, width=24, height=3):
             [EDITED, ev.ApprovalAsked(1, "a", "q", "run_command", "run", "make")],
             ["✎ shop/cart.py  +6 −2", "needs approval to run:", "make"],
         ),
+        (
+            [ev.StepText(1, "a", "- a\n| b |\n| --: |"), ev.MessagesReplaced(1, "a", ())],
+            ["• a", "| b |", "• shortened its older t…"],
+        ),
         ([EDITED, ev.LandingStarted(1, "a")], ["✎ shop/cart.py  +6 −2", "landing", ""]),
         (
             [CHECKING, ev.Checked(1, "a", "pytest", 0, "14 passed"), ended("a", 3, result="Fixed.")],
@@ -67,6 +71,11 @@ def test_a_background_command_stays_in_sight_until_it_is_stopped():
     events = [SERVED, *[EDITED] * 5, ev.ToolOutput(1, "a", "bg", "Listening\n")]
     assert rows(*events, height=4)[:2] == ["& serve", "  Listening"]
     assert "& serve" not in rows(*events, called("stop_command", id=1), height=4)
+
+
+def test_a_large_node_shows_an_edit_that_has_not_landed():
+    edit = called("edit_file", "Changed a (+2 -1 lines).", path="a", old="x\ny\nz", new="x\n1\n2\nz")
+    assert rows(edit, height=12)[1:5] == ["✎ a  +2 −1", "  - y", "  + 1", "  + 2"]
 
 
 def test_a_step_is_busy_while_its_inputs_are_condensed():

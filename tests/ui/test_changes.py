@@ -55,7 +55,11 @@ async def test_held_changes_are_shown_and_landed(app, workspace):
     script = {"plan": plan(step("a")), "step:a": turns}
     async with app(script, settings=COPIES | {"run.max_rounds": 1}) as user:
         await user.ask("Go")
-        await user.send("/diff")
+        user.main.plan.open_step("a", 1)
+        await user.see("write_file  half.py  +1 −0")
+        assert user.screen.count("+half") == 1
+        await user.press("escape")
+        await user.click("Changes to 1 file did not")
         await user.see("it has not landed")
         assert "1 + half" in user.screen and not (workspace / "half.py").exists()
         await user.press("L", "up", "enter")

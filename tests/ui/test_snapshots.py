@@ -65,8 +65,12 @@ def test_sandbox(looks_the_same, state, size):
 
 @pytest.mark.parametrize(
     ("story", "size"),
-    [("live_nodes", WIDE), ("lone_step_in_korean", SMALL), ("ended_checked", WIDE)],
-    ids=["live_nodes", "lone_step_in_korean", "ended_checked"],
+    [
+        *((story, WIDE) for story in ("live_nodes", "ended_checked", "changes", "checks_in_review")),
+        *((story, SMALL) for story in ("lone_step_in_korean", "changes_undone_in_korean", "earlier_run")),
+        ("zoomed", WIDE),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "x".join(map(str, value)),
 )
 def test_story(looks_the_same, story, size):
     assert looks_the_same(getattr(stories, story), size)

@@ -53,6 +53,9 @@ def changed_files(run: RunState, hint: list[Span]) -> Iterator[Line]:
         yield Line(words, mark=("•", "muted"), aside=aside, diff=(run.id, path))
     if others := summary.count - len(listed):
         yield Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted"), diff=(run.id, ""))
+    if held := sum(changes.files for changes in run.held):
+        words = [(f"Changes to {counted(held, 'file')} did not land", "warning")]
+        yield Line(words, aside=hint[:1], diff=(run.id, ""), gap=not summary.count)
 
 
 def verdict(run: RunState) -> Facts:

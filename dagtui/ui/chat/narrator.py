@@ -55,7 +55,7 @@ class Narrator:
 
     def __init__(self, entries: list[Entry], *, replay: bool = False) -> None:
         self._entries = entries
-        self._undo_hint = [] if replay else [("/diff  /undo", "muted")]
+        self._hints = [] if replay else [("/diff", "muted"), ("  /undo", "muted")]
         self._counts: Counter[str] = Counter()
         self._tallies: dict[str, Line] = {}
         self._questions: dict[str, ev.ApprovalAsked] = {}
@@ -103,7 +103,7 @@ class Narrator:
         self._answer = None
         if run.error and run.status is not RunStatus.CANCELLED:
             self._add(failure(run.error))
-        for line in changed_files(run, self._undo_hint):
+        for line in changed_files(run, self._hints):
             self._add(line)
         if not (run.status is RunStatus.FAILED and run.error and not run.usage.tokens):
             self._add(verdict(run))

@@ -40,7 +40,8 @@ class Heading(Widget):
         shown = attempts[number]
         face = Faces(round_, run if round_ is run.rounds[-1] else None, glyphs).of(shown, now)
         state = face.note if shown.status in (StepStatus.PENDING, StepStatus.RUNNING) else shown.status.value
-        state += f"{glyphs.dot}checked" * shown.checked + f"{glyphs.dot}cached" * shown.cached
+        marks = {"checked": shown.checked, "cached": shown.cached, "landed": shown.landed, "held": shown.held}
+        state = glyphs.dot.join([state, *(word for word, applies in marks.items() if applies)])
         known = facts(shown, round_.number, now)
         known[2:2] = [f"attempt {number + 1} of {len(attempts)}"] if step.earlier else []
         words = (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dagtui.drawing.glyphs import Glyphs
-from dagtui.drawing.tool_calls import call_remark, call_subject
+from dagtui.drawing.tool_calls import call_remark, call_subject, edit_as_written, lines_changed
 from dagtui.events import FileChanged, StepStatus, TreeChanged
 from dagtui.state import CheckRun, Heard, LogEntry, Question, Said, Shortened, StepState, ToolUse
 from dagtui.text import one_line
@@ -128,6 +128,7 @@ def _call(step: StepState, use: ToolUse, change: FileChanged | None, glyphs: Gly
     else:
         status = StepStatus.CANCELLED if step.finished else StepStatus.RUNNING
     subject, remark = one_line(call_subject(step, use), SHORT), one_line(call_remark(use), SHORT)
+    changed = (change.added, change.removed) if change else lines_changed(use)
     yield styled_block(
         (f"{glyphs.status[status]} ", TONES[status]),
         (one_line(use.tool), "bold"),
@@ -135,11 +136,15 @@ def _call(step: StepState, use: ToolUse, change: FileChanged | None, glyphs: Gly
         (f"  {subject}", "accent"),
         (f"  {remark}" if remark else "", "muted"),
         (f"  exit {use.exit_code}" if use.exit_code else "", "error"),
-        *(line_counts(change.added, change.removed) if change else ()),
+        *(line_counts(*changed) if changed else ()),
     )
     if change:
         # Once the step has ended, the diff stands with its file's others, under Changes.
         yield from () if step.finished else [diff_block(change, fold=True)]
+    elif changed and step.isolated:
+        if not (step.finished and (step.landed or step.held)):
+            diff = "\n".join(["@@ in its private copy @@", *edit_as_written(use)])
+            yield Block(diff, language="diff", quoted=True, fold="head")
     elif use.printed.strip():
         yield Block(use.printed, quoted=True, fold="tail", from_terminal=True)
     elif use.tool == "add_steps" and not use.failed and (steps := _steps_to_add(use)):

@@ -92,6 +92,8 @@ def _usage_table(run: RunState) -> Content:
         Content.styled(f"{'':<32}{'tokens in':>11}{'out':>11}{'cost':>14}", "$text-muted"),
         _usage_row("This run", run.usage, "bold"),
     ]
+    if run.usage_of_compacting.tokens:
+        lines.append(_usage_row("of which to fit the window", run.usage_of_compacting))
     for title, rows in sections.items():
         if rows:
             lines += [

@@ -81,7 +81,7 @@ class Reviewer:
             case "edit":
                 await self._fill_in(f"Edit step {step.id}", step)
             case "checks":
-                about = "Commands that must succeed once all steps have ended. A step's own is in its form."
+                about = "Commands that must succeed at the end. To change a step's own check, edit that step."
                 if (checks := await edit_checks(self.checks, about)) is not None:
                     self._checks = checks
             case "delete":
