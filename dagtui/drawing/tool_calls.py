@@ -1,7 +1,7 @@
 """A tool call in a few words, the same in a node, in a step's detail and in the progress of `dagtui run`."""
 
 import re
-from os.path import commonprefix
+from itertools import takewhile
 
 from dagtui.figures import counted
 from dagtui.state import StepState, ToolUse
@@ -58,11 +58,16 @@ def lines_changed(use: ToolUse) -> tuple[int, int] | None:
 
 
 def edit_as_written(use: ToolUse) -> list[str]:
-    """Give the text that a call took out and put in as the lines of a diff, less what both have at each end."""
+    """Give what a call took out and put in as the lines of a diff, less what both have at each end."""
     old = str(use.arguments.get("old", "")).splitlines()
     new = str(use.arguments.get("new", use.arguments.get("content", ""))).splitlines()
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _alike(old, new)
+    end = _alike(old[start:][::-1], new[start:][::-1])
     return [
         sign + line for sign, lines in (("-", old), ("+", new)) for line in lines[start : len(lines) - end]
     ]
+
+
+def _alike(old: list[str], new: list[str]) -> int:
+    """Count the lines that both begin with."""
+    return len(list(takewhile(bool, map(str.__eq__, old, new))))

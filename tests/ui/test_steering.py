@@ -1,6 +1,7 @@
 import pytest
 
 from dagtui.models.protocol import AccountError
+from dagtui.events import Spent, Usage
 from tests.support.scripted import Gate, plan, prompt_of, step, verdict
 from tests.support.user import SMALL
 
@@ -158,6 +159,8 @@ async def test_the_header_and_the_usage_sheet_count_as_the_run_goes(app, home):
             assert row in rows
         slow.open()
         await user.until(lambda: "This run 2,000 300" in " ".join(user.screen.split()))
+        user.run.apply(Spent(1, "compact", None, "fast", "fast-model", Usage(70, 7)))
+        await user.until(lambda: "to fit the window 70 7" in " ".join(user.screen.split()))
 
 
 async def test_the_wait_before_another_try_counts_down(app):

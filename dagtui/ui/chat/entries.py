@@ -86,8 +86,8 @@ class Entry:
 class Line(Entry):
     """Text that wraps beside its `mark`, with an `aside` at the right edge and a muted `detail` below.
 
-    A click on it opens `step`, given as run, round and id, or `diff`, given as run and path, or puts `goal` in
-    the prompt. A `raised` line has the theme's surface colour behind it.
+    A click on it opens `step`, given as run, round and id, or `diff`, given as run and path. Or it puts
+    `goal` in the prompt. A `raised` line has the theme's surface colour behind it.
     """
 
     text: str | Sequence[Span]
