@@ -1,6 +1,6 @@
 """How the screen of changes words a step and a file, in the width that it has."""
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from dagtui.drawing.glyphs import steady
@@ -21,7 +21,19 @@ def author_row(author: Author, width: int) -> Content:
     amount = Content.styled(counted(author.files, "file"), "$text-muted")
     aside = Content.styled(author.state, "$text-warning") if author.state else amount
     style = "$text-muted" if author.state == "undone" else "none" if author.step else "bold"
-    return side_by_side(Content.styled(steady(one_line(author.label)), style), aside, width)
+    title = _without_middle(steady(one_line(author.label)), width - aside.cell_length - 1)
+    return side_by_side(Content.styled(title, style), aside, width)
+
+
+def _without_middle(title: str, width: int) -> str:
+    """Keep more of a title's end than of its start, since steps that run side by side often begin alike."""
+    if cell_len(title) <= width:
+        return title
+    start = set_cell_size(title, width // 3).rstrip()
+    end = title[-width:]
+    while end and cell_len(f"{start}…{end}") > width:
+        end = end[1:]
+    return f"{start}…{end}"
 
 
 def file_row(file: ChangedFile, width: int) -> Content:

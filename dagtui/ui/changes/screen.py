@@ -73,6 +73,8 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
         self.authors: list[Author] = []
         self.files: list[ChangedFile] = []
         self._notes: list[str] = []
+        self._is_changing = False
+        self._selecting = asyncio.Lock()  # An undo ends by selecting anew, perhaps while a key does too.
         self._authors = RowList("Steps", lambda n, width: author_row(self.authors[n], width), id="authors")
         self._files = RowList("Files", lambda n, width: file_row(self.files[n], width), id="files")
         self._lists = Container(self._authors, self._files, id="lists")
@@ -151,6 +153,9 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         self._show_hints()
 
+    def on_screen_resume(self) -> None:
+        self._show_hints()
+
     def _show_hints(self) -> None:
         what = "file" if self._path else "step" if self.author.step else "all"
         words = {
@@ -163,7 +168,7 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
             for key in IN_THE_CHANGES
             if key.show and not self._refusal(str(key.id).removesuffix("_change"))
         ]
-        self._hints.show([("↑↓", "select"), *hints])
+        self._hints.show([("↑↓", "select"), *hints], "Changing the files…" * self._is_changing)
 
     # Keys
 
@@ -176,6 +181,8 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
         """Say why this cannot be done to the selection, or nothing if it can."""
         state = self.file.state if self.file and self._path else self.author.state
         match verb:
+            case _ if self._is_changing:
+                return "The files are still being changed."
             case "land" if not self.author.is_held:
                 return "Only the changes that a step holds can be landed."
             case "undo" | "redo" if self.author.is_held:
@@ -187,8 +194,9 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
         return ""
 
     async def _select(self, rows: RowList, index: int) -> None:
-        if 0 <= index < rows.count and index != rows.index:
-            await (self._select_author if rows is self._authors else self._select_file)(index)
+        async with self._selecting:
+            if 0 <= index < rows.count and index != rows.index:
+                await (self._select_author if rows is self._authors else self._select_file)(index)
 
     @property
     def _list(self) -> RowList:
@@ -223,15 +231,17 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
             await run_dialog_flow(self.app, self, self._change_and_reload(verb))
 
     async def _change_and_reload(self, verb: str) -> None:
-        selected = self.author.step_id, self.author.round_number
+        self._is_changing = True
         try:
             self._run = await self._change(verb, self._run, self.author, self._path)
         except DagtuiError as fault:
             self.app.notify(displayable(str(fault)), severity="error", timeout=8)
-            return
-        self.authors = authors_of(self._run)
-        places = [(author.step_id, author.round_number) for author in self.authors]
-        await self._select_author(places.index(selected) if selected in places else 0)
+        async with self._selecting:
+            selected = self.author.step_id, self.author.round_number
+            self.authors, self._is_changing = authors_of(self._run), False
+            places = [(author.step_id, author.round_number) for author in self.authors]
+            await self._select_author(places.index(selected) if selected in places else 0)
 
     def action_close_changes(self) -> None:
+        self.app.clear_notifications()  # The chat says the same.
         self.dismiss()

@@ -54,7 +54,7 @@ def changed_files(run: RunState, hint: list[Span]) -> Iterator[Line]:
     if others := summary.count - len(listed):
         yield Line(f"{counted(others, 'more file')} changed", "muted", ("•", "muted"), diff=(run.id, ""))
     if held := sum(changes.files for changes in run.held):
-        words = [(f"Changes to {counted(held, 'file')} did not land", "warning")]
+        words = [(f"{counted(held, 'file')} did not land", "warning")]
         yield Line(words, aside=hint[:1], diff=(run.id, ""), gap=not summary.count)
 
 

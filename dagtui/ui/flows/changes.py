@@ -84,12 +84,12 @@ async def _load(controller: Controller, run_id: str) -> RunState:
 async def _change_from_diff(
     controller: Controller, verb: str, run: RunState, author: Author, path: str | None
 ) -> RunState:
-    step, who = author.step, author.label if author.step else "This run"
+    step, who = author.step, f"“{author.label}”" if author.step else "This run"
     kind = RedoChanges if verb == "redo" else UndoChanges
     command = kind(run.id, author.step_id, author.round_number, path=path)
     if verb == "land" and step:
-        about = f"{who} did not complete. Its changes to {counted(author.files, 'file')} go into your folder."
-        if await confirm("Land", about, "Land the changes"):
+        about = f"{who} did not complete, and holds changes to {counted(author.files, 'file')}."
+        if await confirm("Land", about, "Merge them into the folder"):
             await sending.send_command(controller, LandChanges(step.id, run.id, author.round_number))
     elif path:
         title, whole, _ = _WORDS[kind]
