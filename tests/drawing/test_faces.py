@@ -34,7 +34,7 @@ def ended(name, time, status=StepStatus.COMPLETED, **fields):
             [STARTED, ev.ToolStarted(1, "a", "1", "edit_file", {"path": "cart.py"})],
             "a",
             "⠋",
-            "edit_file cart.py",
+            "edit cart.py",
         ),
         ([STARTED, ev.ApprovalAsked(1, "a", "q", "run_command", "run", "ls")], "a", "?", "needs approval"),
         (

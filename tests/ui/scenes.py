@@ -94,7 +94,9 @@ class Director:
         for name, text in FILES.items():
             (workspace / name).parent.mkdir(parents=True, exist_ok=True)
             (workspace / name).write_text(text)
-        settings = {"ui.theme": theme, "tools.permissions": "edit", **(settings or {})}
+        # By default it depends on the machine whether steps get private copies, and a picture must not.
+        usual = {"ui.theme": theme, "tools.permissions": "edit", "run.isolation": "shared"}
+        settings = usual | (settings or {})
         self.user = User.of(workspace, home / "dagtui", HeldModels(), settings=settings)
         self.on_frame = on_frame
         self._streamed = {}

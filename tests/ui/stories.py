@@ -66,6 +66,7 @@ def _plan(words):
 
 
 async def live_nodes(director, words=ENGLISH):
+    director.user.main.controller.adjust(lambda s: replace(s, run=replace(s.run, isolation="auto")))
     await _begin(director, words)
     await director.reply("plan", _plan(words), 3)
     await director.reply("step:find", tool("run_command", command=CHECK), 4)

@@ -73,6 +73,7 @@ def test_sandbox(looks_the_same, state, size):
     ids=lambda value: value if isinstance(value, str) else "x".join(map(str, value)),
 )
 def test_story(looks_the_same, story, size):
+    need_sandbox()  # Steps that run side by side work in private copies.
     assert looks_the_same(getattr(stories, story), size)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from dagtui.models.protocol import AccountError
 from dagtui.events import Spent, Usage
+from dagtui.models.protocol import AccountError
 from tests.support.scripted import Gate, plan, prompt_of, step, verdict
 from tests.support.user import SMALL
 

@@ -23,7 +23,7 @@ from dagtui.ui.base_app import BaseApp
 from dagtui.ui.changes.keys import IN_THE_CHANGES
 from dagtui.ui.changes.listing import Author, ChangedFile, authors_of, files_of, hunks_of
 from dagtui.ui.changes.row_list import RowList
-from dagtui.ui.changes.rows import author_row, made_by, file_row, line_counts, shortened_path, side_by_side
+from dagtui.ui.changes.rows import author_row, file_row, line_counts, made_by, shortened_path, side_by_side
 from dagtui.ui.graph.controls import run_dialog_flow
 from dagtui.ui.widgets.diff_view import DiffView
 from dagtui.ui.widgets.hints import Hints
@@ -74,7 +74,7 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
         self.files: list[ChangedFile] = []
         self._notes: list[str] = []
         self._is_changing = False
-        self._selecting = asyncio.Lock()  # An undo ends by selecting anew, perhaps while a key does too.
+        self._in_turn = asyncio.Lock()  # An undo ends by selecting anew, perhaps while a key does too.
         self._authors = RowList("Steps", lambda n, width: author_row(self.authors[n], width), id="authors")
         self._files = RowList("Files", lambda n, width: file_row(self.files[n], width), id="files")
         self._lists = Container(self._authors, self._files, id="lists")
@@ -194,7 +194,7 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
         return ""
 
     async def _select(self, rows: RowList, index: int) -> None:
-        async with self._selecting:
+        async with self._in_turn:
             if 0 <= index < rows.count and index != rows.index:
                 await (self._select_author if rows is self._authors else self._select_file)(index)
 
@@ -236,7 +236,7 @@ class ChangesScreen(ModalScreen[None], inherit_bindings=False):
             self._run = await self._change(verb, self._run, self.author, self._path)
         except DagtuiError as fault:
             self.app.notify(displayable(str(fault)), severity="error", timeout=8)
-        async with self._selecting:
+        async with self._in_turn:
             selected = self.author.step_id, self.author.round_number
             self.authors, self._is_changing = authors_of(self._run), False
             places = [(author.step_id, author.round_number) for author in self.authors]

@@ -122,11 +122,15 @@ class Answer(Entry):
             return True
         final, changing = self._splitter.read(self.text[:SHOWN_LIMIT])
         known = dict(self._open)
-        self._settled += (known.pop(part, None) or self._entry(part) for part in final)
+
+        def entry_for(part: Part) -> Entry:
+            return known.pop(part) if part in known else self._entry(part)
+
+        self._settled += map(entry_for, final)
         if changing is None:
             return False
         self._parsed = length
-        self._open = [(part, known.pop(part, None) or self._entry(part)) for part in changing]
+        self._open = [(part, entry_for(part)) for part in changing]
         if length > SHOWN_LIMIT:
             rest = Line("The rest is too long to show: /copy or /export gives it.", "muted", gap=True)
             self._settled, self._open = [*self.pieces, rest], []
