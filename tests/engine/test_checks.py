@@ -141,3 +141,17 @@ def test_a_frozen_plan_keeps_its_checks(tmp_path, format):
     frozen = Plan(steps=written(step("a", check="pytest a")).steps, check=("pytest", "ruff check"))
     (path := tmp_path / f"plan.{format}").write_text(dump_plan(frozen, format, annotated=False))
     assert load_plan(path) == frozen
+
+
+async def test_a_test_file_that_only_gained_lines_is_named_as_such(trial, workspace):
+    (workspace / "test_old.py").write_text("assert x\n")
+    add = tool("edit_file", path="test_old.py", old="assert x\n", new="assert x\nassert y\n")
+    t = trial({"plan": plan(step("a")), "step:a": [add, "Done."]}, AUTO)
+    await t.run()
+    assert t.of(ev.Warned)[0].message.endswith(": test_old.py (lines only added).")
+
+
+async def test_the_answer_is_written_with_the_runs_checks_in_view(trial):
+    t = trial({"plan": plan(step("a"), step("b"))}, {"run.check": ["echo $((400 + 61)) passed"]})
+    await t.run()
+    assert "461 passed" in t.prompt("answer")

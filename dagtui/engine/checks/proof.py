@@ -5,6 +5,7 @@ from typing import Literal
 
 from dagtui.events import ChangeKind, ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
 from dagtui.state import RunState, StepState
+from dagtui.state.changes import summarise
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
@@ -46,11 +47,17 @@ def _passed_its_check(step: StepState, state: RunState) -> bool:
 
 
 def changed_tests(state: RunState) -> list[str]:
-    """Name the tests that were there before the run and that it changed or deleted."""
+    """Name the tests that were there before the run and that it changed or deleted.
+
+    Those that only gained lines come last, and say so. They are named, since a new line can skip a test.
+    """
     new: dict[str, bool] = {}
     for change in state.standing():
         if isinstance(change, FileChanged):
             new.setdefault(change.path, change.before is None)
         elif isinstance(change, TreeChanged) and change.kind is not ChangeKind.MODE:
             new.setdefault(change.path, change.kind not in (ChangeKind.EDITED, ChangeKind.DELETED))
-    return [path for path, is_new in new.items() if not is_new and _TEST_FILE.search(path)]
+    tests = [path for path, is_new in new.items() if not is_new and _TEST_FILE.search(path)]
+    lines = summarise(state.standing()).paths
+    grown = [path for path in tests if lines[path].added and not (lines[path].removed or lines[path].note)]
+    return [*(path for path in tests if path not in grown), *(f"{path} (lines only added)" for path in grown)]

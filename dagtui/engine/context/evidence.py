@@ -63,7 +63,7 @@ def tool_record(step: StepState) -> list[str]:
     if summary.count > len(changed):
         changed.append(f"changed {counted(summary.count - len(changed), 'other file')}")
     if step.shared:
-        changed.append("files changed while its commands ran together with other steps' commands")
+        changed.append("other files changed while several steps' commands ran, and belong to no one step")
     calls = list(dict.fromkeys(map(_call, reversed(step.tool_uses))))
     if len(calls) > CALLS_LISTED:
         calls[CALLS_LISTED:] = [f"({len(calls) - CALLS_LISTED} earlier calls are not listed)"]

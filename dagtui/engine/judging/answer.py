@@ -112,12 +112,14 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
     reader = Reader(round_.number, None, SMART, f"Write the answer to this goal: {scope.request}")
     schema = scope.state.start.schema
     sources = "\n".join(evidence.sources(steps))
+    checks = [("The run", check) for check in round_.checks]
     shared = sections.of_run(scope)
     parts = {
         "conversation": replace(shared["conversation"], share=1 / 4),
         "goal": shared["goal"],
         "results": Section(Results(scope, evidence.leaves(steps), reader).within, 1),
         "sources": shortened(lambda tokens: section("Sources", cut(sources, tokens)), 1 / 8),
+        "checks": shortened(lambda tokens: evidence.checks_within(checks, tokens), 1 / 16),
         "review": shortened(
             lambda tokens: section("Review of the results", cut(analysis.reasoning, tokens)), 1 / 8
         ),
