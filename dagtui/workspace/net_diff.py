@@ -41,7 +41,7 @@ class NetDiff:
 def net_diff(store: ConversationStore, sources: Sequence[Source]) -> NetDiff:
     """Give what `sources` changed in all, without what others did to the same files in between."""
     repository = store.repository
-    with repository.locked():
+    with store.locked():
         made = store.load(sources)
         histories = by_path(change for _, change in made)
         nets = [_net(history, repository.blobs) for history in histories.values()]

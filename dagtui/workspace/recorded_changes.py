@@ -1,10 +1,12 @@
 """Load what events say was changed, from the file tools' backups and from records. All of it blocks."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+from dagtui.errors import DagtuiError
 from dagtui.events import ChangesRecorded, FileChanged
 from dagtui.settings.folders import Folders
 from dagtui.workspace.backups import Backups, digest
@@ -43,6 +45,15 @@ class ConversationStore:
     def of(cls, folders: Folders, conversation: str, repository: Repository) -> "ConversationStore":
         return cls(conversation, repository, Backups(folders.backups(conversation)))
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Take the repository's lock. Afterwards, drop the whole copies that `load` made of large backups."""
+        with self.repository.locked():
+            yield
+            with suppress(DagtuiError, OSError, ValueError):  # The next run tidies too.
+                if self.repository.blobs.scattered:
+                    self.repository.tidy()
+
     def load(self, sources: Sequence[Source]) -> list[Made]:
         """Give every change, in order, with its contents in the repository. Call it under the lock."""
         self.repository.join(self.conversation)
@@ -50,17 +61,23 @@ class ConversationStore:
         # A file tool's event has no mode. It keeps the file's, so the mode that is next known is the one.
         next_known: dict[str, Entry | None] = {}
         made: list[Made] = []
+        blob = cache(self._blob)  # What one edit made is what the next one began with.
         for source in reversed(sources):
             if isinstance(source, ChangesRecorded):
                 changes = self.repository.record(self.conversation, source.record)[::-1]
                 next_known |= {change.path: change.before for change in changes}
             else:
-                changes = list(self._of_tool(source, next_known, *usual))
+                changes = list(self._of_tool(source, next_known, blob, *usual))
             made += (Made(source, change) for change in changes)
         return made[::-1]
 
     def _of_tool(
-        self, event: FileChanged, next_known: dict[str, Entry | None], folder: Entry, file: Entry
+        self,
+        event: FileChanged,
+        next_known: dict[str, Entry | None],
+        blob: Callable[[str, str], str],
+        folder: Entry,
+        file: Entry,
     ) -> Iterator[Change]:
         """Give the change to the file, and then the making of each folder that the tool made for it."""
         root = self.repository.folder
@@ -71,8 +88,8 @@ class ConversationStore:
             return known.mode if known and is_alike else usual.mode
 
         mode = mode_of(event.path, file)
-        before = Entry(mode, self._blob(event.before, event.path)) if event.before else None
-        yield Change(event.path, before, Entry(mode, self._blob(event.after, event.path)))
+        before = Entry(mode, blob(event.before, event.path)) if event.before else None
+        yield Change(event.path, before, Entry(mode, blob(event.after, event.path)))
         for parent in () if before else parents(event.path):
             if not self.backups.made_folder(root / parent):
                 break

@@ -43,7 +43,7 @@ def reverse_changes(
     With `only`, all other files are left.
     """
     repository = store.repository
-    with WRITE_LOCK, repository.locked():
+    with WRITE_LOCK, store.locked():
         wanted = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
         made = [each for each in wanted if only is None or _goes_with(each.change, only)]
         changes = [each.change for each in made]

@@ -18,6 +18,9 @@ from dagtui.errors import DagtuiError
 from dagtui.workspace.snapshots.git import Git, finish
 
 _MOST_LOOSE = 100
+_MOST_LOOSE_BYTES = 50_000_000
+# git tries each blob against those nearest in size, which is where other versions of its file are.
+_AS_DIFFERENCES = ("--window=2", "--threads=1", "--delta-base-offset")
 _CONFIG = """\
 [core]
 repositoryformatversion = 0
@@ -102,8 +105,13 @@ class Blobs:
 
     @property
     def scattered(self) -> bool:
-        """Whether there are enough packs or loose objects to be worth packing, by git's own measure."""
-        return len([*self._objects.glob("pack/*.pack")]) > 50 or len([*self._objects.glob("17/*")]) > 27
+        """Whether packing is worth it: by git's own count of files, or since the loose objects are large.
+
+        Each version of a file is loose at its whole size, and is packed as a difference.
+        """
+        if len([*self._objects.glob("pack/*.pack")]) > 50 or len([*self._objects.glob("17/*")]) > 27:
+            return True
+        return sum(path.stat().st_size for path in self._objects.glob("??/*")) > _MOST_LOOSE_BYTES
 
     def keep_only(self, names: Collection[str]) -> None:
         """Put these blobs in one pack, and delete all others from the disk."""
@@ -113,7 +121,7 @@ class Blobs:
                     path.unlink()
             return
         wanted = "".join(f"{name}\n" for name in set(names) - self.missing(names)).encode()
-        pack = self.git.run("pack-objects", "-q", "--window=0", "objects/pack/pack", given=wanted)
+        pack = self.git.run("pack-objects", "-q", *_AS_DIFFERENCES, "objects/pack/pack", given=wanted)
         # An index goes before its pack, so that git never finds an index alone.
         for path in sorted(self._objects.glob("pack/*"), key=lambda path: path.suffix != ".idx"):
             if path.stem != f"pack-{pack.decode().strip()}":
