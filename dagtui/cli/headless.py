@@ -1,7 +1,6 @@
 """What the commands with no screen share: a session, a loop that stops on a signal, and ready models."""
 
 import asyncio
-import gc
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -18,8 +17,6 @@ from dagtui.session.session import Session
 from dagtui.state import RunState
 
 _TIME_TO_READ = 2.0
-# Python's own threshold keeps pauses short. With no screen to keep live, fewer collections save CPU.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def without_review(invocation: Invocation) -> Invocation:
@@ -34,7 +31,6 @@ def without_review(invocation: Invocation) -> Invocation:
 
 def headless_session(invocation: Invocation, resuming: RunState | None = None) -> Session:
     """Load the settings, warn of any that are ignored, and make a session that never asks."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sources = invocation.sources
     start_log(sources.folders)
     settings = sources.load(resuming)

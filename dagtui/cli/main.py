@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 INTERRUPTED = 130
+# Fewer collections of garbage save CPU. The app, whose pauses must be short, sets a threshold of its own.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> "NoReturn":
@@ -26,8 +28,10 @@ def main() -> "NoReturn":
 
 
 def _run_command_line() -> int:
+    import gc
     import signal
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # A shell starts a background job with Ctrl+C ignored, and it has to stay ignored.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _on_interrupt)

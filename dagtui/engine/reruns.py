@@ -1,7 +1,8 @@
 """Which steps run again after a retry or a resume."""
 
+from typing import TYPE_CHECKING
+
 from dagtui.commands import RetryStep
-from dagtui.engine.journal import Journal
 from dagtui.errors import DagtuiError
 from dagtui.events import Decision, RunResumed, RunStatus, StepsReset, StepStatus, Warned
 from dagtui.plan.graph import downstream
@@ -9,6 +10,9 @@ from dagtui.settings.record import record
 from dagtui.settings.schema import Settings
 from dagtui.state import RoundState, RunState, StepState
 from dagtui.state.conditions import ended_well, is_deferred
+
+if TYPE_CHECKING:  # It imports asyncio, which `dagtui history` does without.
+    from dagtui.engine.journal import Journal
 
 STOPPED = "Stopped by the user"
 
@@ -140,7 +144,7 @@ def can_resume(state: RunState) -> bool:
 
 
 def reopen(
-    journal: Journal,
+    journal: "Journal",
     settings: Settings,
     retry: RetryStep | None,
     yes: tuple[str, ...] = (),

@@ -52,6 +52,7 @@ def _run(app: "DagtuiApp", close: Callable[[], Awaitable[None]] | None = None) -
 
     def collect_garbage_again() -> None:
         gc.freeze()
+        gc.set_threshold(700)  # This is Python 3.11's own, which keeps each pause short.
         gc.enable()
 
     async def main() -> int:

@@ -209,6 +209,7 @@ def test_light_commands_import_nothing_heavy(dagtui, arguments):
     imported = {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
     assert "dagtui.cli.main" in imported
     assert imported & {"litellm", "textual", "networkx", "mcp", "httpx", "pydantic"} == set()
+    assert "asyncio" not in imported or arguments[0] == "plan"
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ async def small_files_named(attempt: Attempt, tokens: int, but_for: Collection[s
     task = f"{attempt.step.spec.task[:5000]} `{attempt.step.item or ''}`"
     named = dict.fromkeys(quoted or bare for quoted, bare in _NAME.findall(task))
     names = [name for name in named if name not in but_for]
+    if not names:
+        return []
     return await asyncio.to_thread(_small_files, attempt.scope.survey.workspace, names, 2 * tokens)
 
 
