@@ -8,7 +8,7 @@ import pytest
 
 from dagtui.models.client import ModelClient
 from dagtui.models.local import files
-from dagtui.models.setup import keys
+from dagtui.models.setup import discovery, keys
 from dagtui.session.model_setup import deployment_for
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Deployment, Settings
@@ -68,6 +68,50 @@ async def test_a_key_is_tried_before_it_is_kept_and_then_the_goal_runs(real_app,
     assert ring == {"ANTHROPIC_API_KEY": KEY}
     assert saved_models(home)["smart"]["model"].startswith("anthropic/")
     assert not any(KEY.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+async def test_a_server_of_ones_own_is_found_with_its_key_and_a_refused_key_is_asked_for_again(
+    real_app, home, monkeypatch
+):
+    valid, ring = [KEY], {}
+
+    def model(call):
+        is_valid = call.headers.get("authorization") == f"Bearer {valid[0]}"
+        return plan(answer="Hello.") if is_valid else Error(401, "Invalid key")
+
+    async def listed(url, key=None, body=None):
+        return {"data": [{"id": "m"}]} if url == f"{server.api_base}/models" and key == KEY else None
+
+    monkeypatch.setattr(keyring, "set_password", lambda _, name, key: ring.update({name: key}))
+    monkeypatch.setattr(keyring, "get_password", lambda _, name: ring.get(name))
+    monkeypatch.setattr(discovery, "fetch", listed)
+    with OpenAIServer(model) as server:
+        async with real_app() as user:
+            await user.press("ctrl+y", "up", "enter")
+            await user.see("leave the demo")
+            await user.press("escape")
+            await user.see("Watch the demo")
+            await user.press("down", "down", "down", "enter")
+            await user.send(address := server.api_base.removeprefix("http://").removesuffix("/v1"))
+            await user.see("lists no model")
+            await user.send(KEY)
+            await user.see("Which model?")
+            await user.press("enter")
+            await user.see("Using openai/m")
+            valid[0] = "newer-0123456789"
+            await user.send("Say hello")
+            await user.see("Paste your key")
+            await user.press("escape")
+            assert user.typed == "Say hello" and "needs a key that works" in user.screen
+            await user.press("ctrl+y")
+            await user.send(valid[0])
+            await user.see("Achieved")
+            assert user.typed == ""
+    variable = f"SERVER_127_0_0_1_{address.partition(':')[2]}_API_KEY"
+    assert ring == {variable: valid[0]}
+    assert saved_models(home) == {
+        "smart": {"model": "openai/m", "api_base": server.api_base, "api_key_env": variable}
+    }
 
 
 async def test_the_built_in_model_is_fetched_only_after_a_yes(real_app, home, monkeypatch):

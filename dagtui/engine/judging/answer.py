@@ -180,7 +180,8 @@ def _output_of(command: StepState) -> str:
     output = (command.result or "").strip("\n")
     end = "\n".join(last_characters(output, COMMAND_CHARACTERS).split("\n")[-COMMAND_LINES:])
     cut_note = "This is the end of the output. The step's detail has more." if end != output else ""
-    why = (command.error or "").partition(": ")[0] if command.result else command.error or ""
+    # The error of a command that ran quotes its last line, which the output has already.
+    why = re.sub(r"(status -?\d+): .*", r"\1.", command.error or "", count=1)
     return paragraphs(cut_note, _fenced(end) if end.strip() else "", why) or "(no output)"
 
 

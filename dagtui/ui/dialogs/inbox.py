@@ -52,6 +52,7 @@ class InboxDialog(Dialog[Outcome]):
         self.asked, self._step = asked, step
         self.options = OptionList(markup=False)
         self.options.can_focus = False
+        self._heading = Static()
         self._body = VerticalScroll(id="body", can_focus=False)
         self._place = (1, 1)
         self._guarded_since: float | None = None
@@ -79,8 +80,7 @@ class InboxDialog(Dialog[Outcome]):
         return [("⏎", "choose")]
 
     def compose_box(self) -> ComposeResult:
-        yield Static(Content(self._step), id="step")
-        yield Static(self.heading(), id="heading")
+        yield self._heading
         with self._body:
             yield from self.compose_body()
         yield from self.compose_answers()
@@ -146,6 +146,10 @@ class InboxDialog(Dialog[Outcome]):
         width, is_tall = max(20, min(screen.width, _WIDTH) - _SIDES), screen.height >= _TALL_FROM
         box.styles.width = width + _SIDES
         box.styles.padding = (int(is_tall), 2, 0, 2)
+
+        title, heading = Content.styled(self._step, "bold").truncate(width, ellipsis=True), self.heading()
+        gap = " " if title.cell_length + heading.cell_length < width else "\n"
+        self._heading.update(title + gap + heading)
 
         highlighted, rows = self.options.highlighted, self.rows(width - len("  |"))
         self.options.set_options(rows)

@@ -64,11 +64,11 @@ class Completions(Widget):
         typed = found.group() if found else ""
         if typed != self._typed:
             if typed.startswith("@") and not self._typed.startswith("@"):
-                self.run_worker(self._list_files(), exclusive=True)
+                self.run_worker(self._list_files, exclusive=True)
             elif _PLAN.fullmatch(typed) and not _PLAN.fullmatch(self._typed):
-                self.run_worker(self._list_plans(), exclusive=True)
+                self.run_worker(self._list_plans, exclusive=True)
             elif typed.startswith("/") and not self._typed.startswith("/"):
-                self.run_worker(self.load_skills(), exclusive=True)
+                self.run_worker(self.load_skills, exclusive=True)
             self._typed = typed
             self._list(self._matches())
         return bool(self._rows)
