@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dagtui.cli.goal import read_work
+from dagtui.cli.invocation import Invocation
 from dagtui.cli.log import start_log
-from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.events import Event
 from dagtui.session.opening import create_session
@@ -25,7 +24,11 @@ def open_app(
         raise UsageError("The app reads keys from stdin, and not a goal.", "Use `dagtui run -`.")
     sources = invocation.sources
     settings = sources.load()
-    work = read_work(words, plan_file, sources, settings) if words or plan_file else None
+    work = None
+    if words or plan_file:
+        from dagtui.cli.goal import read_work
+
+        work = read_work(words, plan_file, sources, settings)
     if any(options.values()):
         from dagtui.session.run_options import check_options
 

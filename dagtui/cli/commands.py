@@ -9,10 +9,10 @@ import click
 
 from dagtui import __version__
 from dagtui.cli import options
-from dagtui.cli.console import OutputLost, print_error
 from dagtui.cli.group import AppOrCommand
-from dagtui.cli.options import Invocation, run_options
-from dagtui.errors import DagtuiError, UsageError
+from dagtui.cli.invocation import exit_status
+from dagtui.cli.options import run_options
+from dagtui.errors import UsageError
 
 
 @click.group(
@@ -38,7 +38,9 @@ def dagtui(context: click.Context, /, plan_file: Path | None, continuing: bool, 
         return 0
     from dagtui.cli.app import open_app
 
-    return open_app(Invocation.of(given), context.args, plan_file, run_options(given), continuing=continuing)
+    return open_app(
+        options.invocation(given), context.args, plan_file, run_options(given), continuing=continuing
+    )
 
 
 @dagtui.command()
@@ -64,7 +66,7 @@ def run(
     from dagtui.cli.runs import run_goal
 
     return run_goal(
-        Invocation.of(given),
+        options.invocation(given),
         words,
         plan_file,
         run_options(given),
@@ -90,7 +92,7 @@ def plan(
     from dagtui.cli.plans import show_plan
 
     return show_plan(
-        Invocation.of(given),
+        options.invocation(given),
         words,
         plan_file,
         format,
@@ -143,7 +145,7 @@ def resume(reference: str, json: bool, steer: bool, **given: Any) -> int:
     """
     from dagtui.cli.runs import resume_run
 
-    return resume_run(Invocation.of(given), reference, run_options(given), json=json, steer=steer)
+    return resume_run(options.invocation(given), reference, run_options(given), json=json, steer=steer)
 
 
 @dagtui.command()
@@ -217,7 +219,7 @@ def doctor(**given: Any) -> int:
     """Check the settings, models, MCP servers and history."""
     from dagtui.cli.doctor import examine
 
-    return examine(Invocation.of(given))
+    return examine(options.invocation(given))
 
 
 @dagtui.command()
@@ -226,7 +228,7 @@ def acp(**given: Any) -> int:
     """Serve an editor, such as Zed, over the Agent Client Protocol."""
     from dagtui.cli.editors import serve_editor
 
-    return serve_editor(Invocation.of(given))
+    return serve_editor(options.invocation(given))
 
 
 @dagtui.command()
@@ -240,15 +242,11 @@ def demo() -> int:
 def invoke(arguments: Sequence[str]) -> int:
     """Run a command line, and give its exit status."""
     try:
-        status = dagtui.main(list(arguments), prog_name="dagtui", standalone_mode=False)
-        return int(status or 0)
+        return exit_status(
+            lambda: dagtui.main(list(arguments), prog_name="dagtui", standalone_mode=False) or 0
+        )
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except DagtuiError as error:
-        if isinstance(error, OutputLost) and error.unread:
-            return 128 + signal.SIGPIPE
-        print_error(str(error))
-        return 2 if isinstance(error, UsageError) else 1
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT

@@ -14,8 +14,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TextIO
 
-import click
-
 from dagtui.cli.spool import Spool
 from dagtui.errors import DagtuiError
 from dagtui.text import displayable, inert, printable
@@ -121,6 +119,8 @@ def print_stderr(text: str, colour: str | None = None) -> None:
     """Write a line to stderr. A failure to write is ignored, so that the work goes on."""
     line = displayable(text)
     if colour and _is_terminal(sys.stderr) and not os.environ.get("NO_COLOR"):
+        import click  # The app starts without it.
+
         line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)
     with suppress(OSError):
         _write(sys.stderr, line + "\n")

@@ -4,8 +4,8 @@ import textwrap
 
 from dagtui.cli.console import write_stdout
 from dagtui.cli.headless import until_signal
+from dagtui.cli.invocation import Invocation
 from dagtui.cli.log import start_log
-from dagtui.cli.options import Invocation
 from dagtui.session.diagnostics import SETTINGS, Finding, Verdict, diagnose
 
 

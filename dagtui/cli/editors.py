@@ -8,8 +8,8 @@ from dagtui.acp.agent import Agent
 from dagtui.acp.transport import LineTransport
 from dagtui.cli.console import print_stderr, write_stdout
 from dagtui.cli.headless import until_signal, without_review
+from dagtui.cli.invocation import Invocation
 from dagtui.cli.log import start_log
-from dagtui.cli.options import Invocation
 
 
 def serve_editor(invocation: Invocation) -> int:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from dagtui.cli.console import OutputLost, print_stderr, spooled, warn
+from dagtui.cli.invocation import Invocation
 from dagtui.cli.log import start_log
-from dagtui.cli.options import Invocation
 from dagtui.errors import UsageError
 from dagtui.posix import on_cancelling_signals
 from dagtui.session.model_setup import NoModel

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from dagtui.cli.console import print_stderr, write_stdout
-from dagtui.cli.options import current_folder
+from dagtui.cli.invocation import current_folder
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted, megabytes
 from dagtui.session.stored_runs import Format, RunSummary, StoredRuns

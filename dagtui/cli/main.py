@@ -41,15 +41,31 @@ def _run_command_line() -> int:
 
     from contextlib import suppress
 
-    from dagtui.cli.commands import invoke
     from dagtui.cli.console import set_up_streams
 
     set_up_streams()
-    status = invoke(sys.argv[1:])
+    # The shell asks for completions through a variable, with no arguments.
+    if sys.argv[1:] or "_DAGTUI_COMPLETE" in os.environ:
+        from dagtui.cli.commands import invoke
+
+        status = invoke(sys.argv[1:])
+    else:
+        status = _open_app()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
     return status
+
+
+def _open_app() -> int:
+    """Open the app with no option parser, which takes a twentieth of the launch to load."""
+    import gc
+
+    gc.disable()  # The app turns it on again after its first paint.
+    from dagtui.cli.app import open_app
+    from dagtui.cli.invocation import Invocation, exit_status
+
+    return exit_status(lambda: open_app(Invocation(), (), None, {}, continuing=False))
 
 
 def _on_interrupt(number: int, frame: "FrameType | None") -> None:

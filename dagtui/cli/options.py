@@ -1,19 +1,16 @@
 """The options and arguments that commands share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
 
-from dagtui.errors import DagtuiError, UsageError
+from dagtui.cli.invocation import Invocation
+from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
 from dagtui.settings.layer import CHOICES, from_keys
-
-if TYPE_CHECKING:
-    from dagtui.session.settings_sources import SettingsSources
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,39 +59,16 @@ def run_options(given: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def current_folder() -> Path:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:
-        raise UsageError("The current folder no longer exists.", "Change to one that does.") from None
-
-
-@dataclass(frozen=True)
-class Invocation:
-    """Where a command runs, and the settings that its options override, by dotted key."""
-
-    overrides: Mapping[str, object] = field(default_factory=dict)
-    trust: bool = False
-    workspace: Path = field(default_factory=current_folder)
-    folders: Folders = field(default_factory=Folders.locate)
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Invocation":
-        overrides = {}
-        for option, key, _, _ in _SETTINGS:
-            value = given[option[2:].replace("-", "_")]
-            if value not in (None, False, ()):
-                overrides[key] = list(value) if isinstance(value, tuple) else value
-                from_keys({key: overrides[key]}, option)
-        if given["no_cache"]:
-            overrides["run.cache"] = False
-        return cls(overrides, given["trust"])
-
-    @property
-    def sources(self) -> "SettingsSources":
-        from dagtui.session.settings_sources import SettingsSources
-
-        return SettingsSources(self.workspace, self.folders, self.overrides, self.trust)
+def invocation(given: Mapping[str, Any]) -> Invocation:
+    overrides = {}
+    for option, key, _, _ in _SETTINGS:
+        value = given[option[2:].replace("-", "_")]
+        if value not in (None, False, ()):
+            overrides[key] = list(value) if isinstance(value, tuple) else value
+            from_keys({key: overrides[key]}, option)
+    if given["no_cache"]:
+        overrides["run.cache"] = False
+    return Invocation(overrides, given["trust"])
 
 
 def settings(command: F) -> F:

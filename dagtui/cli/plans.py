@@ -14,7 +14,7 @@ from dagtui.cli.headless import (
     until_signal,
     without_review,
 )
-from dagtui.cli.options import Invocation
+from dagtui.cli.invocation import Invocation
 from dagtui.errors import UsageError
 from dagtui.plan.files import dump_plan
 from dagtui.plan.graph import placed

@@ -19,7 +19,7 @@ from dagtui.cli.headless import (
     until_signal,
     without_review,
 )
-from dagtui.cli.options import Invocation
+from dagtui.cli.invocation import Invocation
 from dagtui.cli.progress import Progress
 from dagtui.commands import ResumeRun, StartRun, Steer
 from dagtui.errors import DagtuiError, UsageError

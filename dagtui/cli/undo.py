@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dagtui.cli.console import print_stderr, warn, write_stdout, write_stdout_bytes
 from dagtui.cli.headless import until_signal
-from dagtui.cli.options import current_folder
+from dagtui.cli.invocation import current_folder
 from dagtui.commands import Command, LandChanges, RedoChanges, UndoChanges
 from dagtui.errors import UsageError
 from dagtui.events import Event, StepLanded, UndoEvent, Warned

@@ -40,6 +40,7 @@ class BaseApp(App[None]):
         super().__init__()
         self.folders = folders
         self.animation_level = "none"
+        self._disable_tooltips = True  # No widget has one, and each screen would mount a widget for them.
         self.keymap: dict[str, str] = {}
         self.dialog_opened = asyncio.Event()
         self._rings = settings.ui.bell

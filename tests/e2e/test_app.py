@@ -17,7 +17,7 @@ from tests.support.terminal import BACKSPACE, ENTER, Terminal, control
 INVITATION = "Type a goal"
 HEAVY = ("litellm", "networkx", "mcp", "httpx", "aiohttp", "pydantic", "openai", "keyring", "trafilatura")
 HEAVY += ("chardet", "ddgs", "tree_sitter_bash", "huggingface_hub", "xllamacpp", "markdown_it", "json_repair")
-HEAVY += ("dagtui.models.client", "dagtui.tools.toolbox")
+HEAVY += ("dagtui.models.client", "dagtui.tools.toolbox", "click", "dagtui.drawing.layout")
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ import msgspec.inspect
 
 import dagtui
 from dagtui.cli.commands import dagtui as command_line
-from dagtui.cli.options import Invocation
+from dagtui.cli.options import invocation
 from dagtui.models.providers import PROVIDERS
 from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS
 from dagtui.settings.load import ENVIRONMENT
@@ -64,7 +64,7 @@ def options(_):
         value = "read_file" if option.multiple else getattr(option.type, "choices", ["1"])[0]
         given = run.make_context("run", [option.opts[0], *([] if option.is_flag else [value])]).params
         try:
-            yield from (f"{option.opts[0]} sets {key}" for key in Invocation.of(given).overrides)
+            yield from (f"{option.opts[0]} sets {key}" for key in invocation(given).overrides)
         except dagtui.DagtuiError:
             yield f"{option.opts[0]} refuses {value}"
 

@@ -53,6 +53,7 @@ async def finish_launch(
 def _preload(look: ThemeStyles) -> None:
     for name in _FLOWS_NEEDED_SOON:
         import_module(f"dagtui.ui.flows.{name}")
+    import_module("dagtui.drawing.layout")
     Session.load_modules()
     from dagtui.ui.chat import markdown
 

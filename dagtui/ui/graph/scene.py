@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.drawing.geometry import Form, Layout, Way
-from dagtui.drawing.layout import lay_out
 from dagtui.drawing.shape import Node, Shape
 from dagtui.drawing.timeline import timeline_layout
 from dagtui.state import RoundState, StepState
@@ -62,6 +61,8 @@ class Scene(Struct, frozen=True):
 
     @classmethod
     def of(cls, nodes: list[Node], room: Viewport) -> "Scene":
+        from dagtui.drawing.layout import lay_out  # The first paint has no graph.
+
         shape = Shape.of(nodes)
         if room.timeline:
             layout = timeline_layout(shape, room.width, {n for n, node in enumerate(nodes) if node.is_item})
