@@ -2,10 +2,9 @@
 
 import signal
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from msgspec import Struct, field
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.settings.folders import Folders
@@ -21,10 +20,11 @@ def current_folder() -> Path:
         raise UsageError("The current folder no longer exists.", "Change to one that does.") from None
 
 
-class Invocation(Struct, frozen=True):
+@dataclass(frozen=True)
+class Invocation:
     """Where a command runs, and the settings that its options override, by dotted key."""
 
-    overrides: Mapping[str, object] = {}
+    overrides: Mapping[str, object] = field(default_factory=dict)
     trust: bool = False
     workspace: Path = field(default_factory=current_folder)
     folders: Folders = field(default_factory=Folders.locate)

@@ -61,7 +61,9 @@ def test_a_day_s_use_from_a_wrong_key_to_a_closed_terminal(dagtui, app):
         with app(server=server) as terminal:
             terminal.see(INVITATION)
             terminal.type(f"When do we xx{BACKSPACE * 2}ship?{ENTER}")
-            terminal.see("Incorrect API key")
+            terminal.see("Paste your key")
+            terminal.type("\x1b")
+            terminal.until(lambda: "Paste your key" not in terminal.screen)
             terminal.type(ENTER)
             terminal.see("wants to run: cat notes.txt")
             assert b"\x1b]2;Approval needed - dagtui\x07\x07" in terminal.output

@@ -13,6 +13,7 @@ from dagtui.session.goals import needs_model
 from dagtui.session.settings_sources import save_choice
 from dagtui.settings.schema import MODE_DESCRIPTIONS, Permissions
 from dagtui.ui.actions import COMMANDS
+from dagtui.ui.chat.entries import Line
 from dagtui.ui.chat.narrator import warning
 from dagtui.ui.controller.controller import Controller
 from dagtui.ui.controller.offers import Offer
@@ -45,10 +46,13 @@ async def use_sandbox_here(controller: Controller) -> None:
     """Switch to the sandbox mode, now and whenever dagtui starts in this folder."""
     _set_mode(controller, Permissions.SANDBOX)
     await asyncio.to_thread(controller.session.sources.remember_sandbox, True)
-    controller.screen.say(
+    said = (
         "In this folder, steps now edit files and run commands unasked. A command writes only here, and has "
         "no network. /permissions ask takes this back."
     )
+    # A notification would cover the next request in the inbox.
+    controller.screen.bring_forward(controller.screen.chat)
+    controller.screen.chat.say(Line(said, "muted"))
 
 
 def _set_mode(controller: Controller, mode: Permissions) -> None:

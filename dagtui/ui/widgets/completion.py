@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from rich.cells import cell_len
@@ -64,14 +65,18 @@ class Completions(Widget):
         typed = found.group() if found else ""
         if typed != self._typed:
             if typed.startswith("@") and not self._typed.startswith("@"):
-                self.run_worker(self._list_files, exclusive=True)
+                self._look_up(self._list_files)
             elif _PLAN.fullmatch(typed) and not _PLAN.fullmatch(self._typed):
-                self.run_worker(self._list_plans, exclusive=True)
+                self._look_up(self._list_plans)
             elif typed.startswith("/") and not self._typed.startswith("/"):
-                self.run_worker(self.load_skills, exclusive=True)
+                self._look_up(self.load_skills)
             self._typed = typed
             self._list(self._matches())
         return bool(self._rows)
+
+    def _look_up(self, work: Callable[[], Awaitable[object]]) -> None:
+        """A coroutine would be left unawaited if the next look-up replaced it before it began."""
+        self.run_worker(work, exclusive=True)
 
     def close(self) -> bool:
         """Close the list until more is typed. Give False if it was already closed."""
