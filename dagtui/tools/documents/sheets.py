@@ -21,7 +21,7 @@ LARGEST_FORMATTED = 12_000_000
 UNFORMATTED = (
     "This workbook is large, so numbers are given as they are stored: 12.5% is 0.125, and there are no "
     "currency signs or leading zeros. Hidden rows are included. Errors and formulas with no result are "
-    "empty, and strike-through is lost."
+    "empty, and strike-through and superscripts are lost."
 )
 
 _HIDDEN = rb"""hidden=["'](?:1|true)"""

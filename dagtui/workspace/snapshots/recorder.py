@@ -212,6 +212,8 @@ class Recorder:
     def _turn_off(self, error: Exception) -> None:
         if not self._is_off:
             why = " ".join(str(error).splitlines())
+            if isinstance(error, OSError) and error.strerror:  # A failed write names no file.
+                why = f"{error.strerror}: {error.filename or self._watch.repository.home.parent}"
             self._emit(
                 Warned("SNAPSHOTS_OFF", f"What commands change is not recorded, and cannot be undone. {why}")
             )

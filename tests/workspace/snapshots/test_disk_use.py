@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from dagtui.events import Warned
 from dagtui.history.stores import sizes
 from dagtui.workspace.snapshots import blobs
 from tests.support.workbench import Workbench
@@ -38,3 +39,12 @@ async def test_undo_leaves_no_whole_copy_of_each_edit(bench):
     assert (bench.workspace / "big").read_bytes() == bench.original
     assert sum(sizes(bench.folders).values()) < 2 * SIZE
     assert bench.undo(redo=True).written == ("big",)
+
+
+async def test_a_full_disk_is_named_by_its_folder_and_the_command_still_runs(bench, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(blobs, "write_whole", full)
+    assert await bench.says("run_command", command="echo ran") == "ran"
+    assert bench.heard(Warned)[0].message.endswith(f"No space left on device: {bench.folders.snapshots}")
