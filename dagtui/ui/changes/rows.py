@@ -1,6 +1,6 @@
 """How the screen of changes words a step and a file, in the width that it has."""
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from textual.content import Content
 
 from dagtui.drawing.glyphs import steady
@@ -26,14 +26,10 @@ def author_row(author: Author, width: int) -> Content:
 
 
 def _without_middle(title: str, width: int) -> str:
-    """Keep more of a title's end than of its start, since steps that run side by side often begin alike."""
-    if cell_len(title) <= width:
-        return title
-    start = set_cell_size(title, width // 3).rstrip()
-    end = title[-width:]
-    while end and cell_len(f"{start}…{end}") > width:
-        end = end[1:]
-    return f"{start}…{end}"
+    """Keep a title's first word and its last ones, since steps that run side by side often begin alike."""
+    first, *others = title.split(" ")
+    shorter = (" ".join([first, "…", *others[start:]]) for start in range(1, len(others)))
+    return next((each for each in (title, *shorter) if cell_len(each) <= width), title)
 
 
 def file_row(file: ChangedFile, width: int) -> Content:

@@ -29,6 +29,7 @@ from dagtui.ui.graph.scene import Scene, Viewport, nodes_of
 
 MOST_AT_ONCE = 300  # a larger graph is laid out in a thread
 _LEGEND_HEIGHT = 2
+_FEWEST_ROWS = 2  # what was checked and what landed, or why it failed and what it holds
 _TIMED_A_SECOND = 2500  # a timeline is redrawn no more often than so many steps a second allow
 _GLYPH_AT = {Form.BOXES: Offset(2, 1), Form.ROWS: Offset(1, 0), Form.LINES: Offset(0, 0)}
 
@@ -222,7 +223,9 @@ class GraphView(ScrollView, can_focus=True, inherit_bindings=False):
         if before and before.note == face.note:
             face = replace(face, rows=before.rows)
         elif (room := room_for_rows(layout, node, face.title, self.glyphs))[1]:
-            face = replace(face, rows=node_rows(step, face, *room, self.glyphs))
+            # In a list, which has no borders, a blank line sets apart a step that has ended.
+            blank = layout.form is Form.LINES and step.finished and room[1] > _FEWEST_ROWS
+            face = replace(face, rows=node_rows(step, face, room[0], room[1] - blank, self.glyphs))
         if step.id == self.marked:
             return replace(face, glyph=self.glyphs.critical, ink=Ink.WARNING)
         return face
