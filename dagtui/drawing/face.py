@@ -65,6 +65,9 @@ class Faces(Struct, frozen=True):
                     f"condensing {figures.counted(busy.results, 'result')}",
                     f"{busy.done}/{busy.batches}",
                 ]
+            case StepStatus.PENDING if step.questions:  # A plan's `confirm` is asked before its step starts.
+                glyph, ink, doing = self._doing(step, now)
+                notes = [doing]
             case StepStatus.PENDING:
                 notes = [self._why_waiting(step)]
             case StepStatus.RUNNING:

@@ -74,3 +74,9 @@ def awaiting_yes(run: RunState) -> list[StepState]:
     """Give the steps that were skipped for want of a yes to their own question."""
     steps = run.last_round.steps.values() if run.last_round else ()
     return [step for step in steps if step.cause == "confirm" and not step.blocked_by]
+
+
+def sampled(run: RunState) -> list[StepState]:
+    """Give the fan-outs that stopped after a sample. The error of each says what the rest should cost."""
+    steps = run.last_round.steps.values() if run.last_round else ()
+    return [step for step in steps if step.cause == "sample" and not step.blocked_by]

@@ -141,12 +141,15 @@ class RunState(ChangeLists, Struct):
         return self.start.goal
 
     @property
+    def is_typed_command(self) -> bool:
+        """Whether the run is nothing but a `!command` of the user's."""
+        commands = [step.run for step in self.start.steps]
+        return self.goal.startswith("!") and commands == [self.goal[1:].strip()] and not self.follow_ups
+
+    @property
     def typed_command(self) -> StepState | None:
-        """The only step of a run that is nothing but a `!command` of the user's."""
-        steps = self.start.steps
-        if len(steps) == 1 and self.goal.removeprefix("!").strip() == steps[0].run != self.goal:
-            return None if self.follow_ups else self.step(1, steps[0].id)
-        return None
+        """The only step of such a run."""
+        return self.step(1, self.start.steps[0].id) if self.is_typed_command else None
 
     @property
     def running(self) -> bool:

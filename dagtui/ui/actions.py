@@ -99,8 +99,8 @@ APPROVING = (
     Action("allow_once", "Allow once", "y"),
     Action("allow_run", "Allow for this run", "r"),
     Action("allow_conversation", "Allow for this conversation", "c"),
-    Action("allow_always", "Always allow here", "a"),
-    Action("use_sandbox", "Run commands in a sandbox", "s"),
+    Action("allow_always", "Always allow in this folder", "a"),
+    Action("use_sandbox", "Use the sandbox from now on", "s"),
     Action("try_sample", "Try a few of a fan-out's items first", "t"),
     Action("refuse", "Refuse", "n"),
 )

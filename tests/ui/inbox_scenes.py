@@ -1,8 +1,7 @@
 """The states in which the app waits for the user, in the default `ask` mode and with long titles."""
 
-from msgspec.structs import replace
-
-from dagtui.settings.schema import Permissions
+from dagtui.models.protocol import BadKey
+from dagtui.settings.schema import Deployment
 from tests.support.scripted import plan, step, tool
 from tests.ui.scenes import GOAL
 
@@ -46,7 +45,6 @@ run = './upload "out/$INPUT_MONTH.csv"'
 
 async def three_waiting(director):
     user = director.user
-    user.main.controller.adjust(lambda s: replace(s, tools=replace(s.tools, permissions=Permissions.ASK)))
     await user.send(GOAL)
     await director.reply("plan", plan(*(step(name, title=title) for name, title in TITLES.items())), 2)
     await director.reply("step:batch", tool("read_file", path="cart.py"), 2)
@@ -118,8 +116,25 @@ async def no_ollama(director):
     await director.user.press("ctrl+u", *"workstation:11434")  # The address that it tried differs each time.
 
 
-async def demo(director):
-    await director.user.choose("set up")
-    await director.user.press("up", "enter")
-    await director.user.see("leave the demo")
-    await director.user.press("$")
+async def key_refused(director):
+    await director.user.send(GOAL)
+    _, reply = await director._held("plan")
+    cause = "anthropic/claude-sonnet-5-5 refused the key: invalid x-api-key"
+    model = Deployment(model="anthropic/claude-sonnet-5-5")
+    reply.set_exception(BadKey(cause, "Put a valid key in ANTHROPIC_API_KEY.", model, "ANTHROPIC_API_KEY"))
+    await director.user.see("Paste your key")
+
+
+async def sampled(director):
+    await fan_out(director)
+    await director.user.press("t")
+    await director.user.see("Confirmation")
+    await director.user.press("n")
+    for number in (1, 2, 3):
+        await director.reply(f"step:extract[{number}]", "Acme, 2026-11-02, 1,200.", 2)
+    await director.user.until(lambda: not director.user.session.running)
+
+
+async def confirm_waiting(director):
+    await fan_out(director)
+    await director.user.press("escape")

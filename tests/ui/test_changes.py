@@ -59,9 +59,11 @@ async def test_held_changes_are_shown_and_landed(app, workspace):
         await user.see("write_file  half.py  +1 −0")
         assert user.screen.count("+half") == 1
         await user.press("escape")
+        assert "see and land them" in user.screen
         await user.click("1 file did not land")
         await user.see("it has not landed")
         assert "1 + half" in user.screen and not (workspace / "half.py").exists()
         await user.press("L", "up", "enter")
         await user.see("undo file")
         assert (workspace / "half.py").read_text() == "half\n"
+        assert user.main.controller.offers.current is None

@@ -60,9 +60,18 @@ async def test_quitting_says_how_to_resume_and_only_that_run_is_offered_at_the_n
         assert f"dagtui resume {user.run.id}" in user.app.farewell
     async with app({"step:a": Gate()}) as user:
         await user.see("“Tidy the shop” was stopped when you quit.")
+        await user.ask("!true")
         await user.send("y")
         await user.see("Resumed.")
         await user.press("ctrl+c")
         await user.see("This run was cancelled.")
+        await user.ask("!true")
+        await user.press("ctrl+y")
+        await user.until(lambda: user.session.running)
+        assert user.run.goal == "Tidy the shop"
+        await user.press("ctrl+c")
+        await user.until(lambda: not user.session.running)
+        await user.send("n")
+        assert "This run was cancelled." not in user.screen
     async with app() as user:
         assert "resume" not in user.screen

@@ -81,11 +81,12 @@ def test_story(looks_the_same, story, size):
     "state",
     [
         *("edit", "command", "long_file_refused", "answer_or_steer"),
-        *("fan_out", "confirmation", "shell_command", "no_ollama"),
+        *("fan_out", "confirm_waiting", "confirmation", "sampled"),
+        *("shell_command", "no_ollama", "key_refused"),
     ],
 )
 def test_waiting_for_the_user(looks_the_same, state):
-    assert looks_the_same(getattr(inbox_scenes, state), SMALL)
+    assert looks_the_same(getattr(inbox_scenes, state), SMALL, settings={"tools.permissions": "ask"})
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])

@@ -55,7 +55,7 @@ async def _require_yes(scope: RunScope, round_: RoundState, step: StepState, slo
     async with slots.lent(step.id):
         answer = await scope.questions.ask(round_.number, step.id, question, (YES, NO), confirm=True)
     if answer.casefold().rstrip(".!") not in _WORDS_FOR_YES:
-        raise StepSkipped(f"Got no yes: {question}", "confirm")
+        raise StepSkipped(f"Not confirmed: {question}", "confirm")
 
 
 async def _with_retries(

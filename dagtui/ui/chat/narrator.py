@@ -1,7 +1,7 @@
 """Turns a run's events into entries of the chat, for live runs, stored runs and replays alike."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dagtui import events as ev
@@ -10,6 +10,7 @@ from dagtui.events import Choice, Decision, RunStatus, StepStatus
 from dagtui.figures import counted
 from dagtui.state import RunState, StepState, ToolUse
 from dagtui.state.changes import list_paths
+from dagtui.state.conditions import sampled
 from dagtui.text import one_line
 from dagtui.ui.chat.conclusion import changed_files, check_line, step_line, verdict
 from dagtui.ui.chat.entries import Entry, Line
@@ -77,7 +78,7 @@ class Narrator:
             case ev.RunStarted():
                 self._answer = None
                 self._start_counting()
-                self._quote(event.goal or "Run the plan", event.attachments)
+                self._quote(event.goal or "Run the plan", event.attachments, event.inputs)
             case ev.FollowUp():
                 self._quote(event.text, event.attachments)
             case ev.FollowUpRefused():
@@ -103,6 +104,8 @@ class Narrator:
         self._answer = None
         if run.error and run.status is not RunStatus.CANCELLED:
             self._add(failure(run.error))
+        for step in sampled(run):  # The answer opens with this too, but the sample's results push it away.
+            self._add(Line(step.spec.label, mark=("?", "warning"), detail=step.error or "", gap=True))
         for line in changed_files(run, self._hints):
             self._add(line)
         if not (run.status is RunStatus.FAILED and run.error and not run.usage.tokens):
@@ -230,8 +233,7 @@ class Narrator:
                 spans = [(f"{step.spec.label} asks: ", "bold"), (event.question, "")]
                 opens = (run.id, event.round, step.id)
                 self._add(Line(spans, mark=("?", "warning"), step=opens, gap=True))
-                # They have no numbers here, because a number typed in the prompt would steer the run.
-                for option in event.options:
+                for option in () if event.confirm else event.options:
                     self._add(Line(one_line(option), "muted", ("•", "muted"), indent=4))
             case ev.QuestionAnswered() | ev.StepMessaged():
                 self._quote(f"To {step.spec.label}: {event.text or '(left to the agent)'}", ())
@@ -248,9 +250,12 @@ class Narrator:
                 text = f"{_CHOICES[event.choice]}: {one_line(asked.target, 120)}"
                 self._limit("question", "answered", Line(text, "muted", ("?", "muted"), detail=event.reason))
 
-    def _quote(self, text: str, attachments: Sequence[ev.Attachment]) -> None:
+    def _quote(
+        self, text: str, attachments: Sequence[ev.Attachment], inputs: Mapping[str, str] | None = None
+    ) -> None:
         shown = "\n".join(text[:_MESSAGE_CHARACTERS].split("\n")[:_MESSAGE_LINES])
         notes = [f"… {counted(len(text) - len(shown), 'more character')}"] if shown != text else []
+        notes += [one_line(f"{name} = {value}") for name, value in (inputs or {}).items()]
         notes += [f"+ {attachment.path}" for attachment in attachments]
         self._add(
             Line(shown, "bold", ("›", "mark"), detail="\n".join(notes), indent=0, raised=True, gap=True)

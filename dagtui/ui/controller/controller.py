@@ -44,7 +44,8 @@ class Controller:
         self.in_order = asyncio.Lock()
         self._adjustments: list[Callable[[Settings], Settings]] = []
         self._earlier: list[RunSummary] = []
-        self._has_ended_here = False
+        # The fault that ended the latest run, if another key would mend it.
+        self.refused_key: BadKey | None = None
 
     # Conversations
 
@@ -69,8 +70,8 @@ class Controller:
             chat.prepend([], more=bool(self._earlier))
             follow_ups = [each.text for each in session.run.follow_ups] if session.run else []
             self.prompt.recall_from([*(run.goal for run in runs), *follow_ups] or reversed(EXAMPLES))
-            if session.run:
-                self.offers.add_resume(session.run)
+            if self.latest_work:
+                self.offers.add_for(self.latest_work)
             self.screen.paint()
 
     async def load_earlier(self) -> None:
@@ -102,36 +103,37 @@ class Controller:
     # Runs
 
     @property
+    def latest_work(self) -> RunState | None:
+        """The latest run that is no `!command`. People look around with those before they resume."""
+        return next((run for run in reversed(self.session.runs) if not run.is_typed_command), None)
+
+    @property
     def can_resume(self) -> bool:
-        run = self.session.run
+        run = self.latest_work
         return (
             run.status in RESUMABLE or is_waiting(run) if run else self.interrupted_conversation is not None
         )
 
-    @property
-    def refused_key(self) -> "BadKey | None":
-        """The fault that ended the run on show, if another key would mend it."""
-        from dagtui.session.model_setup import BadKey
-
-        fault = self.session.fault
-        return fault if isinstance(fault, BadKey) and self._has_ended_here else None
-
     def after_run(self, run: RunState) -> None:
         """Return the goal to the prompt if the run failed before it did anything. Else offer to resume it."""
-        self._has_ended_here = True
-        if self.refused_key:
+        if run.is_typed_command:
+            return
+        from dagtui.session.model_setup import BadKey
+
+        if isinstance(self.session.fault, BadKey):
+            self.refused_key = self.session.fault
             self.offers.add(KEY_REFUSED)
         if run.status is RunStatus.FAILED and not _did_something(run) and not run.resumed:
             typed = [] if run.start.from_file else [run.goal]
             self.prompt.give_back("\n".join([*typed, *(follow_up.text for follow_up in run.follow_ups)]))
         else:
-            self.offers.add_resume(run)
+            self.offers.add_for(run)
 
     def forget_previous_run(self) -> None:
         self.interrupted_conversation, self.models_picked = None, False
-        self._has_ended_here = False
-        self.offers.drop("resume")
-        self.offers.drop(KEY_REFUSED.action)
+        self.refused_key = None
+        for action in ("resume", "diff", KEY_REFUSED.action):
+            self.offers.drop(action)
 
     async def offer_last_run(self) -> None:
         """In a new conversation, offer to resume the folder's last run, if it was quit or cut off."""

@@ -1,12 +1,13 @@
-"""What dagtui offers to do while no run is live: resume a run, trust the folder, or set up a model."""
+"""What dagtui offers while no run is live: to resume, to land changes, to trust the folder, to set up."""
 
 from collections.abc import Callable
 
 from msgspec import Struct
 
 from dagtui.events import RunStatus
+from dagtui.figures import counted
 from dagtui.state import RunState
-from dagtui.state.conditions import awaiting_yes, is_waiting
+from dagtui.state.conditions import is_waiting, sampled
 
 
 class Offer(Struct, frozen=True):
@@ -42,9 +43,6 @@ class Offers:
     def current(self) -> Offer | None:
         return next(iter(self._by_action.values()), None)
 
-    def __contains__(self, action: str) -> bool:
-        return action in self._by_action
-
     def add(self, offer: Offer) -> None:
         self._by_action[offer.action] = offer
         self._on_change()
@@ -57,9 +55,21 @@ class Offers:
         if self.current:
             self.drop(self.current.action)
 
-    def add_resume(self, run: RunState) -> None:
+    def add_for(self, run: RunState) -> None:
+        """Offer what is left to do about a run that has ended."""
+        self._add_resume(run)
+        self.update_held(run)
+
+    def update_held(self, run: RunState) -> None:
+        """Changes are held when their step fails, as it does over a conflict that it cannot resolve."""
+        if files := sum(changes.files for changes in run.held):
+            self.add(Offer(f"Changes to {counted(files, 'file')} did not land.", "see and land them", "diff"))
+        else:
+            self.drop("diff")
+
+    def _add_resume(self, run: RunState) -> None:
         """Offer to resume a run, unless its own steps failed it: they would only fail again."""
         if is_waiting(run):
-            self.add(_WAITING_FOR_YES if awaiting_yes(run) else _SAMPLED)
+            self.add(_SAMPLED if sampled(run) else _WAITING_FOR_YES)
         elif (offer := RESUMABLE.get(run.status)) and (run.status is not RunStatus.FAILED or run.error):
             self.add(offer)

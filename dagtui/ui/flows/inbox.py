@@ -72,14 +72,12 @@ async def _act_on(controller: Controller, asked: Asked, outcome: Outcome) -> Non
 
 async def answer_or_steer(controller: Controller, text: str, asked: QuestionAsked) -> None:
     """Ask what a message is for that was sent while an agent's question waits. A wrong guess would cost."""
-    run = controller.session.run
-    assert run
     answer = {str(number): option for number, option in enumerate(asked.options, 1)}.get(text, text)
     choices = [
-        dialog.Choice("answer", "Answer the question", "only that step hears it"),
+        dialog.Choice("answer", "Answer the question", "only the step that asked hears it"),
         dialog.Choice("steer", "Steer the run", "re-plans; the question goes on waiting"),
     ]
-    about = f"{asker(run, asked)}\nasks: {one_line(asked.question, 400)}\n\n› {one_line(answer, 400)}"
+    about = f"{one_line(asked.question, 400)}\n\n› {one_line(answer, 400)}"
     choice = await dialog.Picker("Is this your answer?", choices, about=about).ask()
     if choice == "steer":
         await send_message(controller, text)

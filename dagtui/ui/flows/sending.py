@@ -75,8 +75,11 @@ async def resume(controller: Controller, command: ResumeRun) -> None:
     from dagtui.ui.flows import models
 
     async with controller.in_order:
+        run = next(
+            (each for each in controller.session.runs if each.id == command.run), controller.session.run
+        )
         # After a follow-up, even a plan of commands is planned again by a model.
-        if (run := controller.session.run) and (run.follow_ups or needs_model(written_plan(run))):
+        if run and (run.follow_ups or needs_model(written_plan(run))):
             agreed = await models.agree_on_models(controller, run)
             if not (agreed and await models.make_ready(controller)):
                 return

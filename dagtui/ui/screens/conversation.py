@@ -118,7 +118,10 @@ class ConversationScreen(RunScreen):
         match event:
             case ev.RunStarted() | ev.RunResumed():
                 self._outcome = ""
-                self.controller.forget_previous_run()
+                if not run.is_typed_command:
+                    self.controller.forget_previous_run()
+            case ev.StepLanded() if not self.live:
+                self.controller.offers.update_held(run)
             case ev.ApprovalAsked() | ev.QuestionAsked() if len(run.questions) == 1:
                 self.app.set_window_state(self._window_state(), ring=True)
             case ev.PlanDrafted(held=True):
@@ -128,13 +131,16 @@ class ConversationScreen(RunScreen):
             case ev.FollowUpRefused():
                 self.prompt.give_back(event.text)
             case ev.RunFinished():
-                self._outcome = event.status.value.replace("_", " ").capitalize()
-                long = run.elapsed(event.time) >= LONG_RUN and event.status is not ev.RunStatus.CANCELLED
-                self.app.set_window_state(self._outcome, ring=long)
-                is_typing = bool(self.prompt.text) or not self.is_active
-                self.controller.after_run(run)
-                if self.controller.refused_key and not is_typing:
-                    self.call_later(self.action_flow, "new_key")
+                self._on_finished(event, run)
+
+    def _on_finished(self, event: ev.RunFinished, run: RunState) -> None:
+        self._outcome = event.status.value.replace("_", " ").capitalize()
+        long = run.elapsed(event.time) >= LONG_RUN and event.status is not ev.RunStatus.CANCELLED
+        self.app.set_window_state(self._outcome, ring=long)
+        is_typing = bool(self.prompt.text) or not self.is_active
+        self.controller.after_run(run)
+        if self.controller.refused_key and not (is_typing or run.is_typed_command):
+            self.call_later(self.action_flow, "new_key")
 
     def paint(self) -> None:
         super().paint()
@@ -203,7 +209,7 @@ class ConversationScreen(RunScreen):
             case "flow" if parameters == ("resume",):
                 return self.controller.can_resume
             case "flow" if parameters == ("new_key",):
-                return "new_key" in self.controller.offers
+                return self.controller.refused_key is not None
         return True
 
     async def action_send(self) -> None:
