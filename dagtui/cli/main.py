@@ -59,9 +59,6 @@ def _run_command_line() -> int:
 
 def _open_app() -> int:
     """Open the app with no option parser, which takes a twentieth of the launch to load."""
-    import gc
-
-    gc.disable()  # The app turns it on again after its first paint.
     from dagtui.cli.app import open_app
     from dagtui.cli.invocation import Invocation, exit_status
 
