@@ -1,11 +1,12 @@
 """Which files are documents, what reading one gives, and the limits. There is no I/O here."""
 
-from dataclasses import dataclass
 from pathlib import PurePath
+from typing import NamedTuple
 
 LARGEST_FILE = 100_000_000
 LARGEST_EXPANDED = 40_000_000
 LARGEST_EXPANDED_WORKBOOK = 250_000_000
+MOST_ELEMENTS = 2_000_000  # in one part. anydoc has this limit too, but takes seconds to reach it.
 MOST_MEMORY = 1_000_000_000
 MOST_SECONDS = 60
 
@@ -24,8 +25,7 @@ _KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix 
 _OFTEN_TEXT = (".xls", ".doc")
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """A document as text. `notes` are sentences that name what the text leaves out."""
 
     text: str

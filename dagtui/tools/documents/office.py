@@ -9,6 +9,7 @@ from dagtui.tools.documents.formats import (
     COMPOUND_FILE,
     LARGEST_EXPANDED,
     LARGEST_EXPANDED_WORKBOOK,
+    MOST_ELEMENTS,
     ZIP,
     Document,
     left_out,
@@ -66,6 +67,7 @@ def _read_package(data: bytes) -> Document:
     missing = package.media() + [what for what, names in _UNREAD_PARTS.items() if package.names(names)]
     if is_workbook and sheets.is_large(package):
         return Document(sheets.stored_values(data), (sheets.UNFORMATTED, *left_out(missing)))
+    package.require_elements_at_most(MOST_ELEMENTS)
     if not (format_name := _format_of(data)):
         raise _unknown("a binary ZIP archive")
     if package.holds("META-INF/manifest.xml", b"encryption-data"):

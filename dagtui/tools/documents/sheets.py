@@ -159,7 +159,8 @@ def stored_values(data: bytes) -> str:
             continue
         if (cells := workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)).height:
             header, *rows = _rows(cells.iter_rows())
-            lines += [header, "| --- " * (header.count(" | ") + 1) + "|", *rows, ""]
+            rule = " | ".join(["---"] * (header.count(" | ") + 1))
+            lines.append("| " + " |\n| ".join([header, rule, *rows]) + " |\n")
     return "\n".join(lines).strip()
 
 
@@ -167,7 +168,7 @@ def _rows(rows: Iterator[Sequence[object]]) -> Iterator[str]:
     """Cells are written a column at a time, since a call for each would take longer than the parse."""
     while block := list(islice(rows, _ROWS_AT_ONCE)):
         columns = map(_column, zip(*block, strict=True))
-        yield from (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+        yield from map(" | ".join, zip(*columns, strict=True))
 
 
 def _column(values: Sequence[Any]) -> Sequence[str]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dagtui.errors import DagtuiError
 from dagtui.tools.documents.worker import convert
 from tests.support.documents import word
 
@@ -56,3 +57,9 @@ def test_a_header_keeps_its_superscripts_and_strike_through():
     header = run("m") + run("2", '<w:vertAlign w:val="superscript"/>') + run(" Draft", "<w:strike/>")
     text = convert(word(f"<w:p>{run('Body')}</w:p>", header1=f"<w:p>{header}</w:p>")).text
     assert text.endswith("[Header: m² ~~Draft~~]")
+
+
+def test_too_many_elements_are_refused_unparsed(monkeypatch):
+    monkeypatch.setattr("dagtui.tools.documents.office.MOST_ELEMENTS", 100)
+    with pytest.raises(DagtuiError, match="has 202 XML elements, and the limit is 100"):
+        convert(word("<w:p/>" * 200))
