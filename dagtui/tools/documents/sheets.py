@@ -9,7 +9,6 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import msgspec
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dagtui.tools.documents.formats import LARGEST_EXPANDED
@@ -172,6 +171,8 @@ def _rows(rows: Iterator[Sequence[object]]) -> Iterator[str]:
 
 
 def _column(values: Sequence[Any]) -> Sequence[str]:
+    import msgspec  # It writes numbers several times as fast as Python does, but is slow to load.
+
     types = set(map(type, values))
     if types == {float}:
         numbers = (msgspec.json.encode(values).decode()[1:-1] + ",").replace(".0,", ",").split(",")[:-1]

@@ -1,9 +1,11 @@
 """Read a range of a file's lines, whatever its size. Everything here blocks."""
 
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
@@ -52,7 +54,7 @@ def read_excerpt(
     with path.open("rb") as file:
         if is_document(name, file.read(8)):
             document, data = read_document(path, name), None
-            lines: Iterator[str] = iter(io.StringIO(document.text))
+            lines: Iterator[str] = map(itemgetter(0), re.finditer(r".*\n|.+", document.text))
             notes = document.notes
         else:
             file.seek(0)
