@@ -64,6 +64,7 @@ class DagtuiApp(BaseApp):
             field.type_text(event.text)
         elif event.character and event.is_printable and not event.key.startswith(("ctrl+", "alt+")):
             field.type_text(event.character)
+            self.main.echo()
         else:
             active = self.screen.active_bindings.get(event.key)
             return active is not None and await self.run_action(active.binding.action, active.node)

@@ -38,6 +38,7 @@ from dagtui.ui.widgets.tabs import Tabs, badges
 TABS_BELOW, TALL_FROM = 100, 30
 FRAME = 0.05
 _REST = 4
+_BURST = 0.005  # Keys that follow one another faster than this are painted together.
 _LONG_ANSWER = 400  # characters, where a line break counts as 40
 _DIALOG_WAIT = 2.0
 
@@ -67,7 +68,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self._badges: dict[str, str] = {}
         self._doing: Activity | None = None
         self._ticks = 0
-        self._rests_until = 0.0
+        self._rests_until = self._echoes_from = 0.0
         self._laid_out = self._has_long_answer = False
         self._classify()
 
@@ -189,6 +190,13 @@ class RunScreen(Screen[None], inherit_bindings=False):
             self.stale |= bool(self.live and self.run and self.run.retrying)
             self.plan.tick()
         self.keep_ticking(self.live or self.stale)
+
+    def echo(self) -> None:
+        """Paint a typed key at once. In a busy run it would wait for the next frame, behind the streams."""
+        if self.ticking and self.is_active and self.focused and time.monotonic() >= self._echoes_from:
+            self._compositor.update_widgets({self.focused})
+            self._compositor_refresh()
+            self._echoes_from = time.monotonic() + _BURST
 
     def _spin(self, spinner: str) -> None:
         self.chat.spin(spinner)
