@@ -16,7 +16,7 @@ from rich import markdown
 import dagtui.ui
 
 PRIVATE_MEMBERS = {
-    "BaseApp": {"_driver", "_exit_renderables", "_handle_exception"},
+    "BaseApp": {"_disable_tooltips", "_driver", "_exit_renderables", "_handle_exception"},
     "DagtuiApp": {"_mounted_event"},
     "RunScreen": {"_compositor", "_compositor_refresh", "_dirty_widgets", "_refresh_layout"},
     "TerminalDriver": {"_debug", "_file", "_key_thread", "_writer_thread"},
