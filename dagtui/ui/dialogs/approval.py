@@ -46,6 +46,7 @@ def _is_short(text: str) -> bool:
 class KeyedDialog(InboxDialog):
     """`choices` are by the names of their keys. The one named `first` is highlighted."""
 
+    BODY_ROWS = 2
     BINDINGS: ClassVar[list[BindingType]] = [
         *_KEYS.values(),
         Binding("up", "move(-1)", priority=True),
