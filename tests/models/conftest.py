@@ -1,3 +1,4 @@
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -15,6 +16,13 @@ def pytest_itemcollected(item):
     # litellm's own use of pydantic. In the product these go to the log.
     item.add_marker(pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecatedSince211"))
     item.add_marker(pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier"))
+
+
+def pytest_collection_finish():
+    if "litellm" in sys.modules:
+        pytest.exit(
+            "A test file imports litellm, which then goes online. Await load_litellm() in the test first."
+        )
 
 
 @pytest.fixture(autouse=True)

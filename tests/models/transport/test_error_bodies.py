@@ -9,7 +9,6 @@ import pytest
 from dagtui.models.protocol import AccountError, ContextOverflow, ModelError
 from dagtui.models.structured import ask_structured
 from dagtui.models.transport.error_body import from_body
-from dagtui.models.transport.litellm import stream_end
 from tests.support.providers import AnthropicServer, Error, GeminiServer, OpenAIServer, Reply
 from tests.support.providers.calling import PLAN, READ_FILE, asking, deployment
 
@@ -209,6 +208,10 @@ async def test_the_providers_own_words_are_shown(model, answer, told, provider, 
         await connect(provider(model, answer)[1]).complete(asking(), heard)
 
 
+REWRITTEN_BY_LITELLM = (
+    *("cometapi", "deepseek", "fireworks_ai", "groq", "hosted_vllm", "minimax", "mistral"),
+    *("openrouter", "ovhcloud", "together_ai", "xai"),
+)
 TOOL_USE_FAILED = error(400, "Failed to call a function.", code="tool_use_failed", failed_generation="<f")
 
 
@@ -230,7 +233,7 @@ TOOL_USE_FAILED = error(400, "Failed to call a function.", code="tool_use_failed
                 ("deepseek/m", "insufficient_system_resource"),
                 (COMPATIBLE, "function_call_filter: MALFORMED_FUNCTION_CALL"),
                 (THROUGH_LITELLM, "function_call_filter: MALFORMED_FUNCTION_CALL"),
-                *((f"{name}/m", "error") for name in stream_end.PROVIDERS),
+                *((f"{name}/m", "error") for name in REWRITTEN_BY_LITELLM),
             ]
         ),
     ],
