@@ -49,7 +49,12 @@ class ChunkReader:
 
     def read_delta(self, delta: Json) -> None:
         """Read a chunk's delta, or a whole message, which has the same fields."""
-        if thinking := delta.get("reasoning_content") or delta.get("reasoning"):
+        # Most servers that send `reasoning_details` repeat its text in one of the other two fields.
+        if (
+            thinking := delta.get("reasoning_content")
+            or delta.get("reasoning")
+            or delta.get("reasoning_details")
+        ):
             self._read_content(thinking, ReasoningDelta)
         self._blocks.add(delta)
         if content := delta.get("content"):

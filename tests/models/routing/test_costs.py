@@ -10,6 +10,7 @@ from dagtui.models.transport.model_table import find_entry
 from tests.support.providers import Reply
 from tests.support.providers.calling import asking, deployment
 from tests.support.providers.marks import both_transports
+from tests.support.providers.replay import chat_stream, replaying
 
 MOSTLY_CACHED = Reply("Hi", usage=(100_000, 100), cached=99_000)
 
@@ -58,3 +59,19 @@ async def test_a_reply_that_never_ends_is_cut_off_and_paid_for(params, limit, ki
         await connect(deployment(server, params=params)).complete(asking(call="answer"), heard)
     assert limit <= heard.usages[0].output_tokens <= 5 * limit
     assert await asyncio.to_thread(server.calls[0].hung_up.wait, 5)
+
+
+@both_transports
+@pytest.mark.parametrize(
+    "delta",
+    [
+        {"reasoning_content": "Hmm. " * 100},
+        {"reasoning_details": [{"type": "reasoning.text", "text": "Hmm. " * 100}]},
+        {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "read_file", "arguments": " " * 500}}]},
+    ],
+    ids=lambda delta: next(iter(delta)),
+)
+async def test_reasoning_and_arguments_count_towards_the_limit(delta, kind, serve, connect, heard):
+    server = serve(chat_stream(*[delta] * 5, {"content": "Done."}), kind=replaying(kind))
+    with pytest.raises(CutOff):
+        await connect(deployment(server, params={"max_tokens": 100})).complete(asking(), heard)

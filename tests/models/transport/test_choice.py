@@ -46,6 +46,20 @@ async def test_the_direct_transport_needs_an_address(connect, heard, monkeypatch
         await connect(Deployment(model="groq/m", transport="direct")).complete(asking(), heard)
 
 
+async def test_a_hosted_provider_reached_directly_keeps_its_key_window_and_price(
+    serve, connect, heard, monkeypatch
+):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-0123456789")
+    server, seen = serve("Hi", "Hi"), []
+    for transport in ("direct", "litellm"):
+        models = connect(deployment(server, model="deepseek/deepseek-v4-pro", transport=transport))
+        await models.complete(asking(), heard)
+        call, info = server.calls[-1], await models.describe("smart")
+        seen.append((call.headers["authorization"], call.body["model"], info.context_window, info.assumed))
+    assert seen == [("Bearer sk-0123456789", "deepseek-v4-pro", info.context_window, False)] * 2
+    assert heard.usages[0].cost == pytest.approx(heard.usages[1].cost) and heard.usages[0].cost > 0
+
+
 class Gateway(ResponsesServer):
     """It answers at /responses, and takes calls at /chat/completions to refuse them."""
 
