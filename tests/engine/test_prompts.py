@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from dataclasses import asdict
 
 import pytest
 
@@ -187,7 +186,9 @@ async def test_a_steps_first_request_is_under_12_kb(trial, workspace):
     t = trial({"plan": plan(*steps, step("last", "0"))}, profile="full")
     await t.run()
     request = t.models.calls("step:0")[0]
-    tools = [{"type": "function", "function": asdict(spec)} for spec in request.tools]
+    sent = ("name", "description", "parameters")
+    functions = [{key: getattr(spec, key) for key in sent} for spec in request.tools]
+    tools = [{"type": "function", "function": function} for function in functions]
     body = {"messages": [{"role": m.role, "content": m.text} for m in request.messages], "tools": tools}
     assert len(tools) == 14 and len(json.dumps(body, separators=(",", ":"))) < 12_000
 
