@@ -4,7 +4,7 @@ import os
 import stat
 import threading
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,6 +19,10 @@ from dagtui.workspace.snapshots.disk import UNREAD, entries_now, read_path
 from dagtui.workspace.snapshots.git import Git
 from dagtui.workspace.snapshots.scan import Stopped, take_snapshot
 from dagtui.workspace.snapshots.snapshot import Snapshot
+
+# Threads that write many files at once only slow one another down. In turn, the first step starts sooner too.
+_LARGE_UPDATE = threading.Lock()
+_MANY_CHANGES = 1000
 
 
 class CopyBlobs(Blobs):
@@ -99,10 +103,11 @@ class Directory:
                 (self.path / folder).chmod(0o700)
         checked: set[str] = set()
         try:
-            for change in changes:
-                if stop.is_set():
-                    raise Stopped
-                self._write(change, wanted, checked)
+            with _LARGE_UPDATE if len(changes) > _MANY_CHANGES else nullcontext():
+                for change in changes:
+                    if stop.is_set():
+                        raise Stopped
+                    self._write(change, wanted, checked)
         finally:
             self.blobs.flush()
         for folder in sorted(folders & wanted.keys(), reverse=True):
@@ -117,14 +122,20 @@ class Directory:
     def _write(self, change: Change, wanted: Mapping[str, Entry], checked: set[str]) -> None:
         """Changes come in the order of their paths, so a folder is dealt with before all that it holds."""
         name, before, after = change
-        folder, path = name.rpartition("/")[0], self.path / name
+        folder = name.rpartition("/")[0]
         if after is None and folder and not (folder in wanted and wanted[folder].is_folder):
             return  # It went with its folder.
         if folder not in checked:
-            if real_path(path.parent) != path.parent:
+            if real_path(parent := self.path / folder) != parent:
                 raise DagtuiError(f"The folder {folder} was replaced by a link while the copy was updated.")
-            path.parent.mkdir(parents=True, exist_ok=True)
+            parent.mkdir(parents=True, exist_ok=True)
             checked.add(folder)
+        if before is None and after and after.is_file:
+            # A first copy is nearly all such files, so they are spared every look that is not needed.
+            with suppress(FileExistsError):
+                self._create(name, after)
+                return
+        path = self.path / name
         if after and after.is_folder and path.is_dir() and not path.is_symlink():
             return
         replaced = path.lstat().st_mtime if before and os.path.lexists(path) else 0.0
@@ -136,10 +147,18 @@ class Directory:
         elif after.is_link:
             path.symlink_to(os.fsdecode(self.blobs.read(after.blob)))
         else:
-            with path.open("xb") as file:
-                file.write(self._contents_of(name, after))
-                os.fchmod(file.fileno(), stat.S_IMODE(after.mode))
+            self._create(name, after)
             make_newer(path, name, replaced)
+
+    def _create(self, name: str, entry: Entry) -> None:
+        data = memoryview(self._contents_of(name, entry))
+        file = os.open(f"{self.path}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            while data:
+                data = data[os.write(file, data) :]
+            os.fchmod(file, stat.S_IMODE(entry.mode))
+        finally:
+            os.close(file)
 
     def _contents_of(self, name: str, entry: Entry) -> bytes:
         """The real file nearly always has them still, and is much faster to read than the repository."""
