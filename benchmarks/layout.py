@@ -109,7 +109,7 @@ def _pane_rows() -> list[Row]:
 
 def measure() -> list[Row]:
     gc.freeze()  # as the app does, or each collection would go through all that other benchmarks loaded
-    in_boxes = partial(layered, build=BOXES, width=ENDLESS)
+    in_boxes = partial(layered, style=BOXES, width=ENDLESS)
     rows = [
         Row(
             f"lay out {size} steps as boxes",
