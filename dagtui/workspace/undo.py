@@ -104,5 +104,6 @@ def _note_folders(store: ConversationStore, made: Sequence[Made], applied: Seque
     )
     above = {parent for path in created for parent in parents(path)}
     for change in applied:
-        if change.path in above and change.only_folder and None in (change.before, change.after):
+        # A command may have put a file in such a folder's place, and its undo brings the folder back.
+        if change.path in above and None in (change.before, change.after):
             store.backups.note_folder(store.repository.folder / change.path, made=change.after is not None)

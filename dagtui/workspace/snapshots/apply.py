@@ -4,6 +4,7 @@ The changes are noted in a journal before the first is made, and the journal is 
 Whoever next takes the folder's lock and finds a journal takes back what had been made.
 """
 
+import json
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ from dagtui.workspace.snapshots.disk import entry_at
 from dagtui.workspace.snapshots.merge import Conflict, merge_into
 
 _JOURNAL = "journal.json"
+_UNMENDED = "unmended.json"
 # Only the holder of the folder's lock writes one, so a fixed name lets it be found after a kill.
 _DRAFT = ".dagtui-applying.tmp"
 
@@ -77,8 +79,20 @@ def recover(folder: Path, blobs: Blobs) -> None:
                 (parent / _DRAFT).unlink()
         back = merge_into(folder, inverse([step for each in changes for step in _stages(each)]), blobs)
         blobs.flush()
-        _Writer(folder, blobs, lambda _: True).write(_with_read_only_folders(folder, back.changes))
+        left = _Writer(folder, blobs, lambda _: True).write(_with_read_only_folders(folder, back.changes))
+        if paths := {*back.conflicts, *left}:
+            paths.update(take_unmended(blobs.git.home))
+            write_whole(blobs.git.home / _UNMENDED, json.dumps(sorted(paths)).encode())
     journal.unlink()
+
+
+def take_unmended(home: Path) -> list[str]:
+    """Give the paths that `recover` had to leave as they were, and forget them."""
+    with suppress(OSError, ValueError):
+        paths: list[str] = json.loads((home / _UNMENDED).read_bytes())
+        (home / _UNMENDED).unlink()
+        return paths
+    return []
 
 
 def _stages(change: Change) -> list[Change]:

@@ -88,6 +88,8 @@ def merge_entries(
         return theirs
     if all(entry is None or entry.is_folder for entry in (base, ours, theirs)):
         return ours  # A folder that someone has since made, removed or given a mode stays as they left it.
+    if ours is None and base and base.is_folder:
+        return theirs  # The folder that had to make way is gone already.
     if not (base and ours and theirs and base.is_file and ours.is_file and theirs.is_file):
         raise Conflict
     mode = ours.mode ^ ((base.mode ^ theirs.mode) & ~(base.mode ^ ours.mode))  # each bit by itself

@@ -15,7 +15,9 @@ from typing import TypeVar
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Event, Listener, Warned
+from dagtui.state.changes import list_paths
 from dagtui.threads import begin, to_the_end
+from dagtui.workspace.snapshots.apply import take_unmended
 from dagtui.workspace.snapshots.describe import Describer
 from dagtui.workspace.snapshots.scan import Stopped
 from dagtui.workspace.snapshots.watch import Watch
@@ -130,6 +132,13 @@ class Recorder:
         """If a killed process left changes half applied in the folder, take them back."""
         if self._watch.repository.needs_mending:
             await to_the_end(self._watch.repository.mend)
+        if paths := take_unmended(self._watch.repository.home):
+            message = (
+                "dagtui was cut off while it changed files, and has put them back, except for these, which "
+                "were edited meanwhile. Look at them, since they may hold part of that change: "
+                f"{list_paths(paths, len(paths), 20)}."
+            )
+            self._emit(Warned("NOT_PUT_BACK", message))
 
     async def _finish(self) -> None:
         async with self._turn:

@@ -27,6 +27,7 @@ class Repository:
     - `latest.json`: the latest snapshot, which spares the next run from reading every file;
     - `accounted.jsonl`: what dagtui has itself written to the folder while runs were watching it;
     - `journal.json`: changes that are being applied;
+    - `unmended.json`: paths that could not be put back after a kill, until a run has named them;
     - `sweep`: a mark that a conversation was deleted, and that its blobs are still to be removed.
 
     Unless a method says otherwise, call it only inside `locked()`.

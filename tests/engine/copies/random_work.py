@@ -125,9 +125,9 @@ class Work:
             needs = [other for other in NAMES[:number] if rng.random() < 0.15]
             self.steps.append(step(name, *needs, **({"check": check} if check else {})))
 
-    def edit_as_user(self, rng):
+    def edit_as_user(self, rng, headings=HEADINGS):
         """The user adds no line beside one of a step's, since undo then rightly refuses to part the two."""
-        line, name, heading = f"user {rng.random()}", rng.choice([*TEXTS, "notes"]), rng.choice(HEADINGS)
+        line, name, heading = f"user {rng.random()}", rng.choice([*TEXTS, "notes"]), rng.choice(headings)
         if name == "notes":
             put(self.folder, {(name := f"src/{line}"): line})
         else:

@@ -18,7 +18,7 @@ from dagtui.history.store import History
 from dagtui.settings.folders import Folders
 from dagtui.workspace.snapshots.repository import Repository
 from tests.engine.copies import random_process
-from tests.engine.copies.random_work import NAMES, Work, first_files
+from tests.engine.copies.random_work import HEADINGS, NAMES, Work, first_files
 from tests.support.copies import put
 from tests.support.project import git
 from tests.support.scripted import ScriptedModels, make_session
@@ -91,7 +91,8 @@ class Case:
                 self.folders, self.work.folder
             ).needs_mending
         if rng.random() < 0.3:
-            self.work.edit_as_user(rng)
+            # A killed undo may have taken out a line that is about to be put back.
+            self.work.edit_as_user(rng, HEADINGS[-1:] if isinstance(command, cmd.UndoChanges) else HEADINGS)
         if killed and rng.random() < 0.5:
             self._start_dagtui()
             self.work.whole_steps()

@@ -14,7 +14,7 @@ import pytest
 from tests.support.project import git, project_in, whole_tree
 from tests.support.scripted import tool
 
-CASES = int(os.environ.get("DAGTUI_TEST_TREES", "5"))
+CASES = int(os.environ.get("DAGTUI_TEST_TREES", "6"))
 NAMES = (
     "a.txt",
     "b.py",
@@ -136,7 +136,9 @@ class RandomWork:
         number = self.rng.randrange(1000)
         if self.rng.random() < 0.5:
             return tool("write_file", path=f"made{number % 3}/by/tool{number}", content=f"{number}\n")
-        return tool("edit_file", path="shared.txt", old="line 1\r\n", new=f"tool {number} line 1\r\n")
+        # Only a step whose commands changed a file is undone around the user's edits to the same file.
+        edit = tool("edit_file", path="shared.txt", old="line 1\r\n", new=f"tool {number} line 1\r\n")
+        return edit, tool("run_command", command=f"echo {number} >> edits")
 
     def _as_the_user(self):
         if self._free_lines["user"] and self.rng.random() < 0.6:

@@ -187,7 +187,10 @@ async def test_an_undo_that_is_killed_at_any_moment_is_whole_or_absent_once_the_
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-async def test_the_next_run_mends_a_killed_undo_and_keeps_what_the_user_did_since(project, sources):
+@pytest.mark.parametrize("same_line", [False, True])
+async def test_the_next_run_mends_a_killed_undo_and_keeps_what_the_user_did_since(
+    project, sources, same_line
+):
     run = await project.run(a=[RENAME])
     store = ConversationStore.of(
         project.folders, run.start.conversation, Repository(project.folders, project.folder)
@@ -197,9 +200,12 @@ async def test_the_next_run_mends_a_killed_undo_and_keeps_what_the_user_did_sinc
         if sources[0].read_text() == SOURCE:
             break
         store.repository.mend()
-    edit(sources[0], "pass", "mine")
-    await project.run(a=[])
-    assert sources[0].read_text() == SOURCE.replace("old", "new").replace("pass", "mine")
+    edit(sources[0], "old" if same_line else "pass", "mine")
+    edited = sources[0].read_text()
+    run = await project.run(a=[])
+    assert sources[0].read_text() == (edited if same_line else edited.replace("old", "new"))
+    named = [each for each in run.warnings if each.code == "NOT_PUT_BACK" and sources[0].name in each.message]
+    assert len(named) == same_line
 
 
 async def test_undo_waits_for_the_folders_lock(project, sources):
