@@ -54,7 +54,7 @@ class ConversationStore:
                 if self.repository.blobs.scattered:
                     self.repository.tidy()
 
-    def load(self, sources: Sequence[Source]) -> list[Made]:
+    def load(self, sources: Sequence[Source], *, redo: bool = False) -> list[Made]:
         """Give every change, in order, with its contents in the repository. Call it under the lock."""
         self.repository.join(self.conversation)
         usual = usual_entries(self.repository.home)
