@@ -155,3 +155,13 @@ async def test_the_answer_is_written_with_the_runs_checks_in_view(trial):
     t = trial({"plan": plan(step("a"), step("b"))}, {"run.check": ["echo $((400 + 61)) passed"]})
     await t.run()
     assert "461 passed" in t.prompt("answer")
+
+
+async def test_the_analysis_sees_each_files_edits_together_and_in_order(trial, workspace):
+    for name in "ab":
+        (workspace / name).write_text("1\n")
+    edits = [tool("edit_file", path=path, old=old, new=new) for path, old, new in ("a12", "b12", "a23")]
+    t = trial({"plan": plan(step("a")), "step:a": [*edits, "Done."]}, AUTO)
+    await t.run()
+    headings = [line for line in t.prompt("analysis").splitlines() if "hanged in " in line]
+    assert headings == ["Changed in a:", "Then changed in a:", "Changed in b:"]

@@ -1,9 +1,10 @@
 """What steps gave and what their tools recorded, written out for a model."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from dagtui.engine.prompts.truncation import fitted, tail
-from dagtui.events import ChangesRecorded, Checked, StepStatus
+from dagtui.events import ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
 from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
@@ -110,17 +111,23 @@ def checks_within(checks: Sequence[tuple[str, Checked]], tokens: int) -> str:
 
 
 def changed_lines(changes: Sequence[ChangeEvent], tokens: int, *, context: bool = False) -> str:
-    """Show what was really written, since a step may claim a change that it got wrong or never made."""
+    """Show what was really written, since a step may claim a change that it got wrong or never made.
+
+    A file's changes come together and in order, so that an early state is not taken for the last.
+    """
+    by_path: dict[str, list[FileChanged | TreeChanged]] = {}
+    for each in changes:
+        if not isinstance(each, ChangesRecorded):
+            by_path.setdefault(each.path, []).append(each)
     entries = []
-    for change in changes:
-        if isinstance(change, ChangesRecorded):
-            continue
+    for change in chain.from_iterable(by_path.values()):
+        heading = f"{'Changed' if change is by_path[change.path][0] else 'Then changed'} in {change.path}:"
         if note := note_on(change):
-            entries.append((f"Changed in {change.path}: {note}", ""))
+            entries.append((f"{heading} {note}", ""))
             continue
         lines = change.diff.partition("\n@@")[2].split("\n")[1:]
         shown = "\n".join(line for line in lines if context or line.startswith(("+", "-")))
-        entries.append((f"Changed in {change.path}:", shown if lines else change.diff))
+        entries.append((heading, shown if lines else change.diff))
     summary = summarise(changes)
     if summary.count > len(summary.paths):
         entries.append((f"In all, {counted(summary.count, 'file')} changed. The others are not listed.", ""))

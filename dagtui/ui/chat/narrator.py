@@ -176,7 +176,8 @@ class Narrator:
     def _why_replan(event: ev.Replanning, run: RunState) -> str:
         last = run.last_round
         if last is None or last.decision is not Decision.REPLAN_FOR_USER:
-            return one_line(event.reason, 300)
+            check_was_shown = last and not all(check.passed for check in last.checks)
+            return "" if check_was_shown else one_line(event.reason, 300)
         ends = Counter(step.status for step in last.steps.values())
         others = "".join(f", {ends[status]:,} {word}" for status, word in _UNDONE.items() if ends[status])
         return f"{counted(ends[StepStatus.COMPLETED], 'step')} done{others}."

@@ -39,6 +39,12 @@ def _verdict(analysis: Analysed, decision: Decision | None) -> Line:
     )
 
 
+def _overruled(analysis: Analysed, decision: Decision | None) -> Line:
+    """A failed check decided the round. No model was asked, so it has no confidence or reasoning."""
+    spans = [("✗ not achieved  ", "warning"), (_DECISIONS[decision], "")]
+    return Line(spans, mark=(f"{analysis.round:<2}", "muted"), indent=0)
+
+
 def _check(check: Checked) -> Line:
     mark, words = (("✓", "success"), "checked") if check.passed else (("✗", "error"), "check failed")
     spans = [(f"{words}: ", mark[1]), (one_line(check.command), ""), (f"  {check_outcome(check)}", "muted")]
@@ -64,9 +70,10 @@ class AnalysisPane(EntryView):
         self.border_title = Content.assemble("Analysis · ", proof) if proof else self.BORDER_TITLE
         entries: list[Entry] = []
         for analysis, decision, checks in rounds:
-            entries += [_verdict(analysis, decision)] if analysis else []
+            passed = all(check.passed for check in checks)
+            entries += [(_verdict if passed else _overruled)(analysis, decision)] if analysis else []
             entries += map(_check, checks)
-            if analysis and analysis.next:
+            if analysis and analysis.next and passed:
                 entries.append(Line([("Next: ", "accent"), (one_line(analysis.next, 4000), "")], indent=3))
         if tests:
             entries.append(Line(one_line(tests, 400), "warning", ("!", "warning"), indent=3 * judged))
