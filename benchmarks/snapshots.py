@@ -79,10 +79,10 @@ def _beside_the_first(folder: Path, home: Path) -> Row:
         if call.purpose == "analysis":
             return {"achieved": True, "confidence": 1, "reasoning": "Both are done."}
         if call.purpose == "step:run" and not call.results:
-            return Tool("run_command", command="true")
+            return Tool("run_command", {"command": "true"})
         if call.purpose == "step:read" and len(call.results) < 10:
             time.sleep(0.1)
-            return Tool("read_file", path=f"package0/module0/file{len(call.results)}.py")
+            return Tool("read_file", {"path": f"package0/module0/file{len(call.results)}.py"})
         return "Done."
 
     def until_read(settings: str) -> float:

@@ -67,7 +67,7 @@ class ConversationStore:
                 changes = self.repository.record(self.conversation, source.record)[::-1]
                 next_known |= {change.path: change.before for change in changes}
             else:
-                changes = list(self._of_tool(source, next_known, blob, *usual))
+                changes = list(self._of_tool(source, next_known, blob, *usual, redo=redo))
             made += (Made(source, change) for change in changes)
         return made[::-1]
 
@@ -78,6 +78,8 @@ class ConversationStore:
         blob: Callable[[str, str], str],
         folder: Entry,
         file: Entry,
+        *,
+        redo: bool,
     ) -> Iterator[Change]:
         """Give the change to the file, and then the making of each folder that the tool made for it."""
         root = self.repository.folder
@@ -91,7 +93,8 @@ class ConversationStore:
         before = Entry(mode, blob(event.before, event.path)) if event.before else None
         yield Change(event.path, before, Entry(mode, blob(event.after, event.path)))
         for parent in () if before else parents(event.path):
-            if not self.backups.made_folder(root / parent):
+            # An undo that removed the folder also removed its mark.
+            if not (self.backups.made_folder(root / parent) or (redo and not entry_at(root / parent))):
                 break
             yield Change(parent, None, Entry(mode_of(parent, folder)))
 

@@ -44,7 +44,7 @@ def reverse_changes(
     """
     repository = store.repository
     with WRITE_LOCK, store.locked():
-        wanted = [each for each in store.load(sources) if is_wanted(each.source, each.change.path)]
+        wanted = [each for each in store.load(sources, redo=redo) if is_wanted(each.source, each.change.path)]
         made = [each for each in wanted if only is None or _goes_with(each.change, only)]
         changes = [each.change for each in made]
         records = [source for source in sources if isinstance(source, ChangesRecorded)]

@@ -15,6 +15,7 @@ from tests.support.project import git, project_in, whole_tree
 from tests.support.scripted import tool
 
 CASES = int(os.environ.get("DAGTUI_TEST_TREES", "6"))
+RARE_SEEDS = (152, 171)  # In these a command empties a folder that a file tool made.
 NAMES = (
     "a.txt",
     "b.py",
@@ -176,7 +177,7 @@ def lay_out(files, folder):
             path.chmod(0o755 if executable else 0o644)
 
 
-@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *RARE_SEEDS}))
 async def test_undo_redo_and_the_patch_after_random_commands(tmp_path, seed):
     rng = random.Random(seed)
     async with project_in(tmp_path, stored=False) as project:
