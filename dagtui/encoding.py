@@ -1,6 +1,7 @@
 """Turning the bytes of a user's file into text, in whichever encoding it was saved."""
 
 import io
+import re
 from codecs import BOM_UTF16_BE, BOM_UTF32_BE
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,11 @@ _SAMPLE_OF_OUTPUT = 10_000
 _LEAST_EVIDENCE = 4  # Fewer bytes may be one character of UTF-8 that was cut off.
 # A few words fit several encodings about equally well. Korean and Western Windows then get the benefit.
 _PREFERENCE = {"cp949": 3, "cp1252": 3}
+_FEW_WORDS = 20
+# The second byte of an East Asian character may be an ASCII letter or sign, or in GB18030 a digit.
+_WORD = re.compile(rb"(?:[\x80-\xff]\d[\x80-\xff]\d|[@-\xff])+")
+# A word in one of these has several bytes over 127 in a row. Lone ones are accents and signs, as in "5 µg".
+_NOT_LATIN = ("cp949", "cp874", "tis-620", "cp1251", "koi8-r", "koi8-u", "cp1253", "cp1255", "cp1256")
 
 
 def encoding_of(data: bytes) -> str | None:
@@ -23,8 +29,7 @@ def encoding_of(data: bytes) -> str | None:
     if b"\0" not in data[:8192]:
         if _is_mostly_utf8(data):
             return UTF8
-        # Only these lines say anything about the encoding, and thousands of others would drown them.
-        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+        data = _telling_part(data)
     import chardet
 
     guesses = chardet.detect_all(
@@ -34,6 +39,7 @@ def encoding_of(data: bytes) -> str | None:
         max_bytes=_SAMPLE,
         prefer_superset=True,
         compat_names=False,
+        exclude_encodings=None if re.search(rb"[\x80-\xff]{2}", data) else _NOT_LATIN,
     )
     best = max(guesses, key=lambda guess: guess["confidence"] * _PREFERENCE.get(guess["encoding"] or "", 1))
     if (name := best["encoding"]) in ("utf-16", "utf-32"):
@@ -77,6 +83,19 @@ def open_text(file: BinaryIO) -> TextIO | None:
     if file.read(len(mark)) != mark:
         file.seek(0)
     return io.TextIOWrapper(file, encoding, "replace")
+
+
+def _telling_part(data: bytes) -> bytes:
+    """Give the part of a text that says something about its encoding, which the rest would drown.
+
+    A table may repeat two or three words in thousands of rows, and chardet takes so much text with so few
+    characters for no East Asian language, so each word is then given once. It takes colour codes for binary.
+    """
+    lines = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    lines = lines[:_SAMPLE].replace(b"\x1b", b"")
+    words = dict.fromkeys(word for word in _WORD.findall(lines) if not word.isascii())
+    is_repetitive = len(words) <= _FEW_WORDS and lines.count(b"\n") > len(words)
+    return b"".join(word + b" " for word in words) if is_repetitive else lines
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

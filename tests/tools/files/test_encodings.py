@@ -79,3 +79,18 @@ async def test_a_commands_output_is_read_line_by_line_in_its_encoding(bench):
         await bench.says("run_command", command="cat old.csv new.csv") == "이름,금액\n김철수,100\n이영희,200"
     )
     assert await bench.says("run_command", command="head -c 2 new.csv") == "\ufffd"
+
+
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        *((words, "cp949") for words in ("남 여", "원", "예 아니오", "합격 불합격", "홍길동")),
+        *((words, "cp1252") for words in ("µg ±", "°C", "½ × m²", "§ ©", "\x1b[31mcafé\x1b[0m")),
+        ("はい いいえ", "cp932"),
+        ("да нет", "cp1251"),
+    ],
+)
+def test_a_table_with_few_words_outside_ascii_is_read_rightly(words, encoding, rows):
+    text = "id,value\n" + "".join(f"{n},{n * 7} {word}\n" for n in range(rows) for word in words.split())
+    assert decode(text.encode(encoding)) == text
