@@ -10,7 +10,7 @@ MOST_ELEMENTS = 2_000_000  # in one part. anydoc has this limit too, but takes s
 MOST_MEMORY = 1_000_000_000
 MOST_SECONDS = 60
 
-PDF, ZIP, COMPOUND_FILE = b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PDF, RTF, ZIP, COMPOUND_FILE = b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _KINDS = {
     "a PDF": ".pdf",
     "a Word file": ".docx .docm .dotx .doc",
@@ -39,7 +39,7 @@ def kind_named_by(name: str) -> str | None:
 
 def is_document(name: str, start: bytes) -> bool:
     """Say whether a file that begins with `start` is for the document reader, whatever it is called."""
-    if start.startswith((PDF, ZIP, COMPOUND_FILE)):
+    if start.startswith((PDF, RTF, ZIP, COMPOUND_FILE)):
         return True
     return bool(start and kind_named_by(name)) and not name.lower().endswith(_OFTEN_TEXT)
 

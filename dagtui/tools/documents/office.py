@@ -10,6 +10,7 @@ from dagtui.tools.documents.formats import (
     LARGEST_EXPANDED,
     LARGEST_EXPANDED_WORKBOOK,
     MOST_ELEMENTS,
+    RTF,
     ZIP,
     Document,
     left_out,
@@ -19,13 +20,16 @@ from dagtui.tools.documents.package import Package
 if TYPE_CHECKING:
     from anydoc import Format
 
-_OLD_FORMATS = {
+_FORMAT_NOTES = {
     "doc": "Left out: pictures, text boxes, comments, headers and footers. Superscripts, hidden text and "
     "text that a tracked change deleted read as plain text. Saved as .docx, it would lose less.",
     "ppt": "Left out: pictures, comments, slide numbers and the columns of tables. Superscripts read as "
     "plain text. Saved as .pptx, it would lose less.",
     "xlsx": "Left out: hidden rows and columns, pictures, charts, comments and strike-through. A date with "
     "a Korean or Japanese weekday is given as a count of days. Saved as .xlsx, it would lose less.",
+    "rtf": "Left out: pictures, comments, headers and footers. Superscripts read as plain text. Saved as "
+    ".docx, it would lose less.",
+    "epub": "Left out: pictures. Superscripts read as plain text.",
 }
 _PROTECTED = "is protected by a password."
 _HANGUL = (
@@ -50,7 +54,10 @@ _ESCAPE = re.compile(
 
 
 def read_office_file(data: bytes) -> Document:
-    document = _read_package(data) if data.startswith(ZIP) else _read_compound_file(data)
+    if data.startswith(RTF):
+        document = Document(_markdown(data, "rtf"), (_FORMAT_NOTES["rtf"],))
+    else:
+        document = _read_package(data) if data.startswith(ZIP) else _read_compound_file(data)
     if not document.text:
         raise DagtuiError("holds no text.", " ".join(document.notes))
     return document
@@ -73,8 +80,10 @@ def _read_package(data: bytes) -> Document:
     if package.holds("META-INF/manifest.xml", b"encryption-data"):
         raise DagtuiError(_PROTECTED)
     notes = _SPELL_OUT[format_name](package) if format_name in _SPELL_OUT else []
+    if format_name == "epub":
+        notes = [_FORMAT_NOTES["epub"]]
     if package.names(r"xl/workbook\.bin"):
-        notes, missing = [_OLD_FORMATS["xlsx"]], []
+        notes, missing = [_FORMAT_NOTES["xlsx"]], []
     text = _markdown(package.to_bytes(), format_name)
     return Document(
         sheets.with_sheet_names(text, data) if is_workbook else text, (*notes, *left_out(missing))
@@ -93,7 +102,7 @@ def _read_compound_file(data: bytes) -> Document:
     text = _markdown(data, format_name)
     # anydoc calls every Excel format xlsx.
     text = sheets.with_sheet_names(text, data) if format_name == "xlsx" else text
-    return Document(text, (_OLD_FORMATS[format_name],))
+    return Document(text, (_FORMAT_NOTES[format_name],))
 
 
 def _read_hangul(data: bytes) -> Document:

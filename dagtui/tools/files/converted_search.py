@@ -16,7 +16,7 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.temporary import temporary_folder
 from dagtui.threads import abandonable, stop_if_abandoned, to_the_end
-from dagtui.tools.documents.formats import LARGEST_FILE, PDF, is_document, kind_named_by
+from dagtui.tools.documents.formats import LARGEST_FILE, PDF, RTF, is_document, kind_named_by
 from dagtui.tools.documents.reader import DocumentReader
 from dagtui.tools.files.text_files import BINARY_SUFFIXES
 from dagtui.workspace.listing.scan import Scan, ScanOutput, run_scan
@@ -104,8 +104,8 @@ def _convert(source: Path, paths: Iterable[str], folder: Path, converted: Conver
 def _text_of(path: Path, reader: DocumentReader) -> str | None:
     with path.open("rb") as file:
         start = file.read(8)
-        # Wheels and other packages are ZIP archives too, so only a PDF is known by its contents alone.
-        is_likely = kind_named_by(path.name) or not path.suffix or start.startswith(PDF)
+        # Wheels and other packages are ZIP archives too, so only PDF and RTF are known by contents alone.
+        is_likely = kind_named_by(path.name) or not path.suffix or start.startswith((PDF, RTF))
         if is_likely and is_document(path.name, start):
             return reader.read(path, path.name).text
         file.seek(0)

@@ -25,9 +25,9 @@ _TIME_FOR_HINTS = 3.0
 _WALKER = Path(__file__).with_name("walker.py")
 _ALWAYS = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--hidden", "--glob=!.git"]
 _AS_LINES = ["--with-filename", "--line-number", "--crlf", "--max-columns=2000", "--max-columns-preview"]
-# A NUL, the start of a PDF, or bytes in an order that UTF-8 never has.
+# A NUL, the start of a PDF or of RTF, or bytes in an order that UTF-8 never has.
 _NOT_UTF8 = (
-    r"(?-u)\x00|^%PDF-|(^|[\x00-\x7f]|[\xc2-\xdf][\x80-\xbf])[\x80-\xbf]|[\xc0\xc1\xf5-\xff]"
+    r"(?-u)\x00|^%PDF-|^\{\\rtf|(^|[\x00-\x7f]|[\xc2-\xdf][\x80-\xbf])[\x80-\xbf]|[\xc0\xc1\xf5-\xff]"
     r"|([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf])($|[^\x80-\xbf])"
 )
 

@@ -104,7 +104,7 @@ def _is_not_utf8(path: str) -> bool:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (faster)
             blocks = codecs.iterdecode(iter(lambda: file.read(1 << 16), b""), "utf-8")
-            return any("\0" in block or block.startswith("%PDF-") for block in blocks)
+            return any("\0" in block or block.startswith(("%PDF-", "{\\rtf")) for block in blocks)
     except UnicodeDecodeError:
         return True
     except OSError:

@@ -248,3 +248,10 @@ async def test_a_document_with_no_extension_is_searched_and_a_lock_file_is_not_m
     bench.put("download", word(paragraph("zebra")))
     bench.put("~$report.docx", b"\x05Owner\0\0")
     assert await bench.says("search_files", pattern="zebra") == "download:1:zebra"
+
+
+async def test_rtf_is_read_and_searched_as_its_text(bench):
+    bench.put("memo.rtf", r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\uc1\u54924?\u51032? {\strike old} price\par}")
+    text = await bench.says("read_file", path="memo.rtf")
+    assert text.startswith("회의 ~~old~~ price\n[Left out: pictures")
+    assert await bench.says("search_files", pattern="회의|Arial") == "memo.rtf:1:회의 ~~old~~ price"
