@@ -24,6 +24,13 @@ _PLACE = r"line (\d+),? column (\d+)"
 _YAML_LINE = r"(?:---|- .*|[\w-]+:(?:\s.*)?)"
 
 
+class WrittenFloat(float):
+    """A number that remembers how it was written, for where it is wanted as text."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+
+
 def load_document(path: Path, kind: str) -> Any:
     """Give the contents of a file, which errors call a `kind`, such as "plan file"."""
     try:
@@ -41,16 +48,20 @@ def load_document(path: Path, kind: str) -> Any:
     suffix = path.suffix.lower()
     # A pipe has no suffix to go by.
     is_json = suffix == ".json" or (suffix != ".toml" and "".join(text[:200].split()).startswith(("{", "[{")))
-    return parse_document(text, name, is_json=is_json, unique_keys=True)
+    return parse_document(text, name, is_json=is_json, exact=True)
 
 
-def parse_document(text: str, name: str, *, is_json: bool, unique_keys: bool = False) -> Any:
-    """Parse the text of the file that errors call `name`. With `unique_keys`, JSON may not repeat a key."""
+def parse_document(text: str, name: str, *, is_json: bool, exact: bool = False) -> Any:
+    """Parse the text of the file that errors call `name`.
+
+    With `exact`, JSON may not repeat a key, and each fraction is a `WrittenFloat`.
+    """
+    number = WrittenFloat if exact else float
     try:
         if is_json:
-            return json.loads(text, object_pairs_hook=_without_repeats if unique_keys else None)
+            return json.loads(text, object_pairs_hook=_without_repeats if exact else None, parse_float=number)
         _refuse_long_keys(text)
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=number)
     except (ValueError, RecursionError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise UsageError(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dagtui.errors import UsageError
 from dagtui.plan.aliases import STEP_KEYS, References, normalize_key, scalar_text
 from dagtui.plan.file_keys import LIKE_A_TYPO, PLAN_SPELLINGS, STEP_SPELLINGS, cure_in_plan, cure_in_step
-from dagtui.plan.inputs import misused_inputs, read_inputs
+from dagtui.plan.inputs import misused_inputs, read_inputs, unusable_variables
 from dagtui.plan.model import Fault, Isolation, Plan, Step
 from dagtui.plan.step_options import Defaults, shared_files, with_options
 from dagtui.plan.table import Table
@@ -74,6 +74,7 @@ class _Reader:
             inputs=inputs,
             isolation=table.choice("isolation", get_args(Isolation)),
         )
+        self.faults += unusable_variables(plan)
         return replace(plan, warnings=(*self._warnings, *misused_inputs(plan)))
 
     def _step(self, entry: object, position: int, defaults: Defaults) -> Step | None:

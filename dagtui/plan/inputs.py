@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from dagtui.documents import WrittenFloat
 from dagtui.errors import UsageError
 from dagtui.plan.aliases import normalize_key
 from dagtui.plan.file_keys import INPUT_SPELLINGS, LIKE_A_TYPO, cure_in_input
@@ -23,7 +24,8 @@ MAX_INPUTS = 200
 MAX_VALUE_BYTES = 100_000
 
 _NAME = re.compile(r"\w[\w-]*")
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w[\w-]*)\}")
+_PLACEHOLDER = re.compile(r"\{(\w[\w-]*)\}")
+_PLACEHOLDER_IN_COMMAND = re.compile(rf"(?<!\$){_PLACEHOLDER.pattern}")  # ${name} is the shell's.
 _VARIABLE = re.compile(r"\$\{?(INPUT_\w+)", re.ASCII)
 _TOP_KEYS = ("goal", "check", "cache", "stoponerror", "isolation", "steps")
 
@@ -75,9 +77,31 @@ def _as_text(value: object) -> str | None:
     match value:
         case bool():
             return str(value).lower()
+        case WrittenFloat():  # The version 1.10 is not 1.1.
+            return value.written
         case str() | int() | float() | datetime.date() | datetime.time() | PathLike():
             return None if NOT_TEXT.search(str(value)) else str(value)
     return None
+
+
+def _commands(plan: Plan) -> Iterator[tuple[str, str]]:
+    """Give each command, after the words that name its owner in a fault."""
+    yield from (("The plan's check", command) for command in plan.check)
+    for step in plan.steps:
+        yield from ((f"Step {quoted(step.id)}", command) for command in (step.run, step.check) if command)
+
+
+def unusable_variables(plan: Plan) -> Iterator[Fault]:
+    """A shell ends a variable's name at the first letter outside ASCII, and takes the rest as plain text."""
+    names = [each.name for each in plan.inputs if not variable(each.name).isascii()]
+    for owner, command in _commands(plan):
+        for name in names:
+            if variable(name) in command:
+                yield Fault(
+                    "BAD_INPUT",
+                    f"{owner} uses ${variable(name)}, which a shell cannot read. "
+                    f"Give the input {quoted(name)} a name in ASCII letters.",
+                )
 
 
 def misused_inputs(plan: Plan) -> Iterator[Fault]:
@@ -87,15 +111,13 @@ def misused_inputs(plan: Plan) -> Iterator[Fault]:
         return
     declared = set(map(variable, names))
     texts = [("The goal", plan.goal or "")]
-    commands = [("The plan's check", each) for each in plan.check]
     for step in plan.steps:
         owner = f"Step {quoted(step.id)}"
         texts += [
             (owner, text) for text in (step.task, step.confirm, step.save, *(step.sources or ())) if text
         ]
-        commands += [(owner, command) for command in (step.run, step.check) if command]
-    for owner, command in commands:
-        for name in sorted(names.intersection(_PLACEHOLDER.findall(command))):
+    for owner, command in _commands(plan):
+        for name in sorted(names.intersection(_PLACEHOLDER_IN_COMMAND.findall(command))):
             where = f"{owner} has {{{name}}} in a command, where it is not replaced."
             yield Fault("INPUT_IN_COMMAND", f'{where} Use "${variable(name)}".')
         for name in sorted(set(_VARIABLE.findall(command)) - declared):

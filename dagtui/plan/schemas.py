@@ -117,14 +117,19 @@ def _is_names_and_types(table: Schema) -> bool:
     """Tell the short form from a JSON Schema, though a field may be called `type` or `title`."""
     if list(table) == ["type"] or "$schema" in table or "$ref" in table:
         return False
-    if all(
-        each in TYPES or (isinstance(each, list) and len(each) == 1 and each[0] in TYPES)
-        for each in table.values()
-    ):
+    if all(map(_is_type_name, table.values())):
         return True
     if table.get("type") in ("object", "array"):
         return False
-    return not table.keys() <= _keywords()
+    if any(_is_type_name(table.get(key)) for key in _ANNOTATIONS):  # Such as title = "string"
+        return True
+    # As JSON Schema, a table of nothing but annotations would accept any value.
+    return not table.keys() <= _keywords() or table.keys() <= set(_ANNOTATIONS)
+
+
+def _is_type_name(written: object) -> bool:
+    name = written[0] if isinstance(written, list) and len(written) == 1 else written
+    return isinstance(name, str) and name.lower() in TYPES
 
 
 def _expanded(written: object, name: str) -> Schema:

@@ -9,6 +9,7 @@ import pytest
 
 from dagtui.errors import UsageError
 from dagtui.plan.files import check_plan, dump_plan, load_plan
+from dagtui.plan.inputs import filled
 from dagtui.plan.model import Input
 from dagtui.plan.schemas import json_in, misfits, read_schema
 from dagtui.settings.files import read_table
@@ -210,3 +211,38 @@ def test_a_plan_or_settings_file_may_be_in_another_encoding(tmp_path, goal, enco
     text = f'goal = "{goal}"\r\n[[steps]]\r\nid = "a"\r\nrun = "true"\r\n'
     (path := tmp_path / "file.toml").write_bytes(text.encode(encoding))
     assert load_plan(path).goal == read_table(path)["goal"] == goal
+
+
+@pytest.mark.parametrize(
+    ("written", "fits"),
+    [
+        ({"title": "String", "description": "String"}, {"title": "a", "description": "b"}),
+        ({"title": "string", "items": {"name": "string"}}, {"title": "a", "items": {"name": "b"}}),
+        ({"id": "integer", "items": [{"name": "string"}]}, {"id": 1, "items": [{"name": "b"}]}),
+    ],
+)
+def test_fields_that_are_named_as_keywords_are_still_required(written, fits):
+    schema = read_schema(written, None)
+    assert not misfits(fits, schema) and misfits({}, schema) and misfits(1, schema)
+
+
+def test_a_misspelt_type_does_not_make_a_schema_that_accepts_anything():
+    with pytest.raises(UsageError, match='"title" has the unknown type "text"'):
+        read_schema({"title": "text", "description": "str"}, None)
+
+
+def test_an_input_that_no_shell_can_name_is_refused_only_in_a_command(load):
+    start = 'inputs."폴더" = "a"\n[[steps]]\nid = "a"\n'
+    assert load(start + 'task = "Read {폴더}"').warnings == ()
+    with pytest.raises(UsageError, match='BAD_INPUT: Step "a" uses .INPUT_폴더'):
+        load(start + "run = 'rm -r $INPUT_폴더'")
+
+
+def test_a_default_keeps_the_digits_that_were_written(load):
+    assert load(f"inputs.version = 1.10\n{STEP}").inputs[0].default == "1.10"
+    in_json = '{"inputs": {"price": 2.50}, "steps": [{"id": "a", "task": "Go"}]}'
+    assert load(in_json, "plan.json").inputs[0].default == "2.50"
+
+
+def test_an_input_is_filled_in_after_a_dollar_sign():
+    assert filled("Over ${limit}, in ${HOME}", {"limit": "500"}) == "Over $500, in ${HOME}"
