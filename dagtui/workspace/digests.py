@@ -7,6 +7,8 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
+from dagtui.workspace.patterns import readings
+
 # These stand in for a digest where there are no contents to read.
 MISSING, NOT_A_FILE, UNREADABLE, TOO_LARGE = "missing", "not a file", "unreadable", "too large"
 
@@ -33,9 +35,7 @@ def digest_at(path: Path, largest: int | None = None) -> str:
 def digests_of_matches(root: Path, pattern: str) -> dict[str, str]:
     """Give the digest of each file that a glob matches. A folder stands for every file below it."""
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (Path raises for ~nobody)
-    # A name such as `report [1].pdf` means that file, though it reads as a glob too.
-    literal = [pattern] if pattern and os.path.lexists(root / pattern) else []
-    names = {*literal, *_matches(root, pattern)}
+    names = {name for reading in readings(pattern) for name in _matches(root, reading)}
     if not pattern.endswith("**"):
         for folder in [name for name in names if (root / name).is_dir()]:
             names.update(_matches(root, f"{glob.escape(folder)}/**"))

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from dagtui.errors import DagtuiError
+from dagtui.workspace.patterns import MOST_CHOICES, brace_choices
 from dagtui.workspace.paths import comparable
 
-_CHOICE = re.compile(r"\{([^{}]*)\}")
-_MOST_CHOICES = 100
 # ripgrep matches a name's bytes, so it can be trusted with only the plain parts of a glob.
 _NOT_PLAIN = re.compile(r"(?:\[.*\]|[^\w.-])+", re.ASCII)
 
@@ -28,11 +27,11 @@ class Glob:
         folders, _, name = unescaped.strip().removeprefix("./").rpartition("/")
         if name in ("", "**") and pattern:
             folders, name = f"{folders or '**'}/**", "*"
-        glob = cls(_choices(name) if name.strip("*") else (), _choices(folders) if folders else ())
+        glob = cls(brace_choices(name) if name.strip("*") else (), brace_choices(folders) if folders else ())
         every = (*glob.names, *glob.folders)
         if pattern.startswith("!"):
             raise DagtuiError(f"The glob {pattern} cannot be negated.", "Name the files that you do want.")
-        if len(every) > _MOST_CHOICES or any(re.search(r"[{}]|\[[^]]*$", each) for each in every):
+        if len(every) > MOST_CHOICES or any(re.search(r"[{}]|\[[^]]*$", each) for each in every):
             raise DagtuiError(
                 f"{pattern} is not a glob that can be used.", "Try one like *.py or src/**/*.ts."
             )
@@ -67,17 +66,6 @@ class Glob:
 
     def _fits_folder(self, folder: str) -> bool:
         return any(_fits(comparable(folder), pattern) for pattern in self.folders)
-
-
-def _choices(pattern: str) -> tuple[str, ...]:
-    ahead = [pattern]
-    done: list[str] = []
-    while ahead and len(done) <= _MOST_CHOICES:
-        if choice := _CHOICE.search(text := ahead.pop()):
-            ahead += [text[: choice.start()] + each + text[choice.end() :] for each in choice[1].split(",")]
-        else:
-            done.append(text)
-    return tuple(done)
 
 
 def _fits(folder: str, pattern: str) -> bool:

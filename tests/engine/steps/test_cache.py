@@ -1,5 +1,6 @@
 import json
 import shlex
+import unicodedata
 
 import pytest
 
@@ -214,3 +215,20 @@ async def test_the_verdict_and_the_answer_are_reused_only_for_the_same_work(run,
     assert t.calls == ["analysis", "answer"] and "read_file a.txt" in t.prompt("analysis")
     (workspace / "b.txt").write_text("New")
     assert (await run(steps, script, goal="Report")).calls == ["analysis", "answer"]
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("data/*.{csv,tsv}", "data/a.tsv"),
+        ("Q1 [final]/*.csv", "Q1 [final]/a.csv"),
+        ("data/[ab].csv", "data/a.csv"),
+        ("자료/회의*", "자료/" + unicodedata.normalize("NFD", "회의록.txt")),
+    ],
+)
+async def test_a_source_matches_what_its_writer_meant(run, workspace, source, name):
+    (file := workspace / name).parent.mkdir()
+    for text in ("old", "new"):
+        file.write_text(text)
+        t = await run([step("a", cache=True, sources=[source])])
+    assert (t.misses, t.warnings) == ([f"{name} changed"], [])
