@@ -74,7 +74,7 @@ def proof(run: RunState) -> list[Span]:
     if run.proof == "checked":
         return [Span(f"checked: {_named(checks)}" if checks else "checked step by step", Ink.COMPLETED)]
     if run.proof == "judged" and any(round_.steps for round_ in run.rounds):
-        return [Span("judged, not checked", Ink.TEXT)]
+        return [Span("judged, not checked" if run.start.judged else "not checked", Ink.TEXT)]
     return []
 
 

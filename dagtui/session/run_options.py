@@ -10,6 +10,7 @@ from dagtui.errors import UsageError
 from dagtui.events import RunStarted
 from dagtui.plan.model import Plan, Step
 from dagtui.text import one_line
+from dagtui.tools.documents.formats import is_named_as_binary
 
 
 def read_assignments(words: Sequence[str]) -> dict[str, str]:
@@ -50,7 +51,13 @@ def with_inputs(start: RunStarted, plan: Plan | None, given: Mapping[str, object
     from dagtui.plan.step_options import check_saves
 
     values = input_values(plan.inputs, given)
-    check_saves([filled_step(step, values) for step in plan.steps if step.save])
+    check_saves(saving := [filled_step(step, values) for step in plan.steps if step.save])
+    for step in saving:
+        if is_named_as_binary(step.save or ""):
+            raise UsageError(
+                f'Step "{step.id}" would save text as {step.save}, which no program could then open.',
+                "Save a .csv, .json or .md file, and convert it with a command in a later step.",
+            )
     if not values:
         return start
     goal = filled(start.goal, values)

@@ -25,8 +25,8 @@ def proof_of(state: RunState) -> Literal["checked", "judged"]:
     standing_for: dict[int, StepState] = {}
     for round_ in state.rounds:
         for step in round_.all_steps():
-            if not step.children:
-                standing_for |= dict.fromkeys((change.seq for change in step.all_changes()), step)
+            # A fan-out comes before its children, so it is left with only the file that it saved.
+            standing_for |= dict.fromkeys((change.seq for change in step.all_changes()), step)
     # A change that belongs to no step was seen by no step's check.
     changes = [change for change in state.standing() if not isinstance(change, ChangesRecorded)]
     checked = changes and all(
@@ -37,6 +37,9 @@ def proof_of(state: RunState) -> Literal["checked", "judged"]:
 
 
 def _passed_its_check(step: StepState, state: RunState) -> bool:
+    if step.children:
+        completed = [child for child in step.children if child.status is StepStatus.COMPLETED]
+        return bool(completed) and all(_passed_its_check(child, state) for child in completed)
     last: Checked | None = step.checks[-1] if step.checks else None
     return (
         step.status is StepStatus.COMPLETED

@@ -119,5 +119,8 @@ class CommandStep:
         over = f"The output of step {step.id} is over the limit of {STEP_OUTPUT_LIMIT:,} characters"
         if any(other.spec.for_each == (step.parent or step.id) for other in self._round.steps.values()):
             raise StepFailed(f"{over}, so some of its items would be lost. List shorter ones.", output)
+        if save := self._round.steps[step.parent or step.id].spec.save:
+            cure = "Have the command write the file itself."
+            raise StepFailed(f"{over}, so {save} would lack its middle. {cure}", output)
         message = f"{over}, so its result lacks the middle. Write it to a file if all of it is needed."
         self._scope.journal.emit(Warned("OUTPUT_CUT", message))

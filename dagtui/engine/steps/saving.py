@@ -5,7 +5,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing, nullcontext
 from typing import Any
 
@@ -19,19 +19,24 @@ from dagtui.tools.protocol import StepScope
 Row = dict[str, Any]
 
 _OWN_COLUMNS = ("item", "status", "error")
+_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel reads a CSV in a legacy encoding.
+_FENCED = re.compile(r"\s*```\w*\r?\n(.*\n)```\s*", re.DOTALL)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 async def save_result(scope: RunScope, round_: RoundState, step: StepState, result: str) -> None:
-    """Objects that a schema vouches for are saved as rows, if the file's name asks for rows."""
+    """What a schema vouches for is saved as rows, if the file's name asks for rows."""
 
     def contents(path: str) -> bytes:
         if step.spec.schema and path.lower().endswith((".csv", ".jsonl")):
             rows = value if isinstance(value := json.loads(result), list) else [value]
-            if all(isinstance(row, dict) for row in rows):
-                return _encoded(rows, path, list(dict.fromkeys(name for row in rows for name in row)))
-        return (result if result.endswith("\n") or not result else result + "\n").encode(errors="replace")
+            if path.lower().endswith(".jsonl"):
+                return _encoded(rows, path, ())
+            rows = [row if isinstance(row, dict) else {"result": row} for row in rows]
+            return _encoded(rows, path, list(dict.fromkeys(name for row in rows for name in row)))
+        text = result if result.endswith("\n") or not result else result + "\n"
+        return (_for_spreadsheets(text) if path.lower().endswith(".csv") else text).encode(errors="replace")
 
     await _write(scope, round_, step, contents, result)
 
@@ -85,16 +90,29 @@ def _column(field: str) -> str:
 
 def _encoded(rows: Sequence[Row], path: str, columns: Sequence[str]) -> bytes:
     if path.lower().endswith(".csv"):
-        table = io.StringIO()
-        csv.writer(table).writerows(
-            map(_cell, line) for line in (columns, *(map(r.get, columns) for r in rows))
-        )
-        text = "\ufeff" + table.getvalue()  # Without this mark, Excel reads the file in a legacy encoding.
+        text = _csv([columns, *(map(row.get, columns) for row in rows)])
     elif path.lower().endswith(".jsonl"):
         text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     else:
         text = json.dumps(rows, ensure_ascii=False, indent=2) + "\n"
     return text.encode(errors="replace")
+
+
+def _csv(lines: Iterable[Iterable[object]]) -> str:
+    table = io.StringIO()
+    csv.writer(table).writerows(map(_cell, line) for line in lines)
+    return _BYTE_ORDER_MARK + table.getvalue()
+
+
+def _for_spreadsheets(text: str) -> str:
+    """Make the CSV that a step wrote itself safe to open. It is written anew only if it holds a formula."""
+    text = text.removeprefix(_BYTE_ORDER_MARK)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    lines = list(csv.reader(io.StringIO(text, newline="")))
+    has_formula = any(_cell(cell) != cell for line in lines for cell in line)
+    return _csv(lines) if has_formula else _BYTE_ORDER_MARK + text
 
 
 def _cell(value: object) -> str:

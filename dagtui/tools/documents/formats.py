@@ -23,6 +23,10 @@ _KINDS = {
 _KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in _KINDS.items() for suffix in suffixes.split()}
 # Many programs export HTML or tab-separated text under these names.
 _OFTEN_TEXT = (".xls", ".doc")
+BINARY_SUFFIXES = frozenset(
+    ".png .jpg .jpeg .gif .webp .ico .bmp .tiff .zip .gz .7z .tar .jar .mp3 .mp4 .wav .ttf .woff2 .sqlite "  # noqa: SIM905
+    ".parquet".split()
+)
 
 
 class Document(NamedTuple):
@@ -35,6 +39,11 @@ class Document(NamedTuple):
 def kind_named_by(name: str) -> str | None:
     """Give the kind of document that a file's name promises, such as "a PDF"."""
     return _KIND_OF_SUFFIX.get(PurePath(name).suffix.lower())
+
+
+def is_named_as_binary(name: str) -> bool:
+    """Say whether text under this name would be a file that no program opens."""
+    return bool(kind_named_by(name)) or PurePath(name).suffix.lower() in BINARY_SUFFIXES
 
 
 def is_document(name: str, start: bytes) -> bool:

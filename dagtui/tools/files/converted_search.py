@@ -16,9 +16,8 @@ from dagtui.errors import DagtuiError
 from dagtui.figures import counted
 from dagtui.temporary import temporary_folder
 from dagtui.threads import abandonable, stop_if_abandoned, to_the_end
-from dagtui.tools.documents.formats import LARGEST_FILE, PDF, RTF, is_document, kind_named_by
+from dagtui.tools.documents.formats import BINARY_SUFFIXES, LARGEST_FILE, PDF, RTF, is_document, kind_named_by
 from dagtui.tools.documents.reader import DocumentReader
-from dagtui.tools.files.text_files import BINARY_SUFFIXES
 from dagtui.workspace.listing.scan import Scan, ScanOutput, run_scan
 
 SECONDS_TO_CONVERT = 20

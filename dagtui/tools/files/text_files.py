@@ -1,17 +1,11 @@
 """Which files may be changed as text, and how a change keeps their encoding. There is no I/O here."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from dagtui.encoding import UTF8, encoding_of
 from dagtui.errors import DagtuiError
-from dagtui.tools.documents.formats import is_document, kind_named_by
+from dagtui.tools.documents.formats import is_document, is_named_as_binary, kind_named_by
 
-# Text under one of these names is a file that no program opens.
-BINARY_SUFFIXES = frozenset(
-    ".png .jpg .jpeg .gif .webp .ico .bmp .tiff .zip .gz .7z .tar .jar .mp3 .mp4 .wav .ttf .woff2 .sqlite "  # noqa: SIM905
-    ".parquet".split()
-)
 _WAYS_TO_MAKE = {
     "a PDF": "write Markdown or HTML and convert it (pandoc, or soffice --headless --convert-to pdf), or use "
     "Python's reportlab",
@@ -33,7 +27,7 @@ class TextFile:
     def of(cls, stored: bytes | None, name: str) -> "TextFile":
         """Refuse what is not text, or is new and has a name that promises something else."""
         kind = kind_named_by(name)
-        is_misnamed = not stored and (kind or PurePath(name).suffix.lower() in BINARY_SUFFIXES)
+        is_misnamed = not stored and is_named_as_binary(name)
         encoding = None if is_misnamed or is_document(name, stored or b"") else encoding_of(stored or b"")
         if encoding is None:
             way = _WAYS_TO_MAKE.get(kind or "", "use a program or library that writes that format")

@@ -156,3 +156,36 @@ async def test_an_answer_that_never_fits_fails_the_run(trial):
     t = trial({"plan": plan(step("a")), "answer": "Two."})
     end = await t.run(schema=TOTAL)
     assert end.status == "failed" and end.error.startswith("The answer does not fit the schema.")
+
+
+@pytest.mark.parametrize(
+    ("result", "schema", "name", "contents"),
+    [
+        ('이름;값\n"a,b";-5', None, "a.csv", '\ufeff이름;값\n"a,b";-5\n'),
+        ("```csv\n이름,값\n가,=1+1\n```", None, "a.csv", "\ufeff이름,값\r\n가,'=1+1\r\n"),
+        ('["가", "=1"]', {"type": "array"}, "a.csv", "\ufeffresult\r\n가\r\n'=1\r\n"),
+        ('["가", 1]', {"type": "array"}, "a.jsonl", '"가"\n1\n'),
+    ],
+)
+async def test_one_steps_result_is_saved_in_the_form_of_its_name(
+    trial, workspace, result, schema, name, contents
+):
+    await trial({"step:a": result}).run(plan=written(step("a", schema=schema, save=name)))
+    assert (workspace / name).read_bytes().decode() == contents
+
+
+async def test_text_is_not_saved_under_the_name_of_another_format(trial):
+    with pytest.raises(UsageError, match=r"would save text as out\.XLSX"):
+        trial().start(plan=written(step("a", save="out.XLSX")))
+
+
+async def test_output_that_was_cut_is_not_saved(trial, workspace):
+    t = trial()
+    assert (await t.run(plan=written(command("a", "seq 200000", save="all.txt")))).status == "not_achieved"
+    assert "all.txt would lack its middle" in t.step("a").error and not (workspace / "all.txt").exists()
+
+
+@pytest.mark.parametrize(("check", "proof"), [("true", "checked"), (None, "judged")])
+async def test_saved_rows_are_as_checked_as_their_items(trial, check, proof):
+    each = step("each", for_each="list", check=check, save="rows.csv")
+    assert (await trial().run(plan=written(command("list", "seq 2"), each))).proof == proof
