@@ -35,6 +35,15 @@ class Invocation:
 
         return SettingsSources(self.workspace, self.folders, self.overrides, self.trust)
 
+    @property
+    def permitting_options(self) -> list[str]:
+        """The options that gave permissions. A resume does not inherit them, so it must be given them again."""
+        mode, rules = self.overrides.get("tools.permissions"), self.overrides.get("tools.allow")
+        words = ["--permissions", str(mode)] if mode else []
+        for rule in rules if isinstance(rules, list) else ():
+            words += ["--allow", rule]
+        return words + ["--trust"] * self.trust
+
 
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, and print a fault that it raises."""

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 
 from dagtui import events as ev
 from dagtui import figures
@@ -24,8 +25,9 @@ _STORED_FIRST = (ev.RunStarted, ev.PlanMade, ev.StepCompleted, ev.FollowUp, ev.R
 
 
 class Progress:
-    def __init__(self, session: Session, *, json: bool) -> None:
+    def __init__(self, session: Session, *, json: bool, resume_options: Sequence[str] = ()) -> None:
         self._session = session
+        self._resume_options = resume_options
         self._json = json
         self._streams = not json and sys.stdout.isatty()
         self._marks = glyphs(session.settings.ui.ascii)
@@ -170,10 +172,13 @@ class Progress:
         if self._saved and run.held:
             self._name_held(run)
         if self._saved and is_waiting(run):
-            yes = "".join(f" --yes {shlex.quote(step.id)}" for step in awaiting_yes(run))
-            print_stderr(f"To go on: dagtui resume {run.id}{yes}")
+            print_stderr(f"To go on: {self._resume_command(run)}")
         elif self._saved and finished.status is not RunStatus.NOT_ACHIEVED and can_resume(run):
-            print_stderr(f"The run is kept. To go on with it: dagtui resume {run.id}")
+            print_stderr(f"The run is kept. To go on with it: {self._resume_command(run)}")
+
+    def _resume_command(self, run: RunState) -> str:
+        yes = [word for step in awaiting_yes(run) for word in ("--yes", step.id)]
+        return shlex.join(["dagtui", "resume", run.id, *yes, *self._resume_options])
 
     def _name_held(self, run: RunState) -> None:
         from dagtui.session.undo import held_arguments

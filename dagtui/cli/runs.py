@@ -52,6 +52,11 @@ def run_goal(
     check_options(work.plan, options)
     options = {**options, "schema": answer_schema(options["schema"], Path())}
     attachments = read_attachments(invocation.workspace, attach)
+    if attachments and not (needs_model(work.plan) or options["schema"] or steer):
+        raise UsageError(
+            "Only models read attachments, and this plan has nothing but commands.",
+            "Give a command the file's path with --input, or leave out --attach.",
+        )
     if not on_stdin:
         warn_if_stdin_has_data(session)
 
@@ -60,7 +65,7 @@ def run_goal(
             await continue_conversation(session)
         await session.submit(StartRun(work.goal, attachments, work.plan, **options))
 
-    return _follow(session, work.plan, begin, json=json, steer=steer)
+    return _follow(invocation, session, work.plan, begin, json=json, steer=steer)
 
 
 def resume_run(
@@ -88,11 +93,17 @@ def resume_run(
         await session.open(summary.conversation)
         await session.submit(ResumeRun(state.id, **options))
 
-    return _follow(session, written_plan(state), begin, json=json, steer=steer)
+    return _follow(invocation, session, written_plan(state), begin, json=json, steer=steer)
 
 
 def _follow(
-    session: Session, plan: Plan | None, begin: Callable[[], Awaitable[None]], *, json: bool, steer: bool
+    invocation: Invocation,
+    session: Session,
+    plan: Plan | None,
+    begin: Callable[[], Awaitable[None]],
+    *,
+    json: bool,
+    steer: bool,
 ) -> int:
     """Begin a run, print its progress until it ends, and give the exit status."""
     ended = asyncio.Event()
@@ -104,7 +115,7 @@ def _follow(
     async def main() -> int:
         # With no model the run is still begun: it fails at once, and keeps the goal for `dagtui resume`.
         no_model = await ready_models(session) if needs_model(plan) else None
-        session.listen(Progress(session, json=json).on_event)
+        session.listen(Progress(session, json=json, resume_options=invocation.permitting_options).on_event)
         session.listen(notice_end)
         await begin()
         if steer:

@@ -9,12 +9,14 @@ from dagtui.plan.graph import downstream
 from dagtui.settings.record import record
 from dagtui.settings.schema import Settings
 from dagtui.state import RoundState, RunState, StepState
+from dagtui.state.changes import summarise
 from dagtui.state.conditions import ended_well, is_deferred
 
 if TYPE_CHECKING:  # It imports asyncio, which `dagtui history` does without.
     from dagtui.engine.journal import Journal
 
 STOPPED = "Stopped by the user"
+_PATHS_NAMED = 5
 
 
 def find_step(round_: RoundState | None, name: str) -> StepState:
@@ -172,3 +174,16 @@ def reopen(
         journal.emit(StepsReset(round_.number, tuple(step.id for step in again), continued=tuple(continued)))
     if round_ and retry:
         journal.emit(reset_for_retry(round_, retry))
+    if round_:
+        _warn_of_undone_work(journal, round_)
+
+
+def _warn_of_undone_work(journal: "Journal", round_: RoundState) -> None:
+    """A completed step is not run again, so the run could be achieved without the files that it made."""
+    completed = (step for step in round_.all_steps() if step.status is StepStatus.COMPLETED)
+    if paths := summarise([change for step in completed for change in step.undone]).names(_PATHS_NAMED):
+        message = (
+            f"The changes to {paths} were undone, and the steps that made them do not run again. "
+            f"To have them back: dagtui redo {journal.state.id}"
+        )
+        journal.emit(Warned("CHANGES_STAY_UNDONE", message))

@@ -141,3 +141,29 @@ def test_a_log_is_piped_in_and_json_out_and_the_second_time_no_model_is_loaded(d
     assert (second.status, second.stdout) == (0, first.stdout)
     imported = set(re.findall(r"(?m)^import '(.*?)'", second.stderr))
     assert "dagtui.engine.run" in imported and imported.isdisjoint({"litellm", "httpx"})
+
+
+def test_the_printed_resume_has_the_permissions_and_tells_of_an_undone_sample(dagtui):
+    def writer(call):
+        name = re.search(r"Write (\w+)", call.prompt)[1]
+        return "Done." if call.results else Tool("write_file", {"path": name, "content": name})
+
+    steps = [
+        {"id": "names", "run": "echo a; echo b"},
+        {"id": "w", "for_each": "names", "task": "Write {item}"},
+    ]
+    dagtui.write("plan.json", json.dumps({"steps": steps}))
+    with OpenAIServer(writer) as server:
+        options = "--sample", 1, "--permissions", "edit", "--allow", "fetch_url"
+        resume = printed_command(dagtui("run", "--plan", "plan.json", *options, server=server))
+        assert resume[2:] == list(options[2:])
+        dagtui("undo", "last")
+        done = dagtui(*resume, server=server)
+    assert (dagtui.workspace / "b").read_text() == "b"
+    assert "The changes to a were undone" in done.stderr and "Achieved · not checked" in done.stderr
+
+
+def test_an_attachment_that_nothing_would_read_is_refused(dagtui):
+    dagtui.write("plan.toml", '[[steps]]\nid = "a"\nrun = "cat"')
+    done = dagtui("run", "--plan", "plan.toml", "--attach", "-", stdin="log")
+    assert done.status == 2 and "Only models read attachments" in done.stderr

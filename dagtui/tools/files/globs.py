@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from dagtui.errors import DagtuiError
-from dagtui.workspace.patterns import MOST_CHOICES, brace_choices
 from dagtui.workspace.paths import comparable
+from dagtui.workspace.patterns import MOST_CHOICES, brace_choices
 
 # ripgrep matches a name's bytes, so it can be trusted with only the plain parts of a glob.
 _NOT_PLAIN = re.compile(r"(?:\[.*\]|[^\w.-])+", re.ASCII)
