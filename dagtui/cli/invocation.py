@@ -37,7 +37,7 @@ class Invocation:
 
     @property
     def permitting_options(self) -> list[str]:
-        """The options that gave permissions. A resume does not inherit them, so it must be given them again."""
+        """The options that gave permissions. A resume does not inherit them, and needs them again."""
         mode, rules = self.overrides.get("tools.permissions"), self.overrides.get("tools.allow")
         words = ["--permissions", str(mode)] if mode else []
         for rule in rules if isinstance(rules, list) else ():

@@ -234,7 +234,7 @@ def test_a_misspelt_type_does_not_make_a_schema_that_accepts_anything():
 def test_an_input_that_no_shell_can_name_is_refused_only_in_a_command(load):
     start = 'inputs."폴더" = "a"\n[[steps]]\nid = "a"\n'
     assert load(start + 'task = "Read {폴더}"').warnings == ()
-    with pytest.raises(UsageError, match='BAD_INPUT: Step "a" uses .INPUT_폴더'):
+    with pytest.raises(UsageError, match=r'BAD_INPUT: Step "a" uses \$INPUT_폴더'):
         load(start + "run = 'rm -r $INPUT_폴더'")
 
 
