@@ -1,6 +1,7 @@
 """Make every picture in this folder from the real app: python -m screenshots.make [NAME ...]
 
-The runs are those of tests/ui/scenes.py, in which the model's replies are scripted and all else is real.
+The animation is the demo. The stills are scenes from tests/ui, in which the model's replies are scripted and
+all else is real.
 """
 
 import asyncio
@@ -8,12 +9,18 @@ import io
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
+from dagtui.session.demo import DEMO_LABEL, demo_events, demo_waits
+from dagtui.settings.folders import Folders
+from dagtui.settings.schema import Settings
+from dagtui.ui.app import DagtuiApp
+from dagtui.ui.screens.replay import ReplayScreen
 from screenshots.picture import png_of, svg_of
-from tests.support.user import SMALL, WIDE
+from tests.support.user import SMALL, WIDE, Clock, User
 from tests.ui import scenes, stories
 
 FOLDER = Path(__file__).parent
@@ -35,35 +42,36 @@ PICTURES = {
     "colorblind": (scenes.failed_with_cascade, WIDE, "colorblind"),
 }
 ANIMATION = "dagtui"
+FILM, FRAME_SECONDS = (132, 36), 0.25
 
 
-async def film(scene, size, theme, *, every_frame=False):
-    """Play a scene. Give its frames as SVG, each with the seconds that it stays."""
-    frames = []
-
-    def take(seconds):
-        frames.append((svg_of(director.user.app), seconds))
-
+async def photograph(scene, size, theme):
+    """Play a scene, and give its end as SVG."""
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home
         director = scenes.Director(Path.home(), theme=f"dagtui-{theme}")
-        director.on_frame = take if every_frame else director.on_frame
         async with director.user.at_screen(size):
             await scene(director)
-            take(4)
-    return frames
+            return svg_of(director.user.app)
 
 
-async def _typed_and_answered(director):
-    for end in range(0, len(scenes.GOAL) + 5, 5):
-        director.user.main.prompt.put(scenes.GOAL[:end])
-        await director.wait(0, shown=0.12 if end else 1)
-    director.user.main.prompt.put("")
-    await scenes.answered(director)
+async def film_demo():
+    """Play the demo. Give its frames as SVG, each with the seconds that it stays."""
+    events, wall, frames = demo_events(), Clock(), []
+    with tempfile.TemporaryDirectory() as home:
+        screen = partial(ReplayScreen, events, DEMO_LABEL, wall, demo_waits(events))
+        user = User(DagtuiApp(screen, Settings(), Folders.at(Path(home))))
+        async with user.at_screen(FILM):
+            while user.main.playing:
+                frames.append((svg_of(user.app), FRAME_SECONDS))
+                wall.now += FRAME_SECONDS
+                user.main.tick()
+                await user.settle()
+            return [*frames, (svg_of(user.app), 6)]
 
 
 def write_animation(path):
-    frames = asyncio.run(film(_typed_and_answered, WIDE, "dark", every_frame=True))
+    frames = asyncio.run(film_demo())
     # Square corners, as a GIF has no half-transparent edge.
     pictures = [
         Image.open(io.BytesIO(png_of(svg.replace(' rx="10"', ""), 1))).convert("RGB") for svg, _ in frames
@@ -80,7 +88,7 @@ def write_animation(path):
 
 
 def write_picture(path, scene, size, theme):
-    [(svg, _)] = asyncio.run(film(scene, size, theme))
+    svg = asyncio.run(photograph(scene, size, theme))
     picture = Image.open(io.BytesIO(png_of(svg, 2)))
     picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(path, optimize=True)
 

@@ -55,18 +55,19 @@ def replay_run(reference: str) -> int:
 
 
 def replay_demo() -> int:
-    from dagtui.session.demo import DEMO_LABEL, demo_events
+    from dagtui.session.demo import DEMO_LABEL, demo_events, demo_waits
 
-    return _replay(Invocation(), demo_events(), DEMO_LABEL)
+    events = demo_events()
+    return _replay(Invocation(), events, DEMO_LABEL, demo_waits(events))
 
 
-def _replay(here: Invocation, events: Sequence[Event], label: str) -> int:
+def _replay(here: Invocation, events: Sequence[Event], label: str, waits: Sequence[float] = ()) -> int:
     settings = here.sources.load()
     _require_terminal("`dagtui export RUN` prints a run instead.")
     start_log(here.folders)
     from dagtui.ui.launch import run_replay
 
-    return run_replay(events, settings, here.folders, label=label)
+    return run_replay(events, settings, here.folders, label=label, waits=waits)
 
 
 def _require_terminal(cure: str) -> None:

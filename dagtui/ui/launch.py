@@ -37,11 +37,13 @@ def run_app(
     return _run(DagtuiApp(make_screen, session.settings, session.sources.folders), session.aclose)
 
 
-def run_replay(events: Sequence[Event], settings: Settings, folders: Folders, *, label: str) -> int:
+def run_replay(
+    events: Sequence[Event], settings: Settings, folders: Folders, *, label: str, waits: Sequence[float] = ()
+) -> int:
     from dagtui.ui.app import DagtuiApp
     from dagtui.ui.screens.replay import ReplayScreen
 
-    return _run(DagtuiApp(lambda: ReplayScreen(events, label), settings, folders))
+    return _run(DagtuiApp(lambda: ReplayScreen(events, label, waits=waits), settings, folders))
 
 
 def _run(app: "DagtuiApp", close: Callable[[], Awaitable[None]] | None = None) -> int:

@@ -10,7 +10,7 @@ from dagtui import __version__
 from dagtui.cli import app
 from dagtui.cli.commands import invoke
 from dagtui.events import RunStatus
-from dagtui.session.demo import demo_events
+from dagtui.session.demo import demo_events, demo_waits
 from dagtui.state import fold
 
 
@@ -136,10 +136,12 @@ def test_version_and_help(command):
     assert "--steer" in command("help", "run")[1]
 
 
-def test_the_demo_is_a_whole_run_with_steps_side_by_side():
-    run = fold(demo_events())
-    assert run.status is RunStatus.ACHIEVED
-    assert sum(not step.spec.dependencies for step in run.rounds[0].steps.values()) > 1
+def test_the_demo_shows_added_steps_a_mended_check_and_a_follow_up_in_half_a_minute():
+    run = fold(events := demo_events())
+    assert (run.status, run.proof, len(run.follow_ups)) == (RunStatus.ACHIEVED, "checked", 1)
+    assert sum(bool(step.spec.added_by and step.landed) for step in run.rounds[0].steps.values()) > 1
+    assert [check.passed for round_ in run.rounds for check in round_.checks] == [False, True]
+    assert 25 < sum(demo_waits(events)) < 35
 
 
 def test_a_folders_skills_are_one_warning_until_trusted_and_a_broken_one_is_named(command, tmp_path):

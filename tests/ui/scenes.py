@@ -87,9 +87,9 @@ class HeldModels:
 
 
 class Director:
-    """Plays the model's part. `on_frame` hears of each moment that is worth a picture."""
+    """Plays the model's part."""
 
-    def __init__(self, home, *, theme="dagtui-dark", settings=None, on_frame=lambda seconds: None):
+    def __init__(self, home, *, theme="dagtui-dark", settings=None):
         workspace = home / "shop"
         for name, text in FILES.items():
             (workspace / name).parent.mkdir(parents=True, exist_ok=True)
@@ -98,7 +98,6 @@ class Director:
         usual = {"ui.theme": theme, "tools.permissions": "edit", "run.isolation": "shared"}
         settings = usual | (settings or {})
         self.user = User.of(workspace, home / "dagtui", HeldModels(), settings=settings)
-        self.on_frame = on_frame
         self._streamed = {}
 
     async def _held(self, call):
@@ -110,7 +109,7 @@ class Director:
         watcher, _ = await self._held(call)
         self._streamed[call] = self._streamed.get(call, "") + text
         watcher.text(text)
-        await self.wait(seconds, shown=0.25)
+        await self.wait(seconds)
 
     async def reply(self, call, reply="", seconds=0.0):
         watcher, future = await self._held(call)
@@ -123,20 +122,19 @@ class Director:
             text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
             watcher.text(rest := text.removeprefix(said))
             future.set_result(Message.of("assistant", said + rest))
-        await self.wait(0, shown=0.6)
+        await self.wait(0)
 
     def _has_taken(self, call, future):
         """A tool call has run, or asks, or has ended its step."""
         state = self.user.run.last_round.find(call.removeprefix("step:"))
         return self.user.models.held[call][1] is not future or state.questions or state.finished
 
-    async def wait(self, seconds, shown=0.0):
+    async def wait(self, seconds):
         self.user.session.clock.now += seconds
         await self.user.settle()
         self.user.main.paint()
         self.user.main.plan.tick()
         await self.user.settle()
-        self.on_frame(shown)
 
 
 async def empty(director):
@@ -189,7 +187,7 @@ async def leaving_the_sandbox(director):
 async def follow_up_waiting(director):
     await running(director)
     await director.user.send("Leave the schema alone.")
-    await director.wait(1, shown=1.2)
+    await director.wait(1)
 
 
 async def replanned(director):

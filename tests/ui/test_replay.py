@@ -64,5 +64,5 @@ async def test_a_recording_that_was_cut_off_ends_as_interrupted(recording, home)
 async def test_the_demo_offers_no_undo(home):
     async with watching(demo_events(), home, Clock()).at_screen() as user:
         await user.press("$")
-        assert "Changed 1 file" in user.chat
+        assert "Changed 5 files" in user.chat
         assert "/undo" not in user.chat

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -11,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from dagtui import events as ev
-from dagtui.session.demo import DEMO_LABEL, demo_events
+from dagtui.session.demo import DEMO_LABEL, demo_events, demo_waits
 from dagtui.state import RunState
 from dagtui.text import one_line
 from dagtui.ui.actions import REPLAYING, Action
@@ -37,19 +38,28 @@ _MINOR = (
 
 
 class ReplayScreen(RunScreen):
-    """`position` counts the events played, and `now` is the recording's own time."""
+    """`position` counts the events played, and `now` is the recording's own time.
+
+    `waits` are the seconds to play between each event and the next. By default, only long ones are shortened.
+    """
 
     DEFAULT_CSS = "ReplayScreen #progress { height: 1; padding: 0 1; background: $surface; }"
     BINDINGS: ClassVar[list[BindingType]] = [action.binding() for action in REPLAYING]
     ACTIONS: ClassVar[tuple[Action, ...]] = (*REPLAYING, *RunScreen.ACTIONS)
 
     def __init__(
-        self, events: Sequence[ev.Event], label: str, wall: Callable[[], float] = time.monotonic
+        self,
+        events: Sequence[ev.Event],
+        label: str,
+        wall: Callable[[], float] = time.monotonic,
+        waits: Sequence[float] = (),
     ) -> None:
         super().__init__(one_line(label), lambda: self.now)
         self.plan.read_only = True
         self.events = events
-        self.position, self.now = 0, events[0].time
+        waits = waits or [min(later.time - event.time, LONGEST_WAIT) for event, later in pairwise(events)]
+        self._due = list(accumulate((max(wait, 0.0) for wait in waits), initial=0.0))
+        self.position, self.now, self._played = 0, events[0].time, 0.0
         self.playing, self.speed = True, 1.0
         self._run: RunState | None = None
         self._progress = Static(id="progress")
@@ -81,7 +91,7 @@ class ReplayScreen(RunScreen):
 
     def show_hints(self) -> None:
         super().show_hints()
-        filled = round(_BAR * self.position / len(self.events))
+        filled = round(_BAR * self._played / self._due[-1]) if self._due[-1] else _BAR
         state = "Playing" if self.playing else "Ended" if self.position == len(self.events) else "Paused"
         label = self.app.key_label
         play, forward, backward, faster, slower, *_ = (label(action.binding()) for action in REPLAYING)
@@ -103,15 +113,14 @@ class ReplayScreen(RunScreen):
         super().tick()
 
     def advance(self, seconds: float) -> None:
-        """Play the next `seconds` of the recording. A long wait is shortened to `LONGEST_WAIT`."""
-        if 0 < self.position < len(self.events):
-            gap = self.events[self.position].time - self.events[self.position - 1].time
-            hurry = max(1.0, gap / LONGEST_WAIT)
-            self.now += seconds * self.speed * hurry
-            if hurry > 1:
-                self.now = min(self.now, self.events[self.position].time)
-        while self.position < len(self.events) and self.events[self.position].time <= self.now:
+        """Play for so many `seconds`. In a wait that is shortened, the recording's clock runs faster."""
+        played = self._played + seconds * self.speed
+        while self.position < len(self.events) and self._due[self.position] <= played:
             self._play_next()
+        if 0 < self.position < len(self.events):
+            self._played, last = played, self.position - 1
+            share = (played - self._due[last]) / (self._due[last + 1] - self._due[last])
+            self.now = self.events[last].time + share * (self.events[last + 1].time - self.events[last].time)
 
     def _play_next(self) -> None:
         event = self.events[self.position]
@@ -126,6 +135,7 @@ class ReplayScreen(RunScreen):
         over = position == len(self.events)
         entries, self._run, narrator = narrate(self.events[:position], over=over, replay=True)
         self.position, self.now = position, self.events[position - 1].time
+        self._played = self._due[position - 1]
         self.playing &= not over
         self.chat.replace(entries, narrator)
         self.bring_forward(self.chat if over or not self._run.rounds else self.plan)
@@ -180,7 +190,8 @@ class DemoScreen(ReplayScreen):
     """The demo, played over the main screen. Esc returns to that."""
 
     def __init__(self) -> None:
-        super().__init__(demo_events(), DEMO_LABEL)
+        events = demo_events()
+        super().__init__(events, DEMO_LABEL, waits=demo_waits(events))
 
     async def play(self) -> None:
         await self.app.push_screen_wait(self)
