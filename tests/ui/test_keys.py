@@ -17,7 +17,7 @@ def test_every_letter_has_a_korean_twin():
 
 def test_every_flow_exists_and_every_action_is_in_the_manual():
     assert all(pkgutil.resolve_name(f"dagtui.ui.flows.{a.flow}") for a in ACTIONS.values() if a.flow)
-    manual = set(re.findall(r"`([^` ]+)", (Path(__file__).parents[2] / "docs" / "app.md").read_text()))
+    manual = set(re.findall(r"`([^` ]+)", (Path(__file__).parents[2] / "docs" / "keys.md").read_text()))
     assert action_names() | {f"/{name}" for name in COMMANDS} <= manual
 
 
