@@ -92,6 +92,8 @@ def _key_rows(what: str, times: list[float]) -> list[Row]:
 
 
 def _open(dagtui: Installed, command: list[str], server: OpenAIServer) -> Terminal:
+    """Open the app with a model that is reached through litellm, which is the heavier transport."""
+    dagtui.use_model(server, transport="litellm")
     return Terminal(command, cwd=dagtui.workspace, env=dagtui.environment(server), size=(160, 48))
 
 

@@ -92,6 +92,8 @@ def _schema(table: Table, folder: Path) -> Schema | None:
 def _contradictions(step: Step) -> Iterator[str]:
     if step.when == "failed" and not (step.dependencies or step.for_each):
         yield 'has when = "failed" and no dependencies, so it would never run. List the steps to watch.'
+    if step.run and step.isolated:
+        yield "has isolated = true, but only an agent's step can work in a private copy. Remove it."
     # A name that ends in an input is looked at again once that has its value.
     if step.for_each and step.save and not step.save.lower().endswith((*ROW_FORMATS, "}")):
         yield _NOT_FOR_ROWS

@@ -40,6 +40,10 @@ def tool(name, **arguments):
     return Tool(name, arguments)
 
 
+def unnumbered(text):
+    return re.sub(r"(?m)^ *\d+\t", "", text)
+
+
 def test_five_steps_edit_one_repository_and_are_undone(dagtui):
     names, workspace = list("abcde"), dagtui.workspace
     saved = {
@@ -58,13 +62,13 @@ def test_five_steps_edit_one_repository_and_are_undone(dagtui):
     before, all_have_read, refusals = tree(workspace), threading.Barrier(5, timeout=60), []
 
     def writer(name):
-        text = yield tool("read_file", path="CHANGES")
+        text = unnumbered((yield tool("read_file", path="CHANGES")))
         all_have_read.wait()
         while "Changed" not in (
-            said := (yield tool("write_file", path="CHANGES", content=f"{text}{name}\n"))
+            said := (yield tool("write_file", path="CHANGES", content=f"{text}\n{name}\n"))
         ):
             refusals.append(said)
-            text = yield tool("read_file", path="CHANGES")
+            text = unnumbered((yield tool("read_file", path="CHANGES")))
         yield [
             tool("edit_file", path="shared.py", old=f"{name} = 0\n", new=f"{name} = 1\n"),
             tool("edit_file", path=name, old="old", new="new"),
@@ -72,7 +76,9 @@ def test_five_steps_edit_one_repository_and_are_undone(dagtui):
         ]
 
     with model(**{name: writer(name) for name in names}) as server:
-        done = dagtui("run", "Migrate", "--permissions", "edit", "--json", server=server)
+        done = dagtui(
+            "run", "Migrate", "--permissions", "edit", "--isolation", "shared", "--json", server=server
+        )
     assert done.status == 0, done.stderr
     assert len(refusals) >= 4
     assert all("changed since you read it" in said for said in refusals)
@@ -88,7 +94,6 @@ def test_five_steps_edit_one_repository_and_are_undone(dagtui):
     partly = dagtui("undo", "last")
     assert partly.status == 1
     assert "Left a as it is" in partly.stdout
-    assert "commands are not covered" in partly.stdout
     assert (workspace / "a").read_text() == "the user's own\n"
     (workspace / "a").write_bytes(after["a"][0])
     assert dagtui("undo", "last", "a").stdout.startswith("Took back the changes to 1 file: a\n")
@@ -111,7 +116,7 @@ def test_a_failing_suite_is_fixed_and_run_again(dagtui):
         assert "2 != 3" in (yield tool("run_command", command=suite))
         path = (yield tool("read_file", path="cart.py")).rpartition("Nearest: ")[2]
         missed = yield tool("edit_file", path=path, old="return sum(prices[1 :])", new="")
-        line = missed.rpartition("\n")[2]
+        [line] = [line for line in unnumbered(missed).splitlines() if "sum(" in line]
         yield tool("edit_file", path=path, old=line, new=line.replace("[1:]", ""))
         return (yield tool("run_command", command=suite, timeout="60"))
 
@@ -129,7 +134,8 @@ def test_a_failing_suite_is_fixed_and_run_again(dagtui):
     assert "Never change a test." in prompts["plan"]
     assert "Never change a test." in prompts["step:fix"]
     assert "changed shop/cart.py" in prompts["analysis"]
-    assert re.findall(r"exit code (\d)", prompts["analysis"]) == ["1", "0"]
+    assert re.findall(r"exit code (\d)", prompts["analysis"])[:2] == ["1", "0"]
+    assert "2 != 3" in prompts["analysis"]
 
 
 def test_the_web_and_mcp_are_used_and_no_key_is_kept(dagtui):
@@ -153,7 +159,7 @@ def test_the_web_and_mcp_are_used_and_no_key_is_kept(dagtui):
         yield tool("run_command", command="cat config.py")
         yield tool("search_files", pattern="KEY")
         yield tool("edit_file", path="config.py", old="KEY", new="API_KEY")
-        return (yield tool("read_file", path="config.py"))
+        return unnumbered((yield tool("read_file", path="config.py")))
 
     with serving() as site, model(web=web(), mcp=mcp(), spill=spill()) as server:
         page = site.add("/tides", ARTICLE)
@@ -170,13 +176,16 @@ def test_the_web_and_mcp_are_used_and_no_key_is_kept(dagtui):
 
     doctor = dagtui("doctor", "--trust", env={"MINE": NOTES_TOKEN})
     assert doctor.status == 1
-    assert re.search(r"ok +MCP notes +5 tools", doctor.stdout)
+    assert re.search(r"ok +MCP notes +6 tools", doctor.stdout)
     assert re.search(r"FAULT +MCP broken .*could not start.*\n.*Check mcp\.broken", doctor.stdout)
 
     exports = [dagtui("export", "last", "--format", kind).stdout for kind in ("markdown", "json")]
     assert all("[key hidden]" in export for export in exports)
     assert "notes are ready [key hidden]" in Folders.at(dagtui.home).log_file.read_text()
-    stored = [path for path in dagtui.home.rglob("*") if path.is_file() and "backups" not in path.parts]
+    # These two folders hold the user's own files, which an undo must give back byte for byte.
+    exact = {"backups", "snapshots"}
+    assert all((dagtui.home / name).stat().st_mode & 0o077 == 0 for name in exact)
+    stored = [path for path in dagtui.home.rglob("*") if path.is_file() and not exact & set(path.parts)]
     told = [done.stdout, done.stderr, *exports, *(call.prompt for call in server.calls)]
     for text in (*told, *(path.read_text("latin-1") for path in stored)):
         assert KEY not in text

@@ -145,12 +145,12 @@ def test_a_log_is_piped_in_and_json_out_and_the_second_time_no_model_is_loaded(d
 
 def test_the_printed_resume_has_the_permissions_and_tells_of_an_undone_sample(dagtui):
     def writer(call):
-        name = re.search(r"Write (\w+)", call.prompt)[1]
+        name = re.search(r"Make the file (\w+)", call.prompt)[1]
         return "Done." if call.results else Tool("write_file", {"path": name, "content": name})
 
     steps = [
         {"id": "names", "run": "echo a; echo b"},
-        {"id": "w", "for_each": "names", "task": "Write {item}"},
+        {"id": "w", "for_each": "names", "task": "Make the file {item}"},
     ]
     dagtui.write("plan.json", json.dumps({"steps": steps}))
     with OpenAIServer(writer) as server:

@@ -246,3 +246,8 @@ def test_a_default_keeps_the_digits_that_were_written(load):
 
 def test_an_input_is_filled_in_after_a_dollar_sign():
     assert filled("Over ${limit}, in ${HOME}", {"limit": "500"}) == "Over $500, in ${HOME}"
+
+
+def test_a_command_step_cannot_ask_for_a_private_copy(load):
+    with pytest.raises(UsageError, match="only an agent's step can work in a private copy"):
+        load('[[steps]]\nid = "a"\nrun = "make"\nisolated = true')

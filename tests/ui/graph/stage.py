@@ -37,6 +37,9 @@ class _Screen(Screen):
     def compose(self):
         yield self.plan
 
+    def echo(self):
+        pass
+
     def on_send(self, message):
         self._asked.append(message.command)
 
