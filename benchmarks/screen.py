@@ -94,7 +94,7 @@ def _key_rows(what: str, times: list[float]) -> list[Row]:
 def _open(dagtui: Installed, command: list[str], server: OpenAIServer) -> Terminal:
     """Open the app with a model that is reached through litellm, which is the heavier transport."""
     dagtui.use_model(server, transport="litellm")
-    return Terminal(command, cwd=dagtui.workspace, env=dagtui.environment(server), size=(160, 48))
+    return Terminal(command, cwd=dagtui.workspace, env=dagtui.environment(), size=(160, 48))
 
 
 def launch(dagtui: Installed, server: OpenAIServer) -> list[Row]:

@@ -184,7 +184,7 @@ def test_the_web_and_mcp_are_used_and_no_key_is_kept(dagtui):
     assert "notes are ready [key hidden]" in Folders.at(dagtui.home).log_file.read_text()
     # These two folders hold the user's own files, which an undo must give back byte for byte.
     exact = {"backups", "snapshots"}
-    assert all((dagtui.home / name).stat().st_mode & 0o077 == 0 for name in exact)
+    assert {path.stat().st_mode & 0o777 for path in dagtui.home.iterdir() if path.name in exact} == {0o700}
     stored = [path for path in dagtui.home.rglob("*") if path.is_file() and not exact & set(path.parts)]
     told = [done.stdout, done.stderr, *exports, *(call.prompt for call in server.calls)]
     for text in (*told, *(path.read_text("latin-1") for path in stored)):
