@@ -2,10 +2,6 @@
 
 from collections.abc import Iterator
 
-from textual.content import Content, Span
-
-from dagtui.text import displayable
-
 _TONES = {"+": "success", "-": "error", "@": "accent", "\\": "muted", "[": "muted"}
 
 
@@ -20,8 +16,3 @@ def diff_marks(diff: str) -> Iterator[tuple[int, int, str]]:
         if tone := _TONES.get(line[:1]) if in_hunk else "muted":
             yield start, start + len(line), tone
         start += len(line) + 1
-
-
-def render_diff(diff: str) -> Content:
-    text = displayable(diff).expandtabs(4).removesuffix("\n")
-    return Content(text, [Span(start, end, f"$text-{tone}") for start, end, tone in diff_marks(text)])

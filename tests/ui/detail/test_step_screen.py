@@ -6,7 +6,6 @@ from rich.cells import cell_len
 from dagtui import events as ev
 from dagtui.commands import StopStep
 from dagtui.drawing.glyphs import steady
-from dagtui.ui.appearance.diff import render_diff
 from dagtui.ui.appearance.highlight import highlight, language_of
 from dagtui.ui.detail.blocks import Block, Wrapped
 from tests.support.graphs import WORDS
@@ -166,8 +165,9 @@ def test_code_is_coloured_by_its_file_s_name():
 
 
 def test_a_diff_tells_its_header_from_changed_lines_and_is_never_markup():
-    diff = render_diff("--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- [b]gone\n+++ \x1b[2Jcome\n")
-    assert [(diff.plain[span.start : span.end], span.style) for span in diff.spans[1:]] == [
+    block = Block("--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- [b]gone\n+++ \x1b[2Jcome\n", language="diff")
+    diff = Wrapped(block, 80, look=None)
+    assert [(diff.text[start:end], f"$text-{tone}") for start, end, tone in diff.marks[1:]] == [
         ("+++ b/x", "$text-muted"),
         ("@@ -1 +1 @@", "$text-accent"),
         ("--- [b]gone", "$text-error"),
