@@ -181,7 +181,7 @@ class Progress:
         return shlex.join(["dagtui", "resume", run.id, *yes, *self._resume_options])
 
     def _name_held(self, run: RunState) -> None:
-        from dagtui.session.undo import held_arguments
+        from dagtui.session.diff import held_arguments
 
         first, *others = run.held
         named, files = held_arguments(run, first), figures.counted(first.files, "file")

@@ -9,10 +9,10 @@ from dagtui.cli.invocation import current_folder
 from dagtui.commands import Command, LandChanges, RedoChanges, UndoChanges
 from dagtui.errors import UsageError
 from dagtui.events import Event, StepLanded, UndoEvent, Warned
+from dagtui.session.diff import diff_notes, diff_of
 from dagtui.session.opening import create_session
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.session.stored_runs import StoredRuns
-from dagtui.session.undo import diff_notes, diff_of
 from dagtui.settings.folders import Folders
 from dagtui.settings.schema import Settings
 from dagtui.state.changes import landing_summary

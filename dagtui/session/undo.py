@@ -1,34 +1,18 @@
 """Undoing or redoing the changes of a run or a step, and the event that records it."""
 
-import shlex
 from collections import Counter
 from pathlib import Path
 
 from dagtui.commands import RedoChanges, UndoChanges
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import ChangesRecorded, ChangesRedone, ChangesUndone, CopyChanged, TreeChanged, UndoEvent
-from dagtui.figures import counted
-from dagtui.session.undo_report import MOST_IN_EVENT, commands_were_unrecorded, report_of
+from dagtui.events import ChangesRecorded, ChangesRedone, ChangesUndone, TreeChanged, UndoEvent
+from dagtui.session.undo_report import MOST_IN_EVENT, report_of
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import ChangeEvent, in_order, list_paths
-from dagtui.text import one_line
-from dagtui.workspace.net_diff import FilePatch, NetDiff, net_diff
 from dagtui.workspace.recorded_changes import ConversationStore, Source, sources_among
-from dagtui.workspace.snapshots.repository import Repository, landed_name
+from dagtui.workspace.snapshots.repository import Repository
 from dagtui.workspace.undo import Outcome, reverse_changes
-
-__all__ = [
-    "FilePatch",
-    "NetDiff",
-    "Reversal",
-    "changes_of_step",
-    "changes_to_reverse",
-    "diff_notes",
-    "diff_of",
-    "held_arguments",
-    "reverse",
-]
 
 Reversal = UndoChanges | RedoChanges
 
@@ -94,7 +78,7 @@ def reverse(
 
     outcome = Outcome()
     if sources := sources_among(changes):
-        store = _store(run, workspace, folders)
+        store = store_of(run, workspace, folders)
         in_part = command.partial or command.path is not None
         outcome = reverse_changes(
             store, sources, redo=redo, partial=in_part, is_wanted=is_wanted, only=command.path
@@ -111,56 +95,6 @@ def reverse(
     )
 
 
-def diff_of(run: RunState, step: str | None, folders: Folders, round_number: int | None = None) -> NetDiff:
-    """Give the net change of a run or of one step, whether or not it has been undone. This blocks.
-
-    That of a step takes in the changes that it holds in a private copy.
-    """
-    store = _store(run, Path(run.start.workspace), folders, must_exist=False)
-    if store.repository.needs_mending:
-        store.repository.mend()
-    found = None if step is None else find_step(run, step, round_number)
-    sources = sources_among(changes_of_step(run, found)[0] if found else run.made())
-    recorded = {source.record for source in sources}
-    for held in run.held if found is None else filter(None, [found.unlanded]):
-        # A kill may have come between a landing and its events.
-        has_landed = store.repository.has_record(store.conversation, landed := landed_name(held.record))
-        if (has_landed or found) and landed not in recorded:
-            sources.append(ChangesRecorded(held.round, held.step, landed if has_landed else held.record, 0))
-    return net_diff(store, sources) if sources else NetDiff([], {})
-
-
-def diff_notes(
-    run: RunState, step: str | None, diff: NetDiff, round_number: int | None = None, *, with_held: bool = True
-) -> list[str]:
-    """Say what a patch lacks."""
-    notes = [f"{one_line(path)} is left out: {why}." for path, why in list(diff.left_out.items())[:20]]
-    if len(diff.left_out) > len(notes):
-        notes.append(f"So are {len(diff.left_out) - len(notes):,} others.")
-    if step is not None and changes_of_step(run, find_step(run, step, round_number))[1]:
-        notes.append("What changed while other steps' commands also ran is only in the whole run's diff.")
-    shown = None if step is None else find_step(run, step, round_number).unlanded
-    notes += [
-        f"Step {held.step} holds changes to {counted(held.files, 'file')} that have not landed."
-        + ("" if held == shown else f" To see them: dagtui diff {held_arguments(run, held)}")
-        for held in run.held
-        if with_held and step in (None, held.step)
-    ]
-    if commands_were_unrecorded(run):
-        notes.append("What commands changed is left out, since snapshots were off in this run.")
-    return (
-        notes
-        if diff.files
-        else [f"{'The run' if step is None else 'The step'} has no change to show.", *notes]
-    )
-
-
-def held_arguments(run: RunState, held: CopyChanged) -> str:
-    """Give the words that name held changes to `dagtui diff` and `dagtui land`."""
-    is_latest = find_step(run, held.step).unlanded == held
-    return f"{run.id} {shlex.quote(held.step)}" + ("" if is_latest else f" --round {held.round}")
-
-
 def find_step(run: RunState, name: str, round_number: int | None = None) -> StepState:
     for round_ in reversed(run.rounds):
         if round_number in (None, round_.number) and (step := round_.find(name)):
@@ -174,7 +108,9 @@ def find_step(run: RunState, name: str, round_number: int | None = None) -> Step
     )
 
 
-def _store(run: RunState, workspace: Path, folders: Folders, *, must_exist: bool = True) -> ConversationStore:
+def store_of(
+    run: RunState, workspace: Path, folders: Folders, *, must_exist: bool = True
+) -> ConversationStore:
     if must_exist and not workspace.is_dir():
         raise DagtuiError(f"Run {run.id} worked in {workspace}, which is gone.", "Put that folder back.")
     return ConversationStore.of(folders, run.start.conversation, Repository(folders, workspace.resolve()))

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from dagtui.commands import RedoChanges, UndoChanges
-from dagtui.session.undo import diff_of
+from dagtui.session.diff import diff_of
 from dagtui.settings.folders import Folders
 from tests.support.scripted import ScriptedModels, make_session, plan, step, tool
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from dagtui.encoding import decode
 from dagtui.figures import counted
-from dagtui.session.undo import FilePatch, changes_of_step, diff_notes, diff_of
+from dagtui.session.diff import FilePatch, diff_notes, diff_of
+from dagtui.session.undo import changes_of_step
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import summarise

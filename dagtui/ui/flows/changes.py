@@ -10,7 +10,8 @@ from dagtui.commands import LandChanges, RedoChanges, UndoChanges
 from dagtui.errors import UsageError
 from dagtui.events import ChangesRecorded
 from dagtui.figures import counted
-from dagtui.session.undo import NetDiff, Reversal, changes_to_reverse, diff_notes
+from dagtui.session.diff import NetDiff, diff_notes
+from dagtui.session.undo import Reversal, changes_to_reverse
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import summarise
 from dagtui.text import one_line

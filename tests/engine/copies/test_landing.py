@@ -9,7 +9,7 @@ from dagtui import commands as cmd
 from dagtui import events as ev
 from dagtui.errors import DagtuiError
 from dagtui.history.export import export
-from dagtui.session.undo import diff_notes, diff_of
+from dagtui.session.diff import diff_notes, diff_of
 from dagtui.workspace.copies.landing import Landings
 from tests.support.copies import AUTO, COPIES, LINES, edit, files_in, meanwhile, outputs, put, sh, write
 from tests.support.scripted import Gate, plan, step, tool, verdict, written
