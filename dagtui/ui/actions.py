@@ -42,7 +42,7 @@ VIEWING = (
     Action("palette", "Find any action", "ctrl+p", flow="help:palette"),
     Action("copy_answer", "Copy the answer", command="copy", flow="clipboard:answer"),
     Action("copy_code", "Copy a code block", flow="clipboard:code"),
-    Action("usage", "Show tokens and cost in detail", command="usage", flow="help:usage"),
+    Action("usage", "Show tokens and cost in detail", command="usage", flow="usage:usage"),
     Action("theme", "Change the theme", command="theme", argument="NAME", flow="appearance:theme"),
     Action("ascii", "Switch ASCII mode on or off", flow="appearance:ascii_mode"),
     Action("help", "Show the keys", "f1", "help", flow="help:keys"),
@@ -56,7 +56,7 @@ CONVERSING = (
     ),
     Action("model", "Choose the models", command="model", argument="NAME", flow="models:pick"),
     Action("set_up", "Set up a model or a key", flow="set_up:choose"),
-    Action("new_key", "Replace the key that was refused", flow="runs:replace_key"),
+    Action("new_key", "Replace the key that was refused", flow="resuming:replace_key"),
     Action(
         "permissions",
         "Choose what steps may do unasked",
@@ -66,18 +66,20 @@ CONVERSING = (
         "permissions:choose_mode",
     ),
     Action("review", "Switch plan review on or off", command="review", flow="permissions:review"),
-    Action("trust", "Trust this workspace's own settings", flow="permissions:trust_workspace"),
+    Action("trust", "Trust this workspace's own settings", flow="trust:trust_workspace"),
     Action("cancel", "Cancel the run"),
     Action("replan_now", "Stop the running steps and re-plan now"),
     Action("run_plan", "Run a plan file", command="run", argument="NAME", flow="plans:run_plan"),
-    Action("resume", "Resume the run", command="resume", flow="runs:resume"),
+    Action("resume", "Resume the run", command="resume", flow="resuming:resume"),
     Action("diff", "Show the run's file changes", command="diff", flow="changes:show_diff"),
     Action("undo", "Undo the run's file changes", command="undo", flow="changes:undo_run"),
     Action("redo", "Redo the file changes that were undone", command="redo", flow="changes:redo_run"),
-    Action("export", "Export the run to a file", command="export", argument="FORMAT", flow="runs:export_run"),
+    Action(
+        "export", "Export the run to a file", command="export", argument="FORMAT", flow="export:export_run"
+    ),
     Action("compact", "Summarise the conversation so far", "", "compact", "FOCUS", "habits:compact"),
     Action("init", "Write an AGENTS.md for this folder", command="init", flow="habits:write_instructions"),
-    Action("freeze", "Freeze the plan to a plan file", flow="runs:freeze"),
+    Action("freeze", "Freeze the plan to a plan file", flow="export:freeze"),
     Action("editor", "Write the message in $EDITOR", "ctrl+g", flow="editor:write"),
 )
 PROMPTING = (

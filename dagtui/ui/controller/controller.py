@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from dagtui.errors import DagtuiError
+from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import ApprovalAsked, QuestionAsked, RunStatus, StepStatus
 from dagtui.plan.model import Plan
 from dagtui.session.session import Session
@@ -101,6 +101,12 @@ class Controller:
                 self.inbox.move_on()
 
     # Runs
+
+    def require_run(self) -> RunState:
+        """Give the conversation's latest run, or raise if it has none."""
+        if self.session.run is None:
+            raise UsageError("This conversation has no run yet.", "Type a goal first.")
+        return self.session.run
 
     @property
     def latest_work(self) -> RunState | None:

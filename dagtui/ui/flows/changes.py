@@ -104,14 +104,12 @@ async def _change_from_diff(
 
 async def _latest_where(controller: Controller, wanted: Callable[[RunState], bool]) -> tuple[RunState, str]:
     """Look back through the conversation, so that a question asked since does not hide the changes."""
-    session = controller.session
-    if session.run is None:
-        raise UsageError("This conversation has no run yet.", "Type a goal first.")
-    if not wanted(session.run) and (
+    session, latest = controller.session, controller.require_run()
+    if not wanted(latest) and (
         earlier := await asyncio.to_thread(session.stored.latest_where, session.conversation, wanted)
     ):
         return earlier, f"The earlier run “{one_line(earlier.goal, 40)}”"
-    return session.run, "This run"
+    return latest, "This run"
 
 
 async def _confirm(controller: Controller, who: str, run: RunState, command: Reversal) -> None:

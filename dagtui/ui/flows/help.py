@@ -1,4 +1,4 @@
-"""The command palette, the list of keys, and the usage sheet."""
+"""The command palette, and the list of keys."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -6,19 +6,14 @@ from functools import partial
 from textual.actions import parse
 from textual.content import Content
 
-from dagtui import figures
-from dagtui.events import Usage
-from dagtui.state import RunState
-from dagtui.text import one_line
 from dagtui.ui.actions import ACTIONS
-from dagtui.ui.dialogs.dialog import Choice, LiveSheet, Palette, Sheet
+from dagtui.ui.dialogs.dialog import Choice, Palette, Sheet
 from dagtui.ui.key_list import key_groups, named
 from dagtui.ui.keys import key_label
 from dagtui.ui.plan_pane import PlanPane
 from dagtui.ui.run_screen import RunScreen
 
 _KEYS_ONLY = {"palette", "interrupt", "step_up", "step_down", "step_left", "step_right", "cancel_connect"}
-_COSTLIEST = 10
 
 
 def _applies(node: RunScreen | PlanPane, action: str) -> bool:
@@ -64,41 +59,3 @@ async def keys(screen: RunScreen) -> None:
             row = Content.assemble((f"{key:<12} ", "bold $text-primary"), f"{does[0].upper()}{does[1:]:<42} ")
             lines.append(row + Content.styled(binding.id or "", "$text-muted"))
     await Sheet("Keys", Content("\n").join(lines)).ask()
-
-
-def _usage_row(name: str, usage: Usage, style: str = "") -> Content:
-    numbers = f"{usage.input_tokens:>11,}{usage.output_tokens:>11,}{figures.cost(usage.cost):>14}"
-    return (Content(one_line(name)).truncate(32, ellipsis=True, pad=True) + numbers).stylize(style or "none")
-
-
-async def usage(screen: RunScreen) -> None:
-    if run := screen.run:
-        await LiveSheet("Usage", lambda: _usage_table(screen.run or run)).ask()
-    else:
-        screen.say("Nothing has been spent: this conversation has no run yet.")
-
-
-def _usage_table(run: RunState) -> Content:
-    steps = [step for round_ in run.rounds for step in round_.steps.values() if not step.spec.kept]
-    steps.sort(key=lambda step: -step.usage.tokens)
-    sections = {
-        "By role": list(run.usage_by_role.items()),
-        "By agent": list(run.usage_by_agent.items()),
-        "Costliest steps": [
-            (step.spec.label, step.usage) for step in steps[:_COSTLIEST] if step.usage.tokens
-        ],
-    }
-    lines = [
-        Content.styled(f"{'':<32}{'tokens in':>11}{'out':>11}{'cost':>14}", "$text-muted"),
-        _usage_row("This run", run.usage, "bold"),
-    ]
-    if run.usage_of_compacting.tokens:
-        lines.append(_usage_row("of which to fit the window", run.usage_of_compacting))
-    for title, rows in sections.items():
-        if rows:
-            lines += [
-                Content(""),
-                Content.styled(title, "bold $text-accent"),
-                *(_usage_row(*row) for row in rows),
-            ]
-    return Content("\n").join(lines)

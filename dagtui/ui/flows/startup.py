@@ -16,7 +16,7 @@ from dagtui.ui.controller.controller import Controller
 from dagtui.ui.flows.sending import send_message
 
 # The first dialog or goal would otherwise import these on the event loop.
-_FLOWS_NEEDED_SOON = ("models", "permissions", "inbox", "help", "conversations", "runs", "inputs")
+_FLOWS_NEEDED_SOON = ("models", "trust", "inbox", "help", "conversations", "resuming", "inputs")
 
 
 async def finish_launch(
@@ -30,10 +30,10 @@ async def finish_launch(
         screen.say(failure(str(fault)))
     await asyncio.to_thread(_preload, ThemeStyles(screen.app.theme_variables))
     controller.loaded.set()
-    from dagtui.ui.flows import models, permissions
+    from dagtui.ui.flows import models, trust
 
-    await permissions.load_skills(controller)
-    untrusted = await permissions.offer_trust(controller)
+    await trust.load_skills(controller)
+    untrusted = await trust.offer_trust(controller)
     if untrusted and (goal or plan):
         controller.held_goal = goal or "", plan, options
         controller.prompt.give_back(goal or "")

@@ -1,19 +1,13 @@
-"""What can be done with a run once it has stopped: resume it, or export it."""
+"""Exporting the latest run to a file."""
 
 import asyncio
 from pathlib import Path
 
-from dagtui import figures
-from dagtui.commands import ResumeRun
 from dagtui.errors import DagtuiError, UsageError
-from dagtui.events import RunStatus
 from dagtui.session.stored_runs import Format
-from dagtui.state import RunState
 from dagtui.ui.chat.entries import Line
 from dagtui.ui.controller.controller import Controller
-from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog, confirm
-from dagtui.ui.flows import keys, sending
-from dagtui.ui.widgets.header import model_name
+from dagtui.ui.dialogs.dialog import Choice, Picker, TextDialog
 
 _FORMATS: dict[Format, tuple[str, str]] = {
     "markdown": ("md", "the goal, the steps and the answer, to read"),
@@ -24,39 +18,8 @@ _FORMATS: dict[Format, tuple[str, str]] = {
 }
 
 
-def _latest(controller: Controller) -> RunState:
-    if controller.session.run is None:
-        raise UsageError("This conversation has no run yet.", "Type a goal first.")
-    return controller.session.run
-
-
-async def resume(controller: Controller) -> None:
-    if controller.interrupted_conversation:
-        await controller.open(controller.interrupted_conversation)
-    run = controller.latest_work or _latest(controller)
-    if not controller.can_resume:
-        raise UsageError("This run has nothing left to resume.", "To run a step again, press r on it.")
-    spent = run.status is RunStatus.OVER_BUDGET
-    about = f"This run has used {figures.tokens(run.usage.tokens)} ({figures.cost(run.usage.cost)})."
-    if not spent or await confirm("Raise the budget?", about, "Double the budget and go on", safe=True):
-        await sending.resume(controller, ResumeRun(run.id, raised_budget=spent))
-
-
-async def replace_key(controller: Controller) -> None:
-    """Ask for a key in place of the one that ended the run, and go on with the run."""
-    fault, run = controller.refused_key, controller.latest_work
-    if not (fault and run):
-        return
-    title = f"Key for {model_name(fault.deployment.model)}"
-    if key := await keys.ask_for_key(controller, title, fault.deployment, fault.variable, fault.cause):
-        await keys.keep_key(controller, fault.variable, key)
-        if controller.prompt.message == run.goal:
-            controller.prompt.take()
-        await sending.resume(controller, ResumeRun(run.id))
-
-
 async def export_run(controller: Controller, name: str = "") -> None:
-    _latest(controller)
+    controller.require_run()
     choices = [Choice(format_, format_, about) for format_, (_, about) in _FORMATS.items()]
     named = next((format_ for format_ in _FORMATS if format_ == name.lower()), None)
     if name and not named:
@@ -70,7 +33,7 @@ async def freeze(controller: Controller) -> None:
 
 
 async def _write(controller: Controller, format_: Format) -> None:
-    run = _latest(controller)
+    run = controller.require_run()
     text = await asyncio.to_thread(controller.session.stored.export, run.id, run.status, format_)
     name = f"{'plan' if format_ == 'plan' else 'run'}-{run.id[:8]}.{_FORMATS[format_][0]}"
     about = "The file to write. A relative path is in the workspace."
