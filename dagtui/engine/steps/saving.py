@@ -1,28 +1,19 @@
 """A step's `save`: its result, or a row for each of its items, written to a file with no model."""
 
 import asyncio
-import csv
-import io
 import json
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import aclosing, nullcontext
-from typing import Any
 
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.attempt import StepFailed
+from dagtui.engine.steps.tables import Row, encode_rows, for_spreadsheets
 from dagtui.events import StepStatus
 from dagtui.plan.fanout import object_in
 from dagtui.state import RoundState, StepState
 from dagtui.tools.protocol import StepScope
 
-Row = dict[str, Any]
-
 _OWN_COLUMNS = ("item", "status", "error")
-_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel reads a CSV in a legacy encoding.
-_FENCED = re.compile(r"\s*```\w*\r?\n(.*\n)```\s*", re.DOTALL)
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 async def save_result(scope: RunScope, round_: RoundState, step: StepState, result: str) -> None:
@@ -32,11 +23,11 @@ async def save_result(scope: RunScope, round_: RoundState, step: StepState, resu
         if step.spec.schema and path.lower().endswith((".csv", ".jsonl")):
             rows = value if isinstance(value := json.loads(result), list) else [value]
             if path.lower().endswith(".jsonl"):
-                return _encoded(rows, path, ())
+                return encode_rows(rows, path, ())
             rows = [row if isinstance(row, dict) else {"result": row} for row in rows]
-            return _encoded(rows, path, list(dict.fromkeys(name for row in rows for name in row)))
+            return encode_rows(rows, path, list(dict.fromkeys(name for row in rows for name in row)))
         text = result if result.endswith("\n") or not result else result + "\n"
-        return (_for_spreadsheets(text) if path.lower().endswith(".csv") else text).encode(errors="replace")
+        return (for_spreadsheets(text) if path.lower().endswith(".csv") else text).encode(errors="replace")
 
     await _write(scope, round_, step, contents, result)
 
@@ -54,7 +45,7 @@ async def save_rows(scope: RunScope, round_: RoundState, step: StepState) -> Non
             | {"error": child.error}
             for child, own in zip(step.children, fields, strict=True)
         ]
-        return _encoded(rows, path, ["item", "status", *names, "error"])
+        return encode_rows(rows, path, ["item", "status", *names, "error"])
 
     await _write(scope, round_, step, contents, None)
 
@@ -86,37 +77,3 @@ def _fields(child: StepState) -> Row:
 def _column(field: str) -> str:
     """Keep a field from taking the place of one of a row's own columns."""
     return f"result.{field}" if field in _OWN_COLUMNS else field
-
-
-def _encoded(rows: Sequence[Row], path: str, columns: Sequence[str]) -> bytes:
-    if path.lower().endswith(".csv"):
-        text = _csv([columns, *(map(row.get, columns) for row in rows)])
-    elif path.lower().endswith(".jsonl"):
-        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    else:
-        text = json.dumps(rows, ensure_ascii=False, indent=2) + "\n"
-    return text.encode(errors="replace")
-
-
-def _csv(lines: Iterable[Iterable[object]]) -> str:
-    table = io.StringIO()
-    csv.writer(table).writerows(map(_cell, line) for line in lines)
-    return _BYTE_ORDER_MARK + table.getvalue()
-
-
-def _for_spreadsheets(text: str) -> str:
-    """Make the CSV that a step wrote itself safe to open. It is written anew only if it holds a formula."""
-    text = text.removeprefix(_BYTE_ORDER_MARK)
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1]
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    lines = list(csv.reader(io.StringIO(text, newline="")))
-    has_formula = any(_cell(cell) != cell for line in lines for cell in line)
-    return _csv(lines) if has_formula else _BYTE_ORDER_MARK + text
-
-
-def _cell(value: object) -> str:
-    """A spreadsheet would run text that begins as a formula does, unless an apostrophe comes first."""
-    if not isinstance(value, str):
-        return "" if value is None else json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
