@@ -16,7 +16,17 @@ from dagtui.ui.controller.controller import Controller
 from dagtui.ui.flows.sending import send_message
 
 # The first dialog or goal would otherwise import these on the event loop.
-_FLOWS_NEEDED_SOON = ("models", "trust", "inbox", "help", "conversations", "resuming", "inputs")
+_FLOWS_NEEDED_SOON = (
+    "models",
+    "trust",
+    "inbox",
+    "help",
+    "usage",
+    "conversations",
+    "resuming",
+    "export",
+    "inputs",
+)
 
 
 async def finish_launch(
