@@ -33,3 +33,8 @@ def one_line(text: str, limit: int = 200, *, clean: Callable[[str], str] = displ
     """Give displayable text on one line, of at most `limit` characters."""
     line = " ".join(clean(first_characters(text, limit * 8)).split())
     return line if len(line) <= limit else first_characters(line, limit - 1).rstrip() + "…"
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which UTF-8 cannot hold. They stand for a file name's undecodable bytes."""
+    return text.encode(errors="replace").decode()

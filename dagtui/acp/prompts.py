@@ -14,6 +14,7 @@ from dagtui.errors import UsageError
 from dagtui.events import Attachment
 from dagtui.session.attachments import read_piped
 from dagtui.session.mentions import Mentions, read_mentions
+from dagtui.text import encodable
 
 Block = (
     schema.TextContentBlock
@@ -45,7 +46,7 @@ def read_prompt(blocks: Sequence[Block], workspace: Path) -> tuple[str, Mentions
                     embedded.append(_read(resource.blob, name))
             case _:
                 raise UsageError("dagtui cannot listen to audio.", "Type the message.")
-    text = _joined(pieces).encode(errors="replace").decode()
+    text = encodable(_joined(pieces))
     linked = read_mentions(text, workspace)
     return text, Mentions((*linked.attachments, *embedded), linked.notices)
 

@@ -48,11 +48,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 )
 
 
-def storable(text: str) -> str:
-    """Replace the lone surrogates that stand for a file name's undecodable bytes: UTF-8 has none."""
-    return text.encode(errors="replace").decode()
-
-
 def open_to_read(path: Path) -> sqlite3.Connection | None:
     """Open the history for reading, or give None if nothing has been stored yet."""
     if not path.exists():

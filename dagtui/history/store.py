@@ -13,7 +13,6 @@ from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Event, RunFinished, RunResumed, RunStarted, RunStatus, without_keys
 from dagtui.figures import counted
 from dagtui.history import database, event_log
-from dagtui.history.database import storable
 from dagtui.history.errors import damaged, explaining_errors
 from dagtui.history.run_locks import RunLocks
 from dagtui.history.search_index import matching_runs
@@ -21,6 +20,7 @@ from dagtui.history.stores import STORES, sizes
 from dagtui.history.writer import Writer
 from dagtui.settings.folders import Folders
 from dagtui.state import RunState, fold
+from dagtui.text import encodable
 
 _SEE_THE_LIST = "`dagtui history` lists the stored runs."
 _NEWEST_FIRST = "ORDER BY time DESC, key DESC"
@@ -118,9 +118,9 @@ class History:
 
     def find(self, reference: str, workspace: Path) -> RunSummary:
         """Give the run with this id or unique prefix of one, or the `last` of the workspace."""
-        wanted = storable(reference).strip().lower()
+        wanted = encodable(reference).strip().lower()
         if wanted == "last":
-            if found := self._summaries(f"workspace = ? {_NEWEST_FIRST} LIMIT 1", storable(str(workspace))):
+            if found := self._summaries(f"workspace = ? {_NEWEST_FIRST} LIMIT 1", encodable(str(workspace))):
                 return found[0]
             raise UsageError(f"No run has been stored for {workspace}.", _SEE_THE_LIST)
         found = self._summaries("instr(lower(id), ?) = 1 ORDER BY length(id), id LIMIT 5", wanted)
@@ -141,7 +141,7 @@ class History:
     ) -> list[ConversationSummary]:
         """Give the conversations in which `search` would find a run, the most recently active first."""
         holds, terms = matching_runs(query)
-        here = [] if workspace is None else [storable(str(workspace))]
+        here = [] if workspace is None else [encodable(str(workspace))]
         rows = self._select(
             "SELECT id, title, workspace, time, (SELECT count(*) FROM runs WHERE conversation = c.id)"
             f" FROM conversations c WHERE {'workspace = ? AND' * len(here)}"

@@ -15,6 +15,7 @@ from typing import Any
 from dagtui.errors import DagtuiError
 from dagtui.events import Choice
 from dagtui.redaction import HIDDEN, knows_keys, redact
+from dagtui.text import encodable
 from dagtui.tools.catalog import ToolCatalog
 from dagtui.tools.context import Attempt, ToolContext
 from dagtui.tools.files.file_states import file_state, write_again
@@ -169,7 +170,7 @@ async def _result_of(work: Awaitable[ToolResult]) -> ToolResult:
     """Turn a tool's fault into a failed result, so that it goes back to the model and the step goes on."""
     try:
         result = await work
-        return replace(result, output=_encodable(result.output))
+        return replace(result, output=encodable(result.output))
     except DagtuiError as error:
         fault = str(error)
     except OSError as error:
@@ -181,9 +182,4 @@ async def _result_of(work: Awaitable[ToolResult]) -> ToolResult:
     except Exception as error:
         _log.exception("A tool failed unexpectedly")
         fault = f"The tool failed: {type(error).__name__}: {error}"
-    return ToolResult(redact(_encodable(fault)), failed=True)
-
-
-def _encodable(text: str) -> str:
-    """Replace lone surrogates. A file's name or a PDF's text may hold them, and no event or request can."""
-    return text.encode(errors="replace").decode()
+    return ToolResult(redact(encodable(fault)), failed=True)

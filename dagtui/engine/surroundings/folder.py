@@ -10,6 +10,7 @@ from pathlib import Path
 from dagtui.engine.surroundings import git
 from dagtui.figures import counted
 from dagtui.models.tokens import estimate
+from dagtui.text import encodable
 
 NAMES_LISTED = 60
 _MOST_FILES_WALKED = 20_000
@@ -68,7 +69,7 @@ def _listed(names: Iterable[str]) -> str:
     listed = list(names)
     if len(listed) > NAMES_LISTED:
         listed[NAMES_LISTED:] = [f"and {len(listed) - NAMES_LISTED} more"]
-    return ", ".join(listed).encode(errors="replace").decode()
+    return encodable(", ".join(listed))
 
 
 def _described(folder: Path, name: str, files_inside: int) -> str:

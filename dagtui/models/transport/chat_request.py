@@ -17,7 +17,8 @@ from dagtui.models.providers import OPENAI_SERVERS
 from dagtui.models.reasoning import ReplyState
 from dagtui.models.transport.message_order import arrange
 from dagtui.models.transport.reasoning_blocks import in_written_order
-from dagtui.models.transport.tool_encoding import definition, encodable, sent_name, to_json
+from dagtui.models.transport.tool_encoding import definition, sent_name, to_json
+from dagtui.text import encodable
 
 Json = dict[str, Any]
 

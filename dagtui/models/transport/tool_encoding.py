@@ -5,6 +5,7 @@ import re
 from typing import Any
 from zlib import crc32
 
+from dagtui.text import encodable
 from dagtui.tools.mcp.schemas import plain_parameters
 from dagtui.tools.protocol import ToolSpec
 
@@ -29,8 +30,3 @@ def definition(tool: ToolSpec, *, plain: bool = False) -> dict[str, Any]:
 
 def to_json(value: object) -> str:
     return encodable(json.dumps(value, ensure_ascii=False))
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which come from file names that are not UTF-8."""
-    return text.encode(errors="replace").decode()

@@ -4,8 +4,8 @@ import glob
 from functools import partial
 
 from dagtui.engine.steps.attempt import Attempt
-from dagtui.history.database import storable
 from dagtui.plan.fanout import task_for
+from dagtui.text import encodable
 from dagtui.threads import abandonable
 from dagtui.workspace.digests import digests_of_matches
 
@@ -19,7 +19,7 @@ async def source_digests(attempt: Attempt, *, shared: bool = False) -> dict[str,
         pattern = written if item is None else task_for(written, item, glob.escape)
         look = partial(abandonable, partial(digests_of_matches, scope.survey.workspace, pattern))
         found = await (scope.cache.shared(("sources", pattern), look) if shared else look())
-        digests |= {storable(path): digest for path, digest in found.items()}
+        digests |= {encodable(path): digest for path, digest in found.items()}
         if not found:
             step = attempt.step.parent or attempt.step.id
             message = f"In the sources of step {step}, {pattern} matches no file. Check its spelling."
