@@ -38,3 +38,13 @@ def one_line(text: str, limit: int = 200, *, clean: Callable[[str], str] = displ
 def encodable(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot hold. They stand for a file name's undecodable bytes."""
     return text.encode(errors="replace").decode()
+
+
+def fenced(text: str, language: str = "") -> str:
+    """Put text in a Markdown code block that nothing in it can close."""
+    fence = more_backticks_than(text).ljust(3, "`")
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def more_backticks_than(text: str) -> str:
+    return max(re.findall("`+", text), key=len, default="") + "`"

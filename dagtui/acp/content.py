@@ -4,7 +4,7 @@ import re
 
 from acp import schema
 
-from dagtui.text import one_line, printable
+from dagtui.text import fenced, one_line, printable
 
 
 def plain(text: str) -> str:
@@ -12,9 +12,8 @@ def plain(text: str) -> str:
     return re.sub(r"([\\`*\[\]<>&~|]|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text))
 
 
-def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return f"{fence}\n{printable(text).rstrip()}\n{fence}"
+def code_block(text: str) -> str:
+    return fenced(printable(text).rstrip())
 
 
 def text_block(text: str) -> schema.TextContentBlock:

@@ -6,7 +6,7 @@ from acp import schema
 
 from dagtui import events as ev
 from dagtui.acp.client import Update
-from dagtui.acp.content import aside, fenced, message, plain, text_block, thought, warning
+from dagtui.acp.content import aside, code_block, message, plain, text_block, thought, warning
 from dagtui.acp.plan import plan_of
 from dagtui.acp.tool_calls import ToolCalls
 from dagtui.drawing.ending import ending
@@ -93,7 +93,7 @@ class Narrator:
                 self._answer_begun = False
                 yield aside("That answer is withdrawn.")
             case ev.UndoEvent():
-                yield message(f"\n\n{fenced(event.report)}\n\n")
+                yield message(f"\n\n{code_block(event.report)}\n\n")
             case ev.RunFinished() if self.run:
                 yield from self._finish(self.run, event)
 

@@ -9,7 +9,7 @@ from acp import schema
 
 from dagtui import events as ev
 from dagtui.acp.client import Update
-from dagtui.acp.content import fenced, plain, tool_text
+from dagtui.acp.content import code_block, plain, tool_text
 from dagtui.drawing.tool_calls import call_subject
 from dagtui.state import RunState
 from dagtui.state.changes import note_on
@@ -173,4 +173,4 @@ def _edits(tool: str) -> bool:
 
 
 def _output(text: str) -> list[Content]:
-    return [tool_text(fenced(text))] if text.strip() else []
+    return [tool_text(code_block(text))] if text.strip() else []

@@ -11,7 +11,7 @@ from dagtui.drawing.tool_calls import call_subject
 from dagtui.events import StepStatus, Usage
 from dagtui.state import Question, RoundState, RunState, StepState
 from dagtui.state.changes import list_paths, summarise
-from dagtui.text import one_line, printable
+from dagtui.text import fenced, more_backticks_than, one_line, printable
 
 # An underscore between two letters is not markup, and file names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>#|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -30,11 +30,11 @@ def _blocks(run: RunState) -> Iterator[str]:
         f" · {figures.duration(run.elapsed(run.time))} · {_tokens_and_cost(run.usage)}"
     )
     if title != run.goal.strip():
-        yield from ("## Goal", _fenced(run.goal))
+        yield from ("## Goal", _code_block(run.goal))
     if run.follow_ups:
-        yield from ("## Follow-ups", *(_fenced(follow_up.text) for follow_up in run.follow_ups))
+        yield from ("## Follow-ups", *(_code_block(follow_up.text) for follow_up in run.follow_ups))
     if run.error:
-        yield from ("## Error", _fenced(run.error))
+        yield from ("## Error", _code_block(run.error))
     if run.answer:
         yield from ("## Answer", _safe_markdown(printable(run.answer).strip("\n")))
     for round_ in run.planned_rounds:
@@ -84,7 +84,7 @@ def _step(step: StepState) -> Iterator[str]:
     ]
     yield " · ".join(fact for fact in facts if fact)
     if not step.parent:
-        yield f"Task: {_inline(spec.task)}" if spec.run is None else _fenced(spec.run, "sh")
+        yield f"Task: {_inline(spec.task)}" if spec.run is None else _code_block(spec.run, "sh")
     if spec.run is None and (ran := [use for use in step.tool_uses if use.exit_code is not None]):
         yield "\n".join(
             f"- Ran {_code(call_subject(step, use))}, which exited with {use.exit_code}" for use in ran
@@ -95,7 +95,7 @@ def _step(step: StepState) -> Iterator[str]:
     if step.result and not step.children:
         if spec.run is None and step.status is not StepStatus.COMPLETED:
             yield "Its last report:"
-        yield _fenced(step.result)
+        yield _code_block(step.result)
     if step.error:
         yield f"Reason: {_inline(step.error)}"
     if held := step.held:
@@ -143,18 +143,12 @@ def _inline(text: str) -> str:
 
 def _code(text: str) -> str:
     text = " ".join(printable(text).split()) or "?"
-    ticks = _more_ticks_than(text)
+    ticks = more_backticks_than(text)
     return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
 
 
-def _fenced(text: str, language: str = "text") -> str:
-    text = printable(text).strip("\n")
-    fence = _more_ticks_than(text).ljust(3, "`")
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _more_ticks_than(text: str) -> str:
-    return max(re.findall("`+", text), key=len, default="") + "`"
+def _code_block(text: str, language: str = "text") -> str:
+    return fenced(printable(text).strip("\n"), language)
 
 
 def _safe_markdown(markdown: str) -> str:
@@ -162,4 +156,4 @@ def _safe_markdown(markdown: str) -> str:
     blocks = MarkdownIt().parse(f"{markdown}\n\n# next")
     kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
     harmless = blocks[-1].type == "heading_close" and not kinds & {"html_block", "html_inline", "image"}
-    return markdown if harmless else _fenced(markdown, "markdown")
+    return markdown if harmless else _code_block(markdown, "markdown")

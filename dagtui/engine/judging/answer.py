@@ -22,7 +22,7 @@ from dagtui.redaction import last_characters
 from dagtui.settings.schema import SMART
 from dagtui.state import RoundState, StepState
 from dagtui.state.conditions import is_deferred
-from dagtui.text import one_line
+from dagtui.text import fenced, one_line
 
 NOTHING_ACHIEVED = "(goal not achieved)"
 FAILURES_LISTED = 10
@@ -182,7 +182,7 @@ def _output_of(command: StepState) -> str:
     cut_note = "This is the end of the output. The step's detail has more." if end != output else ""
     # The error of a command that ran quotes its last line, which the output has already.
     why = re.sub(r"(status -?\d+): .*", r"\1.", command.error or "", count=1)
-    return paragraphs(cut_note, _fenced(end) if end.strip() else "", why) or "(no output)"
+    return paragraphs(cut_note, fenced(end) if end.strip() else "", why) or "(no output)"
 
 
 def _as_markdown(step: StepState) -> str:
@@ -190,12 +190,7 @@ def _as_markdown(step: StepState) -> str:
     result = (step.result or "").strip("\n")
     if not result.strip():
         return "(no output)"
-    return result if step.spec.run is None else _fenced(result)
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return result if step.spec.run is None else fenced(result)
 
 
 class _Streamer(Reporter):
