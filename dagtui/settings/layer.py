@@ -10,7 +10,7 @@ import msgspec
 from dagtui.errors import UsageError
 from dagtui.plan.model import Isolation
 from dagtui.settings import schema
-from dagtui.tools.registry import TOOL_CLASSES
+from dagtui.tools.registry import TOOL_CLASSES, is_mcp_tool
 
 Layer = dict[str, Any]
 """Values by dotted key: `run.max_rounds`, `models.smart`, `agents.reviewer`."""
@@ -111,7 +111,7 @@ def _check_servers_and_tools(key: str, value: Any) -> None:
         tools = (value.get("tools") or []) if key.startswith("agents.") else []
     for tool in tools:
         # A misspelt deny rule would forbid nothing, and the user would not know.
-        if tool not in known and "__" not in tool and "*" not in tool:
+        if tool not in known and not is_mcp_tool(tool) and "*" not in tool:
             raise _InvalidSetting(f"{key} names the unknown tool {tool!r}.", _suggest(tool, known, ""))
 
 

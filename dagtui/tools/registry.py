@@ -15,3 +15,8 @@ TOOL_CLASSES = {
     "fetch_url": "dagtui.tools.web.fetch_url:FetchUrl",
     "web_search": "dagtui.tools.web.web_search:WebSearch",
 }
+
+
+def is_mcp_tool(name: str) -> bool:
+    """An MCP server's tools are named SERVER__TOOL, and none of dagtui's own has two underscores in a row."""
+    return "__" in name

@@ -11,6 +11,7 @@ from dagtui.state import StepState, ToolUse
 from dagtui.state.changes import ChangeEvent, list_paths, note_on, summarise
 from dagtui.state.conditions import ended_well
 from dagtui.text import one_line, printable
+from dagtui.tools.registry import is_mcp_tool
 
 CALLS_LISTED = 40
 COMMANDS_SHOWN = 12
@@ -48,7 +49,7 @@ def not_landed(step: StepState) -> str:
 
 def acted(step: StepState) -> bool:
     """Say whether an attempt changed a file, or called what may have: a command or an MCP server's tool."""
-    called = any(use.tool == "run_command" or "__" in use.tool for use in step.tool_uses)
+    called = any(use.tool == "run_command" or is_mcp_tool(use.tool) for use in step.tool_uses)
     return called or bool(step.made())
 
 

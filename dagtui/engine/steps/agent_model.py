@@ -14,11 +14,16 @@ from dagtui.models.tokens import estimate_request
 from dagtui.plan.schemas import Schema
 from dagtui.settings.schema import FAST
 from dagtui.tools.protocol import ToolSpec
+from dagtui.tools.registry import is_mcp_tool
 
 
 def size_of(tools: Sequence[ToolSpec]) -> int:
     """Give the tokens that offering these tools adds to a request."""
     return estimate_request(Request("", "", (), tuple(tools)))
+
+
+def mcp_tools_among(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    return [tool for tool in tools if is_mcp_tool(tool.name)]
 
 
 class AgentModel:
@@ -64,9 +69,7 @@ class AgentModel:
         """A change of tools ends the provider's cache of the step, so only MCP servers may cause one."""
         if self._attempt.scope.settings.mcp:
             now = await self._offered()
-            if [each for each in now if "__" in each.name] != [
-                each for each in self._tools if "__" in each.name
-            ]:
+            if mcp_tools_among(now) != mcp_tools_among(self._tools):
                 self._budget += size_of(self._tools) - size_of(now)
                 self._tools = now
 

@@ -9,7 +9,7 @@ from dagtui.engine.agent.compaction import was_trimmed
 from dagtui.engine.context.sections import headed, instructions_within
 from dagtui.engine.prompts import paragraphs
 from dagtui.engine.prompts.profiles import Profile
-from dagtui.engine.steps.agent_model import size_of
+from dagtui.engine.steps.agent_model import mcp_tools_among, size_of
 from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.engine.steps.tools.fail_step import FailStep
 from dagtui.events import StepIterated, ToolStarted
@@ -33,7 +33,7 @@ async def offered_tools(
     )
     idle = () if profile.idle_tools_offered or attempt.round.has_results or long_pipe else ("read_result",)
     offered = (*specs, *(tool.spec(profile.name) for tool in own_tools if tool.name not in idle))
-    while (extra := [spec for spec in offered if "__" in spec.name]) and size_of(offered) > budget // 2:
+    while (extra := mcp_tools_among(offered)) and size_of(offered) > budget // 2:
         needless = min(reversed(extra), key=lambda spec: spec.name == attempt.step.spec.tool_hint)
         offered = tuple(spec for spec in offered if spec is not needless)
         message = "Some MCP tools do not fit the model's context window, and steps do without them."

@@ -8,7 +8,7 @@ from dagtui.engine.result_cache import Read, digest_of
 from dagtui.engine.surroundings.survey import Survey
 from dagtui.messages import ToolCall
 from dagtui.tools.protocol import StepScope, StepTools, ToolResult
-from dagtui.tools.registry import TOOL_CLASSES
+from dagtui.tools.registry import TOOL_CLASSES, is_mcp_tool
 from dagtui.workspace.digests import MISSING
 
 FILE_TOOLS = ("read_file", "write_file", "edit_file")
@@ -19,7 +19,7 @@ INSTRUCTIONS, NAMED_FILES = "instructions", "named_files"
 
 def is_untraced(tool: str) -> bool:
     """Say whether a tool sees what no trace can record, as a command, the web and an MCP server do."""
-    return (tool in TOOL_CLASSES or "__" in tool) and tool not in (*FILE_TOOLS, *REPEATABLE_TOOLS)
+    return (tool in TOOL_CLASSES or is_mcp_tool(tool)) and tool not in (*FILE_TOOLS, *REPEATABLE_TOOLS)
 
 
 async def instructions_digest(survey: Survey, folder: str) -> str:

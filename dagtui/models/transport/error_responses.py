@@ -11,6 +11,7 @@ from dagtui.models.protocol import Form, Request
 from dagtui.models.providers import OPENAI_SERVERS
 from dagtui.models.transport import errors
 from dagtui.models.transport.error_body import ErrorResponse
+from dagtui.tools.registry import is_mcp_tool
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -175,7 +176,7 @@ def _refusal(
     # Older Claude models cannot go on thinking in a turn whose earlier thinking was dropped.
     if "must start with a thinking block" in message and "reasoning_effort" in optional_params:
         return errors.ParameterRefused(response.detail, "reasoning_effort")
-    whole_schemas = not endpoint.needs_plain_schemas and any("__" in tool.name for tool in request.tools)
+    whole_schemas = not endpoint.needs_plain_schemas and any(is_mcp_tool(t.name) for t in request.tools)
     if whole_schemas and response.status in (400, 422, 500) and _ABOUT_TOOL_SCHEMA.search(message):
         return errors.ToolSchemaRefused(response.detail)
     if has_images and (response.status or 0) <= 500 and _ABOUT_IMAGES.search(message):

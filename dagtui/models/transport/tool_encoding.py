@@ -8,6 +8,7 @@ from zlib import crc32
 from dagtui.text import encodable
 from dagtui.tools.mcp.schemas import plain_parameters
 from dagtui.tools.protocol import ToolSpec
+from dagtui.tools.registry import is_mcp_tool
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _LONGEST_NAME = 64
@@ -23,7 +24,7 @@ def sent_name(name: str) -> str:
 def definition(tool: ToolSpec, *, plain: bool = False) -> dict[str, Any]:
     """`plain` narrows the schema of an MCP tool. Those of dagtui's own tools are plain already."""
     parameters = {"type": "object", "properties": {}} | tool.parameters
-    if plain and "__" in tool.name:
+    if plain and is_mcp_tool(tool.name):
         parameters = plain_parameters(parameters)
     return {"name": sent_name(tool.name), "description": tool.description, "parameters": parameters}
 

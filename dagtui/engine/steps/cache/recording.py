@@ -15,6 +15,7 @@ from dagtui.engine.steps.trace import Trace, is_untraced
 from dagtui.events import ChangeKind, ChangesRecorded, TreeChanged
 from dagtui.state import Heard, RunState, StepState
 from dagtui.threads import abandonable
+from dagtui.tools.registry import is_mcp_tool
 from dagtui.workspace.digests import MISSING, digest_at, digest_of_contents
 from dagtui.workspace.files import LARGEST_EDITABLE
 
@@ -29,7 +30,7 @@ def require_traceable(step: StepState) -> None:
     """Raise unless all that the attempt has acted on so far can be compared in a later run."""
     tools = ["run_command"] if step.spec.run is not None else [use.tool for use in step.tool_uses]
     if step.spec.sources is None and (untraced := next(filter(is_untraced, tools), None)):
-        what = "a command" if "command" in untraced and "__" not in untraced else untraced
+        what = "a command" if "command" in untraced and not is_mcp_tool(untraced) else untraced
         raise NotCacheable(f"dagtui cannot see what {what} reads. {NAME_SOURCES}")
     if "ask_user" in tools or any(isinstance(entry, Heard) for entry in step.log):
         raise NotCacheable("it spoke with you.")
