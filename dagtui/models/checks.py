@@ -16,7 +16,7 @@ from dagtui.models.providers import is_built_in
 from dagtui.models.routing.retries import BRIEF_WAIT
 from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
-from dagtui.settings.schema import FAST, SMART, Deployment, Settings
+from dagtui.settings.schema import SMART, Deployment, Settings
 from dagtui.settings.secrets import without_login
 from dagtui.threads import abandonable
 
@@ -47,7 +47,7 @@ async def check_models(settings: Settings, folders: Folders) -> list[Finding]:
     """Give a finding for each deployment of each role. Nothing is downloaded."""
     models = ModelClient(settings, folders)
     try:
-        roles = {role: await models.deployments(role) for role in (SMART, FAST, *settings.models)}
+        roles = {role: await models.deployments(role) for role in settings.roles}
     except DagtuiError as error:
         return [Finding(SMART, False, error.cause, error.cure)]
     # A model that only a fallback or an agent names would otherwise fail first in the middle of a run.

@@ -68,7 +68,7 @@ class ModelClient:
     async def warm_up(self) -> None:
         """Do the slow imports in a thread. No model is called, and the built-in one is not started."""
         with suppress(NoModel):
-            for role in dict.fromkeys([SMART, FAST, *self._settings.models]):
+            for role in self._settings.roles:
                 for deployment in await self.deployments(role):
                     await self._transports.for_deployment(deployment)
 

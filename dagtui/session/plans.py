@@ -10,12 +10,11 @@ from dagtui.plan.model import Plan
 from dagtui.plan.validate import nearest, quoted
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.kept_plans import WORKSPACE_PLANS, plan_files
-from dagtui.settings.schema import FAST, SMART, Settings
+from dagtui.settings.schema import Settings
 
 
 def load_named(name: Path, sources: SettingsSources, settings: Settings, *, strict: bool = False) -> Plan:
-    roles = dict.fromkeys((SMART, FAST, *settings.models))
-    return load_plan(_locate(name, sources), strict=strict, agents=settings.agents, roles=roles)
+    return load_plan(_locate(name, sources), strict=strict, agents=settings.agents, roles=settings.roles)
 
 
 def _locate(name: Path, sources: SettingsSources) -> Path:

@@ -142,3 +142,8 @@ class Settings(Table, frozen=True, kw_only=True):
     ui: UiSettings = UiSettings()
     keys: dict[str, str] = {}
     mcp_warnings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def roles(self) -> list[str]:
+        """`smart` and `fast`, whether or not they are set, and then the user's own roles."""
+        return list(dict.fromkeys([SMART, FAST, *self.models]))

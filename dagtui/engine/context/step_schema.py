@@ -6,13 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from dagtui.plan.model import Fault, Step
-from dagtui.settings.schema import FAST, SMART, Settings
+from dagtui.settings.schema import Settings
 
 TOOLS_ENUMERATED = 16
-
-
-def roles_of(settings: Settings) -> list[str]:
-    return list(dict.fromkeys([SMART, FAST, *settings.models]))
 
 
 def step_schema(settings: Settings, tools: Sequence[str] = (), *, checks: bool = True) -> dict[str, Any]:
@@ -21,7 +17,7 @@ def step_schema(settings: Settings, tools: Sequence[str] = (), *, checks: bool =
     required = {"id": text, "title": text, "task": text, "dependencies": {"type": "array", "items": text}}
     optional = {
         "tool_hint": text | {"enum": list(tools)} if 0 < len(tools) <= TOOLS_ENUMERATED else text,
-        "model_hint": text | {"enum": roles_of(settings)},
+        "model_hint": text | {"enum": settings.roles},
         "for_each": text,
     }
     if checks:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, fixed, shortened
-from dagtui.engine.context.step_schema import roles_of, step_schema
+from dagtui.engine.context.step_schema import step_schema
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.language import KOREAN
@@ -89,7 +89,7 @@ def _rules(scope: RunScope, profile: Profile, tools: list[str]) -> str:
         max_steps=settings.run.max_steps,
         language=scope.language,
         tools=", ".join(tools),
-        roles=", ".join(roles_of(settings)),
+        roles=", ".join(settings.roles),
         unclear_goal=prompt("full/plan_can_ask" if scope.tools.interactive else "full/plan_cannot_ask"),
     )
     return paragraphs(rules, roster and prompt("plan_team", roster=roster))

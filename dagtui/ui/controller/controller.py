@@ -8,7 +8,7 @@ from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import ApprovalAsked, QuestionAsked, RunStatus, StepStatus
 from dagtui.plan.model import Plan
 from dagtui.session.session import Session
-from dagtui.settings.schema import FAST, SMART, Permissions, Settings
+from dagtui.settings.schema import Permissions, Settings
 from dagtui.state import RunState
 from dagtui.state.conditions import is_waiting
 from dagtui.text import one_line
@@ -180,9 +180,7 @@ class Controller:
         modes += [("check", "$text-accent")] if settings.run.check else []
         modes += [("review", "$text-accent")] if settings.run.review_plan else []
         self.screen.header.show_setup(self.model_names, modes)
-        self.screen.plan.set_roster(
-            list(dict.fromkeys([SMART, FAST, *settings.models])), list(settings.agents)
-        )
+        self.screen.plan.set_roster(settings.roles, list(settings.agents))
 
 
 def _did_something(run: RunState) -> bool:
