@@ -72,7 +72,7 @@ def _as_plan_file(run: RunState) -> Plan:
     start, written = run.start, {step.id: step for step in run.start.steps}
     goal = run.request(round_.follow_ups_heard).replace(start.goal, start.written_goal or start.goal, 1)
     steps = tuple(_unfilled(_as_file_step(s), written.get(s.id), start.inputs) for s in round_.steps.values())
-    settings = (run.resumed or run.start).settings.get("run", {})
+    settings = run.stored_settings.get("run", {})
     planned = run.last_round.planned_checks if run.last_round else ()
     check = tuple(dict.fromkeys([*settings.get("check", ()), *run.start.check, *run.added_checks, *planned]))
     # A plan file's steps share the folder by default, so a plan whose steps did not has to say so.

@@ -161,7 +161,7 @@ def deployment_for(name: str, role: str, settings: Settings) -> Deployment:
 
 def roles_of_run(run: RunState) -> Roles:
     """Give the models that a run's latest attempt had."""
-    return _roles((run.resumed or run.start).settings)
+    return _roles(run.stored_settings)
 
 
 def roles_of_settings(settings: Settings) -> Roles:

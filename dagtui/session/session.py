@@ -363,7 +363,7 @@ class Session:
         )
 
     def _settings_for(self, state: RunState, present: Settings) -> Settings:
-        return for_resume((state.resumed or state.start).settings, present, self._named)
+        return for_resume(state.stored_settings, present, self._named)
 
     async def _undo(self, command: cmd.UndoChanges | cmd.RedoChanges) -> None:
         from dagtui.session.undo import changes_to_reverse, reverse

@@ -31,7 +31,7 @@ class SettingsSources(Struct, frozen=True):
 
     def load(self, resuming: RunState | None = None) -> Settings:
         """Read the settings. A run that is being resumed keeps its own models, unless an option names one."""
-        own = recorded_models((resuming.resumed or resuming.start).settings) if resuming else None
+        own = recorded_models(resuming.stored_settings) if resuming else None
         return load_settings(self.workspace, self.folders, self.overrides, trust=self.trusted, resumed=own)
 
     def untrusted_files(self) -> list[Path]:

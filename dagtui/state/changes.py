@@ -95,6 +95,15 @@ def summarise(events: Iterable[ChangeEvent]) -> ChangeSummary:
     return ChangeSummary(paths, max(len(paths) + unlisted, len(paths), largest))
 
 
+def by_path(events: Iterable[ChangeEvent]) -> dict[str, list[FileChanged | TreeChanged]]:
+    """Give each path's changes, in the order given. A record of changes names no path, and is left out."""
+    changes: dict[str, list[FileChanged | TreeChanged]] = {}
+    for event in events:
+        if not isinstance(event, ChangesRecorded):
+            changes.setdefault(event.path, []).append(event)
+    return changes
+
+
 def list_paths(paths: Iterable[str], count: int, most: int) -> str:
     """Name the first few of `count` paths on one line, and say how many others there are."""
     named = [one_line(path) for path, _ in zip(paths, range(most), strict=False)]

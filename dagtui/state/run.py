@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -139,6 +140,11 @@ class RunState(ChangeLists, Struct):
     @property
     def goal(self) -> str:
         return self.start.goal
+
+    @property
+    def stored_settings(self) -> dict[str, Any]:
+        """The settings of the latest attempt, as they were stored with it."""
+        return (self.resumed or self.start).settings
 
     @property
     def is_typed_command(self) -> bool:

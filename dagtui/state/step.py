@@ -141,14 +141,17 @@ class StepState(ChangeLists, Struct):
         """Count the attempts at this step. `earlier` also holds those of steps that it added and withdrew."""
         return 1 + sum(not attempt.id.startswith(f"{self.id}.") for attempt in self.earlier)
 
-    def tool_uses_since_start(self) -> list[ToolUse]:
-        """Give this attempt's tool calls, after those of the attempts that it continues."""
-        uses, attempt = self.tool_uses, self
-        for before in reversed(self.earlier):
-            if not attempt.continued:
+    def continued_attempts(self) -> list["StepState"]:
+        """Give the attempts that were cut off and that this one goes on from, followed by this one."""
+        attempts = [self]
+        for earlier in reversed(self.earlier):
+            if not attempts[0].continued:
                 break
-            uses, attempt = before.tool_uses + uses, before
-        return uses
+            attempts.insert(0, earlier)
+        return attempts
+
+    def tool_uses_since_start(self) -> list[ToolUse]:
+        return [use for attempt in self.continued_attempts() for use in attempt.tool_uses]
 
     def elapsed(self, now: float) -> float:
         if self.started is None:

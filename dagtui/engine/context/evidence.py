@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from dagtui.engine.prompts.truncation import fitted, tail
-from dagtui.events import ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
+from dagtui.events import Checked, StepStatus
 from dagtui.figures import counted
 from dagtui.redaction import redact
 from dagtui.state import StepState, ToolUse
-from dagtui.state.changes import ChangeEvent, list_paths, note_on, summarise
+from dagtui.state.changes import ChangeEvent, by_path, list_paths, note_on, summarise
 from dagtui.state.conditions import ended_well
 from dagtui.text import one_line, printable
 from dagtui.tools.registry import is_mcp_tool
@@ -116,13 +116,10 @@ def changed_lines(changes: Sequence[ChangeEvent], tokens: int, *, context: bool 
 
     A file's changes come together and in order, so that an early state is not taken for the last.
     """
-    by_path: dict[str, list[FileChanged | TreeChanged]] = {}
-    for each in changes:
-        if not isinstance(each, ChangesRecorded):
-            by_path.setdefault(each.path, []).append(each)
+    of_path = by_path(changes)
     entries = []
-    for change in chain.from_iterable(by_path.values()):
-        heading = f"{'Changed' if change is by_path[change.path][0] else 'Then changed'} in {change.path}:"
+    for change in chain.from_iterable(of_path.values()):
+        heading = f"{'Changed' if change is of_path[change.path][0] else 'Then changed'} in {change.path}:"
         if note := note_on(change):
             entries.append((f"{heading} {note}", ""))
             continue

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from dagtui.events import ChangesHeld, ChangesRecorded, CopyChanged, FileChanged, TreeChanged
+from dagtui.events import ChangesHeld, ChangesRecorded, CopyChanged, TreeChanged
 from dagtui.figures import counted
-from dagtui.state.changes import ChangeEvent, list_paths, summarise
+from dagtui.state.changes import ChangeEvent, by_path, list_paths, summarise
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, styled_block
 from dagtui.ui.detail.work import GAP, diff_block, line_counts
@@ -13,12 +13,9 @@ _LONG_DIFF = 60
 
 
 def change_blocks(changes: list[ChangeEvent], undone: set[int], is_shared: bool) -> Iterator[Block]:
-    by_path: dict[str, list[FileChanged | TreeChanged]] = {}
-    for change in changes:
-        if not isinstance(change, ChangesRecorded):
-            by_path.setdefault(change.path, []).append(change)
+    of_path = by_path(changes)
     for path, summary in summarise(changes).paths.items():
-        own = by_path[path]
+        own = of_path[path]
         what = (
             [(f"  {summary.note}", "muted")] if summary.note else line_counts(summary.added, summary.removed)
         )

@@ -11,15 +11,7 @@ from dagtui.state import RoundState, StepState
 from dagtui.text import one_line
 from dagtui.ui.detail.blocks import Block, styled_block
 from dagtui.ui.detail.changes import change_blocks, held_blocks
-from dagtui.ui.detail.work import (
-    GAP,
-    SHORT,
-    TONES,
-    check_blocks,
-    continued_attempts,
-    language_of_output,
-    work_blocks,
-)
+from dagtui.ui.detail.work import GAP, SHORT, TONES, check_blocks, language_of_output, work_blocks
 
 _ENDINGS = {StepStatus.SKIPPED: "Skipped", StepStatus.CANCELLED: "Stopped"}
 
@@ -45,7 +37,7 @@ def facts(step: StepState, round_number: int, now: float) -> list[str]:
 def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Block]:
     command = step.spec.run is not None
     confined = any(use.confined for use in step.tool_uses)
-    attempts = continued_attempts(step)
+    attempts = step.continued_attempts()
     # A command's one call would only repeat the command and its output.
     calls = 0 if command else sum(len(attempt.tool_uses) for attempt in attempts)
     made = [change for each in (*attempts, *step.children) for change in each.made()]

@@ -33,16 +33,6 @@ _IN_THE_HEADING = {
 _NUMBERED = re.compile(r"\d+\t")
 
 
-def continued_attempts(step: StepState) -> list[StepState]:
-    """Give the attempts that were cut off and that this one goes on from, followed by this one."""
-    attempts = [step]
-    for earlier in reversed(step.earlier):
-        if not attempts[0].continued:
-            break
-        attempts.insert(0, earlier)
-    return attempts
-
-
 def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Glyphs) -> list[Block]:
     """Each change that is shown under its call is removed from `untold`."""
     blocks: list[Block] = []
