@@ -8,7 +8,7 @@ from msgspec import structs
 from dagtui.errors import DagtuiError
 from dagtui.events import Event, to_json
 from dagtui.history.event_log import LaterEvent
-from dagtui.plan.model import Plan, Step
+from dagtui.plan.model import Plan, Step, written_fields
 from dagtui.state import RoundState, RunState, StepState, fold
 
 Format = Literal["markdown", "json", "plan", "mermaid", "svg"]
@@ -101,7 +101,7 @@ def _unfilled(step: Step, written: Step | None, inputs: Mapping[str, str]) -> St
 
 
 def _as_file_step(step: StepState) -> Step:
-    plain = Step(**{name: getattr(step.spec, name) for name in Step.__struct_fields__})
+    plain = Step(**written_fields(step.spec))
     # The steps that this one added are in the plan already, so it must not add them a second time.
     may_add = plain.may_add_steps and not step.steps_added
     return structs.replace(plain, model_hint=step.chosen_model or plain.model_hint, may_add_steps=may_add)

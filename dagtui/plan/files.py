@@ -12,7 +12,7 @@ from dagtui.documents import load_document
 from dagtui.errors import UsageError
 from dagtui.plan.file_parser import read_document
 from dagtui.plan.graph import stages
-from dagtui.plan.model import Fault, Plan, Step
+from dagtui.plan.model import Fault, Plan, Step, written_fields
 from dagtui.plan.validate import DISCONNECTED_NODE, find_faults
 
 
@@ -77,7 +77,7 @@ def dump_plan(plan: Plan, format: Literal["json", "toml"], *, annotated: bool) -
 
 
 def _fields(step: Step) -> dict[str, Any]:
-    fields = {name: _without_nul(getattr(step, name)) for name in Step.__struct_fields__}
+    fields = {name: _without_nul(value) for name, value in written_fields(step).items()}
     # An empty `sources` and a false `isolated` each say something that leaving the key out does not.
     always = ("dependencies", "sources", "isolated")
     return {name: value for name, value in fields.items() if value or (name in always and value is not None)}

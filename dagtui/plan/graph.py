@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from dagtui.plan.model import PlannedStep, Step
+from dagtui.plan.model import PlannedStep, Step, written_fields
 
 if TYPE_CHECKING:
     import networkx
@@ -80,7 +80,7 @@ def placed(steps: Sequence[Step], kept: Mapping[str, str] = MappingProxyType({})
     stage = stages(steps)
     return tuple(
         PlannedStep(
-            **{name: getattr(step, name) for name in Step.__struct_fields__},
+            **written_fields(step),
             stage=stage[step.id],
             kept=step.id in kept,
             kept_from=kept.get(step.id),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from dagtui.plan.model import Plan, Step
+from dagtui.plan.model import Plan, Step, written_fields
 
 
 class Merged(Struct, frozen=True):
@@ -79,7 +79,7 @@ def _same_work(step: Step, before: Step) -> bool:
 
 def _rewired(step: Step, id: str, names: Mapping[str, str]) -> Step:
     """Copy a step with this id. Its edges are renamed by `names`, and dropped if `names` lacks them."""
-    fields = {name: getattr(step, name) for name in Step.__struct_fields__}
+    fields = written_fields(step)
     fields["id"] = id
     fields["dependencies"] = tuple(dict.fromkeys(names[name] for name in step.dependencies if name in names))
     fields["for_each"] = names.get(step.for_each) if step.for_each else None

@@ -53,6 +53,11 @@ class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return one_line(self.title or self.task or self.run or "", 80) or one_line(self.id, 80) or "?"
 
 
+def written_fields(step: Step) -> dict[str, Any]:
+    """Give the fields that a plan has for a step, without those of its place in a round."""
+    return {name: getattr(step, name) for name in Step.__struct_fields__}
+
+
 class PlannedStep(Step, frozen=True, kw_only=True, omit_defaults=True):
     """A step in its place in a round. A kept step had the id `kept_from` in the round before.
 

@@ -6,7 +6,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
-from dagtui.plan.model import Step
+from dagtui.plan.model import Step, written_fields
 from dagtui.plan.validate import MAX_STEPS, nearest, quoted
 
 Steps = tuple[Step, ...]
@@ -86,4 +86,4 @@ def _loop_through(step: Step, by_id: dict[str, Step]) -> str:
 
 def plain(steps: Sequence[Step]) -> Steps:
     """Give the steps without the fields that belong to a round, such as `stage` and `kept`."""
-    return tuple(Step(**{name: getattr(step, name) for name in Step.__struct_fields__}) for step in steps)
+    return tuple(Step(**written_fields(step)) for step in steps)
