@@ -11,6 +11,8 @@ from zlib import crc32
 HIDDEN = "[key hidden]"
 # Anything shorter is a placeholder such as "ollama", and hiding it would eat ordinary words.
 _SHORTEST_KEY = 8
+# A margin of so many characters beside a cut holds the whole of any key that the cut runs through.
+LONGER_THAN_A_KEY = 1024
 # The fields of an event that name something or hold no text. Hiding a word in one would break the record.
 _NAMING_FIELDS = frozenset(
     {"type", "event", "kind", "role", "status", "phase", "decision", "choice", "by"}

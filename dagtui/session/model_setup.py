@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import convert
@@ -11,7 +10,7 @@ from msgspec.structs import asdict
 from dagtui.errors import DagtuiError
 from dagtui.models.checks import check_key, check_models
 from dagtui.models.client import ModelClient
-from dagtui.models.local.download import download
+from dagtui.models.local.download import Progress, download
 from dagtui.models.local.files import DEFAULT_DESCRIPTION
 from dagtui.models.protocol import BadKey, NoModel, SessionModels
 from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in, ollama_address
@@ -44,8 +43,6 @@ __all__ = [
     "whole_address",
 ]
 
-Progress = Callable[[int, int | None], None]
-"""Is called during a download with the bytes received and, if it is known, the total."""
 
 Roles = dict[str, tuple[Deployment, ...]]
 

@@ -10,6 +10,7 @@ from dagtui.events import Attachment
 from dagtui.session.attachments import read_attachment
 from dagtui.session.settings_sources import SettingsSources
 from dagtui.settings.skills import Skill, own_skill_files, read_skills, skill_files
+from dagtui.workspace.paths import display_name
 
 _INVOCATION = re.compile(r"/([\w.-]+)(?:\s|$)")
 
@@ -38,7 +39,7 @@ def skill_attachments(text: str, sources: SettingsSources) -> tuple[Attachment, 
 
 
 def _attachment(skill: Skill, workspace: Path) -> Attachment:
-    path = skill.path.relative_to(workspace) if skill.path.is_relative_to(workspace) else skill.path
+    path = Path(display_name(skill.path, workspace))
     file = read_attachment(workspace, str(path))
     preface = (
         f"By writing /{skill.name}, the user asks for this skill to be followed. "

@@ -4,7 +4,6 @@ import platform
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.truncation import (
@@ -21,6 +20,7 @@ from dagtui.engine.surroundings.instructions import Instructions
 from dagtui.events import Attachment
 from dagtui.messages import Image
 from dagtui.models.tokens import estimate
+from dagtui.workspace.paths import display_name
 
 TREE_TOKENS = 3000
 
@@ -99,7 +99,10 @@ def of_run(scope: RunScope) -> dict[str, Section]:
 
     async def skills(tokens: int) -> str:
         heading = "Skills. When one fits the task, its SKILL.md is to be read first and followed"
-        lines = (f"- {s.name}: {s.description} ({_shown(scope, s.path)})" for s in await survey.skills())
+        lines = (
+            f"- {s.name}: {s.description} ({display_name(s.path, survey.workspace)})"
+            for s in await survey.skills()
+        )
         return section(heading, cut("\n".join(lines), tokens))
 
     return {
@@ -160,7 +163,8 @@ def attached_images(scope: RunScope) -> list[Image]:
 
 
 def headed(scope: RunScope, instructions: Instructions) -> tuple[str, str]:
-    return f"The user's instructions in {_shown(scope, instructions.path)}:", instructions.text
+    name = display_name(instructions.path, scope.survey.workspace)
+    return f"The user's instructions in {name}:", instructions.text
 
 
 def instructions_within(scope: RunScope, entries: Sequence[tuple[str, str]], tokens: int) -> str:
@@ -169,7 +173,3 @@ def instructions_within(scope: RunScope, entries: Sequence[tuple[str, str]], tok
         message = "The instructions in AGENTS.md are too long for the model's context window, and were cut."
         scope.journal.warn_once("INSTRUCTIONS_CUT", message)
     return text
-
-
-def _shown(scope: RunScope, path: Path) -> Path:
-    return path.relative_to(scope.survey.workspace) if path.is_relative_to(scope.survey.workspace) else path

@@ -72,16 +72,20 @@ def unachieved_answer(scope: RunScope, why: str = "") -> str:
         no_more = _WHY_NO_MORE[round_.decision][korean] if round_.decision in _WHY_NO_MORE else ""
         why = f"{round_.analysis.reasoning} {no_more}".strip() if round_.analysis else ""
     failed = [step for step in _failures(steps) if (step.error or "") not in why]
-    failures = "\n".join(map(_failure, failed[:FAILURES_LISTED]))
-    if (unlisted := len(failed) - FAILURES_LISTED) > 0:
-        failures += f"\n- {_MORE_FAILURES[korean].format(unlisted)}"
-    opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), failures)
+    opening = paragraphs(f"{_NOT_ACHIEVED[korean]} {why}".strip(), _list_of_errors(failed, korean))
     reports = [step for step in failed[:FAILURES_LISTED] if step.is_agent and step.result]
     results = _RULE.join(filter(None, [_under_ids(steps), *map(_under_id, reports)]))
     return opening + _RULE + results if results else paragraphs(opening, NOTHING_ACHIEVED)
 
 
-def _failure(step: StepState) -> str:
+def _list_of_errors(steps: list[StepState], korean: bool) -> str:
+    lines = list(map(_error_line, steps[:FAILURES_LISTED]))
+    if (unlisted := len(steps) - len(lines)) > 0:
+        lines.append(f"- {_MORE_FAILURES[korean].format(unlisted)}")
+    return "\n".join(lines)
+
+
+def _error_line(step: StepState) -> str:
     item = f" ({one_line(step.spec.title, 100)})" if step.item is not None else ""
     return f"- `{step.id}`{item}: {one_line(step.error or '', 400)}"
 
@@ -98,10 +102,7 @@ def _while_waiting(steps: list[StepState], korean: bool) -> str:
     """Say what waits for the user and what has failed, then give the latest results: a sample's, for one."""
     notable = [step for step in steps if is_deferred(step) and not step.blocked_by]
     notable += _failures(steps)
-    lines = list(map(_failure, notable[:FAILURES_LISTED]))
-    if (unlisted := len(notable) - len(lines)) > 0:
-        lines.append(f"- {_MORE_FAILURES[korean].format(unlisted)}")
-    opening = paragraphs(_WAITING[korean], "\n".join(lines))
+    opening = paragraphs(_WAITING[korean], _list_of_errors(notable, korean))
     return _RULE.join(filter(None, [opening, _under_ids(_final_steps(steps))]))
 
 

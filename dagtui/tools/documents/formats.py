@@ -10,6 +10,10 @@ MOST_ELEMENTS = 2_000_000  # in one part. anydoc has this limit too, but takes s
 MOST_MEMORY = 1_000_000_000
 MOST_SECONDS = 60
 
+SPLIT_IT = "Split it, or extract a part with a command."
+PROTECTED = "is protected by a password."  # It follows the file's name.
+
+
 PDF, RTF, ZIP, COMPOUND_FILE = b"%PDF-", b"{\\rtf", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _KINDS = {
     "a PDF": ".pdf",

@@ -10,7 +10,9 @@ from dagtui.tools.documents.formats import (
     LARGEST_EXPANDED,
     LARGEST_EXPANDED_WORKBOOK,
     MOST_ELEMENTS,
+    PROTECTED,
     RTF,
+    SPLIT_IT,
     ZIP,
     Document,
     left_out,
@@ -31,7 +33,6 @@ _FORMAT_NOTES = {
     ".docx, it would lose less.",
     "epub": "Left out: pictures. Superscripts read as plain text.",
 }
-_PROTECTED = "is protected by a password."
 _HANGUL = (
     "Left out: pictures, equations, comments, headers and footers. Superscripts and struck text read as "
     "plain text."
@@ -78,7 +79,7 @@ def _read_package(data: bytes) -> Document:
     if not (format_name := _format_of(data)):
         raise _unknown("a binary ZIP archive")
     if package.holds("META-INF/manifest.xml", b"encryption-data"):
-        raise DagtuiError(_PROTECTED)
+        raise DagtuiError(PROTECTED)
     notes = _SPELL_OUT[format_name](package) if format_name in _SPELL_OUT else []
     if format_name == "epub":
         notes = [_FORMAT_NOTES["epub"]]
@@ -94,7 +95,7 @@ def _read_compound_file(data: bytes) -> Document:
     if not data.startswith(COMPOUND_FILE):
         raise ValueError("its contents are not of that format.")
     if "EncryptedPackage".encode("utf-16-le") in data:
-        raise DagtuiError(_PROTECTED)
+        raise DagtuiError(PROTECTED)
     if not (format_name := _format_of(data)):
         if b"HWP Document File" in data:
             return _read_hangul(data)
@@ -123,11 +124,9 @@ def _markdown(data: bytes, format_name: "Format") -> str:
     try:
         markdown = anydoc.to_markdown_bytes(data, format_name).strip()
     except anydoc.EncryptedError:
-        raise DagtuiError(_PROTECTED) from None
+        raise DagtuiError(PROTECTED) from None
     except anydoc.ResourceLimitError as error:
-        raise DagtuiError(
-            f"is too large to read ({error}).", "Split it, or extract a part with a command."
-        ) from None
+        raise DagtuiError(f"is too large to read ({error}).", SPLIT_IT) from None
     if "\\" not in markdown and "&" not in markdown:
         return markdown
     return _ESCAPE.sub(lambda found: found[found.lastindex or 0], markdown)

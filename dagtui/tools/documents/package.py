@@ -9,8 +9,8 @@ from typing import Any
 
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
+from dagtui.tools.documents.formats import SPLIT_IT
 
-_SPLIT_IT = "Split it, or extract a part with a command."
 # Text is in none of these, so they are never expanded.
 _NOT_TEXT = {
     "picture": re.compile(r"(?:\w+/media|Pictures|BinData)/[^/]+"),
@@ -41,7 +41,7 @@ class Package:
         if self.expanded_size > limit:
             raise DagtuiError(
                 f"expands to {self.expanded_size / 10**6:,.0f} MB, and the limit is {limit // 10**6} MB.",
-                _SPLIT_IT,
+                SPLIT_IT,
             )
 
     def require_elements_at_most(self, limit: int) -> None:
@@ -49,7 +49,7 @@ class Package:
             if name.endswith(".xml") and size > limit * len("<a/>"):
                 part = self.read(name)
                 if (count := part.count(b"<") - part.count(b"</")) > limit:
-                    raise DagtuiError(f"has {count:,} XML elements, and the limit is {limit:,}.", _SPLIT_IT)
+                    raise DagtuiError(f"has {count:,} XML elements, and the limit is {limit:,}.", SPLIT_IT)
 
     def names(self, pattern: str) -> list[str]:
         return sorted(name for name in self._sizes if re.fullmatch(pattern, name))

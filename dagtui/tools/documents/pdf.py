@@ -11,7 +11,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from dagtui.errors import DagtuiError
-from dagtui.tools.documents.formats import Document, left_out
+from dagtui.tools.documents.formats import PROTECTED, Document, left_out
 from dagtui.tools.documents.scripts import script
 
 _RANGES_NAMED = 12
@@ -31,7 +31,7 @@ def read_pdf(data: bytes) -> Document:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code == raw.FPDF_ERR_PASSWORD:
-            raise DagtuiError("is protected by a password.") from None
+            raise DagtuiError(PROTECTED) from None
         raise
     with pdf:
         pdf.init_forms()

@@ -17,7 +17,14 @@ from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import stop_if_abandoned
-from dagtui.tools.documents.formats import LARGEST_FILE, MOST_MEMORY, MOST_SECONDS, Document, kind_named_by
+from dagtui.tools.documents.formats import (
+    LARGEST_FILE,
+    MOST_MEMORY,
+    MOST_SECONDS,
+    SPLIT_IT,
+    Document,
+    kind_named_by,
+)
 
 _WORKER = Path(__file__).with_name("worker.py")
 _PARSES_AT_ONCE = 2
@@ -71,7 +78,7 @@ class DocumentReader:
         raise DagtuiError(
             f"{name} cannot be read: it needs more than {MOST_MEMORY // 10**9} GB of memory, the limit for a "
             "document, or it is damaged.",
-            "Split it, or extract a part with a command.",
+            SPLIT_IT,
         )
 
     def _ask(self, data: bytes, name: str) -> object:
@@ -97,7 +104,7 @@ class DocumentReader:
                 self._stop()
                 raise DagtuiError(
                     f"{name} was not read within {MOST_SECONDS} s, the limit for a document.",
-                    "Split it, or extract a part with a command.",
+                    SPLIT_IT,
                 )
         line = worker.stdout.readline()
         return json.loads(line) if line.endswith(b"\n") else None

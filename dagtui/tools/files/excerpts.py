@@ -12,14 +12,13 @@ from typing import TextIO
 from dagtui.encoding import UTF8, open_text
 from dagtui.errors import DagtuiError
 from dagtui.figures import counted
-from dagtui.redaction import redact
+from dagtui.redaction import LONGER_THAN_A_KEY, redact
 from dagtui.tools.documents.formats import is_document
 from dagtui.tools.documents.reader import read_document
 from dagtui.tools.size_limit import SizeLimit
 from dagtui.workspace.backups import digest
 from dagtui.workspace.files import LARGEST_EDITABLE, require_file
 
-_LONGER_THAN_A_KEY = 1024
 _LONGEST_SHOWN_LINE = 300
 
 
@@ -61,7 +60,7 @@ def read_excerpt(
             data = file.read() if path.stat().st_size <= LARGEST_EDITABLE else None
             if not (text := open_text(file if data is None else io.BytesIO(data))):
                 raise DagtuiError(f"{name} is a binary file.", "Inspect or convert it with a command.")
-            lines = _lines(text, size_limit.characters + _LONGER_THAN_A_KEY)
+            lines = _lines(text, size_limit.characters + LONGER_THAN_A_KEY)
             notes = (
                 ()
                 if text.encoding == UTF8

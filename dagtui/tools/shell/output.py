@@ -7,12 +7,11 @@ import string
 from collections.abc import Callable
 
 from dagtui.encoding import decode_output
-from dagtui.redaction import redact
+from dagtui.redaction import LONGER_THAN_A_KEY, redact
 from dagtui.text import printable
 from dagtui.tools.shell.screen import Screen
 from dagtui.tools.size_limit import SizeLimit
 
-_LONGER_THAN_A_KEY = 1024
 _KEY_CHARACTERS = string.ascii_letters + string.digits + "_-+/=."
 _REDRAWS = re.compile(r"\r[^\r\n]")
 _LIVE_INTERVAL = 0.1
@@ -26,7 +25,7 @@ class HeadAndTail:
     def __init__(self, limit: SizeLimit) -> None:
         self._limit = limit
         # Each end fills half of the limit, and a character takes at most four bytes.
-        self._most = 2 * limit.characters + 4 * _LONGER_THAN_A_KEY
+        self._most = 2 * limit.characters + 4 * LONGER_THAN_A_KEY
         self._head = bytearray()
         self._tail = bytearray()
         self._size = 0
@@ -67,8 +66,8 @@ class HeadAndTail:
             if limit.fits(head):
                 return head
         else:  # A key may have been split where bytes were dropped, so the text next to the gap goes too.
-            head = redact(decode_output(bytes(self._head)))[:-_LONGER_THAN_A_KEY]
-            tail = redact(decode_output(bytes(self._tail)))[_LONGER_THAN_A_KEY:]
+            head = redact(decode_output(bytes(self._head)))[:-LONGER_THAN_A_KEY]
+            tail = redact(decode_output(bytes(self._tail)))[LONGER_THAN_A_KEY:]
         gap = f"\n[… cut here: the output was {self._size:,} bytes.{advice} …]\n"
         half = limit.minus(gap).halved()
         return half.head(head) + gap + half.tail(tail)
@@ -86,7 +85,7 @@ class LiveOutput:
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, data: bytes) -> None:
-        most = _LIVE_PIECE + _LONGER_THAN_A_KEY
+        most = _LIVE_PIECE + LONGER_THAN_A_KEY
         text = self._waiting + self._decoder.decode(data[-4 * most :])
         self._skipped |= len(text) > most
         self._waiting = text[-most:]
@@ -104,11 +103,11 @@ class LiveOutput:
         text = redact(self._waiting)
         # An unfinished word may be the first half of a key, so it waits for the rest.
         self._waiting = (
-            "" if last else text[len(text.rstrip(_KEY_CHARACTERS)) :].lstrip(".")[-_LONGER_THAN_A_KEY:]
+            "" if last else text[len(text.rstrip(_KEY_CHARACTERS)) :].lstrip(".")[-LONGER_THAN_A_KEY:]
         )
         text = text.removesuffix(self._waiting)
         if self._skipped:
-            text, self._skipped = "\n[…]\n" + text[_LONGER_THAN_A_KEY:], False
+            text, self._skipped = "\n[…]\n" + text[LONGER_THAN_A_KEY:], False
         if text:
             if _REDRAWS.search(text):  # What is shown cannot be taken back, so the latest frame gets a line.
                 text = "\n" * text.startswith("\r") + Screen().feed(text.encode(), last=True).decode()
