@@ -1,7 +1,6 @@
 """Setting up a model: finding one, trying a key or a name, downloading, and remembering the choice."""
 
 import asyncio
-import re
 from typing import Any
 
 from msgspec import convert
@@ -15,13 +14,12 @@ from dagtui.models.local.files import DEFAULT_DESCRIPTION
 from dagtui.models.protocol import BadKey, NoModel, SessionModels
 from dagtui.models.providers import BUILT_IN, PROVIDERS, Provider, is_built_in, ollama_address
 from dagtui.models.setup.discovery import ChosenModels, models_at, offers
-from dagtui.models.setup.keys import keep_key
+from dagtui.models.setup.keys import keep_key, key_variable_for
 from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
 from dagtui.settings.record import record, recorded_models
 from dagtui.settings.saved import save_choice
 from dagtui.settings.schema import FAST, SMART, Deployment, Settings
-from dagtui.settings.secrets import without_login
 from dagtui.state import RunState
 
 __all__ = [
@@ -96,10 +94,13 @@ class ModelSetup:
         return found | {BUILT_IN: DEFAULT_DESCRIPTION}
 
     async def served_at(self, address: str, key: str = "") -> list[Deployment]:
-        """Give the models that a server lists. An address that lacks its /v1 is understood."""
+        """Give the models that a server lists. An address that lacks its /v1 is understood.
+
+        They name the server's own variable even if it needs no key, or they would be sent a provider's.
+        """
         if key:
             remember_secret(key)
-        variable = key_variable_for(address) if key else None
+        variable = key_variable_for(address)
         for api_base in dict.fromkeys([address, f"{address.removesuffix('/v1')}/v1"]):
             if names := await models_at(api_base, key or None):
                 return [Deployment(model=name, api_base=api_base, api_key_env=variable) for name in names]
@@ -131,12 +132,6 @@ class ModelSetup:
 def whole_address(typed: str) -> str:
     """Give a server's address with its scheme, which people often leave out."""
     return (typed if "://" in typed else f"http://{typed}").rstrip("/")
-
-
-def key_variable_for(address: str) -> str:
-    """Name the variable for a server's key. It is the server's own, so that no provider is sent that key."""
-    host = without_login(address).partition("://")[2].partition("/")[0]
-    return f"SERVER_{re.sub(r'[^A-Z0-9]+', '_', host.upper()).strip('_')}_API_KEY"
 
 
 def deployment_for(name: str, role: str, settings: Settings) -> Deployment:

@@ -114,6 +114,31 @@ async def test_a_server_of_ones_own_is_found_with_its_key_and_a_refused_key_is_a
     }
 
 
+async def test_a_server_that_is_set_up_with_no_key_is_not_sent_a_providers(real_app, monkeypatch):
+    sent = []
+
+    def model(call):
+        sent.append(call.headers.get("authorization", ""))
+        return plan(answer="Hello.")
+
+    async def listed(url, key=None, body=None):
+        return {"data": [{"id": "m"}]} if url == f"{server.api_base}/models" else None
+
+    monkeypatch.setattr(discovery, "fetch", listed)
+    with OpenAIServer(model) as server:
+        async with real_app() as user:
+            await user.see("No model is set up yet.")
+            monkeypatch.setenv("OPENAI_API_KEY", KEY)
+            await user.press("ctrl+y", "down", "down", "enter")
+            await user.send(server.api_base)
+            await user.see("Which model?")
+            await user.press("enter")
+            await user.see("Using openai/m")
+            await user.send("Say hello")
+            await user.see("Achieved")
+    assert len(sent) == 2 and not any(KEY in header for header in sent)
+
+
 async def test_the_built_in_model_is_fetched_only_after_a_yes(real_app, home, monkeypatch):
     monkeypatch.setattr(files, "find_spec", lambda name: True)
     with serving() as hub:

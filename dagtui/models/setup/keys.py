@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import os
+import re
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.redaction import remember_secret
 from dagtui.settings.folders import Folders
+from dagtui.settings.secrets import without_login
 from dagtui.threads import abandonable
 
 log = logging.getLogger(__name__)
@@ -16,6 +18,17 @@ _SERVICE = "dagtui"
 _UNLOCK_SECONDS = 60  # the system may be asking for the user's password
 
 _given: dict[str, str] = {}
+
+
+def key_variable_for(address: str) -> str:
+    """Name the variable for a server's key. It is the server's own, so that no key goes to the wrong host."""
+    host = without_login(address).partition("://")[2].partition("/")[0]
+    return f"SERVER_{re.sub(r'[^A-Z0-9]+', '_', host.upper()).strip('_')}_API_KEY"
+
+
+def is_servers_variable(variable: str) -> bool:
+    """Say whether `key_variable_for` gave this name. It may be unset, since many servers need no key."""
+    return bool(re.fullmatch(r"SERVER_\w+_API_KEY", variable))
 
 
 def _index(folders: Folders) -> Path:

@@ -16,7 +16,7 @@ from dagtui.models.providers import (
     ollama_address,
 )
 from dagtui.models.setup.claude_family import family_listing
-from dagtui.models.setup.keys import find_key
+from dagtui.models.setup.keys import find_key, is_servers_variable
 from dagtui.models.setup.probes import ServerInfo, ask_ollama, ask_server, login_header, root_of
 from dagtui.models.transport.protocol import Transport
 from dagtui.settings.folders import Folders
@@ -46,7 +46,8 @@ async def resolve(
     second = None if key or deployment.api_key_env else SECOND_KEY_VARIABLES.get(provider)
     if second and (key := await find_key(second, folders)):
         variable = second
-    if not key and (deployment.api_key_env or (provider in _KEY_VARIABLES and not api_base)):
+    is_named = deployment.api_key_env and not is_servers_variable(variable)
+    if not key and (is_named or (provider in _KEY_VARIABLES and not api_base)):
         cause = f"{deployment.model} needs a key, and {variable} is not set."
         raise BadKey(cause, f"Set {variable}.", deployment, variable)
     if key and not (key.isascii() and key.isprintable()):
