@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.checks.of_run import check_round, checks_of, failure_of
-from dagtui.engine.checks.proof import changed_tests
+from dagtui.engine.checks.proof import changed_tests, last_disturbed
 from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
@@ -59,6 +59,8 @@ class Rounds:
         self._planner = planner
         self._verdict = CachedVerdict(scope)
         self._analyses: dict[int, asyncio.Task[None]] = {}
+        # What `last_disturbed` gave as the run's checks last began, in this attempt.
+        self._checked_after: int | None = None
 
     async def next_move(self) -> Ending | None:
         """Do the next thing that the state calls for. Give the run's ending, if this was the last."""
@@ -111,10 +113,7 @@ class Rounds:
         if proposal.new_steps or (proposal.steps and not proposal.answer):
             return None
         assert scope.state.last_round
-        if failure := await self._run_checks(scope.state.last_round):
-            self._follow(
-                scope.state.last_round, decide(failure, scope.state, scope.settings.run), failure.reasoning
-            )
+        if await self._fails_its_checks(scope.state.last_round):
             return None
         answer = await fitting_answer(scope, number, proposal.answer or "There is nothing to do.")
         return Ending(RunStatus.ACHIEVED, answer)
@@ -126,13 +125,23 @@ class Rounds:
             scope.journal.warn_once("TESTS_CHANGED", f"The run changed or deleted existing tests: {tests}.")
         if checks_of(scope, round_):
             self._enter(Phase.ANALYSING, round_.number)
+            disturbed = last_disturbed(scope.state)
             try:
                 await check_round(scope, round_)
             finally:
                 await scope.tools.end_round()
+            self._checked_after = disturbed
         if failure := failure_of(scope, round_):
             scope.journal.emit(failure)
         return failure
+
+    async def _fails_its_checks(self, round_: RoundState) -> bool:
+        """Run the checks of a round that is about to be answered. If one fails, decide what follows."""
+        if failure := await self._run_checks(round_):
+            self._follow(
+                round_, decide(failure, self._scope.state, self._scope.settings.run), failure.reasoning
+            )
+        return failure is not None
 
     async def _require_model(self, proposal: Proposal) -> None:
         """Find out that there is no model before any step has had an effect."""
@@ -225,14 +234,23 @@ class Rounds:
         elif decision is Decision.REPLAN_FOR_USER:
             self._scope.journal.emit(Replanning(round_.number + 1, f"User follow-up: {why}"))
 
-    async def _answer(self, round_: RoundState) -> Ending:
+    async def _answer(self, round_: RoundState) -> Ending | None:
         if round_.decision is not Decision.ANSWER:
             return Ending(RunStatus.NOT_ACHIEVED, unachieved_answer(self._scope))
+        if self._checks_are_outdated(round_) and await self._fails_its_checks(round_):
+            return None
         self._enter(Phase.ANSWERING, round_.number)
         answer = self._verdict.answer(round_) or await achieved_answer(self._scope, round_)
         answer = await fitting_answer(self._scope, round_.number, answer)
+        if self._checks_are_outdated(round_):
+            return None
         await self._verdict.keep(round_, answer)
         return Ending(RunStatus.ACHIEVED, answer if answer.strip() else _without_output(round_))
+
+    def _checks_are_outdated(self, round_: RoundState) -> bool:
+        return bool(checks_of(self._scope, round_)) and self._checked_after != last_disturbed(
+            self._scope.state
+        )
 
 
 def _without_output(round_: RoundState) -> str:

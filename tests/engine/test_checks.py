@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from dagtui import events as ev
-from dagtui.commands import AddCheck, Approve, StartPlan
+from dagtui.commands import AddCheck, Approve, Cancel, StartPlan, UndoChanges
 from dagtui.events import Choice
 from dagtui.plan.files import dump_plan, load_plan
 from dagtui.plan.model import Plan
@@ -165,3 +165,88 @@ async def test_the_analysis_sees_each_files_edits_together_and_in_order(trial, w
     await t.run()
     headings = [line for line in t.prompt("analysis").splitlines() if "hanged in " in line]
     assert headings == ["Changed in a:", "Then changed in a:", "Changed in b:"]
+
+
+@pytest.mark.parametrize("gives_up", [False, True])
+async def test_no_model_overrules_the_check_that_a_step_failed(trial, gives_up):
+    script = {"plan": plan(step("a", check="false"), step("b", check="true")), "step:b": [MAKE, "Done."]}
+    script |= {"step:a": ["Done.", tool("fail_step", reason="No.")]} if gives_up else {}
+    t = trial(script, AUTO | {"run.check": "true", "run.max_rounds": 1})
+    end = await t.run()
+    assert (end.status, end.proof) == ("not_achieved", None) and "`false`" in t.of(ev.Analysed)[0].next
+
+
+async def test_a_failed_check_no_longer_counts_once_another_step_has_passed_it(trial):
+    script = {"step:b": [later := Gate(MAKE), "Done."]}
+    t = trial(script | {"plan": plan(step("a", check=IS_MADE), step("b", check=IS_MADE))}, AUTO)
+    t.start()
+    await t.until(lambda: t.of(ev.StepCompleted))
+    later.open()
+    assert (await t.end()).proof == "checked"
+
+
+async def test_a_step_that_holds_its_changes_leaves_the_run_judged(trial):
+    half = tool("write_file", path="half", content="")
+    script = {"step:a": [MAKE, "Done."], "step:b": [half, tool("fail_step", reason="No.")]}
+    t = trial(script | {"plan": plan(step("a", check="true"), step("b"))}, AUTO | {"run.isolation": "copies"})
+    assert (await t.run()).proof == "judged" and t.session.run.held
+
+
+async def review(t, edit):
+    """Start the next plan that is held, with what `edit` makes of it."""
+    await t.until(lambda: t.session.run.unreviewed and t.session.run.phase == "reviewing")
+    t.send(StartPlan(*edit(t.session.run.unreviewed)))
+    await t.until(lambda: not t.session.run.unreviewed)
+
+
+@pytest.mark.parametrize("again", [plan(step("a", check="true"), check="true"), "No plan."])
+async def test_a_re_plan_cannot_drop_the_checks_that_were_written_in_review(trial, again):
+    t = trial({"plan": [plan(step("a")), again]}, AUTO | {"run.review_plan": True, "run.max_rounds": 2})
+    t.start()
+    await review(t, lambda held: ((replace(held.steps[0], check="exit 2"),), ("exit 3",)))
+    await review(t, lambda held: (held.steps, None))
+    assert (await t.end()).status == "not_achieved"
+    ran = {each.command for each in t.of(ev.Checked) if each.round == 2}
+    assert ran == ({"exit 3"} if again == "No plan." else {"exit 2", "exit 3", "true"})
+
+
+@pytest.mark.parametrize(("given", "runs"), [({}, "false"), ({"check": "true"}, "true")])
+async def test_a_re_plan_can_correct_its_own_check_of_a_step_but_not_leave_it_out(trial, given, runs):
+    plans = [plan(step("a", check="false")), plan(step("a", **given))]
+    t = trial({"plan": plans}, AUTO | {"run.max_rounds": 2})
+    await t.run()
+    assert {each.command for each in t.of(ev.Checked) if each.round == 2} == {runs}
+
+
+async def test_a_check_that_review_gives_to_a_kept_step_runs(trial):
+    script = {"plan": [plan(step("a")), plan(step("b", "a"))], "analysis": [verdict(False, 0), verdict()]}
+    t = trial(script, {"run.review_plan": True})
+    t.start()
+    await review(t, lambda held: (held.steps, None))
+    await review(t, lambda held: ((replace(held.steps[0], check="true"), held.steps[1]), None))
+    await t.end()
+    assert checks(t) == [("a", True)]
+
+
+@pytest.mark.parametrize("during", ["analysis", "answer"])
+@pytest.mark.parametrize("how", ["undo", "resume"])
+async def test_the_runs_checks_run_again_if_the_folder_may_have_changed_since(trial, workspace, during, how):
+    usual = {"analysis": verdict(), "answer": "Done."}[during]
+    script = {
+        "plan": plan(step("a"), step("b")),
+        "step:a": [MAKE, "Done."],
+        during: [held := Gate(usual), usual],
+    }
+    t = trial(script, AUTO | {"run.check": IS_MADE, "run.max_rounds": 1}, stored=True)
+    t.start()
+    await t.reach(held)
+    if how == "undo":
+        await t.session.submit(UndoChanges(step="a"))
+        held.open()
+        end = await t.end()
+    else:
+        t.send(Cancel())
+        await t.end()
+        (workspace / "made").unlink()
+        end = await t.resume()
+    assert end.status == "not_achieved" and checks(t) == [(None, True), (None, False)]

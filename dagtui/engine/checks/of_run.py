@@ -4,7 +4,7 @@ from contextlib import aclosing, nullcontext
 
 from dagtui.engine.prompts.language import KOREAN
 from dagtui.engine.scope import RunScope
-from dagtui.events import Analysed
+from dagtui.events import Analysed, Checked
 from dagtui.state import RoundState
 from dagtui.text import one_line
 from dagtui.tools.protocol import CheckCommand, StepScope
@@ -32,6 +32,11 @@ def failure_of(scope: RunScope, round_: RoundState) -> Analysed | None:
     """Give the analysis of a round whose check failed. No model is asked, since none could change it."""
     if (failed := next((check for check in round_.checks if not check.passed), None)) is None:
         return None
+    return verdict_on(scope, round_, failed)
+
+
+def verdict_on(scope: RunScope, round_: RoundState, failed: Checked) -> Analysed:
+    """Give the analysis that a failed check, the run's or a step's, calls for."""
     command, last_line = one_line(failed.command), one_line(failed.output.rpartition("\n")[2])
     reason = (
         f"검사 `{command}`이(가) 실패했습니다."

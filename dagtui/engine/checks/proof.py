@@ -6,6 +6,7 @@ from typing import Literal
 from dagtui.events import ChangeKind, ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
 from dagtui.state import RunState, StepState
 from dagtui.state.changes import summarise
+from dagtui.state.conditions import ended_well
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
@@ -18,9 +19,10 @@ def proof_of(state: RunState) -> Literal["checked", "judged"]:
     """Say what stands behind a run that was achieved: checks that passed, or only a judgement."""
     last = state.last_round
     if last and last.checks:
-        # The user may have undone something since the checks ran.
-        fresh = state.last_undo < last.checks[0].seq
+        fresh = last_disturbed(state) < last.checks[0].seq
         return "checked" if fresh and all(check.passed for check in last.checks) else "judged"
+    if last and any(step.held and not ended_well(step) for step in last.all_steps()):
+        return "judged"  # That step changed files too, and did not get them past a check.
     # A step that was kept, or that took over a failed one's task, stands for its earlier self.
     standing_for: dict[int, StepState] = {}
     for round_ in state.rounds:
@@ -34,6 +36,11 @@ def proof_of(state: RunState) -> Literal["checked", "judged"]:
         for change in changes
     )
     return "checked" if checked else "judged"
+
+
+def last_disturbed(state: RunState) -> int:
+    """Give the `seq` of the last undo, redo, landing by hand or resume. Earlier checks saw another folder."""
+    return max(state.last_undo, state.resumed.seq if state.resumed else 0)
 
 
 def _passed_its_check(step: StepState, state: RunState) -> bool:

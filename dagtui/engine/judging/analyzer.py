@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from dagtui.engine.checks.of_run import verdict_on
+from dagtui.engine.checks.of_steps import still_failing
 from dagtui.engine.checks.proof import changed_tests
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, shortened
@@ -78,6 +80,9 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     verdict = await scope.calls.within_window(SMART, call)
     if verdict.achieved and (objection := _objection(scope.state, round_)):
         verdict = Verdict(False, 1.0, objection)
+    if verdict.achieved and (failed := still_failing(round_)):
+        scope.journal.emit(verdict_on(scope, round_, failed))
+        return
     advice = "" if verdict.achieved else verdict.next
     scope.journal.emit(
         Analysed(

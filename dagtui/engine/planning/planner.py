@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from dagtui.engine.checks.of_steps import with_earlier_checks
 from dagtui.engine.context.step_schema import on_the_roster
 from dagtui.engine.planning.plan_request import ask_for_plan, held_note
 from dagtui.engine.prompts import paragraphs, prompt
@@ -76,7 +77,7 @@ class Planner:
     async def _validated(self, plan: Plan) -> Proposal:
         """Merge the model's plan with the completed steps, and mend what can be mended, with a warning."""
         steps, unknown_agents = on_the_roster(plan.steps, self._scope.settings.agents)
-        plan = replace(plan, steps=steps)
+        plan = replace(plan, steps=with_earlier_checks(steps, self._scope.state))
         merged = self._merged(plan)
         if await self._worth_running_again(merged):
             merged = self._merged(plan, rerun_restated=True)
@@ -87,8 +88,10 @@ class Planner:
             message = f"The planner made {count} steps, though it was asked for at most {limit}."
             warnings.append(Fault("TOO_MANY_STEPS", message))
         # A re-plan may correct the planner's own check, but cannot be rid of it by leaving it out.
-        before = self._scope.state.last_round
-        check = plan.check or (before.planned_checks if before else ())
+        state = self._scope.state
+        earlier = state.last_round.planned_checks if state.last_round else ()
+        from_review = [check for check in earlier if check in state.users_checks]
+        check = tuple(dict.fromkeys([*from_review, *(plan.check or earlier)]))
         return Proposal(placed(mended, merged.kept), tuple(warnings), plan.answer, check)
 
     def _merged(self, plan: Plan, *, rerun_restated: bool = False) -> Merged:
@@ -124,7 +127,8 @@ class Planner:
         steps = [self._whole_goal(name, name) for name in agents] or [self._whole_goal("1", None)]
         proposal = await self._validated(Plan(steps=tuple(steps)))
         instead = "Each agent gets the whole goal." if agents else "One step gets the whole goal."
-        return Proposal(proposal.steps, (Fault("NO_USABLE_PLAN", f"The planner failed: {why} {instead}"),))
+        fault = Fault("NO_USABLE_PLAN", f"The planner failed: {why} {instead}")
+        return Proposal(proposal.steps, (fault,), check=proposal.check)
 
     def _whole_goal(self, step_id: str, assignee: str | None) -> Step:
         title = one_line(self._scope.state.goal, 60)

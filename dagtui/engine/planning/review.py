@@ -60,10 +60,10 @@ class PlanReview:
 
 def _with_kept(steps: Sequence[Step], proposed: Sequence[PlannedStep]) -> tuple[PlannedStep, ...]:
     """A kept step stays kept unless it was edited, or lies downstream of a step that will now run."""
-    offered = {(s.id, s.task, s.run, s.for_each): s.kept_from or s.id for s in proposed if s.kept}
+    offered = {(s.id, s.task, s.run, s.for_each, s.check): s.kept_from or s.id for s in proposed if s.kept}
     kept: dict[str, str] = {}
     for step in sorted(placed(steps), key=lambda each: each.stage):
-        before = offered.get((step.id, step.task, step.run, step.for_each))
+        before = offered.get((step.id, step.task, step.run, step.for_each, step.check))
         if before and all(name in kept for name in step.dependencies):
             kept[step.id] = before
     return placed(steps, kept)

@@ -160,4 +160,8 @@ class Reviewer:
 
 
 def _still_kept(was: StepState, step: Step) -> bool:
-    return was.spec.kept and (was.spec.task, was.spec.run) == (step.task, step.run)
+    return was.spec.kept and (was.spec.task, was.spec.run, was.spec.check) == (
+        step.task,
+        step.run,
+        step.check,
+    )
