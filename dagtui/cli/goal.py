@@ -1,6 +1,8 @@
 """What a command was asked to work on: a goal, a plan file, or both."""
 
 import io
+import os
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,6 +37,11 @@ def read_work(
         if goal is None:
             raise UsageError(
                 "There is no goal.", 'Give one in quotes, as in "Summarise README.md", or --plan FILE.'
+            )
+        if goal.lower().endswith((".toml", ".json")) and os.path.isfile(sources.workspace / goal):  # noqa: PTH113
+            raise UsageError(
+                f"The goal is only the name of the file {goal}.",
+                f"To run it as a plan, write --plan {shlex.quote(goal)}. Otherwise say what to do with it.",
             )
         return Work(goal)
     from dagtui.session.plans import load_named

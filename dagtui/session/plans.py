@@ -33,7 +33,8 @@ def _locate(name: Path, sources: SettingsSources) -> Path:
     if name.suffix and not plans:
         return name  # It is reported as a file that cannot be read.
     where = f"Plans are known by name in {WORKSPACE_PLANS} and in {sources.folders.plans}."
-    near = nearest(str(name), plans, 0.6)
+    here = [file.name for file in plan_files(sources.workspace) if _folded(file.stem) == wanted]
+    near = here[0] if here else nearest(str(name), plans, 0.6)
     cure = (
         f"Did you mean {quoted(near)}?" if near else f"The plans are: {', '.join(plans)}." if plans else where
     )

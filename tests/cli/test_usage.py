@@ -66,6 +66,14 @@ def test_bad_usage_is_status_2_with_its_cause(command, arguments, told):
     assert told in stderr
 
 
+def test_a_plan_file_that_is_given_as_the_goal_is_not_sent_to_a_model(command, tmp_path):
+    (tmp_path / "weekly.toml").write_text('id = "a"\nrun = "true"')
+    for verb in ("run", "plan"):
+        status, _, stderr = command(verb, "weekly.toml")
+        assert status == 2 and "--plan weekly.toml" in stderr
+    assert command("plan", "Explain weekly.toml", "--planner", "single")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "words", "overrides"),
     [

@@ -49,3 +49,9 @@ def test_a_file_wins_over_the_workspaces_plan_and_that_over_the_users_own(source
     assert command_of("weekly.toml", sources) == "file"
     with pytest.raises(UsageError, match='Did you mean "weekly"'):
         command_of("wekly", sources)
+
+
+def test_a_file_that_is_named_without_its_suffix_is_suggested_and_not_run(sources):
+    keep(sources.workspace / "weekly.toml", "file")
+    with pytest.raises(UsageError, match=r'Did you mean "weekly\.toml"'):
+        command_of("weekly", sources)
