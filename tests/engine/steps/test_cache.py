@@ -132,6 +132,7 @@ async def test_what_cannot_be_traced_is_cached_only_with_sources(run, workspace)
     for _ in range(2):
         t = await run([step("a", cache=True)], script, auto)
         assert t.calls and t.warnings == ["NOT_CACHED"] and "sources" in t.of(ev.Warned)[0].message
+        assert "cache = false" in t.of(ev.Warned)[0].message
     steps = [step("a", cache=True, sources=["data"])]
     assert [bool((await run(steps, script, auto)).calls) for _ in range(2)] == [True, False]
     (workspace / "data/.b").write_text("b")

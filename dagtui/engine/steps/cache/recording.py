@@ -19,7 +19,10 @@ from dagtui.tools.registry import is_mcp_tool
 from dagtui.workspace.digests import MISSING, digest_at, digest_of_contents
 from dagtui.workspace.files import LARGEST_EDITABLE
 
-NAME_SOURCES = 'Name the files that it reads, as in sources = ["data/*.csv"], or write sources = [] for none.'
+_UNTRACED_CURE = (
+    "If it should run every time, as a step that lists files should, give it cache = false. "
+    'Otherwise name the files that it reads, as in sources = ["data/*.csv"], or write sources = [] for none.'
+)
 
 
 class NotCacheable(Exception):
@@ -31,7 +34,7 @@ def require_traceable(step: StepState) -> None:
     tools = ["run_command"] if step.spec.run is not None else [use.tool for use in step.tool_uses]
     if step.spec.sources is None and (untraced := next(filter(is_untraced, tools), None)):
         what = "a command" if "command" in untraced and not is_mcp_tool(untraced) else untraced
-        raise NotCacheable(f"dagtui cannot see what {what} reads. {NAME_SOURCES}")
+        raise NotCacheable(f"dagtui cannot see what {what} reads. {_UNTRACED_CURE}")
     if "ask_user" in tools or any(isinstance(entry, Heard) for entry in step.log):
         raise NotCacheable("it spoke with you.")
     if step.progress.proposed:
