@@ -18,7 +18,9 @@ from dagtui.text import displayable, one_line
 ROOMY = 10  # With this many rows, a node also shows changed lines, and more of each output.
 _CHUNK = 4000
 _MARKUP = re.compile(r"\*\*|`+|^#+ ")
-_RULE = re.compile(r"^(==+|[_*-]{3,}) ?| ?(==+|[_*-]{3,})$")
+# A rule is a line of its own, or is set off by a space, as in "=== 2 failed ===".
+_RULE = re.compile(r"^(==+|[_*-]{3,})( |$)| (==+|[_*-]{3,})$")
+_NOTES_TO_THE_MODEL = ("[exit code ", "[This ran confined: ")
 _BULLET = re.compile(r"^\s*[-*] ")
 _TABLE_RULE = re.compile(r"^[ :|-]*-[ :|-]*$")
 
@@ -26,8 +28,7 @@ _TABLE_RULE = re.compile(r"^[ :|-]*-[ :|-]*$")
 def last_lines(output: str, count: int) -> list[str]:
     """Give a command's last lines that say something, as a terminal would have left them."""
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in reversed(output[-_CHUNK:].split("\n")))
-    # The last lines of a tool's result are notes to the model, such as the exit code.
-    said = (_RULE.sub("", one_line(line, 300)) for line in lines if not line.startswith("[exit code "))
+    said = (_RULE.sub("", one_line(line, 300)) for line in lines if not line.startswith(_NOTES_TO_THE_MODEL))
     return list(islice(filter(None, said), count))[::-1]
 
 

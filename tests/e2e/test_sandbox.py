@@ -29,3 +29,11 @@ def test_a_plan_is_confined_but_for_the_step_that_says_otherwise_and_stays_so_wh
         == "installed\n"
     )
     assert "unconfined = true" in dagtui("export", "last", "--format", "plan").stdout
+
+
+def test_a_failure_that_the_sandbox_cannot_explain_does_not_suggest_leaving_it(dagtui):
+    need_sandbox()
+    dagtui.write("plan.toml", 'id = "test"\nrun = "echo 2 tests failed; exit 1"')
+    done = dagtui("run", "--plan", "plan.toml", "--permissions", "sandbox", "--json")
+    error = done.of("step", step="test", event="completed")[0]["error"]
+    assert error == "The command exited with status 1: 2 tests failed"

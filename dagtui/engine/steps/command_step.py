@@ -1,5 +1,6 @@
 """A step that runs a command, with no model."""
 
+import re
 from contextlib import aclosing
 
 from dagtui.engine.shaping import shaped
@@ -13,6 +14,17 @@ from dagtui.text import one_line
 from dagtui.tools.protocol import RESULT_LIMIT, STEP_OUTPUT_LIMIT, StepScope, StepTools
 
 _FAILED_CONFINED = "It ran confined. A step that needs the network or other paths can set unconfined = true."
+# How programs report a path that is hidden or read-only, or a network that is not there.
+_SIGNS_OF_CONFINEMENT = re.compile(
+    r"read-only|permission|not permitted|denied|no such file|not found|network|connect|resol(ve|ution)"
+    r"|lookup|fetch|download|EROFS|EACCES|EPERM|EAI_AGAIN|ENOTFOUND",
+    re.IGNORECASE,
+)
+
+
+def _may_be_blocked(output: str) -> bool:
+    """Say whether the sandbox could explain a failure. One that prints nothing could have any cause."""
+    return not output.strip() or bool(_SIGNS_OF_CONFINEMENT.search(output[-RESULT_LIMIT:]))
 
 
 class CommandStep:
@@ -62,7 +74,7 @@ class CommandStep:
             stop_on_error=step.spec.stop_on_error,
         )
         hidden = redact(ran.output)  # Keys are hidden before any cut, which could leave half of one.
-        note = f"\n{_FAILED_CONFINED}" if ran.confined and ran.failed else ""
+        note = f"\n{_FAILED_CONFINED}" if ran.confined and ran.failed and _may_be_blocked(hidden) else ""
         shown = hidden[-RESULT_LIMIT:] + note
         emit(
             StepIterated(

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import pytest
 from msgspec.structs import replace
 
+from dagtui.drawing.work_rows import last_lines
 from dagtui.events import ApprovalAsked, Choice, Warned
 from dagtui.settings.schema import Permissions
 from dagtui.tools.protocol import StepScope
@@ -57,6 +58,7 @@ async def test_a_command_is_confined_whatever_allows_it(working, make, allow):
     assert await bench.step("a").is_confined("run_command", {"command": ESCAPE})
     output = await bench.refuses("run_command", command=ESCAPE)
     assert "ran confined" in output and "unconfined: true" in output
+    assert "touch" in last_lines(output, 1)[0]  # A node shows the error, and not the advice to the model.
     assert not escaped(bench)
 
 
