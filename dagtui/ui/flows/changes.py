@@ -23,8 +23,8 @@ from dagtui.ui.flows import sending
 
 _PATHS_LISTED = 20
 _WORDS = {
-    UndoChanges: ("Undo", "Take the changes back", "Take back what can be"),
-    RedoChanges: ("Redo", "Make the changes again", "Redo what can be"),
+    UndoChanges: ("Undo", "Take the changes back", "Take back what is possible"),
+    RedoChanges: ("Redo", "Make the changes again", "Redo what is possible"),
 }
 
 
@@ -125,8 +125,8 @@ async def _confirm(controller: Controller, who: str, run: RunState, command: Rev
     about = f"{who} {did} {counted(summary.count, 'file')}:\n" + "".join(f"\n  {path}" for path in listed)
     if any(isinstance(change, ChangesRecorded) for change in changes):
         choices = [
-            Choice("whole", whole, "all of them or none"),
-            Choice("part", part, "as --partial does"),
+            Choice("whole", whole, "all, or none if one conflicts"),
+            Choice("part", part, "skips the files that conflict"),
             Choice("no", "Not now"),
         ]
         answer = await Picker(title, choices, about=about).ask()
