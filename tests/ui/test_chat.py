@@ -207,3 +207,12 @@ async def test_80x24_has_tabs_that_follow_the_run_and_no_size_breaks_it(app):
             stops.append((user.app.focused, "0.90" in user.screen))
         main = user.main
         assert stops == [(main.plan, False), (main.analysis, True), (main.chat, False), (main.prompt, False)]
+
+
+async def test_bold_text_ends_before_a_korean_particle(app):
+    answer = "**`total`**은 **할인(10%)**을 뺀 값**(원)**이고, 가격*(1-할인)*수량은 2 ** 3 ** 배다."
+    async with app({"plan": plan(answer=answer)}) as user:
+        await user.send("Go")
+        await user.see("Achieved")
+        shown = "total은 할인(10%)을 뺀 값(원)이고, 가격*(1-할인)*수량은 2 ** 3 ** 배다."
+        assert "".join(shown.split()) in "".join(user.chat.split())

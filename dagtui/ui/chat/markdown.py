@@ -16,6 +16,7 @@ from rich.table import Table
 
 from dagtui.text import displayable
 from dagtui.ui.appearance.syntax import TONES
+from dagtui.ui.chat.emphasis import beside_wide_letters
 from dagtui.ui.chat.entries import Entry, Line, Lines, ThemeStyles, on_surface
 from dagtui.ui.chat.splitter import BLOCK_PARSER, Part, Splitter
 
@@ -24,6 +25,7 @@ _INDENT = 2
 
 # HTML is off, so that `List<T>` stays on the screen.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.inline.ruler.before("emphasis", "beside_wide_letters", beside_wide_letters)
 
 
 def _syntax(console: Console, code: str, language: str) -> Syntax:
