@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dagtui.engine.reruns import can_resume
-from dagtui.events import RunResumed, RunStatus, Warned
+from dagtui.events import RunResumed, RunStatus, Usage, Warned
 from dagtui.history.export import Format, export
 from dagtui.history.store import ConversationSummary, History, RunSummary, Turn
 from dagtui.settings.folders import Folders
@@ -43,6 +43,10 @@ class StoredRuns:
         """Find the latest recent run that has ended and is `wanted`."""
         states = (self.load(summary.run) for summary in reversed(self.runs(conversation)[-_UNDO_REACH:]))
         return next((state for state in states if wanted(state) and not state.running), None)
+
+    def usage_of_other_runs(self, run: RunState) -> list[Usage]:
+        """Give what each other run of this run's conversation spent."""
+        return [self.load(each.run).usage for each in self.runs(run.start.conversation) if each.run != run.id]
 
     def was_quit(self, run: RunSummary) -> bool:
         """Say whether a run's latest attempt was cancelled because the app was closed."""

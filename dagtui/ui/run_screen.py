@@ -352,6 +352,10 @@ class RunScreen(Screen[None], inherit_bindings=False):
     async def action_flow(self, action: str, *arguments: Any) -> None:
         await self.start_flow(ACTIONS[action].flow, *arguments)
 
+    async def usage_of_other_runs(self, run: RunState) -> list[ev.Usage]:
+        """Give what each other run of the conversation spent. A replay has only its own."""
+        return []
+
     def flow_subject(self, name: str) -> object:
         """Give what the flow of this name takes as its first argument."""
         return self

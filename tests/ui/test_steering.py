@@ -215,3 +215,14 @@ async def test_a_key_that_does_not_apply_to_a_step_says_why_and_leaves_the_promp
         await user.press("x")
         await user.until(slow.dropped.is_set)
         assert "is over" not in user.screen
+
+
+async def test_the_usage_sheet_adds_up_the_conversation(app):
+    async with app({"plan": plan(answer="Hello.")}) as user:
+        for goal in ("One", "Two"):
+            await user.send(goal)
+            await user.until(lambda goal=goal: user.run and user.run.goal == goal and not user.run.running)
+        await user.send("/cost")
+        await user.see("This conversation")
+        rows = " ".join(user.screen.split())
+        assert "This run 400 60" in rows and "This conversation, 2 runs 800 120" in rows

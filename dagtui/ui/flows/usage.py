@@ -1,4 +1,4 @@
-"""The sheet of a run's tokens and cost."""
+"""The sheet of a run's tokens and cost, with its conversation's total."""
 
 from textual.content import Content
 
@@ -19,12 +19,13 @@ def _usage_row(name: str, usage: Usage, style: str = "") -> Content:
 
 async def usage(screen: RunScreen) -> None:
     if run := screen.run:
-        await LiveSheet("Usage", lambda: _usage_table(screen.run or run)).ask()
+        others = await screen.usage_of_other_runs(run)
+        await LiveSheet("Usage", lambda: _usage_table(screen.run or run, others)).ask()
     else:
         screen.say("Nothing has been spent: this conversation has no run yet.")
 
 
-def _usage_table(run: RunState) -> Content:
+def _usage_table(run: RunState, others: list[Usage]) -> Content:
     steps = [step for round_ in run.rounds for step in round_.steps.values() if not step.spec.kept]
     steps.sort(key=lambda step: -step.usage.tokens)
     sections = {
@@ -40,6 +41,10 @@ def _usage_table(run: RunState) -> Content:
     ]
     if run.usage_of_compacting.tokens:
         lines.append(_usage_row("of which to fit the window", run.usage_of_compacting))
+    if others:
+        lines.append(
+            _usage_row(f"This conversation, {len(others) + 1:,} runs", sum(others, run.usage), "bold")
+        )
     for title, rows in sections.items():
         if rows:
             lines += [

@@ -1,5 +1,6 @@
 """The main screen: a conversation's runs, and the prompt that starts and steers them."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -91,6 +92,9 @@ class ConversationScreen(RunScreen):
 
     def begin(self) -> None:
         self.run_in_background(self._opening)
+
+    async def usage_of_other_runs(self, run: RunState) -> list[ev.Usage]:
+        return await asyncio.to_thread(self.controller.session.stored.usage_of_other_runs, run)
 
     def flow_subject(self, name: str) -> object:
         """The flows that also work in a replay take the screen, and all others take the controller."""
