@@ -93,13 +93,13 @@ class Isolated(Protocol):
         """Put an earlier attempt's held changes in the copy, if there are any, and give their conflicts."""
 
     async def has_changes(self) -> bool:
-        """Say whether there is anything to land. The three methods below are only for a copy that has."""
+        """Say whether there is anything to land. `obstacles` and `land` are only for a copy that has."""
 
     async def obstacles(self) -> list[str]:
         """Give what the agent must mend before its changes can land, such as a conflict that is open."""
 
     async def catch_up(self) -> list[str]:
-        """Merge what the folder has gained into the copy, and give the conflicts."""
+        """Make the copy what the folder would be after a landing, and give the conflicts."""
 
     async def land(self, *, only_if_unmoved: bool) -> bool:
         """Merge the changes into the folder, and emit their events. False means: catch up first."""

@@ -9,7 +9,7 @@ from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, shortened
 from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.engine.model_calls import Reporter
-from dagtui.engine.prompts import prompt
+from dagtui.engine.prompts import prompt, section
 from dagtui.engine.prompts.profiles import Profile
 from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
 from dagtui.engine.scope import RunScope
@@ -36,7 +36,7 @@ _SHAPE = ToolSpec(
         "required": list(_REQUIRED),
     },
 )
-_SECTIONS = ("conversation", "goal", "attachments", "steps", "commands", "checks", "diff", "tests")
+_SECTIONS = ("conversation", "goal", "attachments", "steps", "commands", "checks", "diff", "dropped", "tests")
 
 
 async def analyse(scope: RunScope, round_: RoundState) -> None:
@@ -55,6 +55,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     checks = [(f"Step {step.id}", step.checks[-1]) for step in steps if step.checks]
     checks += [("The run", check) for check in round_.checks]
     tests = ", ".join(changed_tests(scope.state))
+    dropped = "\n".join(warning.message for warning in scope.state.warnings if warning.code == "NOT_LANDED")
     parts = sections.of_run(scope)
     parts |= {
         "conversation": replace(parts["conversation"], share=1 / 4),
@@ -63,6 +64,9 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
         "checks": shortened(lambda tokens: evidence.checks_within(checks, tokens), 1 / 8),
         "tests": shortened(
             lambda tokens: tests and prompt("tests_changed", paths=cut(tests, tokens)), 1 / 16
+        ),
+        "dropped": shortened(
+            lambda tokens: section("Work that is not in the folder", cut(dropped, tokens)), 1 / 16
         ),
         "diff": shortened(diff, 1 / 3),
         "steps": shortened(lambda tokens: fitted(entries, tokens), 1),

@@ -47,12 +47,12 @@ class Landing:
 
     async def _land(self, result: str) -> str | None:
         attempt, copy = self._attempt, self._copy
-        if await copy.has_changes():
-            if refusal := await self._refusal(result):
-                return refusal
-            # Catching up first often spares the check a second run.
-            if attempt.step.spec.check and (conflict := await self._catch_up()):
-                return conflict
+        if await copy.has_changes() and (refusal := await self._refusal(result)):
+            return refusal
+        # Catching up takes out the edits that cannot land, on which the check must not pass.
+        # It also often spares the check a second run.
+        if attempt.step.spec.check and (conflict := await self._catch_up()):
+            return conflict
         if failed := await self._failed_check(result):
             return failed
         if not await copy.has_changes():

@@ -1,26 +1,23 @@
 """One attempt's work in a copy: what it has changed, catching up with the folder, and landing."""
 
 import os
-import shutil
-import stat
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from dagtui.errors import DagtuiError
 from dagtui.events import ChangesHeld, CopyChanged, Event
 from dagtui.workspace.backups import WRITE_LOCK
 from dagtui.workspace.copies.conflicts import OpenConflict, adds_marker, present
-from dagtui.workspace.copies.coverage import is_build_folder, may_be_generated
+from dagtui.workspace.copies.coverage import may_be_generated
 from dagtui.workspace.copies.directory import Directory
 from dagtui.workspace.copies.landing import Landings
+from dagtui.workspace.copies.leftovers import Leftovers
 from dagtui.workspace.copies.pool import Pool
 from dagtui.workspace.copies.source import Base
 from dagtui.workspace.diffs import Diff
-from dagtui.workspace.paths import real_path
-from dagtui.workspace.snapshots.changes import Change, Entry, differences, without_implied_folders
+from dagtui.workspace.snapshots.changes import Change, Entry, differences, parents, without_implied_folders
 from dagtui.workspace.snapshots.describe import MOST_EVENTS
 from dagtui.workspace.snapshots.merge import Merged, merge_into
 
@@ -50,8 +47,13 @@ class Checkout:
         self._diffs: dict[Change, Diff] = {}
         self._colliding: set[str] = set()
         self._displaced: set[str] = set()
+        self._spared: set[str] = set()
         self._just_written = set(held.written)
         self._as_written: dict[str, Entry | None] = {}
+
+    @property
+    def leftovers(self) -> Leftovers:
+        return Leftovers(self.directory, self.base, self._repository.folder)
 
     def open(self, pool: Pool) -> None:
         """Take a directory and bring it up to date, with the changes that the step holds from before."""
@@ -106,6 +108,12 @@ class Checkout:
         )
         return self.held
 
+    def store_last(self) -> CopyChanged | None:
+        """Store what is to be held. That includes no deletion of a file whose only copy stays behind."""
+        stored = self.store()
+        self._spared = set(self.leftovers.moved_here(self._stored, self.left_out))
+        return self.store() if self._spared else stored
+
     def as_held(self) -> ChangesHeld:
         text = "".join(each.text for each in self._diffs_of(without_implied_folders(self._stored)))
         if len(text) > _LONGEST_HELD_DIFF:
@@ -121,22 +129,17 @@ class Checkout:
         found = [
             *map(str, unresolved),
             *(f"{path} has conflict markers" for path in marked if path not in named),
+            *(
+                f"{path} would be lost, since its contents are now in {place}, which does not land. "
+                f"Put it back, or take it out of {place} too if it is not wanted"
+                for path, place in self.leftovers.moved_here(self._stored, self.left_out).items()
+            ),
         ]
         self.directory.blobs.flush()
-        unreadable = (self.strays() & self.base.entries.keys()) - self.base.ignored
+        unreadable = (self.leftovers.strays() & self.base.entries.keys()) - self.base.ignored
         return found + [
             f"{path} is now over 20 MB or unreadable, and cannot be merged" for path in unreadable
         ]
-
-    def strays(self) -> set[str]:
-        """Give what the step made that no snapshot holds: large files, repositories and dependencies."""
-        strays = (path for path in self.directory.strays if not self.base.is_shared(path))
-        return {path for path in strays if (self.directory.path / path).is_dir() or self._is_file(path)}
-
-    def folders_that_stay(self) -> set[str]:
-        """Give the folders of builds, installs and repositories. Unlike a cache, they may be wanted."""
-        built = filter(is_build_folder, self.directory.snapshot.uncovered() - self.directory.strays)
-        return {*built, *(path for path in self.strays() if not self._is_file(path))}
 
     def may_write(self, path: str) -> bool:
         """Say whether a change to `path` could land. A copy lacks the user's build folders."""
@@ -162,22 +165,6 @@ class Checkout:
             self._source.forget_last_look()
             return self._landings.land(self.held, merged.changes)
 
-    def deliver_large_files(self) -> set[str]:
-        """Copy the step's new files over 20 MB to the folder, and give the strays that stay behind."""
-        left = self.strays()
-        for path in [path for path in left if self._is_file(path)]:
-            target = self._repository.folder / path
-            draft = target.with_name(f".dagtui-{os.urandom(6).hex()}.tmp")
-            if real_path(target) == target and not os.path.lexists(target):
-                with suppress(OSError):
-                    try:
-                        shutil.copy(self.directory.path / path, draft, follow_symlinks=False)
-                        draft.rename(target)
-                        left.remove(path)
-                    finally:
-                        draft.unlink(missing_ok=True)
-        return left
-
     def _note_writers(self) -> None:
         """A file stops being a file tool's work when a command changes it, since undo tells the two apart."""
         contents = self.directory.contents
@@ -196,17 +183,11 @@ class Checkout:
         entries = self.base.entries
         return {(path.rpartition("/")[2], entries[path]) for path in self._displaced if path in entries}
 
-    def _is_file(self, path: str) -> bool:
-        on_disk: Path = self.directory.path / path
-        with suppress(OSError):
-            return real_path(on_disk) == on_disk and stat.S_ISREG(on_disk.lstat().st_mode)
-        return False
-
     def _changes(self) -> list[Change]:
         """A conflict that is still open stands as the step's own change, so that no marker is ever held."""
         unresolved, base, changes = self._unresolved(), self.base, []
         presented = {path for each in unresolved for path in (each.change.path, each.beside)}
-        moved = self._moved_stand_ins()
+        moved, spared = self._moved_stand_ins(), self._spared.union(*map(parents, self._spared))
         self.left_out = self._colliding | self._displaced
         for change in differences(base.entries, self.directory.contents):
             path = change.path
@@ -214,6 +195,7 @@ class Checkout:
             is_stand_in = not change.before and (path.rpartition("/")[2], change.after) in moved
             if (
                 path in presented
+                or path in spared
                 or base.is_shared(path)
                 or is_unseen
                 or (is_stand_in and not change.only_folder)
@@ -246,6 +228,10 @@ class Checkout:
                 else:
                     entries.pop(path, None)
         self.base, self.directory.blobs.known, self.conflicts = base, base.blobs, []
+        # A new large file is in no change, and must not go with a folder that someone else has deleted.
+        holders = {parent for path in self.leftovers.large_files() for parent in parents(path)}
+        if all(wanted[path].is_folder for path in holders & wanted.keys()):
+            wanted |= {path: self.directory.contents[path] for path in holders - wanted.keys()}
         for change in (change for change in changes if change.path in merged.conflicts):
             if change.before is None and base.must_not_overwrite(change.path):
                 self._colliding.add(change.path)

@@ -3,7 +3,7 @@
 import os
 import stat
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -50,6 +50,7 @@ class Directory:
         self.blobs = CopyBlobs(git)
         self.contents: dict[str, Entry] = {}
         self.needs_scan = True
+        self._cleared_at = 0
         self._real = real.folder
         self._coverage = CopyCoverage(self.path, git, real)
         self.snapshot = self._saved = Snapshot({})
@@ -76,6 +77,22 @@ class Directory:
             self.contents.pop(path, None)
             folder, _, name = path.rpartition("/")
             del self.snapshot.listings[folder].uncovered[name]
+        self.home.touch()  # The file system's clock lags behind the system's, so it is asked for the time.
+        self._cleared_at = self.home.stat().st_ctime_ns
+
+    def walk(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
+        """Give `path` and all that lies under it, whether or not a scan covers that. No link is followed."""
+        waiting = [path] if real_path((self.path / path).parent) == (self.path / path).parent else []
+        while waiting:
+            with suppress(OSError):
+                status = (self.path / (name := waiting.pop())).lstat()
+                yield name, status
+                if stat.S_ISDIR(status.st_mode):
+                    waiting += (f"{name}/{child.name}" for child in (self.path / name).iterdir())
+
+    def was_written(self, path: str) -> bool:
+        """Say whether the present step wrote at or under `path`, which may be left from an earlier one."""
+        return any(status.st_ctime_ns >= self._cleared_at for _, status in self.walk(path))
 
     def mark_clean(self) -> None:
         (self.home / "clean").touch()

@@ -116,7 +116,7 @@ class PrivateCopy:
         async with self._turn:
             if not self._has_landed:
                 await self._store(checkout)
-                if staying := await to_the_end(checkout.folders_that_stay) - self._reported:
+                if staying := await to_the_end(checkout.leftovers.folders_that_stay) - self._reported:
                     self._reported |= staying
                     self._notes.append(_STAYS_IN_THE_COPY.format(_named(staying)))
         return ended
@@ -133,7 +133,9 @@ class PrivateCopy:
             return False
         async with self._turn:
             await self._store(checkout)
-            return bool(checkout.held.files or checkout.conflicts or await to_the_end(checkout.strays))
+            return bool(
+                checkout.held.files or checkout.conflicts or await to_the_end(checkout.leftovers.strays)
+            )
 
     async def obstacles(self) -> list[str]:
         assert self._checkout
@@ -141,8 +143,8 @@ class PrivateCopy:
             return await to_the_end(self._checkout.obstacles)
 
     async def catch_up(self) -> list[str]:
-        checkout = self._checkout
-        assert checkout
+        if self._view is None or (checkout := self._checkout) is None:
+            return []
         async with self._turn:
             await self._store(checkout)
             try:
@@ -162,7 +164,7 @@ class PrivateCopy:
 
         def land() -> list[Event] | None:
             events = checkout.land(only_if_unmoved=only_if_unmoved)
-            return events and [*self._warnings(checkout, checkout.deliver_large_files()), *events]
+            return events and [*self._warnings(checkout, checkout.leftovers.deliver_large_files()), *events]
 
         def report(events: list[Event] | None) -> None:
             self._has_landed = events is not None
@@ -185,20 +187,22 @@ class PrivateCopy:
     def _close(self, checkout: Checkout) -> list[Event]:
         """Give the last word on what did not land, and the directory back to the pool."""
         events: list[Event] = []
+        built: list[Event] = []
         try:
             checkout.directory.needs_scan |= self._has_unseen_commands
             if not self._has_landed:
-                if self._view and (stored := checkout.store()):
+                if self._view and (stored := checkout.store_last()):
                     events.append(stored)
-                events += self._warnings(checkout, checkout.strays())
+                events += self._warnings(checkout, checkout.leftovers.strays())
                 events += [checkout.as_held()] if checkout.held.files else []
+            built = self._copies.warnings_of_builds(checkout.leftovers.folders_built_in())
         except (DagtuiError, OSError) as error:
             events.append(
                 Warned("NOT_LANDED", f"The last changes of step {self._real.step} are lost. {error}")
             )
         finally:
             checkout.close(clean=self._has_landed or not (events or checkout.has_changed))
-        return events
+        return events + built
 
     async def _in_copy(self) -> Checkout | None:
         """Take the copy, if that is still to be done. None means that the step works in the real folder."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from dagtui.errors import DagtuiError
 from dagtui.events import CopyChanged, Event, Listener, Warned
 from dagtui.settings.folders import Folders
+from dagtui.state.changes import list_paths
 from dagtui.threads import abandonable, to_the_end
 from dagtui.workspace.copies.coverage import FolderCoverage
 from dagtui.workspace.copies.landing import Landings
@@ -45,6 +46,7 @@ class RunCopies:
         self._lock = threading.Lock()
         self._can_mount: bool | None = None
         self._has_failed = False
+        self._build_folders_named: set[str] = set()
 
     def configure(self, shared: Sequence[str], slots: int) -> None:
         self._shared, self._slots = shared, slots
@@ -73,6 +75,17 @@ class RunCopies:
                 Warned("COPIES_UNAVAILABLE", f"Steps share the folder, since it cannot be copied. {why}")
             )
         self._has_failed, self._can_mount = True, False
+
+    def warnings_of_builds(self, folders: set[str]) -> list[Event]:
+        """Name each build folder once, since in some projects every step that runs the tests fills one."""
+        with self._lock:
+            new = sorted(folders - self._build_folders_named)
+            self._build_folders_named |= folders
+        message = (
+            f"What commands put in {list_paths(new, len(new), 20)} stayed in a private copy, "
+            "and is not in the folder. Build it in a step that runs alone if it is needed."
+        )
+        return [Warned("NOT_LANDED", message)] if new else []
 
     async def end_round(self) -> None:
         if pool := self._pool:

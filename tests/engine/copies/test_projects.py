@@ -196,3 +196,56 @@ async def test_a_shared_file_that_moves_with_its_folder_leaves_no_empty_twin(tri
     assert (
         "will not land: d/large" in outputs(t, "a")[0] and "d/large is dropped" in t.of(ev.Warned)[0].message
     )
+
+
+async def test_a_check_does_not_pass_on_an_edit_that_cannot_land(trial, workspace):
+    put(workspace, {".gitignore": "local.cfg\n", "local.cfg": "off\n"})
+    script = {
+        "plan": plan(step("a", check="grep on local.cfg")),
+        "step:a": [sh("echo on > local.cfg"), "Done."],
+    }
+    t = trial(script, COPIES | {"run.max_rounds": 1})
+    assert (await t.run()).status == "not_achieved" and t.statuses == {"a": "failed"}
+    assert "What step a did to local.cfg is dropped" in t.prompt("analysis")
+
+
+async def test_the_user_and_the_analysis_are_told_once_of_a_build_that_stays_in_a_copy(trial, workspace):
+    put(workspace, {".gitignore": "dist\n"})
+    build = [sh("mkdir -p dist/js; touch dist/js/app"), "Done."]
+    t = trial({"plan": plan(step("a"), step("b", "a")), "step:a": build, "step:b": list(build)}, COPIES)
+    await t.run()
+    (warning,) = t.of(ev.Warned)
+    assert "in dist stayed in a private copy" in warning.message and warning.message in t.prompt("analysis")
+    assert not (await alone(trial, sh("test -e dist/js/app"))).warnings
+    assert (await alone(trial, sh("echo again > dist/js/app"))).warnings == ["NOT_LANDED"]
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "mkdir out; mv docs out/",
+        "mkdir .cache; cp docs/notes .cache; rm -r docs",
+        "mv docs/notes old.log",
+        "mkdir node_modules; mv docs node_modules",
+    ],
+)
+async def test_a_file_is_not_lost_by_a_move_to_where_nothing_lands(trial, workspace, move):
+    ignored = "out\n.cache\n*.log\nnode_modules\n"
+    put(workspace, before := {".gitignore": ignored, "docs/notes": "mine\n", "old.log": ""})
+    t = await alone(trial, sh(move))
+    assert "docs/notes would be lost" in t.prompt("step:a") and files_in(workspace) == before
+    assert not t.session.run.held  # A retry or `dagtui land` would carry out the deletion.
+
+
+async def test_a_file_whose_contents_the_folder_keeps_can_be_deleted(trial, workspace):
+    put(workspace, {".gitignore": "out\n", "moved": "one\n", "built": "two\n", "out/built": "two\n"})
+    await alone(trial, sh("mkdir out; cp moved built out; mv moved there; rm built"))
+    assert sorted(files_in(workspace)) == [".gitignore", "out/built", "there"]
+
+
+async def test_a_new_large_file_outlasts_the_deletion_of_its_folder_by_another(trial, workspace, monkeypatch):
+    monkeypatch.setattr(coverage, "LARGEST_FILE", 100)
+    put(workspace, {"d/old": ""})
+    turns = [sh("seq 100 > d/large"), lambda _: shutil.rmtree(workspace / "d") or "Done."]
+    await trial({"plan": plan(step("a", check="true")), "step:a": turns}, COPIES).run()
+    assert list(files_in(workspace)) == ["d/large"]
