@@ -19,7 +19,7 @@ _VERDICTS = {
     RunStatus.CANCELLED: Span("Cancelled", Ink.WARNING),
     RunStatus.INTERRUPTED: Span("Interrupted", Ink.WARNING),
 }
-_UNDONE = {
+_WAYS_NOT_TO_COMPLETE = {
     "failed": Ink.FAILED,
     "stopped": Ink.WARNING,
     "skipped": Ink.WARNING,
@@ -48,7 +48,7 @@ def ending(run: RunState) -> list[Span]:
         _VERDICTS[run.status],
         *proof(run),
         *[Span("existing tests changed", Ink.WARNING)] * bool(changed_tests_warning(run)),
-        *_undone(run),
+        *_not_completed(run),
         *[Span(f"{figures.counted(held, 'file')} held", Ink.WARNING)] * bool(held),
         *(Span(figure, Ink.MUTED) for figure in (figures.duration(seconds), *spent, *savings)),
     ]
@@ -92,7 +92,7 @@ def _named(checks: list[Checked]) -> str:
     return one_line(checks[0].command, 40) + (f" and {len(checks) - 1} more" if checks[1:] else "")
 
 
-def _undone(run: RunState) -> list[Span]:
+def _not_completed(run: RunState) -> list[Span]:
     """Count the steps that did not complete, by how they ended. A fan-out is counted by its items."""
     steps = run.last_round.all_steps() if run.last_round else ()
     ends = Counter(
@@ -102,7 +102,7 @@ def _undone(run: RunState) -> list[Span]:
     )
     return [
         Span(f"{figures.counted(count, noun)} {word}", ink)
-        for word, ink in _UNDONE.items()
+        for word, ink in _WAYS_NOT_TO_COMPLETE.items()
         for (end, noun), count in ends.items()
         if end == word
     ]

@@ -8,8 +8,8 @@ import asyncio
 from dataclasses import dataclass
 
 from dagtui.engine.budget import OverBudget
-from dagtui.engine.checks.of_run import check_round, checks_of, failure_of
 from dagtui.engine.checks.proof import changed_tests, last_disturbed
+from dagtui.engine.checks.run_checks import check_round, checks_of, failure_of
 from dagtui.engine.decide import decide
 from dagtui.engine.judging.analyzer import analyse
 from dagtui.engine.judging.answer import achieved_answer, unachieved_answer
@@ -58,7 +58,7 @@ class Rounds:
         self._scope = scope
         self._planner = planner
         self._verdict = CachedVerdict(scope)
-        self._analyses: dict[int, asyncio.Task[None]] = {}
+        self._analysis_by_round: dict[int, asyncio.Task[None]] = {}
         # What `last_disturbed` gave as the run's checks last began, in this attempt.
         self._checked_after: int | None = None
 
@@ -84,10 +84,10 @@ class Rounds:
 
     def drop_analysis(self, round_: RoundState) -> None:
         """Cancel the round's analysis if it is under way, because its results are about to change."""
-        if task := self._analyses.get(round_.number):
+        if task := self._analysis_by_round.get(round_.number):
             task.cancel()
 
-    def _enter(self, phase: Phase, number: int) -> None:
+    def _enter_phase(self, phase: Phase, number: int) -> None:
         self._scope.journal.emit(PhaseEntered(number, phase))
 
     async def _plan(self) -> Ending | None:
@@ -95,18 +95,18 @@ class Rounds:
         scope = self._scope
         before = scope.state.last_round
         number = before.number + 1 if before else 1
-        self._enter(Phase.PLANNING, number)
+        self._enter_phase(Phase.PLANNING, number)
         scope.survey.forget()
         proposal = await self._planner.propose(self.review.held_steps)
         if before and before.steps and not proposal.new_steps and not scope.state.follow_up_waiting:
             scope.journal.emit(Decided(before.number, Decision.STOP_NOTHING_NEW))
             return None
         if scope.settings.run.review_plan and proposal.new_steps:
-            self._enter(Phase.REVIEWING, number)
+            self._enter_phase(Phase.REVIEWING, number)
             proposal = await self.review.hold(number, proposal)
         await self._require_model(proposal)
         if proposal.answer and not proposal.new_steps:
-            await self._earlier_analyses(number)
+            await self._wait_for_earlier_analyses(number)
         scope.journal.emit(
             PlanMade(number, proposal.steps, proposal.warnings, proposal.check, proposal.edited_checks)
         )
@@ -124,7 +124,7 @@ class Rounds:
         if tests := ", ".join(changed_tests(scope.state)):
             scope.journal.warn_once("TESTS_CHANGED", f"The run changed or deleted existing tests: {tests}.")
         if checks_of(scope, round_):
-            self._enter(Phase.ANALYSING, round_.number)
+            self._enter_phase(Phase.ANALYSING, round_.number)
             disturbed = last_disturbed(scope.state)
             try:
                 await check_round(scope, round_)
@@ -138,7 +138,7 @@ class Rounds:
     async def _fails_its_checks(self, round_: RoundState) -> bool:
         """Run the checks of a round that is about to be answered. If one fails, decide what follows."""
         if failure := await self._run_checks(round_):
-            self._follow(
+            self._emit_decision(
                 round_, decide(failure, self._scope.state, self._scope.settings.run), failure.reasoning
             )
         return failure is not None
@@ -149,7 +149,7 @@ class Rounds:
             await self._scope.calls.require(SMART)
 
     async def _execute(self, round_: RoundState) -> None:
-        self._enter(Phase.EXECUTING, round_.number)
+        self._enter_phase(Phase.EXECUTING, round_.number)
         self.executor = Executor(self._scope, round_)
         try:
             await self.executor.run()
@@ -166,7 +166,7 @@ class Rounds:
         Executor(self._scope, round_).skip_unstarted()
         if round_.analysis is None and round_.steps and self._is_judged(round_):
             self._analysis(round_)
-        self._follow(round_, Decision.REPLAN_FOR_USER, self._scope.state.follow_ups[-1].text)
+        self._emit_decision(round_, Decision.REPLAN_FOR_USER, self._scope.state.follow_ups[-1].text)
 
     def _is_judged(self, round_: RoundState) -> bool:
         """Say whether a model judges the round. A plan file with no goal goes by its steps' statuses."""
@@ -174,20 +174,20 @@ class Rounds:
 
     def _analysis(self, round_: RoundState) -> asyncio.Task[None]:
         """Give the task that is analysing the round, and start one if none is."""
-        task = self._analyses.get(round_.number)
+        task = self._analysis_by_round.get(round_.number)
         if task is None or task.done() or task.cancelling():
-            task = self._analyses[round_.number] = asyncio.create_task(analyse(self._scope, round_))
+            task = self._analysis_by_round[round_.number] = asyncio.create_task(analyse(self._scope, round_))
             self.analyses.append(task)
         return task
 
-    async def _earlier_analyses(self, number: int) -> None:
+    async def _wait_for_earlier_analyses(self, number: int) -> None:
         """Wait for the analyses of the rounds before this one, which follow-ups interrupted.
 
         No decision depends on them, so a model's failure is only a warning.
         """
-        for earlier in [each for each in self._analyses if each < number]:
-            await asyncio.wait([task := self._analyses[earlier]])
-            del self._analyses[earlier]
+        for earlier in [each for each in self._analysis_by_round if each < number]:
+            await asyncio.wait([task := self._analysis_by_round[earlier]])
+            del self._analysis_by_round[earlier]
             match error := None if task.cancelled() else task.exception():
                 case AccountError():
                     raise error
@@ -203,7 +203,7 @@ class Rounds:
         if any(
             map(is_deferred, round_.steps.values())
         ):  # There is nothing to judge until those steps have run.
-            self._follow(round_, Decision.STOP_WAITING, "")
+            self._emit_decision(round_, Decision.STOP_WAITING, "")
             return
         if round_.analysis is None:
             await self._run_checks(round_)
@@ -211,8 +211,8 @@ class Rounds:
             await self._verdict.reuse(round_)
         if round_.analysis is None and self._is_judged(round_):
             if not checks_of(scope, round_):
-                self._enter(Phase.ANALYSING, round_.number)
-            await self._earlier_analyses(round_.number)
+                self._enter_phase(Phase.ANALYSING, round_.number)
+            await self._wait_for_earlier_analyses(round_.number)
             try:
                 await asyncio.shield(self._analysis(round_))
             except NoModel:
@@ -221,13 +221,13 @@ class Rounds:
                 scope.journal.warn_once("NOT_ANALYSED", "No model is set, so the plan's goal was not judged.")
         if analysis := round_.analysis:
             decision = decide(analysis, scope.state, scope.settings.run)
-            self._follow(round_, decision, analysis.reasoning)
+            self._emit_decision(round_, decision, analysis.reasoning)
         else:
             completed = all(map(ended_well, round_.steps.values()))
             by_statuses = Analysed(round_.number, completed, 1.0, "")
-            self._follow(round_, decide(by_statuses, scope.state, scope.settings.run), "")
+            self._emit_decision(round_, decide(by_statuses, scope.state, scope.settings.run), "")
 
-    def _follow(self, round_: RoundState, decision: Decision, why: str) -> None:
+    def _emit_decision(self, round_: RoundState, decision: Decision, why: str) -> None:
         self._scope.journal.emit(Decided(round_.number, decision))
         if decision is Decision.REPLAN:
             self._scope.journal.emit(Replanning(round_.number + 1, why))
@@ -239,7 +239,7 @@ class Rounds:
             return Ending(RunStatus.NOT_ACHIEVED, unachieved_answer(self._scope))
         if self._checks_are_outdated(round_) and await self._fails_its_checks(round_):
             return None
-        self._enter(Phase.ANSWERING, round_.number)
+        self._enter_phase(Phase.ANSWERING, round_.number)
         answer = self._verdict.answer(round_) or await achieved_answer(self._scope, round_)
         answer = await fitting_answer(self._scope, round_.number, answer)
         if self._checks_are_outdated(round_):

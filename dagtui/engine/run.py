@@ -8,7 +8,7 @@ from dagtui import events as ev
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.check_runner import CheckRunner
 from dagtui.engine.checks.proof import proof_of
-from dagtui.engine.conversation.earlier_runs import Conversation
+from dagtui.engine.conversation.earlier_runs import EarlierRuns
 from dagtui.engine.conversation.transcript import Transcript
 from dagtui.engine.journal import Journal
 from dagtui.engine.judging.answer import unachieved_answer
@@ -52,7 +52,7 @@ class Run:
         self._journal = journal
         self._state = journal.state
         calls = ModelCalls(models, journal, settings.run)
-        conversation = Conversation(transcript, calls, journal)
+        conversation = EarlierRuns(transcript, calls, journal)
         survey, questions = Survey(location, journal), Questions(journal)
         checks = CheckRunner(journal, settings.run.check)
         cache = ResultCache(CacheFile(location.folders.result_cache, location.workspace), journal)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dagtui.engine.check_runner import CheckRunner
-from dagtui.engine.conversation.earlier_runs import Conversation
+from dagtui.engine.conversation.earlier_runs import EarlierRuns
 from dagtui.engine.journal import Journal
 from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts.language import language_of
@@ -25,7 +25,7 @@ class RunScope:
     tools: RunTools
     settings: Settings
     survey: Survey
-    conversation: Conversation
+    conversation: EarlierRuns
     questions: Questions
     checks: CheckRunner
     cache: ResultCache

@@ -77,8 +77,10 @@ CONVERSING = (
     Action(
         "export", "Export the run to a file", command="export", argument="FORMAT", flow="export:export_run"
     ),
-    Action("compact", "Summarise the conversation so far", "", "compact", "FOCUS", "habits:compact"),
-    Action("init", "Write an AGENTS.md for this folder", command="init", flow="habits:write_instructions"),
+    Action("compact", "Summarise the conversation so far", "", "compact", "FOCUS", "typed_commands:compact"),
+    Action(
+        "init", "Write an AGENTS.md for this folder", command="init", flow="typed_commands:write_instructions"
+    ),
     Action("freeze", "Freeze the plan to a plan file", flow="export:freeze"),
     Action("editor", "Write the message in $EDITOR", "ctrl+g", flow="editor:write"),
 )

@@ -59,7 +59,7 @@ def shortened(write: Callable[[int], str], share: float) -> Section:
     return Section(written, share)
 
 
-def of_run(scope: RunScope) -> dict[str, Section]:
+def shared_by_run(scope: RunScope) -> dict[str, Section]:
     """Give the sections that any call of the run may use."""
     survey, today = scope.survey, date.fromtimestamp(scope.journal.clock())
 

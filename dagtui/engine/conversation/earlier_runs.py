@@ -21,7 +21,7 @@ CHARACTERS_KEPT = 20_000
 _HEADING = "Previous conversation: "
 
 
-class Conversation:
+class EarlierRuns:
     """The latest turns word for word, after a summary of the older ones once they are too many."""
 
     def __init__(self, transcript: Transcript, calls: ModelCalls, journal: Journal) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from dagtui.engine.checks.of_run import verdict_on
 from dagtui.engine.checks.of_steps import still_failing
 from dagtui.engine.checks.proof import changed_tests
+from dagtui.engine.checks.run_checks import verdict_on
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, shortened
 from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
@@ -56,7 +56,7 @@ async def analyse(scope: RunScope, round_: RoundState) -> None:
     checks += [("The run", check) for check in round_.checks]
     tests = ", ".join(changed_tests(scope.state))
     dropped = "\n".join(warning.message for warning in scope.state.warnings if warning.code == "NOT_LANDED")
-    parts = sections.of_run(scope)
+    parts = sections.shared_by_run(scope)
     parts |= {
         "conversation": replace(parts["conversation"], share=1 / 4),
         "attachments": replace(parts["attachments"], share=1 / 4),

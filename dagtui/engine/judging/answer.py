@@ -114,7 +114,7 @@ async def _streamed(scope: RunScope, round_: RoundState) -> str:
     schema = scope.state.start.schema
     sources = "\n".join(evidence.sources(steps))
     checks = [("The run", check) for check in round_.checks]
-    shared = sections.of_run(scope)
+    shared = sections.shared_by_run(scope)
     parts = {
         "conversation": replace(shared["conversation"], share=1 / 4),
         "goal": shared["goal"],

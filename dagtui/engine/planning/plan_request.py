@@ -38,7 +38,7 @@ async def ask_for_plan(scope: RunScope, note: str, show_draft: Callable[[Plan], 
     kept = [s.id for s in before.steps.values() if s.status is StepStatus.COMPLETED] if before else []
     tools = [spec.name for spec in await scope.tools.specs(profile=profile.name)]
     rules, shape = _rules(scope, profile, tools), _shape(scope, profile, tools, replanning=before is not None)
-    parts = sections.of_run(scope)
+    parts = sections.shared_by_run(scope)
     parts |= {
         "conversation": replace(parts["conversation"], share=1),
         "progress": shortened(lambda tokens: _progress(before, profile, tokens) if before else "", 1 / 2),

@@ -34,7 +34,7 @@ async def brief(
     They leave less if that lets them hold the dependencies' results whole, which may take half of the window.
     """
     scope, step = attempt.scope, attempt.step
-    parts = sections.of_run(scope)
+    parts = sections.shared_by_run(scope)
     task = _task(step, [tool.name for tool in tools])
     goal = sections.goal(scope)
     if scope.request in step.spec.task:

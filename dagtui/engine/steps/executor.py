@@ -20,7 +20,7 @@ from dagtui.engine.steps.agent_step import AgentStep
 from dagtui.engine.steps.attempt import Attempt, StepFailed, StepSkipped, Worker
 from dagtui.engine.steps.cache.step_cache import StepCache
 from dagtui.engine.steps.command_step import CommandStep
-from dagtui.engine.steps.fan_out import FanOut, conclude
+from dagtui.engine.steps.fan_out import FanOut, end_of_fan_out
 from dagtui.engine.steps.growth import joining
 from dagtui.engine.steps.landing_queue import LandingQueue
 from dagtui.engine.steps.options import carry_out
@@ -214,7 +214,7 @@ class Executor:
             return
         match error := task.exception():
             case None if saved:
-                self._end(step, *conclude(self._scope, self._round, step))
+                self._end(step, *end_of_fan_out(self._scope, self._round, step))
             case None if step.fans_out:
                 self._open_fan_out(step)
             case None:
@@ -334,7 +334,7 @@ class Executor:
             task = self._tasks[parent] = asyncio.create_task(save_rows(self._scope, self._round, step))
             task.add_done_callback(partial(self._attempt_ended, step, None))
         else:
-            self._end(step, *conclude(self._scope, self._round, step))
+            self._end(step, *end_of_fan_out(self._scope, self._round, step))
 
     def _add_proposed_steps(self, caller: StepState) -> None:
         if caller.progress.proposed:

@@ -90,7 +90,7 @@ def _items_from(step: StepState) -> list[str]:
     return items_of(result)
 
 
-def conclude(
+def end_of_fan_out(
     scope: RunScope, round_: RoundState, step: StepState
 ) -> tuple[StepStatus, str | None, str | None, Cause | None]:
     """Say how a fan-out ends, now that its children have. If they were a sample, emit the projection."""

@@ -41,12 +41,12 @@ def step_blocks(step: StepState, round_: RoundState, glyphs: Glyphs) -> list[Blo
     # A command's one call would only repeat the command and its output.
     calls = 0 if command else sum(len(attempt.tool_uses) for attempt in attempts)
     made = [change for each in (*attempts, *step.children) for change in each.made()]
-    untold = [change for change in made if isinstance(change, FileChanged) and not change.record]
-    by_tools = {change.seq for change in untold}
-    work = check_blocks(step, glyphs) if command else work_blocks(attempts, untold, glyphs)
+    unshown = [change for change in made if isinstance(change, FileChanged) and not change.record]
+    by_tools = {change.seq for change in unshown}
+    work = check_blocks(step, glyphs) if command else work_blocks(attempts, unshown, glyphs)
     # While the step runs its latest work stays last, and each diff stands under its call.
-    told = set() if step.finished or step.children else by_tools - {change.seq for change in untold}
-    changes = [change for change in made if change.seq not in told]
+    shown = set() if step.finished or step.children else by_tools - {change.seq for change in unshown}
+    changes = [change for change in made if change.seq not in shown]
     is_shared = any(each.shared for each in (step, *step.children))
     undone = {change.seq for each in (*attempts, *step.children) for change in each.undone}
     given = [Block(step.given, "muted", quoted=True, fold="all")] if step.given and not command else []

@@ -33,8 +33,8 @@ _IN_THE_HEADING = {
 _NUMBERED = re.compile(r"\d+\t")
 
 
-def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Glyphs) -> list[Block]:
-    """Each change that is shown under its call is removed from `untold`."""
+def work_blocks(attempts: list[StepState], unshown: list[FileChanged], glyphs: Glyphs) -> list[Block]:
+    """Each change that is shown under its call is removed from `unshown`."""
     blocks: list[Block] = []
     shown: set[int] = set()  # The user's messages are carried over into each new attempt's log.
     for attempt in attempts:
@@ -44,19 +44,19 @@ def work_blocks(attempts: list[StepState], untold: list[FileChanged], glyphs: Gl
         log = [entry for entry in log if not (isinstance(entry, Said) and entry.text.strip() == result)]
         if attempt.continued:
             blocks += [GAP, Block("The step was cut off here, and went on from its last turn.", "warning")]
-        blocks += [block for entry in log for block in _entry(attempt, entry, untold, glyphs)]
+        blocks += [block for entry in log for block in _entry(attempt, entry, unshown, glyphs)]
         if log and not attempt.finished and isinstance(log[-1], Said) and log[-1].text.strip():
             blocks[-1] = replace(blocks[-1], language="", rendered=False)  # It is still growing.
     return blocks
 
 
-def _entry(step: StepState, entry: LogEntry, untold: list[FileChanged], glyphs: Glyphs) -> Iterator[Block]:
+def _entry(step: StepState, entry: LogEntry, unshown: list[FileChanged], glyphs: Glyphs) -> Iterator[Block]:
     match entry:
         case ToolUse(tool="ask_user", failed=False):
             pass  # Its question has an entry of its own.
         case ToolUse():
             yield GAP
-            yield from _call(step, entry, _take_change(entry, untold), glyphs)
+            yield from _call(step, entry, _take_change(entry, unshown), glyphs)
         case Question():
             yield GAP
             yield from _question(step, entry, glyphs)
@@ -103,13 +103,13 @@ def _question(step: StepState, question: Question, glyphs: Glyphs) -> Iterator[B
         yield Block("No answer was given.", "muted")
 
 
-def _take_change(use: ToolUse, untold: list[FileChanged]) -> FileChanged | None:
+def _take_change(use: ToolUse, unshown: list[FileChanged]) -> FileChanged | None:
     """Find the change that a call made.
 
     Changes are in the order of the calls, and the output names the file.
     """
     wrote = use.tool in ("edit_file", "write_file") and use.done and not use.failed
-    return untold.pop(0) if wrote and untold and f" {untold[0].path} (+" in use.output else None
+    return unshown.pop(0) if wrote and unshown and f" {unshown[0].path} (+" in use.output else None
 
 
 def _call(step: StepState, use: ToolUse, change: FileChanged | None, glyphs: Glyphs) -> Iterator[Block]:

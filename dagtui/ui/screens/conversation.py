@@ -232,9 +232,9 @@ class ConversationScreen(RunScreen):
         if command:
             await self.perform(command[0], *filter(None, command[1:]))
         elif looks_like_command(typed):
-            await self.start_flow("habits:skill_or_unknown_command", typed.strip())
+            await self.start_flow("typed_commands:skill_or_unknown_command", typed.strip())
         elif typed.startswith("!") and not typed.startswith("!["):  # The second starts a Markdown image.
-            await self.start_flow("habits:run_command", typed.strip())
+            await self.start_flow("typed_commands:run_command", typed.strip())
         else:
             await self._send_words(typed.strip())
 

@@ -1,4 +1,4 @@
-"""Habits from other agents: `!command`, `/init`, `/compact`, and an unknown `/word`."""
+"""Commands that people know from other agents: `!command`, `/init`, `/compact`, and an unknown `/word`."""
 
 import asyncio
 from collections.abc import Iterator
