@@ -87,9 +87,7 @@ def write_stdout(text: str, wait: Callable[[], None] | None = None, *, quoted: b
     """
     if not quoted:
         text = printable(text) if _is_terminal(sys.stdout) else inert(text)
-    elif (
-        not text.isascii() or "\x7f" in text
-    ):  # This is much quicker than the search, and a run prints a lot.
+    elif not text.isascii() or "\x7f" in text:  # This test is much quicker than the search.
         text = _UNESCAPED_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
     try:
         _write(sys.stdout, text, wait)

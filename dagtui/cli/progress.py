@@ -122,9 +122,8 @@ class Progress:
     def _step(self, step: StepState, event: ev.StepEvent) -> None:
         name = step.spec.label
         match event:
-            case ev.StepStarted() if (
-                event.given or not event.model
-            ):  # An agent that is reused is given nothing.
+            # An agent whose result comes from the cache is given nothing, and does not really start.
+            case ev.StepStarted() if event.given or not event.model:
                 agent = f" ({event.assignee})" if event.assignee else ""
                 how = ", in a private copy" * event.isolated + ", from its last turn" * event.continued
                 self._line(f"  > {name}{agent}{how}", "dim")
@@ -155,9 +154,8 @@ class Progress:
         self._ends.finish(finished)
         has_results = any(step.status is StepStatus.COMPLETED for step in finished.steps)
         if run.start.schema and finished.status is not RunStatus.ACHIEVED and not self._json:
-            self._line(
-                finished.answer
-            )  # Whatever reads stdout expects JSON that fits the schema, or nothing.
+            # Whatever reads stdout expects JSON that fits the schema, or nothing.
+            self._line(finished.answer)
         elif self._streams:
             if not self._streamed and has_results:
                 write_stdout("\n" + finished.answer.rstrip("\n") + "\n")

@@ -45,10 +45,8 @@ class CheckRunner:
         inputs = variables(self._journal.state.start.inputs)
         check = replace(check, variables={**inputs, **check.variables})
         if self._journal.state.resumed and HIDDEN in "".join([check.script, *inputs.values()]):
-            exit_code, output = (
-                None,
-                "The check held a key, which the history does not store and is not set now.",
-            )
+            exit_code = None
+            output = "The check held a key, which the history does not store and is not set now."
         else:
             result = await tools.run_check(check)
             exit_code, output = result.exit_code, result.output

@@ -85,7 +85,9 @@ class ModelCalls:
 class Reporter(Watcher):
     """Turns a call's retries and its price into events."""
 
-    def __init__(self, journal: Journal, round_number: int, call: str, role: str, step: str | None = None):
+    def __init__(
+        self, journal: Journal, round_number: int, call: str, role: str, step: str | None = None
+    ) -> None:
         self._journal = journal
         self._round = round_number
         self._call = call

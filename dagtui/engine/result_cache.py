@@ -1,4 +1,4 @@
-"""A run's way to the results of earlier runs. A cache that cannot be used is a warning, and fails nothing."""
+"""Reading and writing cached results. A cache that cannot be used gives a warning, and fails nothing."""
 
 import asyncio
 import hashlib
@@ -52,7 +52,7 @@ class Write(Struct, frozen=True):
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A result, and all that it rests on.
 
-    `key` has a digest for each thing that the step was given, by the words for it. `item` is a digest too.
+    `key` maps a name, such as "its task", to a digest of what the step was given. `item` is a digest too.
     `sources` has the digest of each file that the step's globs matched. `view` is what shaped its tools'
     results, and `limits` are the rules that kept tools from it.
     """
@@ -112,7 +112,10 @@ class ResultCache:
                 await self._or_warn(to_the_end(lambda: self._file.add(conversation, rows)))
 
     async def shared(self, name: Hashable, look: Callable[[], Awaitable[T]]) -> T:
-        """Look once for all the items of a fan-out, for as long as one hit follows closely on another."""
+        """Give what `look` finds, which is remembered under `name` for a second, or until `forget_shared`.
+
+        So the items of a fan-out that come from the cache do not each read the same files again.
+        """
         shared = self._shared  # If it is forgotten during the look, what the look found is forgotten too.
         if name not in shared or time.monotonic() > shared[name][0]:
             seen = await look()

@@ -200,9 +200,8 @@ class Rounds:
     async def _judge(self, round_: RoundState) -> None:
         """Have the round analysed, and decide what follows. With no analysis, the steps' statuses decide."""
         scope = self._scope
-        if any(
-            map(is_deferred, round_.steps.values())
-        ):  # There is nothing to judge until those steps have run.
+        # There is nothing to judge until the steps that wait for the user have run.
+        if any(map(is_deferred, round_.steps.values())):
             self._emit_decision(round_, Decision.STOP_WAITING, "")
             return
         if round_.analysis is None:

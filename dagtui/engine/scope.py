@@ -45,10 +45,7 @@ class RunScope:
 
     @property
     def users_checks(self) -> list[str]:
-        """The checks that the user gave for the whole run:
-
-        in the settings, in a plan file, or since it began.
-        """
+        """The user's checks for the whole run: from the settings, a plan file, or added since it began."""
         return list(
             dict.fromkeys([*self.settings.run.check, *self.state.start.check, *self.state.added_checks])
         )

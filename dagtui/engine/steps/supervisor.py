@@ -1,4 +1,4 @@
-"""What stands between a step's agent and its end: the user's messages, and the reviews of its result."""
+"""Passing the user's messages to a step's agent, and putting its result through its reviews."""
 
 from collections.abc import Sequence
 

@@ -15,9 +15,8 @@ def main() -> None:
     options = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent).start()
     reply = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(
-        sys.stderr.fileno(), sys.stdout.fileno()
-    )  # llama.cpp prints to both, and stdout is for the address.
+    # llama.cpp prints to both streams, and stdout is for the address.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
         import xllamacpp
 

@@ -115,7 +115,7 @@ async def _latest_where(controller: Controller, wanted: Callable[[RunState], boo
 async def _confirm(controller: Controller, who: str, run: RunState, command: Reversal) -> None:
     """List the files, and send the command if the user agrees. What commands changed may go in part."""
     title, whole, part = _WORDS[type(command)]
-    # Asking in part keeps a step that shared its commands' time from being refused before it is listed.
+    # Without `partial`, a step whose commands ran together with others' would be refused, and not listed.
     changes = changes_to_reverse(run, replace(command, partial=True))
     summary = summarise(changes)
     listed = [one_line(path) for path in list(summary.paths)[:_PATHS_LISTED]]

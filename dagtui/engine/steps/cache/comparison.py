@@ -1,4 +1,4 @@
-"""Holding a cached entry against the folder as it is now."""
+"""Comparing a cached entry with the folder as it is now."""
 
 import re
 from collections.abc import Mapping

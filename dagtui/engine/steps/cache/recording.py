@@ -92,7 +92,7 @@ def _changed_files(step: StepState, trace: Trace) -> dict[str, Write]:
         before, path = change.before or MISSING, change.path
         so_far = changed.get(path) or Write(path, before, before, trace.written.get(path, "write_file"))
         if so_far.after != before:
-            so_far = replace(so_far, before=change.after)  # Another hand changed it in between.
+            so_far = replace(so_far, before=change.after)  # Something else changed it since.
         changed[path] = replace(so_far, after=change.after)
     for change in reversed(list({each.path: each for each in reversed(step.changes)}.values())):
         if trace.found.get(change.path, change.before or MISSING) != (change.before or MISSING):

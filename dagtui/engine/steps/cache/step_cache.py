@@ -1,4 +1,4 @@
-"""The cache as one attempt meets it: a look before the work, and an entry after it."""
+"""One attempt's use of the cache: looking for a result before the work, and storing one after it."""
 
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -25,7 +25,7 @@ from dagtui.tools.protocol import Isolated, StepScope, StepTools
 
 
 class StepCache:
-    """It does nothing for an attempt that has no `trace`, as that of a step without `cache` has not."""
+    """Only a step with `cache` has a `trace`. For an attempt without one, this does nothing."""
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._cache = attempt, attempt.scope.cache
