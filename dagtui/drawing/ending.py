@@ -42,14 +42,14 @@ def ending(run: RunState) -> list[Span]:
     if (cache := run.saved).steps:
         # Steps run side by side, so their time is a sum of work, and not how much sooner the run ended.
         spared = figures.cost(cache.usage.cost) if cache.usage.cost else figures.tokens(cache.usage.tokens)
-        work = f"{spared} and " * bool(cache.usage.tokens) + f"{figures.duration(cache.seconds)} of work"
+        work = (f"{spared} and " if cache.usage.tokens else "") + f"{figures.duration(cache.seconds)} of work"
         savings.append(f"{figures.counted(cache.steps, 'cached result')} saved {work}")
     return [
         _VERDICTS[run.status],
         *proof(run),
-        *[Span("existing tests changed", Ink.WARNING)] * bool(changed_tests_warning(run)),
+        *([Span("existing tests changed", Ink.WARNING)] if changed_tests_warning(run) else []),
         *_not_completed(run),
-        *[Span(f"{figures.counted(held, 'file')} held", Ink.WARNING)] * bool(held),
+        *([Span(f"{figures.counted(held, 'file')} held", Ink.WARNING)] if held else []),
         *(Span(figure, Ink.MUTED) for figure in (figures.duration(seconds), *spent, *savings)),
     ]
 

@@ -55,7 +55,7 @@ class Faces(Struct, frozen=True):
         title = step.spec.label
         if self.round_.draft and not step.spec.kept:
             task = one_line(step.spec.task, 80)
-            note = self.glyphs.dot.join(traits(step.spec) + [task] * (task not in ("", title)))
+            note = self.glyphs.dot.join(traits(step.spec) + ([] if task in ("", title) else [task]))
             return Face(self.glyphs.drafted, title, note, draft=not self.round_.held)
         glyph, ink, time = self.glyphs.status[step.status], INKS[step.status], ""
         match step.status:
@@ -91,7 +91,9 @@ class Faces(Struct, frozen=True):
             notes.append(f"holding {figures.counted(held, 'file')}")
         elif step.landed:
             notes.append(f"landed {figures.counted(step.landed.files, 'file')}")
-        return notes + ["optional"] * (step.spec.optional and step.status is StepStatus.FAILED)
+        if step.spec.optional and step.status is StepStatus.FAILED:
+            notes.append("optional")
+        return notes
 
     def _why_waiting(self, step: StepState) -> str:
         if not (self.run and self.run.running):

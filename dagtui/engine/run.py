@@ -274,14 +274,21 @@ class Run:
         answer = ending.answer or unachieved_answer(self._scope, "The run was cancelled.")
         if ending.status in (RunStatus.ACHIEVED, RunStatus.NOT_ACHIEVED) or state.answer:
             self._stream_rest_of_answer(answer)
-        outcomes = (
+        outcomes = [
             ev.StepOutcome(s.id, s.status, s.result, s.error, s.blocked_by, s.assignee) for s in steps
-        )
-        proof = proof_of(state) if ending.status is RunStatus.ACHIEVED else None
-        totals = (ending.error, dict(state.usage_by_role), dict(state.usage_by_agent), proof, state.saved)
+        ]
         emit(
             ev.RunFinished(
-                ending.status, answer, len(state.planned_rounds), state.usage, (*outcomes,), *totals
+                ending.status,
+                answer,
+                rounds=len(state.planned_rounds),
+                usage=state.usage,
+                steps=tuple(outcomes),
+                error=ending.error,
+                usage_by_role=dict(state.usage_by_role),
+                usage_by_agent=dict(state.usage_by_agent),
+                proof=proof_of(state) if ending.status is RunStatus.ACHIEVED else None,
+                saved=state.saved,
             )
         )
 

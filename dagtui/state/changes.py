@@ -36,7 +36,8 @@ class ChangeLists(Struct, kw_only=True):
         # These are new lists, because a kept step shares its lists with the same step in the round before.
         self.changes, self.other_changes, self.undone = [], [], []
         for event in made:
-            if undone if event.seq in seqs else event.seq in was_undone:
+            is_undone = undone if event.seq in seqs else event.seq in was_undone
+            if is_undone:
                 self.undone.append(event)
             else:
                 self.add_change(event)

@@ -102,9 +102,8 @@ async def _summarised(messages: Sequence[Message], tokens: int, summarise: Summa
     older, latest = (turns[:-1], turns[-1]) if keep_latest else (turns, [])
     share = max(room // 4, min(room // 2, room - _size(latest)))
     if older:
-        entries = [("Before:", summary)] * bool(summary) + [
-            entry for turn in older for entry in _entries(turn)
-        ]
+        entries = [("Before:", summary)] if summary else []
+        entries += [entry for turn in older for entry in _entries(turn)]
         task = ("The task, for reference:", kept[1].text[-2000:])
         summary = await summarise([task, *entries], share) or fitted(entries, share)
     if summary := cut(summary, share):

@@ -146,7 +146,8 @@ def attachments(scope: RunScope, tokens: int, *, for_step: bool = False) -> str:
     def ends_of(file: Attachment) -> str:
         def note(start: int, count: int) -> str:
             call = f"read_result with step={file.path} and offset={start}" if file.piped else "read_file"
-            return f"{TRUNCATED}\n[{count:,} characters are left out here{f': call {call}' * for_step}]"
+            how = f": call {call}" if for_step else ""
+            return f"{TRUNCATED}\n[{count:,} characters are left out here{how}]"
 
         return without_middle(file.content, max(share, SMALLEST_ENTRY), note)
 

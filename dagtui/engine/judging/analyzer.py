@@ -11,7 +11,7 @@ from dagtui.engine.judging.verdict import Verdict, pick_verdict, read_verdict
 from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import prompt, section
 from dagtui.engine.prompts.profiles import Profile
-from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
+from dagtui.engine.prompts.truncation import cut, cut_to_characters, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import Analysed, StepStatus
 from dagtui.messages import Message
@@ -112,8 +112,6 @@ def _entry(step: StepState, profile: Profile) -> tuple[str, str]:
     attempts = (*step.earlier, step)
     record = dict.fromkeys(line for attempt in attempts for line in evidence.tool_record(attempt))
     recorded = f"\nTools recorded: {'; '.join(record) or 'nothing'}" if step.started is not None else ""
-    outcome, characters = evidence.outcome(step), profile.analysis_result_characters
-    shown = outcome[: characters and characters + len("Result: ")]
-    return evidence.heading(step, profile.task_characters) + recorded, shown + f"\n{TRUNCATED}" * (
-        shown != outcome
-    )
+    characters = profile.analysis_result_characters
+    outcome = cut_to_characters(evidence.outcome(step), characters and characters + len("Result: "))
+    return evidence.heading(step, profile.task_characters) + recorded, outcome

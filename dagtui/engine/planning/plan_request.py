@@ -10,7 +10,7 @@ from dagtui.engine.model_calls import Reporter
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.language import KOREAN
 from dagtui.engine.prompts.profiles import Profile
-from dagtui.engine.prompts.truncation import TRUNCATED, cut, fitted
+from dagtui.engine.prompts.truncation import cut, cut_to_characters, fitted
 from dagtui.engine.scope import RunScope
 from dagtui.events import ChangesHeld, StepStatus
 from dagtui.messages import Message
@@ -120,7 +120,7 @@ def _entry(step: StepState, characters: int | None) -> tuple[str, str]:
     diff = "".join(each.held.diff for each in holders if isinstance(each.held, ChangesHeld))
     details = [section("The check's output", last_check), section("The changes that did not land", diff)]
     outcome = redact("\n".join(filter(None, [step.error, step.result, *details])))
-    return heading, outcome[:characters] + f"\n{TRUNCATED}" * (outcome[:characters] != outcome)
+    return heading, cut_to_characters(outcome, characters)
 
 
 def _shape(scope: RunScope, profile: Profile, tools: list[str], *, replanning: bool) -> ToolSpec:

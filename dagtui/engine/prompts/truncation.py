@@ -17,6 +17,11 @@ def cut(text: str, tokens: int, mark: str = TRUNCATED) -> str:
     return _within(text, tokens - estimate(ending) - 1, first_characters) + ending
 
 
+def cut_to_characters(text: str, characters: int | None) -> str:
+    """Keep so many characters, or all with None, and mark the cut."""
+    return text if characters is None or len(text) <= characters else f"{text[:characters]}\n{TRUNCATED}"
+
+
 def tail(text: str, tokens: int) -> str:
     return _within(text, tokens, last_characters)
 

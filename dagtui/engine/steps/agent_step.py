@@ -145,13 +145,12 @@ class AgentStep:
     async def _restore(self, copy: Isolated) -> str:
         """Take up the changes that an earlier attempt left held, and give what the model must be told."""
         held, conflicts = self._attempt.step.unlanded, await copy.restore()
-        is_news = held and not self._stored
-        return paragraphs(
-            prompt("step_held", paths=list_paths(held.paths, held.files, PATHS_LISTED))
-            if held and is_news
-            else "",
-            conflict_prompt(conflicts) if conflicts else "",
-        )
+        notes = []
+        if held and not self._stored:  # An agent that goes on from its messages knows of its changes.
+            notes.append(prompt("step_held", paths=list_paths(held.paths, held.files, PATHS_LISTED)))
+        if conflicts:
+            notes.append(conflict_prompt(conflicts))
+        return paragraphs(*notes)
 
     async def _begin(self, context: ContextWindow, tools: AgentTools, room: int) -> None:
         for message in self._opening:

@@ -70,17 +70,16 @@ class AgentTools:
         attempt.emit(ToolStarted(*attempt.address, number, call.name, call.arguments, confined))
         result = await self._result_of(number, call)
         attempt.timeout.note_progress()
-        ending = (result.failed, result.exit_code, result.sources)
-        round_number, step = attempt.address
         attempt.emit(
             StepIterated(
-                round_number,
-                step,
-                call.name,
-                call.arguments,
-                result.output,
-                number,
-                *ending,
+                *attempt.address,
+                tool=call.name,
+                arguments=call.arguments,
+                output=result.output,
+                call=number,
+                failed=result.failed,
+                exit_code=result.exit_code,
+                sources=result.sources,
                 confined=result.confined,
             )
         )

@@ -80,12 +80,12 @@ class CommandStep:
             StepIterated(
                 number,
                 step.id,
-                "run_command",
-                arguments,
-                shown,
-                "1",
-                ran.failed,
-                ran.exit_code,
+                tool="run_command",
+                arguments=arguments,
+                output=shown,
+                call="1",
+                failed=ran.failed,
+                exit_code=ran.exit_code,
                 confined=ran.confined,
             )
         )

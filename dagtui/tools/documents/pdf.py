@@ -48,7 +48,8 @@ def read_pdf(data: bytes) -> Document:
         if len(blank) == len(pages):
             raise DagtuiError("holds no text.", "It may be a scan, which needs OCR.")
         missing = [f"{what} ({_pages(numbers)})" for what, numbers in pages_with.items()]
-        missing += ["attached files"] * bool(pdf.count_attachments())
+        if pdf.count_attachments():
+            missing.append("attached files")
         if pdf.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
             missing.append("what is only in its XFA form")
     notes = [f"There is no text on {_pages(blank)}; a scan needs OCR."] if blank else []

@@ -69,7 +69,8 @@ def with_context(lines: list[DiffLine], context: int) -> list[DiffLine]:
     skipping = False
     for index, line in enumerate(lines):
         is_near = any(other.is_change for other in lines[max(0, index - context) : index + context + 1])
-        if line.text != "…" if line.number is None else is_near:
+        is_note = line.number is None and line.text != "…"
+        if is_note or (line.number is not None and is_near):
             kept += [DiffLine(" ", None, "…"), line] if skipping and kept else [line]
             skipping = False
         else:

@@ -43,7 +43,8 @@ class Heading(Widget):
         marks = {"checked": shown.checked, "cached": shown.cached, "landed": shown.landed, "held": shown.held}
         state = glyphs.dot.join([state, *(word for word, applies in marks.items() if applies)])
         known = facts(shown, round_.number, now)
-        known[2:2] = [f"attempt {number + 1} of {len(attempts)}"] if step.earlier else []
+        if step.earlier:
+            known.insert(2, f"attempt {number + 1} of {len(attempts)}")
         words = (
             face.glyph,
             steady(face.title),

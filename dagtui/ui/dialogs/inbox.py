@@ -86,9 +86,12 @@ class InboxDialog(Dialog[Outcome]):
         yield from self.compose_answers()
 
     def key_hints(self) -> Sequence[Hint]:
-        next_ = (self.app.key_label(ACTIONS["approve"].binding()), "next")
-        more = [("pgdn", "more")] * self._overflows + [next_] * (self._place[1] > 1)
-        return [*self.answer_hints(), *more, ("esc", "later")]
+        hints = list(self.answer_hints())
+        if self._overflows:
+            hints.append(("pgdn", "more"))
+        if self._place[1] > 1:
+            hints.append((self.app.key_label(ACTIONS["approve"].binding()), "next"))
+        return [*hints, ("esc", "later")]
 
     async def ask_after(self, previous: "InboxDialog | None", *, guarded: bool) -> Outcome | None:
         """Take the place of the `previous` dialog, if there is one."""

@@ -26,7 +26,8 @@ async def key_of(attempt: Attempt, role: str) -> dict[str, str]:
 def limits_of(scope: RunScope) -> tuple[str, ...]:
     """Name what keeps tools from a step. A result made under a limit is not reused once that is lifted."""
     tools = scope.settings.tools
-    return (*tools.deny, *[Permissions.READ_ONLY.value] * (tools.permissions is Permissions.READ_ONLY))
+    is_read_only = tools.permissions is Permissions.READ_ONLY
+    return (*tools.deny, Permissions.READ_ONLY.value) if is_read_only else tuple(tools.deny)
 
 
 async def told_to_models(scope: RunScope, role: str) -> dict[str, str]:
