@@ -12,6 +12,7 @@ from typing import overload
 from dagtui import posix
 from dagtui.errors import DagtuiError
 from dagtui.workspace.deltas import Delta
+from dagtui.workspace.paths import draft_beside
 
 # Steps and undo hold this from the moment that they read a file until they have replaced it.
 WRITE_LOCK = threading.Lock()
@@ -29,7 +30,7 @@ def digest(data: bytes | None) -> str | None:
 
 def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambda: None) -> None:
     """Write all of `data` or nothing, keeping the file's mode. `last_check` may raise to call it off."""
-    draft = path.with_name(f".dagtui-{os.urandom(6).hex()}.tmp")
+    draft = draft_beside(path)
     try:
         with draft.open("xb") as file:
             if path.exists():

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dagtui.errors import DagtuiError
+from dagtui.workspace.paths import repository_of
 from dagtui.workspace.recorded_changes import ConversationStore, Source
 from dagtui.workspace.snapshots.blobs import Blobs
 from dagtui.workspace.snapshots.changes import Change, blobs_of, by_path
-from dagtui.workspace.snapshots.coverage import repository_around
 from dagtui.workspace.snapshots.merge import merge_entries
 from dagtui.workspace.snapshots.patch import patch_of
 
@@ -83,5 +83,5 @@ def _why_left_out(change: Change, missing: set[str]) -> str:
 
 def _prefix(folder: Path) -> str:
     """`git apply` reads paths from the top of the repository, and silently skips those outside its folder."""
-    top = repository_around(folder)
+    top = repository_of(folder)
     return "" if top in (None, folder) else f"{folder.relative_to(top or folder)}/"

@@ -11,6 +11,8 @@ from pathlib import Path
 from dagtui.errors import DagtuiError
 
 MOST_LINKS = 40  # Linux follows this many.
+# The names of the files that dagtui writes before it renames them into place. No snapshot or copy has them.
+DRAFT_PATTERN = r"\.dagtui-\w+\.tmp"
 
 _UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
 
@@ -42,6 +44,16 @@ def name_below(path: Path, folder: Path) -> str | None:
     """Give a path relative to a folder, or None if it is outside. It is many times faster than pathlib."""
     whole, start = str(path), str(folder).rstrip("/") + "/"
     return "." if path == folder else whole.removeprefix(start) if whole.startswith(start) else None
+
+
+def repository_of(folder: Path) -> Path | None:
+    """Give the top of the user's git repository that holds `folder`."""
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
+def draft_beside(path: Path) -> Path:
+    """Give an unused path in the same folder, to write and then rename to `path`."""
+    return path.with_name(f".dagtui-{os.urandom(6).hex()}.tmp")
 
 
 def comparable(name: str) -> str:

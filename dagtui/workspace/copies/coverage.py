@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from dagtui.workspace.paths import DRAFT_PATTERN
 from dagtui.workspace.snapshots.coverage import LARGEST_FILE, Coverage, Ignores
 from dagtui.workspace.snapshots.git import Git
 from dagtui.workspace.snapshots.snapshot import joined
@@ -17,7 +18,7 @@ from dagtui.workspace.snapshots.snapshot import joined
 MOST_IGNORED_ENTRIES = 1000
 
 _DEPENDENCIES = (".venv", "node_modules")
-_CACHES = re.compile(r"__pycache__|\.(pytest|mypy|ruff)_cache|\.dagtui-\w+\.tmp")
+_CACHES = re.compile(rf"__pycache__|\.(pytest|mypy|ruff)_cache|{DRAFT_PATTERN}")
 # A project may keep its own sources under these names, so they count only where they are ignored.
 _BUILD_FOLDERS = re.compile(r"_?build|dist|target|out|obj|htmlcov|coverage|cmake-build-.*")
 _BUILD_OUTPUT = re.compile(

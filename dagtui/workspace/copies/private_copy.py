@@ -15,11 +15,11 @@ from dagtui.workspace.backups import digest
 from dagtui.workspace.copies.checkout import Checkout
 from dagtui.workspace.copies.run_copies import RunCopies
 from dagtui.workspace.files import revise_file
-from dagtui.workspace.paths import display_name, resolve_through
+from dagtui.workspace.paths import display_name, repository_of, resolve_through
 from dagtui.workspace.processes import run_shell
 from dagtui.workspace.protocol import Command, CommandExit, Revision
 from dagtui.workspace.real_folder import RealFolder
-from dagtui.workspace.sandbox.repositories import git_folders, repository_of
+from dagtui.workspace.sandbox.repositories import git_folders
 from dagtui.workspace.sandbox.view import View
 from dagtui.workspace.snapshots.disk import read_path
 

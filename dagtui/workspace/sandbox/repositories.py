@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import real_path, repository_of
 from dagtui.workspace.sandbox.programs import find_program, program_environment
 
 _TIMEOUT = 10.0
@@ -45,10 +45,6 @@ class TrackedFiles:
             answer = _ask_git(repository, files, writable)
             self._answers[repository] = (question, answer)
         return answer
-
-
-def repository_of(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
 
 
 def git_folders(dot_git: Path) -> list[Path]:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from dagtui.settings.folders import Folders
 from dagtui.temporary import clear_abandoned
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import real_path, repository_of
 from dagtui.workspace.sandbox.enclosure import Backend, Enclosure, Launch, SandboxUnavailable
 from dagtui.workspace.sandbox.environment import prepare_cache
 from dagtui.workspace.sandbox.policy import Policy
 from dagtui.workspace.sandbox.programs import absolute, is_within, writable_folders
-from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders, repository_of
+from dagtui.workspace.sandbox.repositories import TrackedFiles, git_folders
 from dagtui.workspace.sandbox.survey import PathRules, Survey
 from dagtui.workspace.sandbox.trial import working_backend
 from dagtui.workspace.sandbox.view import View

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from dagtui.workspace.listing.ignore_rules import Rules, ignores_everything
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import DRAFT_PATTERN, real_path, repository_of
 from dagtui.workspace.snapshots.changes import parents
 from dagtui.workspace.snapshots.git import Git, GitFailed
 from dagtui.workspace.snapshots.snapshot import joined
@@ -21,7 +21,7 @@ MOST_FILES = 200_000
 MOST_NEW_BYTES = 2 * 1024**3
 
 # A repository's own data, Python's bytecode, and the drafts of dagtui's atomic writes.
-_NEVER_COVERED = re.compile(r"\.git|__pycache__|\.dagtui-\w+\.tmp")
+_NEVER_COVERED = re.compile(rf"\.git|__pycache__|{DRAFT_PATTERN}")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Coverage:
 
     def at_top(self) -> Ignores:
         """Give the rules that the folder inherits from the repository around it."""
-        top = repository_around(self.folder)
+        top = repository_of(self.folder)
         if top and top != self.folder and not ignores_everything(top, self.folder):
             ignores = self.of_repository(top)
             for name in self.folder.relative_to(top).parts:
@@ -131,11 +131,6 @@ class Coverage:
         except (OSError, GitFailed):  # A repository that is new or broken tracks nothing.
             return Ignores()
         return self._indexes[top][1]
-
-
-def repository_around(folder: Path) -> Path | None:
-    """Give the top of the user's git repository that holds `folder`."""
-    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
 
 
 def _git_folder(top: Path) -> Path:
