@@ -47,9 +47,9 @@ def replace_file(path: Path, data: bytes, last_check: Callable[[], None] = lambd
 
 
 def make_newer(file: Path, name: str, replaced: float) -> None:
-    """See that a file which takes the place of one from the time `replaced` does not look the same to Python.
+    """Give a Python file a later modification time than `replaced`, the time of the file that it replaces.
 
-    Bytecode counts as fresh if its source has the same size and the same time, in whole seconds.
+    Python would otherwise keep the old bytecode if the two have the same size and the same whole second.
     """
     if name.endswith(".py") and 0 <= int(replaced) - int(file.stat().st_mtime) < _MOST_SECONDS_AHEAD:
         os.utime(file, (int(replaced) + 1,) * 2)

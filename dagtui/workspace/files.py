@@ -25,9 +25,8 @@ def changed_since_read(name: str) -> DagtuiError:
 
 def editable_contents(path: Path, name: str) -> bytes | None:
     """Read a file that is about to be changed, or give None if there is none. `path` has no links in it."""
-    if (
-        real_path(path) != path
-    ):  # A link appeared after the path was checked, perhaps while a question waited.
+    # A link may have appeared since the path was checked, perhaps while a question waited.
+    if real_path(path) != path:
         raise changed_since_read(name)
     if not path.exists():
         return None

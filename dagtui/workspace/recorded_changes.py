@@ -103,8 +103,7 @@ class ConversationStore:
         data = self.backups.contents(wanted)
         if data is None:  # The first release kept only what a file held before. The rest is still in it.
             with suppress(OSError):
-                if (present := read_path(self.repository.folder / path)[1]) is not None and digest(
-                    present
-                ) == wanted:
+                present = read_path(self.repository.folder / path)[1]
+                if present is not None and digest(present) == wanted:
                     self.backups.keep(data := present)
         return f"lost-{wanted}" if data is None else self.repository.blobs.add(data)

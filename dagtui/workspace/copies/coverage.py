@@ -27,11 +27,11 @@ _BUILD_OUTPUT = re.compile(
 )
 
 
-class _Sorting(Coverage):
+class _ClassifyingCoverage(Coverage):
     """Notes which of the paths that a scan meets are `ignored`, and which are `generated`.
 
-    A scan does not list again a folder that is as an earlier snapshot has it under the same rules. So the
-    rules are made to differ from those of every other coverage, whose notes this one lacks.
+    A scan skips a folder that is unchanged since an earlier snapshot with the same rules, and would then note
+    nothing of it. So the key of the rules is salted, and no other coverage's snapshot is reused.
     """
 
     def __init__(self, folder: Path, git: Git, private: Collection[Path] = ()) -> None:
@@ -58,7 +58,7 @@ class _Sorting(Coverage):
         return replace(ignores, key=zlib.crc32(self._salt, ignores.key))
 
 
-class FolderCoverage(_Sorting):
+class FolderCoverage(_ClassifyingCoverage):
     """What is copied from the real folder. `shared` are the globs of `run.shared`."""
 
     def __init__(self, folder: Path, git: Git, private: Collection[Path], shared: Sequence[str]) -> None:
@@ -79,7 +79,7 @@ class FolderCoverage(_Sorting):
         return not (is_outermost_ignored and _is_large(self.folder / path))
 
 
-class CopyCoverage(_Sorting):
+class CopyCoverage(_ClassifyingCoverage):
     """What counts in a copy of `real`'s folder. The copy has no repository, so the real one's rules apply."""
 
     def __init__(self, copy: Path, git: Git, real: Coverage) -> None:

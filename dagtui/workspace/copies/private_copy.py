@@ -185,7 +185,7 @@ class PrivateCopy:
             await to_the_end(lambda: self._close(checkout), self._copies.emit_all)
 
     def _close(self, checkout: Checkout) -> list[Event]:
-        """Give the last word on what did not land, and the directory back to the pool."""
+        """Return the directory to the pool, and give the events that report what did not land."""
         events: list[Event] = []
         built: list[Event] = []
         try:

@@ -41,6 +41,7 @@ class Policy:
     hidden: tuple[Path, ...] = ()
     needed: tuple[Path, ...] = ()
     view: View | None = None
+    pass_env: tuple[str, ...] = ()  # globs for the secret variables that a command keeps
 
     def in_view(self, view: View) -> "Policy":
         """Give the policy for a command that works in a private copy, and may not write the real folder."""
@@ -57,8 +58,6 @@ class Policy:
     def source(self, path: Path) -> Path:
         """Say where the bytes are that a command sees at `path`."""
         return self.view.source(path) if self.view else path
-
-    pass_env: tuple[str, ...] = ()  # globs for the secret variables that a command keeps
 
     def layers(self, beneath: tuple[Layer, ...] = ()) -> list[Layer]:
         """Give the layers that change something, the outermost first, on top of those `beneath` them."""

@@ -94,7 +94,7 @@ class Coverage:
         return ignores.covers(name, is_folder) and joined(folder, name) not in self.private
 
     def require_git(self) -> None:
-        """Raise GitFailed unless git works. The first thing that a snapshot needs of it is the test."""
+        """Raise GitFailed unless git works. The test is a question that a snapshot must ask git anyway."""
         _ = self._users_ignore_file
 
     def at_top(self) -> Ignores:
