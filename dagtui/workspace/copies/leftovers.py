@@ -11,7 +11,7 @@ from pathlib import Path
 from dagtui.workspace.copies.coverage import is_build_folder
 from dagtui.workspace.copies.directory import Directory
 from dagtui.workspace.copies.source import Base
-from dagtui.workspace.paths import real_path
+from dagtui.workspace.paths import draft_beside, real_path
 from dagtui.workspace.snapshots.changes import Change
 from dagtui.workspace.snapshots.disk import entry_at
 
@@ -72,7 +72,7 @@ class Leftovers:
         left = self.strays()
         for path in self.large_files():
             target = self.folder / path
-            draft = target.with_name(f".dagtui-{os.urandom(6).hex()}.tmp")
+            draft = draft_beside(target)
             if real_path(target) == target and not os.path.lexists(target):
                 with suppress(OSError):
                     try:
