@@ -52,7 +52,7 @@ def show_plan(
 
 def _show(plan: Plan, format: str, *, ascii: bool) -> int:
     for warning in plan.warnings:
-        warn(f"{warning.code}: {warning.message}")
+        warn(str(warning))
     if format in ("json", "toml"):
         if not plan.steps:
             print_stderr(

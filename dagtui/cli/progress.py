@@ -117,7 +117,7 @@ class Progress:
                 f"Round {plan.round}: {figures.counted(new, 'step')}{f', and {kept} kept' if kept else ''}."
             )
         for warning in plan.warnings:
-            warn(f"{warning.code}: {warning.message}")
+            warn(str(warning))
 
     def _step(self, step: StepState, event: ev.StepEvent) -> None:
         name = step.spec.label

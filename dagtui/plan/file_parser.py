@@ -36,7 +36,7 @@ def with_known_assignees(steps: Sequence[Step], agents: Collection[str]) -> tupl
     reader = _Reader(agents, None)
     known = tuple(replace(s, assignee=reader.agent(s.assignee, f"Step {quoted(s.id)}")) for s in steps)
     if reader.faults:
-        raise UsageError("\n".join(f"{fault.code}: {fault.message}" for fault in reader.faults))
+        raise UsageError("\n".join(str(fault) for fault in reader.faults))
     return known
 
 

@@ -35,7 +35,7 @@ def load_plan(
     faults += warnings if strict else []
     if faults:
         count = "a fault" if len(faults) == 1 else f"{len(faults):,} faults"
-        lines = "".join(f"\n  {fault.code}: {fault.message}" for fault in faults)
+        lines = "".join(f"\n  {fault}" for fault in faults)
         raise UsageError(
             f"The plan file {path} has {count}:{lines}", "Nothing was run. Mend the file and try again."
         )
@@ -48,7 +48,7 @@ def check_plan(plan: Plan) -> None:
     _, faults = read_document(document, None, None)
     faults += [fault for fault in find_faults(plan.steps) if fault.code != DISCONNECTED_NODE]
     if faults:
-        lines = "".join(f"\n  {fault.code}: {fault.message}" for fault in faults)
+        lines = "".join(f"\n  {fault}" for fault in faults)
         raise UsageError(f"The plan cannot be run:{lines}")
 
 

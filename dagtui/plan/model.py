@@ -76,6 +76,9 @@ class Fault(Struct, frozen=True):
     code: str
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
 
 class Input(Struct, frozen=True, omit_defaults=True):
     """A parameter of a plan file. One with no `default` is required."""

@@ -150,7 +150,7 @@ def as_written(steps: Sequence[Step], warnings: Sequence[Fault] = ()) -> Proposa
         for step in steps
     ]
     faults = find_faults(steps)
-    if errors := [f"{fault.code}: {fault.message}" for fault in faults if fault.code != DISCONNECTED_NODE]:
+    if errors := [str(fault) for fault in faults if fault.code != DISCONNECTED_NODE]:
         raise UsageError("The plan cannot start.", "\n".join(errors))
     return Proposal(placed(steps), tuple(dict.fromkeys([*warnings, *faults])))
 
@@ -163,7 +163,7 @@ def _by_rules(goal: str) -> Plan:
 
 def _fatal_faults(proposal: Proposal) -> str:
     """Describe the faults that keep the plan from running. The text is empty if there are none."""
-    return " ".join(f"{fault.code}: {fault.message}" for fault in proposal.warnings if fault.code in FATAL)
+    return " ".join(str(fault) for fault in proposal.warnings if fault.code in FATAL)
 
 
 def _only_read(step: StepState, reading_tools: set[str]) -> bool:

@@ -48,7 +48,7 @@ def validated(attempt: Attempt, plan: Plan) -> tuple[Step, ...]:
     taken = {step.id for step in steps} & attempt.round.steps.keys()
     graph = [*(Step(id=name) for name in sorted(outside | taken)), *proposed, *steps]
     faults += [*plan.warnings, *(each for each in find_faults(graph) if each.code != DISCONNECTED_NODE)]
-    problems = [f"{fault.code}: {fault.message}" for fault in faults]
+    problems = [str(fault) for fault in faults]
     if not steps:
         problems.append("Give at least one step, with an id and a task.")
     waiting = sum(len(step.progress.proposed) for step in attempt.round.steps.values() if not step.finished)
