@@ -1,5 +1,6 @@
 """What a run or a step changed in the folder, and how much of that still stands."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct
@@ -9,6 +10,12 @@ from dagtui.figures import counted
 from dagtui.text import one_line
 
 ChangeEvent = FileChanged | TreeChanged | ChangesRecorded
+
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
+    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|[^/]*[._-](tests?|spec)\.\w+|[^/]*(?-i:Tests?|Spec)\.\w+)$",
+    re.IGNORECASE,
+)
 
 
 class ChangeLists(Struct, kw_only=True):
@@ -120,3 +127,7 @@ def landing_summary(event: StepLanded) -> str:
 
 def in_order(events: Iterable[ChangeEvent]) -> list[ChangeEvent]:
     return sorted(events, key=lambda event: event.seq)
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))

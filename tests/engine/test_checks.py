@@ -250,3 +250,19 @@ async def test_the_runs_checks_run_again_if_the_folder_may_have_changed_since(tr
         (workspace / "made").unlink()
         end = await t.resume()
     assert end.status == "not_achieved" and checks(t) == [(None, True), (None, False)]
+
+
+@pytest.mark.parametrize(
+    ("check", "passes"), [("false\ntrue", False), ("true\ntrue\n", True), ("false; test $? = 1\n", True)]
+)
+async def test_each_line_of_a_check_decides(trial, check, passes):
+    t = trial({}, {"run.check": check})
+    await t.run(plan=written(command("a", "true")))
+    assert checks(t) == [(None, passes)]
+
+
+async def test_a_changed_test_is_named_among_more_changes_than_have_events(trial, workspace):
+    (workspace / "test_old.py").write_text("assert x")
+    t = trial({})
+    await t.run(plan=written(command("a", "touch m{1..120}.py; echo pass > test_old.py")))
+    assert t.warnings == ["TESTS_CHANGED"] and len(t.of(ev.FileChanged)) == 100

@@ -1,18 +1,11 @@
 """What the checks prove about a run, and whether it touched the tests that they rest on."""
 
-import re
 from typing import Literal
 
 from dagtui.events import ChangeKind, ChangesRecorded, Checked, FileChanged, StepStatus, TreeChanged
 from dagtui.state import RunState, StepState
-from dagtui.state.changes import summarise
+from dagtui.state.changes import is_test, summarise
 from dagtui.state.conditions import ended_well
-
-_TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|[^/]*[._-](tests?|spec)\.\w+|[^/]*(?-i:Tests?|Spec)\.\w+)$",
-    re.IGNORECASE,
-)
 
 
 def proof_of(state: RunState) -> Literal["checked", "judged"]:
@@ -67,7 +60,7 @@ def changed_tests(state: RunState) -> list[str]:
             new.setdefault(change.path, change.before is None)
         elif isinstance(change, TreeChanged) and change.kind is not ChangeKind.MODE:
             new.setdefault(change.path, change.kind not in (ChangeKind.EDITED, ChangeKind.DELETED))
-    tests = [path for path, is_new in new.items() if not is_new and _TEST_FILE.search(path)]
+    tests = [path for path, is_new in new.items() if not is_new and is_test(path)]
     lines = summarise(state.standing()).paths
     grown = [path for path in tests if lines[path].added and not (lines[path].removed or lines[path].note)]
     return [*(path for path in tests if path not in grown), *(f"{path} (lines only added)" for path in grown)]

@@ -30,8 +30,10 @@ async def run_check(context: ToolContext, check: CheckCommand) -> ToolResult:
     try:
         folder = await to_the_end(lambda: write_results({"result": check.result}, cleanup))
         variables = {**check.variables, "RESULT": str(folder / "result")}
+        # Without -e, only the last line of several would decide. One line may use `$?`, so it goes without.
+        options = "-e -o pipefail" if "\n" in check.script.strip() else "-o pipefail"
         command = Command(
-            f"set -o pipefail; {check.script}",
+            f"set {options}; {check.script}",
             check.timeout,
             variables=variables,
             extra_folders=(folder,),

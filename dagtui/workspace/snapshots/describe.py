@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from msgspec.structs import replace
 
 from dagtui.events import ChangeKind, ChangesRecorded, CopyChanged, Event, FileChanged, TreeChanged
+from dagtui.state.changes import is_test
 from dagtui.workspace.backups import digest
 from dagtui.workspace.diffs import Diff, diff
 from dagtui.workspace.snapshots.blobs import Blobs, MissingBlob
@@ -15,6 +17,7 @@ from dagtui.workspace.snapshots.snapshot import Difference
 
 MOST_EVENTS = 100
 _MOST_UNCOVERED = 20
+_PLACES_FOR_TESTS = 20
 _LARGEST_COMPARED = 1_000_000  # bytes
 _DIFF_CHARACTERS = 200_000  # for all the files of one record
 _SHORTEST_DIFF = 1_000
@@ -67,8 +70,8 @@ class Describer:
         self, recorded: ChangesRecorded, every: Sequence[Change], by_tools: Collection[str] = ()
     ) -> list[Event]:
         changes = without_implied_folders(every)
-        listed = changes[:MOST_EVENTS]
-        unlisted, repeated = self._count(listed, changes[MOST_EVENTS:])
+        listed, others = _split(changes)
+        unlisted, repeated = self._count(listed, others)
         files = len({change.path for change in changes})
         events: list[Event] = [replace(recorded, files=files, unlisted=unlisted, repeated=repeated)]
         room = _DIFF_CHARACTERS
@@ -120,6 +123,20 @@ class Describer:
             return whole
         kept = whole.text[:room].rpartition("\n")[0]
         return Diff(f"{kept}\n[… The rest is shown by dagtui diff.]\n", whole.added, whole.removed)
+
+
+def _split(changes: Sequence[Change]) -> tuple[list[Change], list[Change]]:
+    """Give the changes that get an event, and the others.
+
+    Some places go to tests that were there before, since a change to one must be shown however late it sorts.
+    """
+    tests = (place for place, (path, before, _) in enumerate(changes) if before and is_test(path))
+    chosen = set(islice(tests, _PLACES_FOR_TESTS))
+    chosen.update(
+        list(islice((n for n in range(len(changes)) if n not in chosen), MOST_EVENTS - len(chosen)))
+    )
+    others = [change for place, change in enumerate(changes) if place not in chosen]
+    return [changes[place] for place in sorted(chosen)], others
 
 
 def _contents(entry: Entry | None, blobs: Blobs) -> bytes | None:
