@@ -97,7 +97,7 @@ def reverse(
 
 def find_step(run: RunState, name: str, round_number: int | None = None) -> StepState:
     for round_ in reversed(run.rounds):
-        if round_number in (None, round_.number) and (step := round_.find(name)):
+        if round_number in (None, round_.number) and (step := round_.find_holder(name)):
             return step
     steps = dict.fromkeys(change.step for change in run.made() if change.step)
     changed = f"These steps changed files: {list_paths(steps, len(steps), 20)}."

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from dagtui import events as ev
 from dagtui.events import Decision, Phase, RunStatus, StepStatus, Usage
@@ -24,6 +25,7 @@ class RoundState(Struct):
 
     `steps` holds the plan's own steps, by id; `find` and `all_steps` also reach the children of fan-outs.
     `follow_ups_heard` counts the follow-ups that its planner was given.
+    `set_aside` has the steps that left the graph while they held changes.
     """
 
     number: int
@@ -39,6 +41,7 @@ class RoundState(Struct):
     planned_checks: tuple[str, ...] = ()
     checking: str | None = None
     checks: list[ev.Checked] = []
+    set_aside: dict[str, StepState] = {}
 
     @property
     def has_results(self) -> bool:
@@ -64,10 +67,26 @@ class RoundState(Struct):
         for step in added_steps.withdraw(self.steps, caller):
             for child in step.children:
                 del self.children[child.id]
+            self.keep_held_changes([step, *step.children])
             attempts = (attempt for each in (step, *step.children) for attempt in (*each.earlier, each))
             caller.earlier += [
                 attempt.as_earlier_attempt() for attempt in attempts if attempt.started is not None
             ]
+
+    def keep_held_changes(self, leaving: Iterable[StepState]) -> None:
+        """Set aside what steps hold as they leave the graph. It gets a new name, since ids are used again."""
+        for step in leaving:
+            if (held := step.unlanded) and held.round == self.number:  # An earlier round still has its own.
+                name = f"{step.id}.held{len(self.set_aside) + 1}"
+                self.set_aside[name] = StepState(
+                    replace(step.spec, id=name),
+                    status=StepStatus.CANCELLED,
+                    unlanded=replace(held, step=name),
+                )
+
+    def find_holder(self, step: str) -> StepState | None:
+        """Find a step of the graph, or one that was set aside."""
+        return self.find(step) or self.set_aside.get(step)
 
     def all_steps(self) -> Iterator[StepState]:
         for step in self.steps.values():
@@ -177,7 +196,7 @@ class RunState(ChangeLists, Struct):
     @property
     def held(self) -> list[ev.CopyChanged]:
         """The changes that steps ended with, and that have neither landed nor been taken up again."""
-        steps = (step for round_ in self.rounds for step in round_.all_steps())
+        steps = (step for each in self.rounds for step in chain(each.all_steps(), each.set_aside.values()))
         holders = {step.unlanded.record: step for step in steps if step.unlanded}
         ended = (step.unlanded for step in holders.values() if step.finished or not self.running)
         return list(filter(None, ended))
@@ -223,7 +242,7 @@ class RunState(ChangeLists, Struct):
     def step(self, round_number: int, step: str | None) -> StepState | None:
         if step is None or not 0 < round_number <= len(self.rounds):
             return None
-        return self.rounds[round_number - 1].find(step)
+        return self.rounds[round_number - 1].find_holder(step)
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -395,6 +414,9 @@ class RunState(ChangeLists, Struct):
             for child in had:
                 children.pop(child.id, None)
             children.update((child.id, child) for child in step.children)
+            self.rounds[event.round - 1].keep_held_changes(
+                child for child in had if children.get(child.id) is not child
+            )
 
     def _apply_copy(self, event: ev.CopyChanged | ev.StepLanded) -> None:
         """A step that took over an earlier round's changes is the only one to have them from then on."""

@@ -55,7 +55,7 @@ def authors_of(run: RunState) -> list[Author]:
     found: list[Author] = []
     listed: set[int] = set()  # A later round has the changes of the steps that it keeps or takes over.
     for round_ in reversed(run.rounds):
-        for step in reversed(round_.steps.values()):
+        for step in reversed([*round_.steps.values(), *round_.set_aside.values()]):
             for holder in reversed([step, *step.children]):
                 if (copy := holder.held) and copy.record in held:
                     held.remove(copy.record)

@@ -284,3 +284,23 @@ async def test_a_step_that_went_on_from_held_changes_is_not_cached(trial, worksp
     t = trial({"step:a": [write("x", "one"), GIVE_UP, write("y", ""), "Done."]}, COPIES, stored=True)
     await t.run(plan=written(step("a", cache=True, retries=1)))
     assert files_in(workspace) == {"x": "one", "y": ""} and t.warnings == ["NOT_CACHED"]
+
+
+@pytest.mark.parametrize("grows_by", ["adding", "fanning out"])
+async def test_held_changes_outlast_a_retry_that_takes_their_step_out_of_the_graph(
+    trial, workspace, grows_by
+):
+    turns = iter([write("half", "work\n"), GIVE_UP, "Done."])
+    if grows_by == "adding":
+        script = {"plan": ONE, "step:a": [tool("add_steps", steps=[step("b")]), "Added.", "None."]}
+    else:
+        script = {"plan": plan(step("a"), step("b", "a", for_each="a")), "step:a": ['["x"]', '["y"]']}
+    t = trial(script | {"step:*": lambda _: next(turns)}, COPIES, stored=True, profile="full")
+    await t.run()
+    await t.resume(retry=cmd.RetryStep("a"))
+    (held,) = t.session.run.held
+    assert b"+work" in diff_of(t.session.run, held.step, t.session.sources.folders).patch
+    await t.session.submit(cmd.LandChanges(held.step))
+    assert files_in(workspace) == {"half": "work\n"} and not t.session.run.held
+    await t.session.submit(cmd.UndoChanges(step=held.step))
+    assert files_in(workspace) == {}
