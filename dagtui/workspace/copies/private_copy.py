@@ -13,9 +13,10 @@ from dagtui.state.changes import list_paths
 from dagtui.threads import abandonable, begin, to_the_end
 from dagtui.workspace.backups import digest
 from dagtui.workspace.copies.checkout import Checkout
+from dagtui.workspace.copies.coverage import is_build_folder
 from dagtui.workspace.copies.run_copies import RunCopies
 from dagtui.workspace.files import revise_file
-from dagtui.workspace.paths import display_name, repository_of, resolve_through
+from dagtui.workspace.paths import display_name, real_path, repository_of, resolve_through
 from dagtui.workspace.processes import run_shell
 from dagtui.workspace.protocol import Command, CommandExit, Revision
 from dagtui.workspace.real_folder import RealFolder
@@ -30,6 +31,10 @@ _NEEDS_TO_BE_ALONE = (
     "You work in a private copy, in which .git, dependency folders and ignored files are read-only. "
     "Installing, committing and changing those are for a step that runs alone. "
     "Say in your result what is needed."
+)
+_NOT_COPIED = (
+    "You work in a private copy, where commands do not see what the user has in {}. "
+    "read_file can still read the files there."
 )
 _STAYS_IN_THE_COPY = (
     "What commands put in {} stays in your private copy, and never reaches the user's folder. "
@@ -64,10 +69,16 @@ class PrivateCopy:
             return self._real.resolve(path)
         if path.is_relative_to(view.copy):  # Where it could not be mounted, commands print the copy's path.
             path = self.root / path.relative_to(view.copy)
-        return resolve_through(path, view.source)
+        return resolve_through(path, self.on_disk)
 
     def on_disk(self, path: Path) -> Path:
-        return self._view.source(path) if self._view else path
+        """A build folder may hold the user's results, so what the copy lacks there is the real folder's."""
+        if self._view is None or self._checkout is None or (copied := self._view.source(path)) == path:
+            return path
+        if not self._checkout.base.is_generated(display_name(path, self.root)) or os.path.lexists(copied):
+            return copied
+        # A link that only the real folder has would lead where no permission was judged.
+        return path if real_path(path.parent) == path.parent else copied
 
     def record_read(self, path: Path, digest: str | None) -> None:
         if digest and not self._view:
@@ -86,7 +97,7 @@ class PrivateCopy:
         def write() -> FileChanged | None:
             if not checkout.may_write(name):
                 raise DagtuiError(f"{name} cannot be changed from this step.", _NEEDS_TO_BE_ALONE)
-            before, after = revise_file(self.on_disk(path), name, revise, None)
+            before, after = revise_file(checkout.directory.path / name, name, revise, None)
             checkout.note_write(name)
             return self._real.describe(name, before, after)
 
@@ -100,6 +111,10 @@ class PrivateCopy:
         if (checkout := await self._in_copy()) is None:
             return await self._real.run(command, on_output)
 
+        directory = command.directory or self.root
+        if self._view and self.on_disk(directory) != (copied := self._view.source(directory)):
+            copied.mkdir(parents=True, exist_ok=True)  # It is a build folder, which begins empty in a copy.
+
         def watched(data: bytes) -> None:
             if _REFUSED_WRITE.search(data) and _NEEDS_TO_BE_ALONE not in self._notes:
                 self._notes.append(_NEEDS_TO_BE_ALONE)
@@ -108,7 +123,7 @@ class PrivateCopy:
         async with self._turn:
             self._commands_running += 1
         try:
-            directory, environment = command.directory or self.root, self._real.environment_of(command)
+            environment = self._real.environment_of(command)
             ended = await run_shell(command, directory, environment, watched, self._view)
         finally:
             self._commands_running -= 1
@@ -223,6 +238,8 @@ class PrivateCopy:
             return None
         if self._view is None:
             self._view = view
+            if self._checkout and (built := set(filter(is_build_folder, self._checkout.base.generated))):
+                self._notes.append(_NOT_COPIED.format(_named(built)))
             if changed := await abandonable(self._changed_reads):
                 self._notes.append(f"These files have changed since you read them: {_named(changed)}.")
         return self._checkout

@@ -22,11 +22,15 @@ MOST_SHARED = 500
 
 @dataclass(frozen=True)
 class Base:
-    """What a fresh copy holds. At each `shared` path that is only a stand-in for the real file or folder."""
+    """What a fresh copy holds. At each `shared` path that is only a stand-in for the real file or folder.
+
+    It has nothing of the folder's `generated` paths, which are builds and caches.
+    """
 
     entries: dict[str, Entry]
     shared: frozenset[str]
     ignored: frozenset[str]
+    generated: frozenset[str]
     snapshot: Snapshot
 
     @cached_property
@@ -35,6 +39,9 @@ class Base:
 
     def is_shared(self, path: str) -> bool:
         return not self.shared.isdisjoint((path, *parents(path)))
+
+    def is_generated(self, path: str) -> bool:
+        return not self.generated.isdisjoint((path, *parents(path)))
 
     def must_not_overwrite(self, path: str) -> bool:
         return (path in self.ignored and path in self.entries) or not self.snapshot.covers(path)
@@ -85,8 +92,9 @@ class Source:
                 self.repository.tidy()
 
     def _base_of(self, snapshot: Snapshot) -> Base:
-        entries, shared = snapshot.entries(), set()
-        for path in snapshot.uncovered() - self.coverage.generated:
+        entries, uncovered, shared = snapshot.entries(), snapshot.uncovered(), set()
+        generated = frozenset(uncovered & self.coverage.generated)
+        for path in uncovered - generated:
             with suppress(OSError):
                 mode = (self.coverage.folder / path).lstat().st_mode
                 if stat.S_ISDIR(mode) or stat.S_ISREG(mode):
@@ -97,7 +105,7 @@ class Source:
                 f"{len(shared):,} paths are too large to copy, and at most {MOST_SHARED} can be shared.",
                 "Name the folders that hold them in run.shared.",
             )
-        return Base(entries, frozenset(shared), frozenset(self.coverage.ignored), snapshot)
+        return Base(entries, frozenset(shared), frozenset(self.coverage.ignored), generated, snapshot)
 
     def _stand_in(self, path: str, *, is_folder: bool) -> Entry:
         """A link gives no protection from writing, so the user's repository never gets one."""

@@ -249,3 +249,22 @@ async def test_a_new_large_file_outlasts_the_deletion_of_its_folder_by_another(t
     turns = [sh("seq 100 > d/large"), lambda _: shutil.rmtree(workspace / "d") or "Done."]
     await trial({"plan": plan(step("a", check="true")), "step:a": turns}, COPIES).run()
     assert list(files_in(workspace)) == ["d/large"]
+
+
+async def test_the_users_files_in_a_build_folder_can_still_be_read(trial, workspace):
+    put(workspace, before := {".gitignore": "out\n", "out/results": "mine\n", "out/both": "mine\n"})
+    turns = [tool("read_file", path="out/results"), sh("echo own > both", directory="out")]
+    turns += [tool("read_file", path=f"out/{name}") for name in ("results", "both")]
+    turns += [write("out/results", ""), write("out/deep/new", ""), "Done."]
+    await (t := trial({"plan": plan(step("a")), "step:a": turns}, COPIES, profile="full")).run()
+    _, told, theirs, own, refused, _ = outputs(t, "a")
+    assert "commands do not see what the user has in out" in told and "changed since" not in told
+    assert (theirs, own) == ("1\tmine\n", "1\town\n") and "cannot be changed" in refused
+    assert files_in(workspace) == before | {"out/deep/new": ""}
+
+
+async def test_a_link_that_only_the_real_build_folder_has_is_not_followed(trial, workspace, tmp_path):
+    put(tmp_path, {"elsewhere/file": "outside\n", "workspace/.gitignore": "out\n"})
+    (workspace / "out").symlink_to(tmp_path / "elsewhere")
+    t = await alone(trial, sh("mkdir out"), tool("read_file", path="out/file"))
+    assert "does not exist" in outputs(t, "a")[1]
