@@ -20,6 +20,7 @@ from dagtui.tools.permissions.confinement import NOTICE, StepSandbox, sandbox_fa
 from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.permissions.paths import PathResolver
 from dagtui.tools.permissions.policy import Access, Permission, Verdict, exact_rule
+from dagtui.tools.permissions.spellings import spellings
 from dagtui.tools.protocol import RunTools, StepScope, StepTools, Tool, ToolSpec
 from dagtui.tools.shell.variables import command_variables
 from dagtui.workspace.backups import Backups
@@ -192,7 +193,7 @@ def _spec_of(tool: Tool[Any], profile: str, confined: bool) -> ToolSpec:
 
 def _may_read_unasked(approvals: Approvals, root: Path, name: str) -> bool:
     """A command's diff goes to the model, so it must not show a file that `read_file` would keep back."""
-    subjects = (name, str(root / name), f"./{name}")
+    subjects = spellings(str(root / name), root)
     guards = frozenset(guards_by_name(name, writing=False))
     permission = Permission("read_file", Access.READ, exact_rule("read_file", name), subjects, guards=guards)
     return approvals.policy.judge(permission) is Verdict.YES

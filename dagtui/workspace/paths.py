@@ -40,10 +40,10 @@ def display_name(path: Path, root: Path) -> str:
     return name_below(path, root) or str(path)
 
 
-def name_below(path: Path, folder: Path) -> str | None:
+def name_below(path: Path | str, folder: Path) -> str | None:
     """Give a path relative to a folder, or None if it is outside. It is many times faster than pathlib."""
     whole, start = str(path), str(folder).rstrip("/") + "/"
-    return "." if path == folder else whole.removeprefix(start) if whole.startswith(start) else None
+    return "." if whole == str(folder) else whole.removeprefix(start) if whole.startswith(start) else None
 
 
 def repository_of(folder: Path) -> Path | None:

@@ -9,6 +9,7 @@ from dagtui.threads import abandonable
 from dagtui.tools.context import ToolContext
 from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.tools.permissions.policy import Access, Permission
+from dagtui.tools.permissions.spellings import spellings
 from dagtui.workspace.listing.scan import Scan
 
 
@@ -49,9 +50,9 @@ class ScanTarget:
         approvals, tool = self.context.attempt.approvals, self.context.tool
         if not approvals.settings.deny:
             return False
-        path = os.path.join(self.context.workspace.root, name)  # noqa: PTH118 (it is many times faster)
-        from_home = path.replace(os.path.expanduser("~"), "~", 1)  # noqa: PTH111
-        permission = Permission(tool, Access.READ, tool, (name, f"./{name}", path, from_home))
+        root = self.context.workspace.root
+        path = os.path.join(root, name)  # noqa: PTH118 (it is many times faster)
+        permission = Permission(tool, Access.READ, tool, spellings(path, root))
         return approvals.policy.denial(permission) is not None
 
     def fitted(self, lines: Iterable[str], note: str, *, more: bool) -> str:

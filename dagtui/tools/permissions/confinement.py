@@ -1,7 +1,6 @@
 """Whether a step's commands run in the sandbox, and which paths the permissions keep from them there."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from dagtui.threads import abandonable, to_the_end
 from dagtui.tools.permissions.approvals import Approvals
 from dagtui.tools.permissions.guards import guards_by_name
 from dagtui.tools.permissions.policy import Access, Permission, Policy
-from dagtui.workspace.paths import real_path
+from dagtui.tools.permissions.spellings import spellings
 from dagtui.workspace.sandbox.enclosure import SandboxUnavailable
 from dagtui.workspace.sandbox.sandbox import Confinement, Sandbox
 
@@ -50,18 +49,8 @@ class SandboxRules:
     def _policy(self) -> Policy:
         return Policy(Permissions.SANDBOX, deny=self.deny)
 
-    @cached_property
-    def _home(self) -> str:
-        return f"{real_path(Path.home())}/"
-
     def _denies(self, tool: str, access: Access, path: str) -> bool:
-        if (name := path.removeprefix(f"{self.root}/")) != path:
-            subjects = [path, name, f"./{name}"]
-        else:
-            subjects = [path, path.removeprefix("/private"), os.path.relpath(path, self.root)]
-        if path.startswith(self._home):
-            subjects.append(f"~/{path.removeprefix(self._home)}")
-        return self._policy.denial(Permission(tool, access, tool, tuple(subjects))) is not None
+        return self._policy.denial(Permission(tool, access, tool, spellings(path, self.root))) is not None
 
 
 async def sandbox_fault(sandbox: Sandbox, settings: ToolSettings) -> SandboxUnavailable | None:

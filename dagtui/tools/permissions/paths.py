@@ -5,7 +5,7 @@ import glob
 import os
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
 from dagtui.tools.permissions.guards import Guard, guards_by_name
 from dagtui.tools.permissions.policy import Access, Permission, exact_rule
+from dagtui.tools.permissions.spellings import spellings
 from dagtui.workspace.listing.scan import Scan, first_files
 from dagtui.workspace.paths import as_stored, comparable, display_name, name_below, real_path
 from dagtui.workspace.protocol import Workspace
@@ -21,11 +22,6 @@ _NEIGHBOURS_SHOWN = 20
 _NEIGHBOURS_COMPARED = 2000
 _NAMESAKES_SHOWN = 3
 _BYTES_OF_NAMESAKES = 100_000
-
-
-@lru_cache(maxsize=1)
-def _real_home(home: str) -> Path:
-    return real_path(Path(home))
 
 
 @dataclass(frozen=True)
@@ -59,19 +55,15 @@ class PathResolver:
         name, written_name = self._name(path), self._name(Path(os.path.normpath(written)))
         writing = access is Access.WRITE
         guards = guards_by_name(name, writing=writing) | guards_by_name(written_name, writing=writing)
-        subjects = [name, str(path), f"./{name}"]
-        if name_below(path, self._root) is None:
-            if writing or not any(path.is_relative_to(real_path(folder)) for folder in self._readable):
-                guards.add(Guard.OUTSIDE)
-            subjects[1:] = [os.path.relpath(path, self._root)]
-            if name.startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
-                subjects.append(name.removeprefix("/private"))  # Users of macOS know them by this name.
-        if from_home := name_below(path, _real_home(os.path.expanduser("~"))):  # noqa: PTH111
-            subjects.append(f"~/{from_home}")
+        if name_below(path, self._root) is None and (
+            writing or not any(path.is_relative_to(real_path(folder)) for folder in self._readable)
+        ):
+            guards.add(Guard.OUTSIDE)
         if writing and any(path.is_relative_to(own) for own in self._own_paths):
             guards.add(Guard.SETTINGS)
         rule = exact_rule(tool, name) if guards else tool
-        permission = Permission(tool, access, rule, tuple(subjects), (written_name,), frozenset(guards))
+        subjects = spellings(str(path), self._root)
+        permission = Permission(tool, access, rule, subjects, (written_name,), frozenset(guards))
         return ResolvedPath(path, name, permission)
 
     def find_existing(self, given: str, tool: str, access: Access) -> ResolvedPath:

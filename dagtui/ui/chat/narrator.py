@@ -248,7 +248,7 @@ class Narrator:
             case ev.ApprovalAnswered() if (
                 asked := self._questions.pop(event.id, None)
             ) and not event.withdrawn:
-                text = f"{_CHOICES[event.choice]}: {one_line(asked.target, 120)}"
+                text = f"{_CHOICES[event.choice]}: {asked.action} {one_line(asked.target, 120)}"
                 self._limit("question", "answered", Line(text, "muted", ("?", "muted"), detail=event.reason))
 
     def _quote(

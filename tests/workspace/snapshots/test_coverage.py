@@ -148,8 +148,10 @@ async def test_with_snapshots_off_there_is_one_warning_and_the_file_tools_are_co
     assert project.text("y") == "two"
 
 
-async def test_a_secret_or_denied_file_is_undone_but_never_shown_to_the_model(tmp_path):
-    async with project_in(tmp_path, {"tools.deny": ["read_file:customers/"]}) as project:
+@pytest.mark.parametrize("pattern", ["customers/", "~/*/customers/"])
+async def test_a_secret_or_denied_file_is_undone_but_never_shown_to_the_model(tmp_path, monkeypatch, pattern):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    async with project_in(tmp_path, {"tools.deny": [f"read_file:{pattern}"]}) as project:
         for name in (".env", "customers/list"):
             project.put(name, "hunter2\n")
         before = project.tree()
