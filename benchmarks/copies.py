@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.rows import Row
 from benchmarks.snapshots import make_project, milliseconds
 from dagtui import events as ev
+from dagtui.messages import Message
+from dagtui.models.protocol import Request, Watcher
 from dagtui.settings.folders import Folders
 from dagtui.workspace.copies.checkout import Checkout
 from dagtui.workspace.copies.landing import Landings
@@ -26,13 +28,13 @@ SLOTS = 5  # the default of run.max_concurrency
 
 class _SlowModels(ScriptedModels):
     def __init__(self, call: Callable[[str], object], seconds: float) -> None:
-        def turn(request):
+        def turn(request: Request) -> object:
             return "Done." if request.messages[-1].role == "tool" else call(request.call[5:])
 
         super().__init__({"step:*": turn})
         self._seconds = seconds
 
-    async def complete(self, request, watcher):
+    async def complete(self, request: Request, watcher: Watcher) -> Message:
         await asyncio.sleep(self._seconds)
         return await super().complete(request, watcher)
 

@@ -17,11 +17,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks.rows import Row
 from dagtui import events as ev
 from dagtui.history.store import History
+from dagtui.models.protocol import Request
 from dagtui.plan.files import load_plan
 from dagtui.settings.folders import Folders
 from tests.support.scripted import ScriptedModels, make_session, plan, step, tool, verdict
@@ -53,7 +55,7 @@ def _models(graph: dict[str, list[str]], calls: Path) -> ScriptedModels:
     As a real model might, it asks again for a command that was cut off.
     """
 
-    def work(request):
+    def work(request: Request) -> object:
         name = request.call.removeprefix("step:")
         turn = sum(message.role == "assistant" for message in request.messages)
         with calls.open("a") as file:
@@ -66,7 +68,7 @@ def _models(graph: dict[str, list[str]], calls: Path) -> ScriptedModels:
             return tool("list_files"), tool("run_command", command=_command(f"{name}/{done}"))
         return f"Result of {name}. " * 30
 
-    def said(request) -> str:
+    def said(request: Request) -> str:
         return request.messages[-1].text
 
     first, second = plan(*(step(name, *after) for name, after in graph.items())), plan(step("last", "s4"))
@@ -79,7 +81,9 @@ def _models(graph: dict[str, list[str]], calls: Path) -> ScriptedModels:
     )
 
 
-def _in_fork(folder: Path, graph: dict[str, list[str]] | None, run: str | None, calls: Path, pipe) -> None:
+def _in_fork(
+    folder: Path, graph: dict[str, list[str]] | None, run: str | None, calls: Path, pipe: Connection
+) -> None:
     async def attempt() -> None:
         settings = {"tools.permissions": "auto", "run.max_concurrency": 2}
         session = make_session(folder, _models(graph or {}, calls), home=folder / "home", settings=settings)
@@ -92,7 +96,13 @@ def _in_fork(folder: Path, graph: dict[str, list[str]] | None, run: str | None, 
     asyncio.run(attempt())
 
 
-def _forked(folder: Path, graph, run: str | None, calls: Path, moment: tuple[int, float] | None) -> None:
+def _forked(
+    folder: Path,
+    graph: dict[str, list[str]] | None,
+    run: str | None,
+    calls: Path,
+    moment: tuple[int, float] | None,
+) -> None:
     """Make one attempt. A `moment` is a number of events, and the seconds after them, at which to kill it."""
     heard, told = FORKS.Pipe(duplex=False)
     child = FORKS.Process(target=_in_fork, args=(folder, graph, run, calls, told))

@@ -8,12 +8,13 @@ import random
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.rows import Row
 from tests.support.installed import COMMAND, Installed
-from tests.support.providers import OpenAIServer, Reply
+from tests.support.providers import Call, OpenAIServer, Reply
 from tests.support.scripted import ScriptedModels, make_session, plan, step, verdict
 from tests.support.terminal import ENTER, Terminal, control
 
@@ -72,7 +73,7 @@ def _echo(terminal: Terminal) -> float:
     return _answered_in(terminal, key, key)
 
 
-def _type_on(terminal: Terminal, done) -> list[float]:
+def _type_on(terminal: Terminal, done: Callable[[list[float]], bool]) -> list[float]:
     times, rng = [], random.Random(1)
     while not done(times):
         times.append(_echo(terminal))
@@ -131,8 +132,8 @@ def _megabytes(terminal: Terminal) -> float:
     )
 
 
-def _model(call):
-    def words():
+def _model(call: Call) -> object:
+    def words() -> Iterator[str]:
         while not call.closing.wait(0.02):
             yield "word "
 
@@ -183,16 +184,16 @@ def streaming(dagtui: Installed, server: OpenAIServer) -> list[Row]:
         return [*rows, Row("quit mid-run", (time.perf_counter() - began) * 1000, "ms", "300 ms", 300, 1)]
 
 
-def large_answer(dagtui: Installed, shapes=tuple(_SHAPES)) -> list[Row]:
+def large_answer(dagtui: Installed, shapes: Sequence[str] = tuple(_SHAPES)) -> list[Row]:
     """Type while 2 MB arrive in a few seconds, first as a step's result and then as the answer."""
 
     def typed_during(text: str) -> list[float]:
-        def pieces(call):
+        def pieces(call: Call) -> Iterator[str]:
             for start in range(0, len(text), _PIECE):
                 call.closing.wait(0.004)
                 yield text[start : start + _PIECE]
 
-        def model(call):
+        def model(call: Call) -> object:
             replies = {"plan": plan(step("a"), step("b")), "analysis": verdict(True), "step:b": "Done."}
             return Reply(pieces(call)) if call.purpose in ("step:a", "answer") else replies[call.purpose]
 

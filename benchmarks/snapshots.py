@@ -14,7 +14,7 @@ from dagtui.workspace.snapshots.coverage import Coverage
 from dagtui.workspace.snapshots.repository import Repository
 from dagtui.workspace.snapshots.watch import Watch
 from tests.support.installed import Done, Installed
-from tests.support.providers import OpenAIServer, Tool
+from tests.support.providers import Call, OpenAIServer, Tool
 
 TURNS = 15
 _OFF = "[tools]\nsnapshots = false\n"
@@ -73,7 +73,7 @@ def _snapshots(folder: Path, home: Path) -> tuple[float, float, float]:
 def _beside_the_first(folder: Path, home: Path) -> Row:
     """One step's command sets off the first snapshot, while the other reads ten files in turn."""
 
-    def handler(call):
+    def handler(call: Call) -> object:
         if call.purpose == "plan":
             return {"steps": [{"id": "run", "task": "Run it"}, {"id": "read", "task": "Read them"}]}
         if call.purpose == "analysis":

@@ -7,9 +7,9 @@ through litellm, as those of a hosted provider do.
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from itertools import takewhile
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,6 +22,7 @@ from dagtui import events as ev
 from dagtui.commands import Steer
 from dagtui.engine.agent.loop import Agent
 from dagtui.engine.rounds import Rounds
+from dagtui.messages import ToolCall
 from dagtui.models.tokens import estimate
 from dagtui.session.opening import create_session
 from dagtui.session.session import Session
@@ -99,7 +100,9 @@ def _run(server: OpenAIServer, *, steered: bool = False) -> float:
     return asyncio.run(_timed(server.model, server.api_base, steered=steered))
 
 
-def _model(planned: Callable[[Call], object], turns: Callable[[Call], list[object]] = lambda _: []):
+def _model(
+    planned: Callable[[Call], object], turns: Callable[[Call], list[object]] = lambda _: []
+) -> Callable[[Call], object]:
     """Make a handler whose steps take these turns of tool calls, and then give a result."""
 
     def reply(call: Call) -> object:
@@ -112,7 +115,7 @@ def _model(planned: Callable[[Call], object], turns: Callable[[Call], list[objec
     return reply
 
 
-def _reports():
+def _reports() -> Callable[[Call], object]:
     """A step for each file, which lists, reads and searches, and a step that compares them."""
     steps = plan(*map(step, FILES), step("compare", *FILES))
 
@@ -134,7 +137,7 @@ def warm_start() -> list[Row]:
 def analysis_beside_planning() -> list[Row]:
     plan_at_once = Rounds._plan
 
-    async def plan_after_analysis(rounds: Rounds):
+    async def plan_after_analysis(rounds: Rounds) -> object:
         await asyncio.gather(*rounds.analyses)
         return await plan_at_once(rounds)
 
@@ -148,7 +151,7 @@ def analysis_beside_planning() -> list[Row]:
 def reads_together() -> list[Row]:
     run_together = Agent._run_together
 
-    async def run_in_turn(agent: Agent, calls):
+    async def run_in_turn(agent: Agent, calls: Sequence[ToolCall]) -> list[object]:
         return [result for call in calls for result in await run_together(agent, (call,))]
 
     def page(_: object) -> object:
@@ -209,7 +212,7 @@ def connections() -> list[Row]:
     ]
 
 
-def _closing_connections():
+def _closing_connections() -> AbstractContextManager[object]:
     from aiohttp import TCPConnector  # Not at the top: the cold run is to pay for this import.
 
     made_by_litellm = "litellm.llms.custom_httpx.http_handler.TCPConnector"

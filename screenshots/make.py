@@ -9,6 +9,7 @@ import io
 import os
 import sys
 import tempfile
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from dagtui.ui.screens.replay import ReplayScreen
 from screenshots.picture import png_of, svg_of
 from tests.support.user import SMALL, WIDE, Clock, User
 from tests.ui import scenes, stories
+
+Scene = Callable[[scenes.Director], Awaitable[None]]
 
 FOLDER = Path(__file__).parent
 PICTURES = {
@@ -45,7 +48,7 @@ ANIMATION = "dagtui"
 FILM, FRAME_SECONDS = (132, 36), 0.25
 
 
-async def photograph(scene, size, theme):
+async def photograph(scene: Scene, size: tuple[int, int], theme: str) -> str:
     """Play a scene, and give its end as SVG."""
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home
@@ -55,7 +58,7 @@ async def photograph(scene, size, theme):
             return svg_of(director.user.app)
 
 
-async def film_demo():
+async def film_demo() -> list[tuple[str, float]]:
     """Play the demo. Give its frames as SVG, each with the seconds that it stays."""
     events, wall, frames = demo_events(), Clock(), []
     with tempfile.TemporaryDirectory() as home:
@@ -70,7 +73,7 @@ async def film_demo():
             return [*frames, (svg_of(user.app), 6)]
 
 
-def write_animation(path):
+def write_animation(path: Path) -> None:
     frames = asyncio.run(film_demo())
     # Square corners, as a GIF has no half-transparent edge.
     pictures = [
@@ -87,7 +90,7 @@ def write_animation(path):
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
 
 
-def write_picture(path, scene, size, theme):
+def write_picture(path: Path, scene: Scene, size: tuple[int, int], theme: str) -> None:
     svg = asyncio.run(photograph(scene, size, theme))
     picture = Image.open(io.BytesIO(png_of(svg, 2)))
     picture.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(path, optimize=True)

@@ -12,13 +12,15 @@ from html import escape
 from rich.cells import cell_len, split_graphemes
 from rich.console import Console
 
+from dagtui.ui.app import DagtuiApp
+
 WIDTH, HEIGHT, MARGIN, TITLE_BAR = 9, 20, 12, 32
 FONTS = "Fira Code, DejaVu Sans Mono, Noto Sans Mono CJK KR, monospace"
 _CORNERS = {"╭": (1, 1), "╮": (-1, 1), "╰": (1, -1), "╯": (-1, -1)}
 _EIGHTHS = "▁▂▃▄▅▆▇█"
 
 
-def _arms(character):
+def _arms(character: str) -> dict[str, int]:
     """Read a line character's Unicode name, such as UP HEAVY AND RIGHT LIGHT, as a weight for each way."""
     name = unicodedata.name(character[0], "")
     if not name.startswith("BOX DRAWINGS") or re.search("ARC|DOUBLE(?! DASH)|DIAGONAL", name):
@@ -30,7 +32,7 @@ def _arms(character):
     return arms
 
 
-def _arm(way, weight, x, y):
+def _arm(way: str, weight: int, x: int, y: int) -> str:
     """Give a path from the cell's edge through its middle, on whole pixels so that the joins do not show."""
     right, bottom = x + WIDTH // 2 + 1, y + HEIGHT // 2 + 1
     across, down = right - weight / 2, bottom - weight / 2
@@ -42,7 +44,7 @@ def _arm(way, weight, x, y):
     }[way]
 
 
-def _glyph(character, x, y, color, bold):
+def _glyph(character: str, x: int, y: int, color: str, bold: bool) -> str:
     middle, level = x + WIDTH / 2, y + HEIGHT / 2 + 0.5
     if arms := _arms(character):
         dashes = ' stroke-dasharray="3 2"' * ("DASH" in unicodedata.name(character))
@@ -64,7 +66,7 @@ def _glyph(character, x, y, color, bold):
     return f'<text x="{centre}" y="{y + 15}" fill="{color}"{weight}{size}{font}>{escape(character)}</text>'
 
 
-def svg_of(app):
+def svg_of(app: DagtuiApp) -> str:
     theme, (columns, rows) = app.current_theme, app.size
     console = Console(width=columns, height=rows)
     screen = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
@@ -96,6 +98,6 @@ def svg_of(app):
     )
 
 
-def png_of(svg, zoom):
+def png_of(svg: str, zoom: float) -> bytes:
     command = ["rsvg-convert", "--zoom", str(zoom)]
     return subprocess.run(command, input=svg.encode(), capture_output=True, check=True).stdout

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import textual.screen
 from rich.text import Text
@@ -26,6 +27,7 @@ from dagtui.ui.terminal.driver import TerminalDriver
 textual.screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
 _ASCII, _NO_COLOR = AsciiFilter(), NoColor()
+_DIALOG_WAIT = 2.0
 
 
 class BaseApp(App[None]):
@@ -74,6 +76,13 @@ class BaseApp(App[None]):
         report = displayable("".join(traceback.format_exception(cause)))
         super()._handle_exception(error)
         self._exit_renderables[:] = [Text(f"{report}\ndagtui crashed. `dagtui -c` opens what was saved.")]
+
+    async def until_a_dialog_opens(self, start: Callable[[], object]) -> None:
+        """Start something, and hold later keys until its dialog opens, since they are meant for it."""
+        self.dialog_opened.clear()
+        start()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.dialog_opened.wait(), _DIALOG_WAIT)
 
     def key_label(self, binding: Binding) -> str:
         return self.spelled(key_label(binding, self.keymap))

@@ -1,10 +1,8 @@
 """The screen that shows a run: header, chat, graph and analysis. Live runs and replays both extend it."""
 
-import asyncio
 import pkgutil
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -40,7 +38,6 @@ FRAME = 0.05
 _REST = 4
 _BURST = 0.005  # Keys that follow one another faster than this are painted together.
 _LONG_ANSWER = 400  # characters, where a line break counts as 40
-_DIALOG_WAIT = 2.0
 
 
 class RunScreen(Screen[None], inherit_bindings=False):
@@ -362,14 +359,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
 
     async def start_flow(self, name: str, *arguments: Any) -> None:
         flow = partial(pkgutil.resolve_name(f"dagtui.ui.flows.{name}"), self.flow_subject(name), *arguments)
-        await self.until_a_dialog_opens(lambda: self.run_in_background(flow))
-
-    async def until_a_dialog_opens(self, start: Callable[[], None]) -> None:
-        """Start something, and hold later keys until its dialog opens, since they are meant for it."""
-        self.app.dialog_opened.clear()
-        start()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.app.dialog_opened.wait(), _DIALOG_WAIT)
+        await self.app.until_a_dialog_opens(lambda: self.run_in_background(flow))
 
     async def perform(self, action: Action, *arguments: str) -> None:
         if action.flow:

@@ -1,8 +1,6 @@
 """What can be done to one step of a run, from the graph or from the step's own screen."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from msgspec import Struct
 from textual.message import Message
@@ -18,7 +16,6 @@ from dagtui.ui.dialogs.roster import Roster
 from dagtui.ui.graph.keys import ON_A_STEP
 from dagtui.ui.graph.messages import Copy, Send, Undo
 
-_DIALOG_WAIT = 0.5
 CONTROLS = {str(binding.id).removesuffix("_step"): binding for binding in ON_A_STEP}
 
 
@@ -31,10 +28,7 @@ async def run_dialog_flow(app: BaseApp, owner: Widget, flow: Awaitable[None]) ->
         finally:
             app.dialog_opened.set()
 
-    app.dialog_opened.clear()
-    owner.run_worker(run())
-    with suppress(TimeoutError):
-        await asyncio.wait_for(app.dialog_opened.wait(), _DIALOG_WAIT)
+    await app.until_a_dialog_opens(lambda: owner.run_worker(run()))
 
 
 class StepControls(Struct, frozen=True):

@@ -337,7 +337,7 @@ class ConversationScreen(RunScreen):
     async def answer_question(self) -> None:
         if self.controller.inbox:
             if self.controller.waiting[1:]:
-                await self.until_a_dialog_opens(self.controller.inbox.move_on)
+                await self.app.until_a_dialog_opens(self.controller.inbox.move_on)
         elif self.controller.waiting:
             await self.start_flow("inbox:go_through")
         elif self.controller.offers.current and self.is_active and not self.live:
