@@ -31,7 +31,10 @@ class ResultSchema:
         reply = await self._model.reply(
             context, tools_allowed=tools_allowed, schema=self._schema if constrained else None
         )
-        if self._schema is None or reply.tool_calls or not tools_allowed:
+        if self._schema is None or not tools_allowed:
+            return reply
+        if reply.tool_calls:
+            self._mending = _cannot_stop_calling(reply, self._step.tool_uses)
             return reply
         result = await shaped(reply.text, self._schema)
         return reply if result.faults else reply.with_text(result.text)
@@ -52,3 +55,11 @@ def misfit_reason(faults: Sequence[str]) -> str:
 def _is_stuck(uses: Sequence[ToolUse]) -> bool:
     """An agent that could not read its file must stay free to give up. Forced to fill a form, it invents."""
     return bool(uses) and uses[-1].failed
+
+
+def _cannot_stop_calling(reply: Message, uses: Sequence[ToolUse]) -> bool:
+    """A small model may write out its result turn after turn, each time beside a call that it has made."""
+    made = [(use.tool, use.arguments) for use in uses]
+    return reply.text.startswith("{") and all(
+        (call.name, call.arguments) in made for call in reply.tool_calls
+    )

@@ -23,7 +23,7 @@ from dagtui.models.transport.tool_encoding import sent_name
 # A reply is looping when it ends in one passage, three times or more, for at least this many characters.
 _SHORTEST_LOOP = 1500
 _LONGEST_PASSAGE = 2000
-_PIECES_BETWEEN_CHECKS = 32
+_BYTES_BETWEEN_CHECKS = 128
 
 
 class ReplyBuilder:
@@ -33,6 +33,7 @@ class ReplyBuilder:
         self.usage: TokenUsage | None = None
         self.finish: Finish | None = None
         self.size = 0  # the bytes that the model has written
+        self._checked_at = 0
         self._form = request.form
         self._drops_calls = not (request.tools_allowed or request.tools)
         self._endpoint = endpoint
@@ -85,8 +86,9 @@ class ReplyBuilder:
 
     def is_looping(self) -> bool:
         """Say whether the model keeps writing one passage. To save time, it looks only now and then."""
-        if len(self._pieces) % _PIECES_BETWEEN_CHECKS:
+        if self.size < self._checked_at + _BYTES_BETWEEN_CHECKS:
             return False
+        self._checked_at = self.size
         tail = "".join(self._pieces[-3 * _LONGEST_PASSAGE :])[-3 * _LONGEST_PASSAGE :]
         loops = ((period, max(_SHORTEST_LOOP, 3 * period)) for period in range(1, _LONGEST_PASSAGE + 1))
         return any(len(tail) >= size and tail.endswith(tail[-size:-period]) for period, size in loops)

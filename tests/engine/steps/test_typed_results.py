@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dagtui import events as ev
 from dagtui.errors import UsageError
 from dagtui.history.export import export
+from dagtui.messages import Message
 from dagtui.models.protocol import Form, FormRefused
 from dagtui.plan.files import load_plan
 from dagtui.plan.model import Input
@@ -60,6 +61,14 @@ async def test_a_misfit_goes_back_and_the_next_reply_is_constrained_where_the_se
     assert t.models.calls("step:a")[1].tools[0].parameters == TOTAL
     assert "$.total: 'many' is not of type 'number'" in t.prompt("step:a")
     assert (t.statuses, len(forms(t, "step:b"))) == ({"a": "completed", "b": "failed"}, 4)
+
+
+async def test_a_result_beside_a_repeated_call_is_asked_for_again_with_no_tools(trial, workspace):
+    (workspace / "bill.txt").write_text("Total: 2")
+    turns = [Message.of("assistant", "{'total': 2}", tool("read_file", path="bill.txt")) for _ in range(2)]
+    t = trial({"step:a": [*turns, {"total": 2}]})
+    await t.run(plan=written(step("a", schema=TOTAL)))
+    assert (t.statuses, forms(t, "step:a")) == ({"a": "completed"}, [Form.FREE, Form.FREE, Form.JSON])
 
 
 async def test_an_agent_that_could_not_read_its_file_is_not_forced_to_invent(trial):

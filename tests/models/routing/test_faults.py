@@ -263,3 +263,10 @@ async def test_a_local_model_that_repeats_itself_is_asked_again(looping, serve, 
     assert (await connect(server).complete(asking(), heard)).text == "".join(varied).strip()
     assert heard.reasons == ["The model repeats itself"]
     assert (await connect(serve(Reply(looping))).complete(asking(), heard)).text == "".join(looping).strip()
+
+
+async def test_a_loop_of_whole_tool_calls_is_noticed_as_soon_as_one_of_text(serve, connect, heard):
+    calls = [Tool("read_file", {"path": "invoices/2026/march/harbor-paper-2041.txt"})] * 30
+    server = serve(Reply(tools=calls), Reply("Done."), kind=OllamaServer)
+    assert (await connect(server).complete(asking(), heard)).text == "Done."
+    assert heard.reasons == ["The model repeats itself"]
