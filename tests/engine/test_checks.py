@@ -266,3 +266,16 @@ async def test_a_changed_test_is_named_among_more_changes_than_have_events(trial
     t = trial({})
     await t.run(plan=written(command("a", "touch m{1..120}.py; echo pass > test_old.py")))
     assert t.warnings == ["TESTS_CHANGED"] and len(t.of(ev.FileChanged)) == 100
+
+
+async def test_a_resume_that_may_not_run_a_failed_check_does_not_get_past_it(trial, workspace):
+    script = {"plan": plan(step("a", check="./test")), "step:a": [MAKE, "Done.", held := Gate()]}
+    t = trial(script, AUTO | {"run.isolation": "copies", "run.max_rounds": 1}, stored=True)
+    t.start()
+    await t.reach(held)
+    t.send(Cancel())
+    await t.end()
+    later = trial({}, {"tools.permissions": "edit"}, stored=True, interactive=False)
+    end = await later.resume(run=t.session.run.id)
+    assert end.status == "not_achieved" and "not allowed to run now" in later.step("a").error
+    assert later.step("a").held and not (workspace / "made").exists()

@@ -18,8 +18,10 @@ def still_failing(round_: RoundState) -> Checked | None:
     passed = {(item, check.command): check.seq for item, check in runs if check.passed}
     unexcused = (step for step in round_.steps.values() if not ended_well(step))
     for step in (leaf for each in unexcused for leaf in each.children or [each]):
-        for last in step.checks[-1:] if step.status is StepStatus.FAILED else ():
-            if passed.get((step.item, last.command), 0) < last.seq:
+        tries = [check for attempt in (*step.earlier, step) for check in attempt.checks]
+        for last in tries[-1:] if step.status is StepStatus.FAILED else ():
+            is_open = not last.passed and passed.get((step.item, last.command), 0) < last.seq
+            if is_open and last.command == step.spec.check:
                 return last
     return None
 

@@ -2,7 +2,7 @@
 
 from dagtui.engine.context.evidence import check_status
 from dagtui.engine.prompts import prompt
-from dagtui.engine.steps.attempt import Attempt
+from dagtui.engine.steps.attempt import Attempt, StepFailed
 from dagtui.events import Checked
 from dagtui.text import one_line
 from dagtui.tools.protocol import CheckCommand, StepTools
@@ -31,6 +31,7 @@ class StepCheck:
             return None
         with attempt.timeout.paused():
             if not await checks.may_run(self._tools, script):
+                self._require_no_earlier_failure(script, result)
                 return None
         variables = {} if attempt.step.item is None else {"ITEM": attempt.step.item}
         checked = await checks.run(self._tools, *attempt.address, CheckCommand(script, result, variables))
@@ -38,3 +39,14 @@ class StepCheck:
         last_line = one_line(checked.output.rpartition("\n")[2])
         self.failure = f"The check `{one_line(script, 80)}` {check_status(checked)}. {last_line}".strip()
         return None if checked.passed else checked
+
+    def _require_no_earlier_failure(self, script: str, result: str) -> None:
+        """A resume may have fewer permissions, which must not let through work that failed its check."""
+        runs = [
+            check for each in self._attempt.step.earlier for check in each.checks if check.command == script
+        ]
+        if runs and not runs[-1].passed:
+            reason = (
+                f"The check `{one_line(script, 80)}` failed the last time, and is not allowed to run now."
+            )
+            raise StepFailed(reason, result)
