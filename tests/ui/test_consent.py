@@ -166,7 +166,7 @@ async def test_a_long_diff_scrolls_at_80x24_and_the_change_is_listed_and_undone(
         assert (workspace / "new.txt").read_text() == content
         await user.send("/undo")
         await user.press("enter")
-        assert not (workspace / "new.txt").exists()
+        await user.until(lambda: not (workspace / "new.txt").exists())
 
 
 async def test_capital_l_lands_what_a_failed_step_holds(app, workspace):
