@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from dagtui.ui import run_screen
+from dagtui.ui import base_app
 from dagtui.ui.dialogs import inbox
 from dagtui.ui.screens import conversation
 from tests.support.scripted import ScriptedModels
@@ -13,7 +13,7 @@ from tests.support.user import WIDE, User
 def unhurried(monkeypatch):
     """On a busy machine, any time may pass between two keys."""
     monkeypatch.setattr(conversation, "_SECOND_PRESS", 3600)
-    monkeypatch.setattr(run_screen, "_DIALOG_WAIT", 3600)
+    monkeypatch.setattr(base_app, "_DIALOG_WAIT", 3600)
     monkeypatch.setattr(inbox, "GUARD_SECONDS", 0)
 
 
