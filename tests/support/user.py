@@ -180,7 +180,9 @@ class User:
             s._layout_required or s._repaint_required or s._dirty_widgets or s._callbacks for s in top
         )
         unheard = not all(map(_is_idle, nodes))
-        return self._threads.busy or app._resize_timer or app.animator._animations or unpainted or unheard
+        # An undo or a landing works in a thread of its own, which is not the pool's.
+        working = self._threads.busy or (self.session and self.session._changing_stored_run.locked())
+        return working or app._resize_timer or app.animator._animations or unpainted or unheard
 
     async def _wait(self, happened):
         try:
