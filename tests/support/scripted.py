@@ -124,7 +124,9 @@ class ScriptedModels:
             reply = await reply.passed(watcher) if isinstance(reply, Gate) else reply(request)
         if isinstance(reply, Exception):
             raise reply
-        if isinstance(reply, ToolCall | tuple):
+        if isinstance(reply, Message):
+            message = reply
+        elif isinstance(reply, ToolCall | tuple):
             message = Message.of("assistant", streamed, *(reply if isinstance(reply, tuple) else (reply,)))
         else:
             text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)

@@ -44,7 +44,7 @@ class ResultSchema:
             return None
         self._mending, self.failure = True, misfit_reason(found.faults)
         if _is_stuck(self._step.tool_uses):
-            self.failure += f" Its last tool call had failed: {one_line(self._step.tool_uses[-1].output)}"
+            self.failure = f"{one_line(self._step.tool_uses[-1].output)} No result fitted the schema."
         return schema_prompt("schema_misfit", self._schema, faults=found.listed)
 
 
