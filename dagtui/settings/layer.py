@@ -95,13 +95,17 @@ def _checked(key: str, value: Any) -> tuple[str, Any]:
         raise _InvalidSetting(
             f"{key} has a wrong value{shown}.", f"{problem}. Correct it, or remove it."
         ) from None
-    _check_servers_and_tools(key, value)
+    _check_meaning(key, value)
     return key, value
 
 
-def _check_servers_and_tools(key: str, value: Any) -> None:
+def _check_meaning(key: str, value: Any) -> None:
     if key.startswith("mcp.") and bool(value.get("command")) == bool(value.get("url")):
         raise _InvalidSetting(f"{key} needs either a command or a url.", "Give it exactly one of the two.")
+    if key == "run.check" and not all(command.strip() for command in value):
+        raise _InvalidSetting(
+            f"{key} holds an empty command.", "Give a command such as pytest, or remove it."
+        )
     if key == "tools.writable" and (unfit := next((path for path in value if set(path) & set("*?\0")), None)):
         raise _InvalidSetting(f"{key} holds {unfit!r}, which is not a path.", "Name a folder, with no glob.")
     known: tuple[str, ...] = TOOL_NAMES

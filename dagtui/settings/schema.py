@@ -91,7 +91,7 @@ class RunSettings(Table, frozen=True, kw_only=True):
     step_timeout: Positive | None = None
     max_turns: Count = 200
     max_steps: Count = 6
-    check: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+    check: tuple[str, ...] = ()
     isolation: Isolation | None = None
     shared: tuple[Name, ...] = ()
     planner: Planner = "llm"

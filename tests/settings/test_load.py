@@ -230,6 +230,7 @@ def test_a_resume_keeps_its_server_and_takes_a_corrected_window(place):
         ("[run]\nmax_concurrency = 0", ["run.max_concurrency", ">= 1"]),
         ('[run]\nplanner = "magic"', ["llm, rules, single"]),
         ('[tools]\ndeny = ["run_comand"]', ["Did you mean run_command?"]),
+        ('[run]\ncheck = " "', ["run.check holds an empty command"]),
         ("[mcp.notes]\nargs = []", ["command or a url"]),
         ("[run\n", ["not valid TOML", "line 1"]),
         ("[agents.검토]", ["line 1", "needs quotes"]),

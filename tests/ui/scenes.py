@@ -215,8 +215,8 @@ async def busy(director):
 
 async def answered(director):
     await replanned(director)
-    await director.reply("step:cart", "All 28 tests pass.", 3)
-    await director.reply("step:memo", "tax() is cached.", 2)
+    await director.reply("step:cart", " All 28 pass.", 3)
+    await director.reply("step:memo", " tax() is cached.", 2)
     await director.reply("step:time", "A cart of 40 lines takes 0.1 s.", 5)
     why = "Checkout fell from 1.9 s to 0.1 s, the tests pass, and the schema is as it was."
     await director.reply("analysis", verdict(True, 0.92, why), 2)

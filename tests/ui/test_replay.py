@@ -66,3 +66,9 @@ async def test_the_demo_offers_no_undo(home):
         await user.press("$")
         assert "Changed 5 files" in user.chat
         assert "/undo" not in user.chat
+
+
+async def test_the_demo_ends_with_its_answer_given_the_width(home):
+    async with watching(demo_events(), home, Clock()).at_screen() as user:
+        await user.press("$")
+        assert user.main.chat.size.width > user.main.plan.size.width

@@ -142,8 +142,8 @@ class ReplayScreen(RunScreen):
         self.paint()
 
     def bring_forward(self, pane: Widget) -> None:
-        """A replay has no prompt to keep the focus, so it follows the tab until the user picks one."""
-        if self.has_class("-narrow") and not self.zoomed and not self._chose_pane:
+        """A replay has no prompt to keep the focus, so the focus follows the run until the user picks a pane."""
+        if not self.zoomed and not self._chose_pane:
             self.go_to(pane)
 
     def action_next_pane(self, direction: int = 1) -> None:

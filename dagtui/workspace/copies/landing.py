@@ -53,7 +53,7 @@ class Landings:
                     "\n".join(
                         ["Nothing has landed, and the changes stay held.", *lines[:_MOST_NAMED], *more]
                     ),
-                    "Retry the step, so that its agent resolves that, or take what you need from its diff.",
+                    "Retry the step in the app, where its agent can merge. Or copy from its diff.",
                 )
             return self.land(held, merged.changes)
 
