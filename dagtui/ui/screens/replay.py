@@ -142,7 +142,7 @@ class ReplayScreen(RunScreen):
         self.paint()
 
     def bring_forward(self, pane: Widget) -> None:
-        """A replay has no prompt to keep the focus, so the focus follows the run until the user picks a pane."""
+        """A replay has no prompt to keep the focus, so that follows the run until the user picks a pane."""
         if not self.zoomed and not self._chose_pane:
             self.go_to(pane)
 
