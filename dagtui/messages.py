@@ -6,6 +6,9 @@ from msgspec import Struct
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+# How the id of a call begins if dagtui made it on the model's behalf, before the model's first turn.
+READ_AHEAD = "ahead"
+
 
 class _Part(Struct, frozen=True, tag_field="kind", omit_defaults=True):
     """In JSON, `kind` tells the parts apart."""

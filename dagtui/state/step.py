@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from dagtui import events as ev
 from dagtui.events import StepStatus, Usage
-from dagtui.messages import Message
+from dagtui.messages import READ_AHEAD, Message
 from dagtui.plan.fanout import item_title, task_for
 from dagtui.plan.model import PlannedStep, Step
 from dagtui.state.changes import ChangeEvent, ChangeLists, in_order
@@ -32,9 +32,10 @@ class Progress(Struct):
         match event:
             case ev.MessageAdded():
                 self.messages.append(event.message)
-                if event.message.role == "assistant":
+                calls = event.message.tool_calls
+                if event.message.role == "assistant" and not (calls and calls[0].id.startswith(READ_AHEAD)):
                     self.turns, self.calls_begun = self.turns + 1, 0
-                    self.tools_called += len(event.message.tool_calls)
+                    self.tools_called += len(calls)
             case ev.MessagesReplaced():
                 self.messages = list(event.messages)
             case ev.ToolStarted():

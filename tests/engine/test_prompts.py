@@ -206,6 +206,7 @@ async def test_a_small_model_is_given_the_small_files_that_it_may_read(trial, wo
     await t.run()
     given = t.prompt("step:a", 0)
     assert [mark for mark in ("<code>", "<big>", "<secret>", "<denied>") if mark in given] == ["<code>"]
+    assert [message.role for message in t.models.calls("step:a")[0].messages[2:]] == ["assistant", "tool"]
     assert (workspace / "calc.py").read_text() == "x" and not t.of(ev.ApprovalAsked)
 
 
@@ -214,13 +215,15 @@ async def test_a_small_model_is_given_the_small_files_that_it_may_read(trial, wo
     [
         ("Fix the sum", "small", 2),
         ("합계를 고쳐줘", "small", 2),
+        ("Fix calc.py, which is read for you", "small", 2),
         ("Say hello", "small", 1),
         ("Fix the sum", "full", 1),
     ],
 )
 async def test_a_small_model_that_was_to_act_and_called_no_tool_is_sent_back_once(
-    trial, task, profile, calls
+    trial, workspace, task, profile, calls
 ):
+    write(workspace, {"calc.py": "<code>"})
     t = trial({"plan": plan(step("a", task=task))}, profile=profile)
     await t.run()
     assert (t.calls.count("step:a"), t.statuses) == (calls, {"a": "completed"})

@@ -155,10 +155,9 @@ class AgentStep:
     async def _begin(self, context: ContextWindow, tools: AgentTools, room: int) -> None:
         for message in self._opening:
             context.add(message)
-        if self._profile.reads_named_files and (
-            files := await read_named_files(self._attempt, tools, room // 3)
-        ):
-            context.add(Message.of("user", files))
+        if self._profile.reads_named_files:
+            for message in await read_named_files(self._attempt, tools, room // 3):
+                context.add(message)
 
     def _continue(self, context: ContextWindow) -> None:
         """Tell the model what it cannot know of the time since its last turn."""

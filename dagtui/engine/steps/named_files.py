@@ -6,12 +6,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from dagtui.engine.prompts import paragraphs
 from dagtui.engine.result_cache import digest_of
 from dagtui.engine.steps.agent_tools import AgentTools
 from dagtui.engine.steps.attempt import Attempt
 from dagtui.engine.steps.trace import NAMED_FILES
-from dagtui.messages import ToolCall
+from dagtui.messages import READ_AHEAD, Message, ToolCall
 from dagtui.workspace.paths import as_stored
 
 LARGEST_FILE = 4000  # bytes
@@ -20,16 +19,20 @@ MOST_FILES = 4
 _NAME = re.compile(r"""[`"']([^`"'\n]{1,200})[`"']|([\w./~-]{1,200}\.[A-Za-z0-9]+)""")
 
 
-async def read_named_files(attempt: Attempt, tools: AgentTools, tokens: int) -> str:
-    """Read them as the step's own calls, so that they are permitted, recorded and known like any other."""
-    names, texts = await small_files_named(attempt, tokens), []
+async def read_named_files(attempt: Attempt, tools: AgentTools, tokens: int) -> list[Message]:
+    """Read them as the step's own calls, so that they are permitted, recorded and known like any other.
+
+    The model is shown them as its own calls too. Given the text alone, it asks for the file over and over.
+    """
+    names, calls, results = await small_files_named(attempt, tokens), [], []
     if attempt.trace:
         attempt.trace.note(NAMED_FILES, {"tokens": tokens}, digest_of(names))
-    for name in names:
-        call = ToolCall("", "read_file", {"path": name})
+    for number, name in enumerate(names):
+        call = ToolCall(f"{READ_AHEAD}{number:04}", "read_file", {"path": name})
         if await tools.may_read_unasked(call) and not (result := await tools.run(call)).failed:
-            texts.append(f"The file {name} holds:\n{result.output}")
-    return paragraphs(*texts)
+            calls.append(call)
+            results.append(Message.result(call, result.output))
+    return [Message.of("assistant", "", *calls), *results] if calls else []
 
 
 async def small_files_named(attempt: Attempt, tokens: int, but_for: Collection[str] = ()) -> list[str]:

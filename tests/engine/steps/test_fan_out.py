@@ -82,7 +82,8 @@ async def test_children_share_the_slots_and_their_fan_out_holds_none(trial):
 async def test_a_failed_child_fails_the_step_after_its_siblings_finish(trial):
     t = trial(script(_1=ModelError("Down."), _3=(last := Gate())))
     t.start()
-    await t.until(lambda: last.reached.is_set() and t.step("each[1]").finished)
+    await last.reached.wait()
+    await t.until(lambda: t.step("each[1]").finished)
     assert t.statuses["each"] == "running"
     last.open()
     await t.end()
