@@ -206,7 +206,7 @@ async def test_a_small_model_is_given_the_small_files_that_it_may_read(trial, wo
     await t.run()
     given = t.prompt("step:a", 0)
     assert [mark for mark in ("<code>", "<big>", "<secret>", "<denied>") if mark in given] == ["<code>"]
-    assert [message.role for message in t.models.calls("step:a")[0].messages[2:]] == ["assistant", "tool"]
+    assert [message.role for message in t.models.calls("step:a")[0].messages[2:]] == ["user"]
     assert (workspace / "calc.py").read_text() == "x" and not t.of(ev.ApprovalAsked)
 
 

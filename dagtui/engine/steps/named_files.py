@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from dagtui.engine.prompts import paragraphs
 from dagtui.engine.result_cache import digest_of
 from dagtui.engine.steps.agent_tools import AgentTools
 from dagtui.engine.steps.attempt import Attempt
@@ -22,17 +23,23 @@ _NAME = re.compile(r"""[`"']([^`"'\n]{1,200})[`"']|([\w./~-]{1,200}\.[A-Za-z0-9]
 async def read_named_files(attempt: Attempt, tools: AgentTools, tokens: int) -> list[Message]:
     """Read them as the step's own calls, so that they are permitted, recorded and known like any other.
 
-    The model is shown them as its own calls too. Given the text alone, it asks for the file over and over.
+    After a user's message a small model tends to call a tool, and after a tool's result it tends to answer.
+    So a step that is to give a typed result is shown the files as calls, and any other as a user's message.
     """
-    names, calls, results = await small_files_named(attempt, tokens), [], []
+    names, read = await small_files_named(attempt, tokens), []
     if attempt.trace:
         attempt.trace.note(NAMED_FILES, {"tokens": tokens}, digest_of(names))
     for number, name in enumerate(names):
         call = ToolCall(f"{READ_AHEAD}{number:04}", "read_file", {"path": name})
         if await tools.may_read_unasked(call) and not (result := await tools.run(call)).failed:
-            calls.append(call)
-            results.append(Message.result(call, result.output))
-    return [Message.of("assistant", "", *calls), *results] if calls else []
+            read.append((call, result.output))
+    if not read:
+        return []
+    if attempt.step.spec.schema:
+        calls = Message.of("assistant", "", *(call for call, _ in read))
+        return [calls, *(Message.result(call, text) for call, text in read)]
+    texts = (f"The file {call.arguments['path']} holds:\n{text}" for call, text in read)
+    return [Message.of("user", paragraphs(*texts))]
 
 
 async def small_files_named(attempt: Attempt, tokens: int, but_for: Collection[str] = ()) -> list[str]:

@@ -63,6 +63,15 @@ async def test_a_misfit_goes_back_and_the_next_reply_is_constrained_where_the_se
     assert (t.statuses, len(forms(t, "step:b"))) == ({"a": "completed", "b": "failed"}, 4)
 
 
+async def test_files_read_for_a_typed_step_are_shown_as_calls_and_count_as_no_turn(trial, workspace):
+    (workspace / "bill.txt").write_text("Total: 2")
+    t = trial({"step:a": {"total": 2}})
+    await t.run(plan=written(step("a", task="Give the total of bill.txt", schema=TOTAL)))
+    [request] = t.models.calls("step:a")
+    assert [message.role for message in request.messages[2:]] == ["assistant", "tool"]
+    assert (t.step("a").progress.turns, t.step("a").progress.tools_called) == (1, 0)
+
+
 async def test_a_result_beside_a_repeated_call_is_asked_for_again_with_no_tools(trial, workspace):
     (workspace / "bill.txt").write_text("Total: 2")
     turns = [Message.of("assistant", "{'total': 2}", tool("read_file", path="bill.txt")) for _ in range(2)]
