@@ -62,7 +62,10 @@ def reverse_changes(
         except NotApplied as failure:
             return Outcome(refused={failure.path: failure.why}, called_off=True)
         applied = [change for change in merged.changes if change.path not in left]
-        _note_folders(store, made, applied)
+        if redo:
+            _mark_folders(store, made)
+        else:
+            _note_folders(store, made, applied)
     refused = merged.conflicts | left
     written = tuple(change.path for change in without_implied_folders(applied))
     # One file's folder may still hold others, and then it goes with the last of them.
@@ -95,8 +98,15 @@ def _by_source(made: Sequence[Made]) -> dict[int, set[str]]:
     return paths
 
 
+def _mark_folders(store: ConversationStore, made: Sequence[Made]) -> None:
+    """Mark the folders that file tools made, as the tools did, even if a later command removed them."""
+    for source, change in made:
+        if not isinstance(source, ChangesRecorded) and change.only_folder:
+            store.backups.note_folder(store.repository.folder / change.path, made=True)
+
+
 def _note_folders(store: ConversationStore, made: Sequence[Made], applied: Sequence[Change]) -> None:
-    """Keep the backups' marks of the folders that file tools made in step with what is on the disk."""
+    """After an undo, keep the backups' marks of the folders that file tools made in step with what is on the disk."""
     created = (
         change.path
         for source, change in made

@@ -1,7 +1,7 @@
 """After random commands, undo restores the tree byte for byte, redo the result, and the patch applies.
 
 The tree includes the `.git` of the user's repository and of a nested one, so their indexes and refs are
-compared too. DAGTUI_TEST_TREES=500 runs the long form.
+compared too. DAGTUI_TEST_TREES=300 runs the long form.
 """
 
 import os
@@ -15,7 +15,7 @@ from tests.support.project import git, project_in, whole_tree
 from tests.support.scripted import tool
 
 CASES = int(os.environ.get("DAGTUI_TEST_TREES", "6"))
-RARE_SEEDS = (152, 171)  # In these a command empties a folder that a file tool made.
+RARE_SEEDS = (152, 171, 221, 234)  # In these a command empties or removes a folder that a file tool made.
 NAMES = (
     "a.txt",
     "b.py",
