@@ -135,7 +135,9 @@ class Work:
             section = lines[lines.index(f"{heading}\n") : lines.index(f"line 0 of {heading}\n")]
             heading = HEADINGS[-1] if any(each[:2] in NAMES for each in section) else heading
             lines.insert(lines.index(f"{heading}\n") + 1, f"{line}\n")
-            put(self.folder, {name: "".join(lines)})
+            # The save is one rename. A copy taken of a half-saved file would leave `sed` nothing to match.
+            (draft := self.folder.with_name("draft")).write_text("".join(lines))
+            draft.replace(self.folder / name)
         with self.diary.open("a") as diary:
             diary.write(f"{name}\t{heading}\t{line}\n")
 
