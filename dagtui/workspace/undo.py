@@ -106,7 +106,7 @@ def _mark_folders(store: ConversationStore, made: Sequence[Made]) -> None:
 
 
 def _note_folders(store: ConversationStore, made: Sequence[Made], applied: Sequence[Change]) -> None:
-    """After an undo, keep the backups' marks of the folders that file tools made in step with what is on the disk."""
+    """After an undo, make the marks of the folders that file tools made agree with the disk."""
     created = (
         change.path
         for source, change in made
