@@ -71,8 +71,8 @@ class Run:
         """Plan the first round, and run nothing."""
         return await self._planner.propose()
 
-    async def finish(self) -> None:
-        """Run to the end, and emit `run_finished`. An exception ends the run, and is not raised."""
+    async def play(self) -> Ending:
+        """Run to the end, and give what to `conclude` with. An exception ends the run, and is not raised."""
         try:
             await self._scope.tools.prepare()
             ending = await self._make_moves()
@@ -80,7 +80,7 @@ class Run:
             self.fault, ending = error, self._ending_of(error)
         finally:
             await self._wind_down()
-        self.conclude(ending)
+        return ending
 
     def send(self, command: cmd.RunCommand) -> None:
         """Act on a command at once, or raise a `DagtuiError` that says why it cannot be done."""

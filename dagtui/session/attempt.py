@@ -27,7 +27,11 @@ class RunAttempt:
 
     def launch(self) -> asyncio.Task[RunFinished]:
         async def finish() -> RunFinished:
-            await self.run.finish()
+            try:
+                ending = await self.run.play()
+            finally:
+                self._send_deferred()  # What a listener sent at the last moment is refused, and not dropped.
+            self.run.conclude(ending)
             assert self.finished
             return self.finished
 

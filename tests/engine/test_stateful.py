@@ -23,7 +23,7 @@ from tests.engine.referee import Referee
 
 CASES = int(os.environ.get("DAGTUI_TEST_CASES", "100"))
 FIRST_SEED = int(os.environ.get("DAGTUI_TEST_SEED", "0"))
-RARE_SEEDS = (1943, 9621)  # Each once broke a rule that the first hundred cases keep.
+RARE_SEEDS = (1943, 8927, 9621)  # Each once broke a rule that the first hundred cases keep.
 MOST_TICKS = 100_000
 
 
