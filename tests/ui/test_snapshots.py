@@ -38,6 +38,9 @@ def looks_the_same(snap_compare, tmp_path, monkeypatch):
             await director.user.sit_down(pilot)
             await scene(director)
             await director.wait(0)
+            # A layout outlasts a change of one line, so it depends on which frames happened to be drawn.
+            director.user.main.plan.scene = None
+            await director.wait(0)
 
         try:
             return snap_compare(director.user.app, terminal_size=size, run_before=play)

@@ -52,11 +52,11 @@ async def test_a_hosted_provider_reached_directly_keeps_its_key_window_and_price
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-0123456789")
     server, seen = serve("Hi", "Hi"), []
     for transport in ("direct", "litellm"):
-        models = connect(deployment(server, model="deepseek/deepseek-v4-pro", transport=transport))
+        models = connect(deployment(server, model="deepseek/deepseek-v3.2", transport=transport))
         await models.complete(asking(), heard)
         call, info = server.calls[-1], await models.describe("smart")
         seen.append((call.headers["authorization"], call.body["model"], info.context_window, info.assumed))
-    assert seen == [("Bearer sk-0123456789", "deepseek-v4-pro", info.context_window, False)] * 2
+    assert seen == [("Bearer sk-0123456789", "deepseek-v3.2", info.context_window, False)] * 2
     assert heard.usages[0].cost == pytest.approx(heard.usages[1].cost) and heard.usages[0].cost > 0
 
 
