@@ -85,7 +85,11 @@ def _in_fork(
     folder: Path, graph: dict[str, list[str]] | None, run: str | None, calls: Path, pipe: Connection
 ) -> None:
     async def attempt() -> None:
-        settings = {"tools.permissions": "auto", "run.max_concurrency": 2}
+        settings = {
+            "tools.permissions": "auto",
+            "tools.allow": [f"write_file:{calls}"],
+            "run.max_concurrency": 2,
+        }
         session = make_session(folder, _models(graph or {}, calls), home=folder / "home", settings=settings)
         session.listen(lambda _: pipe.send(None))
         written = None if graph else load_plan(folder / "plan.json")
@@ -162,7 +166,8 @@ def trial(seed: int, folder: Path) -> Counter[str]:
     found, called, done, run = Counter[str](), Counter[str](), set[str](), None
     turns = set[str]()
     for number, moment in enumerate([*moments, None]):
-        (calls := folder / f"calls-{number}").touch()
+        # The log is outside the workspace, so that steps in private copies all write to the same one.
+        (calls := folder.with_name(f"{folder.name}-calls-{number}")).touch()
         attempt(run, calls, moment)
         names = calls.read_text().split()
         called.update(names)
@@ -196,7 +201,8 @@ def tally(runs: int) -> Counter[str]:
     total = Counter[str]()
     while total["mid-step"] < runs and total["tried"] < 5 * runs:
         with tempfile.TemporaryDirectory() as folder:
-            found = trial(total["tried"], Path(folder).resolve())
+            (workspace := Path(folder, "work").resolve()).mkdir()
+            found = trial(total["tried"], workspace)
         if faults := [fault for fault in FAULTS if found[fault]]:
             print(f"seed {total['tried']}: {', '.join(faults)}", file=sys.stderr)
         total.update(found, tried=1)
