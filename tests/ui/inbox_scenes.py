@@ -2,7 +2,7 @@
 
 from dagtui.models.protocol import BadKey
 from dagtui.settings.schema import Deployment
-from tests.support.scripted import plan, step, tool
+from tests.support.scripted import plan, step, tool, verdict
 from tests.ui.scenes import GOAL
 
 TITLES = {
@@ -138,3 +138,30 @@ async def sampled(director):
 async def confirm_waiting(director):
     await fan_out(director)
     await director.user.press("escape")
+
+
+async def own_server(director):
+    await director.user.choose("set up")
+    await director.user.press("down", "down", "enter")
+    await director.user.see("Give the address")
+
+
+async def quit_run_offered(director):
+    user = director.user
+    await user.send(GOAL)
+    await director.reply("plan", plan(step("batch", title=TITLES["batch"])), 1)
+    user.session.quit_run()
+    await user.see("Cancelled")
+    await user.press("ctrl+n")
+    await user.until(lambda: user.session.run is None)
+    await user.main.controller.offer_last_run()
+    await user.see("was stopped when you quit")
+
+
+async def changes_held(director):
+    await director.user.send(GOAL)
+    await director.reply("plan", plan(step("batch", title=TITLES["batch"])), 1)
+    await director.reply("step:batch", tool("edit_file", **EDIT), 2)
+    await director.reply("step:batch", tool("fail_step", reason="The query takes no list."), 2)
+    await director.reply("analysis", verdict(False, 0.1, "The queries are not batched."), 1)
+    await director.user.see("see and land them")

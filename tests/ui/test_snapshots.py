@@ -85,11 +85,17 @@ def test_story(looks_the_same, story, size):
     [
         *("edit", "command", "long_file_refused", "answer_or_steer"),
         *("fan_out", "confirm_waiting", "confirmation", "sampled"),
-        *("shell_command", "no_ollama", "key_refused"),
+        *("shell_command", "no_ollama", "own_server", "key_refused", "quit_run_offered"),
     ],
 )
 def test_waiting_for_the_user(looks_the_same, state):
     assert looks_the_same(getattr(inbox_scenes, state), SMALL, settings={"tools.permissions": "ask"})
+
+
+def test_held_changes_are_offered(looks_the_same):
+    need_sandbox()
+    settings = {"run.isolation": "copies", "run.max_rounds": 1}
+    assert looks_the_same(inbox_scenes.changes_held, SMALL, settings=settings)
 
 
 @pytest.mark.parametrize("theme", ["light", "high-contrast", "colorblind"])
