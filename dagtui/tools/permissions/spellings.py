@@ -16,7 +16,7 @@ def spellings(path: str, root: Path) -> tuple[str, ...]:
         names = [name, path, f"./{name}"]
     else:
         names = [path, os.path.relpath(path, root)]
-        if path.startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
+        if f"{path}/".startswith(("/private/tmp/", "/private/var/", "/private/etc/")):
             names.append(path.removeprefix("/private"))  # Users of macOS know them by this name.
     if from_home := name_below(path, _real_home(os.path.expanduser("~"))):  # noqa: PTH111
         names.append(f"~/{from_home}")
