@@ -134,7 +134,8 @@ def test_a_failing_suite_is_fixed_and_run_again(dagtui):
     assert "Never change a test." in prompts["plan"]
     assert "Never change a test." in prompts["step:fix"]
     assert "changed shop/cart.py" in prompts["analysis"]
-    assert re.findall(r"exit code (\d)", prompts["analysis"])[:2] == ["1", "0"]
+    [recorded] = re.findall(r"Tools recorded: .*", prompts["analysis"])
+    assert re.findall(r"exit code (\d)", recorded) == ["1", "0"]
     assert "2 != 3" in prompts["analysis"]
 
 
