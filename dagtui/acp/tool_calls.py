@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from acp import schema
+from msgspec import Struct, field
 
 from dagtui import events as ev
 from dagtui.acp.client import Update
@@ -36,8 +36,7 @@ _TOOLS: dict[str, tuple[str, schema.ToolKind]] = {
 _CHECK = "check"
 
 
-@dataclass
-class _Call:
+class _Call(Struct):
     id: str
     tool: str
     diffs: list[Content] = field(default_factory=list)

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from dagtui.cli.console import OutputLost, print_stderr, spooled, warn
 from dagtui.cli.invocation import Invocation

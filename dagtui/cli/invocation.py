@@ -2,9 +2,10 @@
 
 import signal
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.settings.folders import Folders
@@ -20,8 +21,7 @@ def current_folder() -> Path:
         raise UsageError("The current folder no longer exists.", "Change to one that does.") from None
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     """Where a command runs, and the settings that its options override, by dotted key."""
 
     overrides: Mapping[str, object] = field(default_factory=dict)

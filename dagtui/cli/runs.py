@@ -5,9 +5,10 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from dagtui.cli.attachments import read_attachments, warn_if_stdin_has_data
 from dagtui.cli.console import print_stderr, warn, write_stdout

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.engine.journal import Journal
 from dagtui.events import Checked, CheckStarted

@@ -5,7 +5,8 @@ can cancel a move at any moment, and the next look at the state finds what is le
 """
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.engine.budget import OverBudget
 from dagtui.engine.checks.proof import changed_tests, last_disturbed
@@ -38,8 +39,7 @@ from dagtui.state import RoundState
 from dagtui.state.conditions import ended_well, is_deferred
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Struct, frozen=True):
     """How a run ends, as `run_finished` will report it."""
 
     status: RunStatus

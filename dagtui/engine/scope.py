@@ -1,7 +1,8 @@
 """What every part of one attempt at a run works with."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from dagtui.engine.check_runner import CheckRunner
 from dagtui.engine.conversation.earlier_runs import EarlierRuns
@@ -18,8 +19,7 @@ from dagtui.state import RoundState, RunState
 from dagtui.tools.protocol import RunTools
 
 
-@dataclass
-class RunScope:
+class RunScope(Struct, dict=True):
     journal: Journal
     calls: ModelCalls
     tools: RunTools

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.engine.model_calls import ModelCalls
 from dagtui.engine.prompts import prompt
@@ -12,8 +14,7 @@ from dagtui.plan.schemas import Schema, json_in, misfits
 from dagtui.tools.protocol import ToolSpec
 
 
-@dataclass(frozen=True)
-class Shaped:
+class Shaped(Struct, frozen=True):
     """`text` is bare JSON that fits the schema, unless there are `faults`."""
 
     text: str

@@ -7,16 +7,16 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.history.cache_file import delete_cached_results
 from dagtui.settings.folders import Folders
 from dagtui.temporary import clear_abandoned
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(Struct, frozen=True):
     """`forget` deletes what one conversation has in the store.
 
     `prune` deletes what belongs to no conversation, and has not been used since the given time.

@@ -2,8 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
@@ -25,8 +25,7 @@ _REPLY_TOKENS = 16
 _SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """`detail` says what was found, and `cure` how to mend it when it is not `ok`."""
 
     role: str

@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint

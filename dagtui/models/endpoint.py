@@ -1,8 +1,9 @@
 """A deployment that is ready to be called, with what has been learnt about it so far."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
+
+from msgspec import Struct, field
 
 from dagtui.models.protocol import Form
 from dagtui.models.providers import is_built_in
@@ -28,8 +29,7 @@ class Quirk(Enum):
     THINKS_FIRST = auto()  # Its chat template opens a <think> block, so a reply starts with reasoning.
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """What the table of public models says of a model. The defaults stand for one that is not listed."""
 
     window: int | None = None
@@ -42,15 +42,14 @@ class Listing:
     needs_responses_api: bool = False
 
 
-@dataclass(eq=False)
-class Endpoint:
+class Endpoint(Struct, eq=False):
     """One model at one address. Roles that name the same deployment share its endpoint."""
 
     deployment: Deployment
     provider: str
     model: str  # always PROVIDER/MODEL, however the settings spell it
     api_base: str | None
-    key: str | None = field(repr=False)
+    key: str | None
     key_variable: str | None
     listing: Listing
     known_window: int | None
@@ -67,6 +66,10 @@ class Endpoint:
     has_called_natively: bool = False
     left_out_images: dict[int, str] = field(default_factory=dict)  # the reason for each
     stale_reasoning: set[int] = field(default_factory=set)
+
+    def __repr__(self) -> str:
+        """Leave the key out, since a log or a traceback may show this."""
+        return f"<Endpoint {self.label}>"
 
     @property
     def name(self) -> str:

@@ -4,9 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 _OBJECT = r"""\{\s*(?:["'“]|\w+\s*:|/[/*])"""
 _OPENER = re.compile(rf"(?:\[\s*(?://[^\n]*\s*)?)?{_OBJECT}")
@@ -20,8 +20,7 @@ _SYNTAX = re.compile(r"""\\u\w{4}|\\.|\b(?:true|false|null|none)\b|0+\b|[][{}:,"
 _REPAIR_LIMIT = 200_000  # json-repair is pure Python, and would hold up the event loop
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     value: object
     start: int
     end: int

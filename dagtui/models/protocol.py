@@ -1,8 +1,9 @@
 """The small protocol between the engine and any model, real or scripted."""
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError, UsageError
 from dagtui.events import Usage
@@ -19,8 +20,7 @@ class Form(Enum):
     FREE = "plain text"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """One call to a model. `call` says what it is for: plan, analysis, answer, compact or step:<id>.
 
     `role` is a configured role or a model's name; `fast` means `smart` when it is not set.
@@ -36,8 +36,7 @@ class Request:
     tools_allowed: bool = True
 
 
-@dataclass(frozen=True)
-class ModelInfo:
+class ModelInfo(Struct, frozen=True):
     """The model that fills a role. `assumed` says that its context window is a guess."""
 
     name: str

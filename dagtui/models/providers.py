@@ -1,8 +1,9 @@
 """What dagtui knows of providers without loading a transport."""
 
 import os
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 BUILT_IN = "local"
 OLLAMA = "ollama_chat"
@@ -14,8 +15,7 @@ LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 SECOND_KEY_VARIABLES = {"anthropic": "ANTHROPIC_AUTH_TOKEN", "gemini": "GOOGLE_API_KEY"}
 
 
-@dataclass(frozen=True)
-class Provider:
+class Provider(Struct, frozen=True):
     """A hosted provider, with the prefix of its models' names and its default model for each role."""
 
     prefix: str

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.messages import Message
 from dagtui.models.errors import CutOff, EmptyReply, FormSkipped
@@ -17,8 +19,7 @@ from dagtui.tools.protocol import ToolSpec
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Structured(Generic[T]):
+class Structured(Struct, Generic[T], frozen=True):
     """`value` is None when no reply could be read. `text` is the last reply that came whole."""
 
     value: T | None

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
+
+from msgspec import Struct, field
 
 from dagtui.events import Listener
 from dagtui.threads import abandonable
@@ -21,8 +22,7 @@ StateT = TypeVar("StateT")
 _RESERVED_FOR_NOTES = 250
 
 
-@dataclass
-class Attempt:
+class Attempt(Struct):
     """What all the tool calls of one attempt at a step share.
 
     `turn` counts the model's turns. `cleanup` is closed when the attempt ends.
@@ -45,8 +45,7 @@ class Attempt:
         return cast("StateT", self._states[kind])
 
 
-@dataclass(frozen=True)
-class ToolContext:
+class ToolContext(Struct, frozen=True):
     """One call of the tool named `tool`. `call` is the id that its events carry."""
 
     tool: str

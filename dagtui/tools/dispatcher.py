@@ -9,8 +9,9 @@ import logging
 import tempfile
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Choice

@@ -1,10 +1,9 @@
 """How the tools look and answer under each of a model's profiles."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class ShortSpec:
+class ShortSpec(Struct, frozen=True):
     """A tool as a small model sees it: a few words, and only these arguments, with no descriptions.
 
     Every word is sent with every request, and small models read slowly.
@@ -14,8 +13,7 @@ class ShortSpec:
     arguments: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class ToolProfile:
+class ToolProfile(Struct, frozen=True):
     """With `short_specs`, a built-in tool is offered only if it has a `ShortSpec`, and as that describes it.
 
     `lines_around_edit` is how many lines an edit's result shows on each side of the change. With none, it

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from dagtui.events import CopyChanged
 
@@ -12,8 +13,7 @@ RESULT_LIMIT = 30_000
 STEP_OUTPUT_LIMIT = 1_000_000
 
 
-@dataclass(frozen=True)
-class CopyRequest:
+class CopyRequest(Struct, frozen=True):
     """The attempt is to work in a private copy, and to go on from the changes that are `held`, if any.
 
     Unless one is `required`, the real folder will do where no copy can be made. `shared` is `run.shared`, and
@@ -26,8 +26,7 @@ class CopyRequest:
     slots: int
 
 
-@dataclass(frozen=True)
-class StepScope:
+class StepScope(Struct, frozen=True):
     """One attempt at a step. Time spent inside `waiting_for_user()` does not count toward its timeout.
 
     A result is cut to `result_limit` characters and to `result_bytes` of UTF-8. Bytes follow tokens closely
@@ -52,8 +51,7 @@ class StepScope:
     exact_changes: bool = False
 
 
-@dataclass(frozen=True)
-class CheckCommand:
+class CheckCommand(Struct, frozen=True):
     """A check to run. It finds the step's `result` in the file `$RESULT`."""
 
     script: str
@@ -62,8 +60,7 @@ class CheckCommand:
     timeout: float | None = None
 
 
-@dataclass(frozen=True)
-class FileState:
+class FileState(Struct, frozen=True):
     """Where a path leads, the digest of what is there, and whether a tool is `allowed` it or `asks`."""
 
     name: str

@@ -1,11 +1,11 @@
 """How much text a result may hold."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class SizeLimit:
+class SizeLimit(Struct, frozen=True):
     """Text must fit both measures. `size` is in bytes of UTF-8, which follow a model's tokens closely."""
 
     characters: int

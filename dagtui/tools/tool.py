@@ -3,10 +3,10 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from dagtui.messages import Image
 from dagtui.tools.arguments import json_schema, read_arguments
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 ArgumentsT = TypeVar("ArgumentsT")
 
 
-@dataclass(frozen=True)
-class ToolSpec:
+class ToolSpec(Struct, frozen=True):
     """A tool as a model sees it. Calls that are `read_only` change nothing, so they may run together.
 
     `instructions` are what its MCP server says about all of its tools.
@@ -33,8 +32,7 @@ class ToolSpec:
     instructions: str = ""
 
 
-@dataclass(frozen=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True):
     """What goes back to the model. `sources` are the web addresses that the output came from.
 
     `cut` says that the middle of a command step's output is missing.

@@ -2,15 +2,15 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _HEADER = struct.Struct(">32sQQ")
 _NO_BASE = bytes(32)
 _BLOCK = 1 << 16
 
 
-@dataclass(frozen=True)
-class Delta:
+class Delta(Struct, frozen=True):
     """The contents are those with the digest `base`, with `middle` in place of all but their two ends.
 
     `head` and `tail` are the lengths of those ends. With no `base`, the middle is everything.

@@ -1,7 +1,8 @@
 """A change as a unified diff, in bounded time and size."""
 
-from dataclasses import dataclass
 from difflib import SequenceMatcher
+
+from msgspec import Struct
 
 from dagtui.encoding import decode
 from dagtui.redaction import redact
@@ -12,8 +13,7 @@ _LONGEST = 200_000
 _MOST_MATCHED = 5000
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True):
     text: str
     added: int
     removed: int

@@ -1,8 +1,9 @@
 """The net change of a run or a step, as a patch. Everything here blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.workspace.paths import repository_of
@@ -13,8 +14,7 @@ from dagtui.workspace.snapshots.merge import merge_entries
 from dagtui.workspace.snapshots.patch import patch_of
 
 
-@dataclass(frozen=True)
-class FilePatch:
+class FilePatch(Struct, frozen=True):
     """`steps` made the change, in order. None stands for commands that could not be told apart.
 
     `sources` are the `seq` numbers of the events that it comes from.
@@ -26,8 +26,7 @@ class FilePatch:
     sources: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class NetDiff:
+class NetDiff(Struct, frozen=True):
     """`left_out` says, by path, why a change is not in the patch."""
 
     files: list[FilePatch]

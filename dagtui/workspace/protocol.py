@@ -5,9 +5,10 @@ can be put behind it with no change to any tool.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
+
+from msgspec import Struct, field
 
 from dagtui.events import FileChanged
 from dagtui.workspace.sandbox.sandbox import Confinement
@@ -16,8 +17,7 @@ from dagtui.workspace.sandbox.sandbox import Confinement
 Revision = Callable[[bytes | None], bytes]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """A shell command to run.
 
     `directory` is where it starts, by default the workspace's root. `variables` are added to its environment.
@@ -37,8 +37,7 @@ class Command:
     is_step: bool = False
 
 
-@dataclass(frozen=True)
-class CommandExit:
+class CommandExit(Struct, frozen=True):
     """A command that timed out has no `exit_code`. `left_running` means that its children had to be ended."""
 
     exit_code: int | None

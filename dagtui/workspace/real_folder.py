@@ -1,8 +1,9 @@
 """The user's own folder as a workspace: every change is made in place, at once."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from dagtui.events import FileChanged, Listener
 from dagtui.threads import to_the_end
@@ -15,8 +16,7 @@ from dagtui.workspace.protocol import Command, CommandExit, Revision
 from dagtui.workspace.snapshots.recorder import Recorder
 
 
-@dataclass(frozen=True, kw_only=True)
-class RealFolder:
+class RealFolder(Struct, frozen=True, kw_only=True):
     """Implements `Workspace` for one attempt at `step`. Its commands start with `environment`."""
 
     root: Path

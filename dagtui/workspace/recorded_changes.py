@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.events import ChangesRecorded, FileChanged
@@ -33,8 +34,7 @@ def sources_among(events: Collection[object]) -> list[Source]:
     return sorted(found, key=lambda event: event.seq)
 
 
-@dataclass(frozen=True)
-class ConversationStore:
+class ConversationStore(Struct, frozen=True):
     """Where one conversation keeps the contents of what it changed in one folder."""
 
     conversation: str

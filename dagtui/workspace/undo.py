@@ -1,7 +1,8 @@
 """Undo and redo, which are one merge in two directions. Everything here blocks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from dagtui.events import ChangesRecorded
 from dagtui.workspace.backups import WRITE_LOCK
@@ -11,8 +12,7 @@ from dagtui.workspace.snapshots.changes import Change, inverse, parents, without
 from dagtui.workspace.snapshots.merge import merge_into
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """`written` are the paths that were changed, and `refused` says why others were left.
 
     `handled` has, by the `seq` of each source, the paths that are now as was asked, whether or not they had

@@ -1,18 +1,18 @@
 """The tools work through any `Workspace`, and never reach the folder behind its back."""
 
 import shutil
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
+from msgspec import field
+from msgspec.structs import replace
 
 from dagtui.tools import toolbox
 from dagtui.workspace.real_folder import RealFolder
 from tests.support.workbench import tree
 
 
-@dataclass(frozen=True, kw_only=True)
-class CopyOnWrite(RealFolder):
+class CopyOnWrite(RealFolder, kw_only=True):
     """Moves to a copy of the folder at its first write or command."""
 
     log: list = field(default_factory=list)

@@ -1,7 +1,9 @@
 """Giving steps' results to a model: whole if they fit, and else condensed, with a warning either way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.engine.context import evidence
 from dagtui.engine.model_calls import Reporter
@@ -25,8 +27,7 @@ _LONGEST_SUMMARY = 3000  # words
 _PASSES = 3
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(Struct, frozen=True):
     """Whom the results are for: the agent of a `step`, or with None the model that writes the answer.
 
     `before_condensing` is called when model calls, and so a long wait, are about to begin.
@@ -39,8 +40,7 @@ class Reader:
     before_condensing: Callable[[], None] = lambda: None
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     step: StepState
     heading: str
     body: str

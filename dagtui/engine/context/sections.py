@@ -2,8 +2,9 @@
 
 import platform
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from dagtui.engine.prompts import paragraphs, prompt, section
 from dagtui.engine.prompts.truncation import (
@@ -25,8 +26,7 @@ from dagtui.workspace.paths import display_name
 TREE_TOKENS = 3000
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     """`write` gives the text within a number of tokens. It may take a `share` of the room that is left.
 
     Sections with smaller shares are written first, so that what they leave goes to the larger ones. A section

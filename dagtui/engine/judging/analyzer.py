@@ -1,6 +1,6 @@
 """Judging a round: the steps' claims are weighed against what the tools recorded."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from dagtui.engine.checks.of_steps import still_failing
 from dagtui.engine.checks.proof import changed_tests

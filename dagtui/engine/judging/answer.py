@@ -1,7 +1,8 @@
 """The answer: streamed by `smart` when the goal was achieved, and put together from the results otherwise."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.results import Reader, Results

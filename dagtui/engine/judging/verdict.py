@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.plan.aliases import means_nothing
 
@@ -16,8 +17,7 @@ _NUMBER_AND_SCALE = re.compile(
 _FIELD = r"""\b{}\b["'*\s]*[:=][*\s]*(?:"((?:[^"\\]|\\.)*)"?|([^\n,}}]*))"""
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     achieved: bool
     confidence: float
     reasoning: str

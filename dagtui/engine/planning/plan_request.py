@@ -1,7 +1,8 @@
 """The planning call: what the model is asked, and the draft that shows while it replies."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.sections import compose, fixed, shortened

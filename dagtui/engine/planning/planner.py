@@ -5,8 +5,8 @@ The plan is validated, and merged with the steps that the round before completed
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dagtui.engine.checks.of_steps import with_earlier_checks
@@ -27,8 +27,7 @@ from dagtui.state import StepState
 from dagtui.text import one_line
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     """The next round's steps, kept ones included. With no new steps there may be a direct `answer`."""
 
     steps: tuple[PlannedStep, ...]

@@ -3,13 +3,12 @@
 A profile is data, and nothing branches on it.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dagtui.engine.prompts import prompt
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     """The profile's prompts are in the folder of its `name`. Its tools are in `tools/profiles.py`.
 
     The four lists name sections of `context/sections.py` and `steps/briefing.py`, in the order in which they

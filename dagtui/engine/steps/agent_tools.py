@@ -1,9 +1,10 @@
 """A step's tools as the agent loop calls them, with an event before and after each call."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from dagtui.engine.agent.compaction import was_trimmed
 from dagtui.engine.context.sections import headed, instructions_within

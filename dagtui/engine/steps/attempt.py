@@ -1,9 +1,10 @@
 """One attempt at a step, whatever its kind."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
+
+from msgspec import Struct
 
 from dagtui.engine.scope import RunScope
 from dagtui.engine.steps.landing_queue import LandingQueue
@@ -31,8 +32,7 @@ class Scheduler(Protocol):
         """Say whether another step is running, or could start before this one ends."""
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     scope: RunScope
     round: RoundState
     step: StepState

@@ -1,7 +1,8 @@
 """What a step's agent is told when it starts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.engine.context import evidence, sections
 from dagtui.engine.context.results import Reader, Results

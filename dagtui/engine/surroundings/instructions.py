@@ -4,8 +4,9 @@ import io
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.encoding import open_text
 from dagtui.engine.prompts.truncation import TRUNCATED
@@ -15,8 +16,7 @@ _NAMES = ("agents.md", "claude.md")
 _MOST_CHARACTERS = 200_000
 
 
-@dataclass(frozen=True)
-class Instructions:
+class Instructions(Struct, frozen=True):
     path: Path
     text: str
 

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from dagtui.engine.journal import Journal
 from dagtui.engine.surroundings import folder, git, instructions
@@ -16,8 +17,7 @@ from dagtui.settings.trust import untrusted_files
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(Struct, frozen=True):
     """Where a run works. With `trust`, the user has vouched for all of the workspace's own settings."""
 
     workspace: Path

@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from dagtui.errors import UsageError
 from dagtui.models.protocol import NoModel
@@ -21,8 +22,7 @@ class _Unusable(NoModel, UsageError):
     """The model that was named cannot be run here."""
 
 
-@dataclass(frozen=True)
-class ModelFile:
+class ModelFile(Struct, frozen=True):
     """Where a model's file is kept, and where it is downloaded from. The user's own file has no `url`."""
 
     path: Path

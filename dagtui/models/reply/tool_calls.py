@@ -3,8 +3,9 @@
 import re
 import secrets
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from dagtui.messages import ToolCall
 from dagtui.models.jsontext import find_values, read_value
@@ -27,8 +28,7 @@ _WRAPPING_AFTER = re.compile(r"\s*```")
 _QUOTED_LIMIT = 4000
 
 
-@dataclass
-class RawCall:
+class RawCall(Struct):
     """A call as the model sent it. If its arguments came as text, they have not been parsed yet."""
 
     name: str = ""

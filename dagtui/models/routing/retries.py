@@ -2,7 +2,8 @@
 
 import asyncio
 import random
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.models.errors import EmptyReply
 from dagtui.models.protocol import Form, ModelError
@@ -15,8 +16,7 @@ BRIEF_WAIT = 8.0  # the patience of a call that has a fallback, or that only tri
 _EMPTY_TRIES = 3
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Struct, frozen=True):
     reason: str
     delay: float = 0.0
 

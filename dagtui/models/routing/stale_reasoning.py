@@ -4,7 +4,7 @@ A signature covers all that comes before it, so even a changed list of tools spo
 lose their reasoning. What the model thinks afterwards is signed without them, and is sent back as usual.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from dagtui.messages import Message
 from dagtui.models.endpoint import Endpoint

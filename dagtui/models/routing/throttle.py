@@ -8,15 +8,15 @@ import asyncio
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.models.routing.retries import LONGEST_WAIT, backoff
 
 _FORGOTTEN_AFTER = 30.0  # An outage is over when this long has passed since its last pause ended.
 
 
-@dataclass(eq=False)
-class Ticket:
+class Ticket(Struct, eq=False):
     """A request that was let through. `pauses` is how many the throttle had made by then."""
 
     pauses: int

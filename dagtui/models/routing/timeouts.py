@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from dagtui.models.protocol import Watcher
 
@@ -15,8 +16,7 @@ QUEUED_AFTER = 3.0  # A request that waits behind another for this long is shown
 TICK = 0.5
 
 
-@dataclass(eq=False)
-class PendingRequest:
+class PendingRequest(Struct, eq=False):
     """A request that was sent and has not ended. `timeout` is the user's own limit on silence."""
 
     prompt_tokens: int
@@ -27,8 +27,7 @@ class PendingRequest:
     queued: bool = False
 
 
-@dataclass
-class StallMonitor:
+class StallMonitor(Struct):
     """Watches the requests that are pending at one server, which are kept oldest first.
 
     A self-hosted server may be slow, and is taken to serve one request at a time until it shows otherwise.

@@ -1,6 +1,6 @@
 """Deciding which of a request's images an endpoint is sent, and saying so in place of the others."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from dagtui.messages import Image, Message
 from dagtui.models.endpoint import Endpoint

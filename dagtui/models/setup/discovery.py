@@ -1,8 +1,9 @@
 """Finding a model when none is set, and models to offer in a picker."""
 
 import asyncio
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from dagtui.models.protocol import NoModel
 from dagtui.models.providers import LM_STUDIO, OLLAMA, PROVIDERS, lm_studio_address, ollama_address
@@ -14,8 +15,7 @@ from dagtui.settings.secrets import without_login
 _OLLAMA_MODELS_ASKED = 20
 
 
-@dataclass(frozen=True)
-class ChosenModels:
+class ChosenModels(Struct, frozen=True):
     """The names of the models in the two roles. `note` tells the user of a model that was discovered."""
 
     smart: str
@@ -23,8 +23,7 @@ class ChosenModels:
     note: str | None = None
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """A model that can be used now. `name` is its value in the settings."""
 
     name: str

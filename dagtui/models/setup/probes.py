@@ -3,9 +3,10 @@
 import json
 import re
 from base64 import b64encode
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from dagtui.models.connections import client_options
 from dagtui.models.endpoint import Quirk
@@ -21,8 +22,7 @@ _OLLAMA_OWN_DEFAULT = 4096
 _TEMPLATE_LACKS = {"supports_tools": Quirk.NO_TOOLS, "supports_tool_calls": Quirk.CALLS_AS_TEXT}
 
 
-@dataclass(frozen=True)
-class ServerInfo:
+class ServerInfo(Struct, frozen=True):
     """What a server says of a model. `slots` is how many requests it works on at once.
 
     `truncates` is for Ollama, which drops the front of a prompt that is too long and says nothing.
@@ -88,8 +88,7 @@ async def ask_ollama(address: str, model: str, key: str | None, wanted: int | No
     return ServerInfo(window, truncates=True, sees_images=card.sees_images)
 
 
-@dataclass(frozen=True)
-class _OllamaCard:
+class _OllamaCard(Struct, frozen=True):
     num_ctx: int | None  # from the Modelfile
     trained_window: int | None
     sees_images: bool | None

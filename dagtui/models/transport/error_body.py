@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from dagtui.models.transport.retry_after import asked_wait
 from dagtui.redaction import redact
@@ -16,8 +17,7 @@ _CODE_FIELDS = ("code", "type", "status", "error_code", "error_type", "reason", 
 _NESTED_FIELDS = ("details", "violations", "metadata")
 
 
-@dataclass(frozen=True)
-class ErrorResponse:
+class ErrorResponse(Struct, frozen=True):
     """`status` is None for an error in mid-stream that names none. `code` has the provider's names for it."""
 
     status: int | None

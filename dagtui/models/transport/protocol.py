@@ -1,26 +1,24 @@
 """What a transport does, and the events in which it reports a reply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Protocol
+
+from msgspec import Struct, field
 
 from dagtui.models.endpoint import Endpoint, Listing
 from dagtui.models.protocol import Request
 
 
-@dataclass(frozen=True, slots=True)
-class TextDelta:
+class TextDelta(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class ReasoningDelta:
+class ReasoningDelta(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCallDelta:
+class ToolCallDelta(Struct, frozen=True):
     """A fragment of a tool call. Providers repeat and omit ids and indexes, so neither identifies a call."""
 
     name: str
@@ -30,15 +28,13 @@ class ToolCallDelta:
     provider_fields: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class ProviderFields:
+class ProviderFields(Struct, frozen=True):
     """Plain JSON, such as signed reasoning, that the provider wants sent back with this reply."""
 
     fields: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class TokenUsage:
+class TokenUsage(Struct, frozen=True):
     """The provider's counts, with 0 for one that it left out. Only the transport reads `breakdown`."""
 
     input_tokens: int = 0
@@ -61,8 +57,7 @@ StreamEvent = TextDelta | ReasoningDelta | ToolCallDelta | ProviderFields | Toke
 Emit = Callable[[StreamEvent], None]
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(Struct, frozen=True):
     """What a request and its reply cost, in USD."""
 
     input: float

@@ -1,8 +1,9 @@
 """A clause of the goal, and how ordering words such as "then" and "before" place it among the others."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 
 class Link(Enum):
@@ -15,8 +16,7 @@ class Link(Enum):
     ALONG = auto()  # It moves with that one, as "reading that" in "after checking this and reading that".
 
 
-@dataclass
-class Clause:
+class Clause(Struct):
     """One piece of work in the goal. `type` is None if no pattern matched.
 
     A `postponed` clause runs after the next one, as the first does in "before pushing, run the tests".

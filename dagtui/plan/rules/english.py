@@ -1,7 +1,8 @@
 """Split an English sentence into typed clauses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.plan.rules.clause import Clause, Link
 from dagtui.plan.rules.english_phrases import (
@@ -36,8 +37,7 @@ _LINKS = {
 }
 
 
-@dataclass
-class _Opening:
+class _Opening(Struct):
     """The start of a clause. If it comes before its main clause, `leads` is its kind, such as "after"."""
 
     start: int

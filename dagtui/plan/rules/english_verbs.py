@@ -1,8 +1,10 @@
 """Find an English clause's verb, and the type that it gives the clause."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.plan.rules.sentences import Sentence
 from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, Phrases, data, phrases, type_of, verbs
@@ -17,8 +19,7 @@ def _verb_phrases() -> Phrases:
     return Phrases(verb for verb in verbs() if verb.isascii())
 
 
-@dataclass(frozen=True)
-class Verb:
+class Verb(Struct, frozen=True):
     """A verb whose words stop before index `end`. A passive verb's `subject` is used as its object."""
 
     name: str
@@ -27,8 +28,7 @@ class Verb:
     is_gerund: bool = False
 
 
-@dataclass(frozen=True)
-class Subordinate:
+class Subordinate(Struct, frozen=True):
     """A clause whose own words begin at `start`, after a subordinator of this `kind`."""
 
     kind: str

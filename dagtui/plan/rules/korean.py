@@ -1,8 +1,9 @@
 """Split a Korean sentence into typed clauses. The verb comes last, and its ending is the joining word."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec import Struct
 
 from dagtui.plan.rules.clause import Clause, Link
 from dagtui.plan.rules.korean_verbs import (
@@ -44,8 +45,7 @@ _LINK_BY_ENDING = {
 }
 
 
-@dataclass(frozen=True)
-class _Ending:
+class _Ending(Struct, frozen=True):
     """A clause's text stops before `end`. The next one starts at `following`, joined by `link`."""
 
     end: int

@@ -1,9 +1,10 @@
 """Find the verb in a Korean word, and the main verb of a clause."""
 
 import re
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from unicodedata import normalize
+
+from msgspec import Struct
 
 from dagtui.plan.rules.sentences import Sentence
 from dagtui.plan.rules.vocabulary import MAX_LOOKAHEAD, Phrases, data, listed, phrases, verbs
@@ -23,8 +24,7 @@ def expression(name: str) -> re.Pattern[str]:
     return re.compile(data("korean")["expressions"][name])
 
 
-@dataclass(frozen=True)
-class Verb:
+class Verb(Struct, frozen=True):
     """A verb and its ending.
 
     A `bare` verb is a noun with nothing after it, such as 수정. A `light` verb, such as 진행하다, takes its

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 # No alternative may run past its own opening mark, which keeps the search linear.
 _OPAQUE = re.compile(
@@ -22,8 +24,7 @@ _COMMAS = ",，"
 _DASHES = ("-", "–", "—")
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(Struct, frozen=True):
     """`words` are in lower case, without the marks after them; `spans` are their places in `source`."""
 
     source: str

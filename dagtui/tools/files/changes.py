@@ -1,7 +1,9 @@
 """What `write_file` and `edit_file` share: asking with a diff, and making the change."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
@@ -14,8 +16,7 @@ from dagtui.workspace.files import editable_contents
 from dagtui.workspace.protocol import Revision
 
 
-@dataclass(frozen=True)
-class TextChange:
+class TextChange(Struct, frozen=True):
     """A change that a call wants to make to a text file.
 
     `is_exact` is asked when the file stays as it was: did the call ask for those very bytes?

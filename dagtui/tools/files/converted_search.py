@@ -8,8 +8,10 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from dagtui.encoding import open_text
 from dagtui.errors import DagtuiError
@@ -27,8 +29,7 @@ _NOT_DOCUMENTS = ("~$", "._")  # Office's lock files and macOS's attributes bear
 _NO_OUTPUT = ScanOutput(b"", complete=True, too_slow=False, error="")
 
 
-@dataclass
-class Converted:
+class Converted(Struct):
     """Files by their paths from the scanned folder. `paths` gives each one's temporary file."""
 
     paths: dict[str, Path] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """The `edit_file` tool. An edit applies to the file as it is now, so it never takes back someone else's."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -65,8 +64,7 @@ class EditFile(Tool[Arguments]):
         return ToolResult("\n".join([summary, *lines, *["[…]"] * left_over]))
 
 
-@dataclass
-class _Replacement:
+class _Replacement(Struct):
     """A `Revision` that remembers where it changed the file."""
 
     arguments: Arguments

@@ -6,7 +6,8 @@ import re
 from bisect import bisect_left
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.redaction import HIDDEN, redact
@@ -23,8 +24,7 @@ _PLACES_SHOWN = 5
 _MOST_OCCURRENCES = 100_000
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """A file's new contents. `spans` are the first and last line of each of the first few replacements."""
 
     contents: bytes

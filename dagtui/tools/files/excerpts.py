@@ -3,11 +3,13 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.encoding import UTF8, open_text
 from dagtui.errors import DagtuiError
@@ -22,8 +24,7 @@ from dagtui.workspace.files import LARGEST_EDITABLE, require_file
 _LONGEST_SHOWN_LINE = 300
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     """Some of a file's lines. `next_line` is the number of the line that follows, if there is one.
 
     `digest` is of the whole file. A document, or a file too large to change, has none.

@@ -1,8 +1,9 @@
 """What the cache asks of files: what one holds as an attempt's tools would find it, and writing one again."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable

@@ -3,8 +3,9 @@
 import fnmatch
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.workspace.paths import comparable
@@ -14,8 +15,7 @@ from dagtui.workspace.patterns import MOST_CHOICES, brace_choices
 _NOT_PLAIN = re.compile(r"(?:\[.*\]|[^\w.-])+", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Glob:
+class Glob(Struct, frozen=True):
     """A file fits if its name fits any of `names`, and its folder any of `folders`. Empty means any."""
 
     names: tuple[str, ...]

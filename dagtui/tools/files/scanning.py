@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
@@ -13,8 +14,7 @@ from dagtui.tools.permissions.spellings import spellings
 from dagtui.workspace.listing.scan import Scan
 
 
-@dataclass(frozen=True)
-class ScanTarget:
+class ScanTarget(Struct, frozen=True):
     """The folder or the single file that a call lists or searches."""
 
     context: ToolContext

@@ -4,11 +4,11 @@ import asyncio
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.text import one_line

@@ -1,7 +1,8 @@
 """Which files the model has seen in this attempt. `write_file` may overwrite only those."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.events import FileChanged
@@ -10,8 +11,7 @@ from dagtui.tools.permissions.paths import ResolvedPath
 from dagtui.workspace.files import changed_since_read
 
 
-@dataclass
-class _Reads:
+class _Reads(Struct):
     """The digest of each file as it was read, and whether the size limit cut that read short."""
 
     digests: dict[Path, str | None]

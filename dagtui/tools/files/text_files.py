@@ -1,6 +1,6 @@
 """Which files may be changed as text, and how a change keeps their encoding. There is no I/O here."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dagtui.encoding import UTF8, encoding_of
 from dagtui.errors import DagtuiError
@@ -15,8 +15,7 @@ _WAYS_TO_MAKE = {
 }
 
 
-@dataclass(frozen=True)
-class TextFile:
+class TextFile(Struct, frozen=True):
     """A file's contents as UTF-8, which is what edits work on, and the encoding that it is stored in."""
 
     name: str

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
@@ -13,8 +14,7 @@ from dagtui.tools.mcp.mcp_tool import McpTool
 from dagtui.tools.mcp.schemas import safe_name
 
 
-@dataclass(frozen=True)
-class McpReport:
+class McpReport(Struct, frozen=True):
     name: str
     tools: int
     fault: DagtuiError | None

@@ -4,7 +4,8 @@ import asyncio
 import itertools
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.commands import Approve
 from dagtui.errors import DagtuiError
@@ -17,8 +18,7 @@ from dagtui.tools.permissions.policy import Access, Permission, PermissionReques
 from dagtui.tools.scope import StepScope
 
 
-@dataclass(frozen=True)
-class _Question:
+class _Question(Struct, frozen=True):
     asked: ApprovalAsked
     permissions: tuple[Permission, ...]
     answer: asyncio.Future[Approve]

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.settings.schema import Permissions, ToolSettings
 from dagtui.threads import abandonable, to_the_end
@@ -23,8 +24,7 @@ NOTICE = (
 _FILE_TOOLS = ("read_file", "write_file", "edit_file")
 
 
-@dataclass(frozen=True)
-class SandboxRules:
+class SandboxRules(Struct, frozen=True, dict=True):
     """Implements `PathRules`, by judging a path as the file tools would."""
 
     root: Path

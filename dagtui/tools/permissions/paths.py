@@ -4,10 +4,11 @@ import difflib
 import glob
 import os
 import unicodedata
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.settings.folders import Folders
@@ -24,8 +25,7 @@ _NAMESAKES_SHOWN = 3
 _BYTES_OF_NAMESAKES = 100_000
 
 
-@dataclass(frozen=True)
-class ResolvedPath:
+class ResolvedPath(Struct, frozen=True):
     """`path` has its links resolved. `name` is relative to the workspace, or absolute if outside it.
 
     To read the file, open `workspace.on_disk(path)`, and never `path` itself.

@@ -3,9 +3,10 @@
 import glob
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from dagtui.settings.schema import Permissions
 from dagtui.tools.permissions.guards import Guard, glob_names
@@ -45,8 +46,7 @@ _BY_MODE = {
 }
 
 
-@dataclass(frozen=True)
-class Permission:
+class Permission(Struct, frozen=True):
     """One thing that a call needs permission for.
 
     `rule` is the allow rule that is added when the user says yes for the run, or always.
@@ -67,8 +67,7 @@ class Permission:
     opaque: bool = False
 
 
-@dataclass(frozen=True)
-class PermissionRequest:
+class PermissionRequest(Struct, frozen=True):
     """All that one call needs. The user sees it as "<step> wants to <action>: <target>", with the diff.
 
     `why` explains the question. `offers_sandbox` says that the sandbox mode works here and could be chosen.
@@ -90,8 +89,7 @@ def exact_rule(tool: str, subject: str) -> str:
     return f"{tool}:{glob.escape(subject)}"
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     mode: Permissions
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Getting permission for a command, and deciding with it whether the command runs in the sandbox."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.settings.schema import Permissions
 from dagtui.tools.context import ToolContext
@@ -9,8 +10,7 @@ from dagtui.workspace.sandbox.enclosure import SandboxUnavailable
 from dagtui.workspace.sandbox.sandbox import Confinement
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     """Once `request` is granted, the command may run: in `confinement`, or with none outside the sandbox."""
 
     request: PermissionRequest

@@ -2,7 +2,8 @@
 
 import asyncio
 import codecs
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.redaction import redact, unfinished_key

@@ -7,9 +7,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import tree_sitter_bash
+from msgspec import Struct, field
 from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
@@ -25,8 +25,7 @@ _DEEPEST = 4
 _WRAPPED_WORDS = 40
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Struct, frozen=True):
     """One simple command. `text` is as written, and `words` are unquoted.
 
     `deny_subjects` are the commands that it amounts to, such as `git push` for `sudo /bin/git push`.
@@ -37,14 +36,12 @@ class Part:
     deny_subjects: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Redirection:
+class Redirection(Struct, frozen=True):
     target: str
     writes: bool
 
 
-@dataclass
-class Script:
+class Script(Struct):
     """It is `opaque` if it may run something that is not among its `parts`."""
 
     parts: list[Part] = field(default_factory=list)

@@ -1,10 +1,10 @@
 """The `command_output` tool."""
 
 import asyncio
-from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from dagtui.tools.arguments import SECONDS
 from dagtui.tools.context import ToolContext

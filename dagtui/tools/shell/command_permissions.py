@@ -1,7 +1,8 @@
 """The permissions that a command line needs: one for each simple command, and one for each redirection."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.tools.permissions.guards import Guard, guards_by_name

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.events import Warned

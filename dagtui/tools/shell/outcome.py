@@ -6,8 +6,10 @@ import shutil
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui import posix
 from dagtui.redaction import redact
@@ -29,8 +31,7 @@ _FAILED_CONFINED = (
 )
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """`failed_stages` holds the text and the status of each stage whose failure a pipeline would hide."""
 
     command: Command

@@ -3,10 +3,10 @@
 import asyncio
 import socket
 import urllib.request
-from dataclasses import dataclass
 from importlib.metadata import version
 
 import httpx
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.threads import abandonable
@@ -17,8 +17,7 @@ TIMEOUT = 60.0
 _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; dagtui/{version('dagtui')})", "Accept-Encoding": "gzip"}
 
 
-@dataclass(frozen=True)
-class Download:
+class Download(Struct, frozen=True):
     url: str
     body: bytes = b""
     media_type: str = ""
@@ -26,8 +25,7 @@ class Download:
     redirect: str | None = None
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     url: httpx.URL
     host: str
     port: int

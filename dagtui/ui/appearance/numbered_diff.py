@@ -1,10 +1,10 @@
 """One file's unified diff as numbered lines, with the code coloured and the changed words marked."""
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from msgspec import Struct
 from textual.content import Content, Span
 
 from dagtui.ui.appearance.highlight import highlight
@@ -16,8 +16,7 @@ _ALIKE = 0.5
 TONES = {"+": "success", "-": "error"}
 
 
-@dataclass(eq=False)
-class DiffLine:
+class DiffLine(Struct, eq=False):
     """`sign` is +, - or a space. A line with no `number` is a note, or stands for lines that are left out.
 
     A removed line has its number in the old file, and any other its number in the new one. `twin` is the

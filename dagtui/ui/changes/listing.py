@@ -1,6 +1,6 @@
 """What the screen of changes lists: the steps that changed files, and the net change to each file."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from dagtui.encoding import decode
 from dagtui.figures import counted
@@ -14,8 +14,7 @@ from dagtui.text import displayable
 MOST_LINES, _LONGEST_LINE = 5_000, 1_000
 
 
-@dataclass(frozen=True)
-class Author:
+class Author(Struct, frozen=True):
     """One step, or with no `step` the whole run. `state` says whether its changes are held or undone."""
 
     step: StepState | None
@@ -36,8 +35,7 @@ class Author:
         return bool(self.step and self.step.unlanded)
 
 
-@dataclass(frozen=True)
-class ChangedFile:
+class ChangedFile(Struct, frozen=True):
     """`kind` is A, D or M, as in git. `by` has the titles of the steps that changed it."""
 
     path: str

@@ -1,8 +1,8 @@
 """The entries of the chat and the analysis pane. An entry renders itself into lines of a given width."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.segment import Segment
@@ -51,15 +51,14 @@ class ThemeStyles:
         return self.console.render_lines(renderable, options, pad=False)
 
 
-@dataclass(eq=False, kw_only=True)
-class Entry:
+class Entry(Struct, eq=False, kw_only=True):
     """One item in a pane, with a blank line before it if it has a `gap`.
 
     Its lines are cached in `drawn` until the styles or the width change.
     """
 
     gap: bool = False
-    drawn: tuple[ThemeStyles, int, Lines] | None = field(default=None, repr=False)
+    drawn: tuple[ThemeStyles, int, Lines] | None = None
 
     @property
     def pieces(self) -> Sequence["Entry"]:
@@ -82,7 +81,6 @@ class Entry:
         raise NotImplementedError
 
 
-@dataclass(eq=False)
 class Line(Entry):
     """Text that wraps beside its `mark`, with an `aside` at the right edge and a muted `detail` below.
 
@@ -122,7 +120,6 @@ class Line(Entry):
         return [on_surface(line, look, width) for line in lines] if self.raised else lines
 
 
-@dataclass(eq=False)
 class Facts(Entry):
     """Short phrases with dots between them. A line breaks between phrases. A click opens the `run`."""
 

@@ -1,11 +1,11 @@
 """An answer as Markdown. Each of its parts is an entry, so more text redraws the last part only."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from msgspec import field
 from rich import box, markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.rule import Rule
@@ -80,7 +80,6 @@ class _Markdown(markdown.Markdown):
                 token.type = "hardbreak"
 
 
-@dataclass(eq=False)
 class Prose(Entry):
     source: str
     references: dict[str, Any]
@@ -92,7 +91,6 @@ class Prose(Entry):
         return [[Segment(" " * _INDENT), *line] for line in lines]
 
 
-@dataclass(eq=False)
 class Code(Entry):
     source: str
     language: str
@@ -103,7 +101,6 @@ class Code(Entry):
         return [[Segment(" " * _INDENT), *band] for band in bands]
 
 
-@dataclass(eq=False)
 class Answer(Entry):
     """Markdown that is being streamed. The parts that are final are not parsed or drawn again."""
 

@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from msgspec import Struct
 from rich.cells import cell_len
 from rich.segment import Segment
 
@@ -19,8 +19,7 @@ _MOST_RENDERED, _MOST_LINES_RENDERED = 20_000, 300  # Rendering is slow, so more
 Fold = Literal["head", "tail", "all"] | None
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     """`language` is a lexer's name or a file suffix. `fold` says which end of a long block is shown folded.
 
     If a block has `marks`, its text must already be safe to show. A block with a `section` is a heading that

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.drawing.glyphs import Glyphs
 from dagtui.drawing.tool_calls import call_remark, call_subject, edit_as_written, lines_changed

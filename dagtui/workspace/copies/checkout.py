@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.events import ChangesHeld, CopyChanged, Event

@@ -3,7 +3,8 @@
 import re
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.workspace.snapshots.blobs import Blobs
 from dagtui.workspace.snapshots.changes import Change, Entry, parents
@@ -16,8 +17,7 @@ _ANY_MARKER = re.compile(rb"^(?:[<>]{7}(?: .*)?|={7})\r?$", re.MULTILINE)
 _FOLDER = Entry(stat.S_IFDIR | 0o755)
 
 
-@dataclass(frozen=True)
-class OpenConflict:
+class OpenConflict(Struct, frozen=True):
     """`change` is the step's own. Where it cannot be shown by markers, its outcome is in the file `beside`.
 
     `usual_markers` counts the lines of both versions that only look like markers, as a heading's rule may.

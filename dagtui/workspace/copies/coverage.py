@@ -6,8 +6,9 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from dagtui.workspace.paths import DRAFT_PATTERN
 from dagtui.workspace.snapshots.coverage import LARGEST_FILE, Coverage, Ignores

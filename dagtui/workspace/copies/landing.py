@@ -5,7 +5,8 @@ changes landed, and a process that was killed before it could say so leaves that
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.events import CopyChanged, Event, StepLanded
@@ -20,8 +21,7 @@ from dagtui.workspace.snapshots.repository import Repository, landed_name
 _MOST_NAMED = 20
 
 
-@dataclass(frozen=True)
-class Landings:
+class Landings(Struct, frozen=True):
     """The landings of one conversation. Each gives the events that report it."""
 
     repository: Repository

@@ -5,8 +5,9 @@ import shutil
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.workspace.copies.coverage import is_build_folder
 from dagtui.workspace.copies.directory import Directory
@@ -16,8 +17,7 @@ from dagtui.workspace.snapshots.changes import Change
 from dagtui.workspace.snapshots.disk import entry_at
 
 
-@dataclass(frozen=True)
-class Leftovers:
+class Leftovers(Struct, frozen=True):
     """Those of `directory`, as of its last scan. It was made from `base`, a look at the real `folder`."""
 
     directory: Directory

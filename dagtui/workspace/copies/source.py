@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import BinaryIO
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.workspace.copies.coverage import FolderCoverage
@@ -20,8 +21,7 @@ from dagtui.workspace.snapshots.snapshot import Snapshot
 MOST_SHARED = 500
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(Struct, frozen=True, dict=True):
     """What a fresh copy holds. At each `shared` path that is only a stand-in for the real file or folder.
 
     It has nothing of the folder's `generated` paths, which are builds and caches.

@@ -6,8 +6,9 @@ folders, and so `!folder/` there brings back files that git ignores.
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 _ANY_NAME = "\1"
@@ -15,8 +16,7 @@ _TOKEN = re.compile(r"(?<![^/])\*\*(?:/|$)|\*+|\?|\[[!^]?.[^]]*\]|\\?.")
 _WILDCARDS = {"**/": "(?:.+/)?", "**": ".+", "?": "[^/]"}
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     pattern: re.Pattern[str]
     ignores: bool
     only_folders: bool

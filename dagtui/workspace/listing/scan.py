@@ -10,9 +10,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from dagtui.threads import abandonable
 from dagtui.workspace.listing.ignore_rules import ignores_everything
@@ -32,8 +33,7 @@ _NOT_UTF8 = (
 )
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Struct, frozen=True):
     """A search for `pattern`, or with no pattern a listing.
 
     `names` are globs that a file's name must match. `file` limits a search to one file in `folder`.
@@ -99,8 +99,7 @@ class Scan:
         return [*arguments, *_AS_LINES, "-e", self.pattern, *only]
 
 
-@dataclass(frozen=True)
-class ScanOutput:
+class ScanOutput(Struct, frozen=True):
     """`output` is not `complete` if the scan was stopped, for giving too much or for being `too_slow`."""
 
     output: bytes

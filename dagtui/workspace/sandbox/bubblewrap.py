@@ -4,9 +4,10 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct
 
 from dagtui.workspace.paths import real_path
 from dagtui.workspace.sandbox.policy import Access, Layer, Policy, fixed_folders
@@ -25,8 +26,7 @@ exit $status
 """
 
 
-@dataclass(frozen=True)
-class Bubblewrap:
+class Bubblewrap(Struct, frozen=True):
     """The paths of the two programs. `nsenter` lets each command of a step join the step's loopback."""
 
     name: ClassVar[str] = "bubblewrap"

@@ -7,9 +7,11 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.errors import DagtuiError
 from dagtui.temporary import temporary_folder
@@ -32,8 +34,7 @@ class SandboxUnavailable(DagtuiError):
     """Commands cannot be confined here."""
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """How to start one confined command. The file `left_running` appears if processes outlived it."""
 
     arguments: list[str]

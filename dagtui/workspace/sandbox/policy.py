@@ -1,9 +1,11 @@
 """What a confined command may touch, as plain data that bubblewrap and Seatbelt are both given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.workspace.sandbox.view import View
 
@@ -19,16 +21,14 @@ class Access(IntEnum):
     NONE = 3
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(Struct, frozen=True):
     """The access to a path and all below it, unless a deeper layer says otherwise."""
 
     path: Path
     access: Access
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """Whatever is not named here can be read and not written. Every path is real: it holds no link.
 
     `temporary` is the step's own temporary folder. `read_only` paths are exceptions within `writable` ones.

@@ -4,9 +4,11 @@ import os
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.settings.folders import Folders
 from dagtui.temporary import clear_abandoned
@@ -24,8 +26,7 @@ from dagtui.workspace.sandbox.view import View
 MOST_GUARDED_PATHS = 1000
 
 
-@dataclass(frozen=True)
-class Confinement:
+class Confinement(Struct, frozen=True):
     """The sandbox as one step has it. It must be closed when the step ends. `complaints` are for the user."""
 
     enclosure: Enclosure

@@ -1,9 +1,11 @@
 """Confinement on macOS: a policy as a Seatbelt profile, for `sandbox-exec`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.workspace.sandbox.policy import Access, Policy, fixed_folders
 
@@ -18,8 +20,7 @@ _RULES = {
 }
 
 
-@dataclass(frozen=True)
-class Seatbelt:
+class Seatbelt(Struct, frozen=True):
     name: ClassVar[str] = "Seatbelt"
     program: str = "/usr/bin/sandbox-exec"
 

@@ -9,10 +9,11 @@ import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct
 
 from dagtui.workspace.paths import as_stored, real_path
 from dagtui.workspace.sandbox.programs import absolute, is_within
@@ -61,8 +62,7 @@ class _Kind(Enum):
     SOCKET = auto()
 
 
-@dataclass(frozen=True)
-class Guarded:
+class Guarded(Struct, frozen=True):
     read_only: tuple[Path, ...]
     hidden: tuple[Path, ...]
     sockets: tuple[Path, ...]
@@ -76,8 +76,7 @@ class _Folder(NamedTuple):
     installed: bool = False
 
 
-@dataclass(frozen=True)
-class _Listing:
+class _Listing(Struct, frozen=True):
     changed_ns: int
     found: tuple[tuple[str, _Kind], ...]
     below: tuple[_Folder, ...]

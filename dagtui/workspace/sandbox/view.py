@@ -3,8 +3,9 @@
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.text import one_line
@@ -13,8 +14,7 @@ from dagtui.workspace.sandbox.programs import find_program, writable_folders
 _TIMEOUT = 20.0
 
 
-@dataclass(frozen=True)
-class View:
+class View(Struct, frozen=True):
     """The folder `copy` stands for `root`, except at the `shared` paths, which are the real ones, read-only.
 
     With no `bwrap` nothing can be mounted, and commands work at the copy's own path.

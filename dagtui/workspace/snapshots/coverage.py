@@ -6,9 +6,11 @@ import stat
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dagtui.workspace.listing.ignore_rules import Rules, ignores_everything
 from dagtui.workspace.paths import DRAFT_PATTERN, real_path, repository_of
@@ -24,8 +26,7 @@ MOST_NEW_BYTES = 2 * 1024**3
 _NEVER_COVERED = re.compile(rf"\.git|__pycache__|{DRAFT_PATTERN}")
 
 
-@dataclass(frozen=True)
-class Ignores:
+class Ignores(Struct, frozen=True):
     """The rules that hold in one folder. `prefix` is that folder's path from the top of its repository.
 
     `tracked` has the paths in that repository's index, and their folders: git ignores none of them. Where
@@ -34,7 +35,7 @@ class Ignores:
 
     prefix: str = ""
     rules: tuple[Rules, ...] = ()
-    tracked: frozenset[str] = field(default=frozenset(), repr=False)
+    tracked: frozenset[str] = frozenset()
     only_tracked: bool = False
     key: int = 0
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from dagtui.errors import DagtuiError
 from dagtui.temporary import temporary_folder
@@ -18,8 +19,7 @@ class Conflict(DagtuiError):
         super().__init__(why)
 
 
-@dataclass(frozen=True)
-class Merged:
+class Merged(Struct, frozen=True):
     """`changes` lead from the folder as it is now. `conflicts` says why other paths were left, by path."""
 
     changes: list[Change]

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dagtui.workspace.snapshots.changes import Change, Entry, by_path, parents
 
@@ -29,8 +30,7 @@ class Listing(NamedTuple):
     uncovered: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     """`listings` are by the path of their folder, which is "" for the top. `taken` is in nanoseconds."""
 
     listings: dict[str, Listing]

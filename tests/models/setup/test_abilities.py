@@ -30,6 +30,12 @@ def test_the_built_in_model_is_small_whatever_its_window(setting, profile):
     )
 
 
+def test_an_endpoint_is_shown_without_its_key():
+    named = Deployment(model="openai/big")
+    endpoint = Endpoint(named, "openai", "openai/big", None, "sk-secret-value", None, Listing(), None)
+    assert repr(endpoint) == "<Endpoint openai/big>"
+
+
 async def test_a_role_can_do_only_what_all_its_deployments_can(serve, connect):
     able, weak = deployment(serve("Hi"), vision=True), deployment(serve("Hi"), profile="small")
     models = connect([able, weak], fast=able)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
 
 import msgspec
+from msgspec.structs import replace
 
 from dagtui.engine.prompts.profiles import PROFILES
 from dagtui.engine.result_cache import Entry, Stored, Write, digest_of
@@ -65,7 +65,7 @@ class StepCache:
         ran_commands = any(use.tool == "run_command" for use in attempt.step.tool_uses)
         outputs = {write.path for _, entry in self._earlier[:1] for write in entry.writes if ran_commands}
         try:
-            begun = msgspec.structs.replace(self._begun, result=result)
+            begun = replace(self._begun, result=result)
             entry, files = await entry_for(attempt, attempt.trace, begun, outputs)
             encoded = _encoded(entry, files)
         except NotCacheable as fault:

@@ -4,10 +4,10 @@ import re
 import ssl
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import httpx
 import litellm
+from msgspec.structs import replace
 
 from dagtui.models.endpoint import Endpoint
 from dagtui.models.jsontext import find_values

@@ -1,10 +1,10 @@
 """Reading litellm's responses, which are pydantic objects in OpenAI's chat format."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from dagtui.models.transport.chat_chunks import ChunkReader, read_usage
 from dagtui.models.transport.errors import ParameterRefused
