@@ -5,6 +5,7 @@ What the engine acts on is never rewritten, because a key may be an ordinary wor
 
 import json
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -61,7 +62,7 @@ def unfinished_key(text: str) -> int:
 
 def first_characters(text: str, count: int) -> str:
     """Give the start of a text, less any key that the cut would split: a part of one could not be hidden."""
-    return text[: _key_across(text, count)[0]]
+    return text if len(text) <= count else text[: _key_across(text, count)[0]]
 
 
 def last_characters(text: str, count: int) -> str:
@@ -80,7 +81,12 @@ def _key_across(text: str, place: int) -> tuple[int, int]:
 
 def may_hold_key(line: str) -> bool:
     """Say quickly whether a line of JSON needs `hide_keys`."""
-    return any(json.dumps(secret, ensure_ascii=False)[1:-1] in line for secret, _ in _known)
+    return any(map(line.__contains__, _as_in_json(_known)))
+
+
+@lru_cache(maxsize=1)
+def _as_in_json(known: tuple[tuple[str, str], ...]) -> list[str]:
+    return [json.dumps(secret, ensure_ascii=False)[1:-1] for secret, _ in known]
 
 
 def hide_keys(fields: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:

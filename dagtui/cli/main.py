@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 # Fewer collections of garbage save CPU. The app, whose pauses must be short, sets a threshold of its own.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> "NoReturn":

@@ -3,6 +3,7 @@
 import string
 from functools import lru_cache
 from math import ceil
+from operator import mul
 
 from dagtui.messages import Message
 from dagtui.models.images import IMAGE_TOKENS
@@ -30,32 +31,40 @@ def _kinds() -> bytes:
 
 
 _KINDS = _kinds()
-# Each row is a kind of byte, or a pair of kinds, and the tokens that it takes on average.
-_COSTS = (
-    (b"a", 0.27),
-    (b"A", 0.6),
-    (b"0", 1.0),  # Qwen, Gemma and Mistral spend a token on each digit
-    (b".", 0.75),
-    (b" ", 0.1),
-    (b"2", 0.8),  # accented Latin, Cyrillic, Greek, Arabic
-    (b"3", 1.3),  # Korean, Chinese, Japanese, box drawing
-    (b"4", 3.0),  # emoji
+# The tokens that each kind of byte, or pair of kinds, takes on average.
+_COSTS = {
+    b"a": 0.27,
+    b"A": 0.6,
+    b"0": 1.0,  # Qwen, Gemma and Mistral spend a token on each digit
+    b".": 0.75,
+    b" ": 0.1,
+    b"2": 0.8,  # accented Latin, Cyrillic, Greek, Arabic
+    b"3": 1.3,  # Korean, Chinese, Japanese, box drawing
+    b"4": 3.0,  # emoji
     # A change of kind starts a new token, which is why hashes and Base64 take so many.
-    (b"0a", 0.8),
-    (b"0A", 0.5),
-    (b"aA", 0.9),
-    (b" 0", 0.9),
-    (b"0.", 0.25),
-)
+    b"0a": 0.8,
+    b"0A": 0.5,
+    b"aA": 0.9,
+    b" 0": 0.9,
+    b"0.": 0.25,
+}
+_CHEAPEST_CHARACTER, _DEAREST_CHARACTER = _COSTS[b" "], _COSTS[b"4"]
 
 
 def estimate(text: str) -> int:
     return _cached_count(text) if len(text) <= _LONGEST_CACHED else _count(text)
 
 
+def fits(text: str, tokens: int) -> bool:
+    """Say whether `estimate` is within so many tokens. The length alone usually settles it."""
+    if len(text) * _DEAREST_CHARACTER <= tokens:
+        return True
+    return len(text) * _CHEAPEST_CHARACTER <= tokens + 1 and estimate(text) <= tokens
+
+
 def _count(text: str) -> int:
     kinds = text.encode(errors="replace").translate(_KINDS)
-    return ceil(sum(kinds.count(kind) * cost for kind, cost in _COSTS))
+    return ceil(sum(map(mul, map(kinds.count, _COSTS), _COSTS.values())))
 
 
 _cached_count = lru_cache(maxsize=256)(_count)  # Every turn of every step repeats prompts and tools.

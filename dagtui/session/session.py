@@ -53,6 +53,9 @@ if TYPE_CHECKING:
     from dagtui.session.stored_runs import StoredRuns
     from dagtui.tools.protocol import RunTools, Tools
 
+# A run's state holds each step's prompt, so older runs are left to the history, and read again when needed.
+RUNS_LOADED = 10
+
 
 def random_id() -> str:
     return os.urandom(6).hex()
@@ -143,6 +146,7 @@ class Session:
         """Import what starting a run would otherwise import on the event loop. This blocks."""
         for name in ("engine.run", "tools.toolbox", "session.model_setup", "session.stored_runs"):
             import_module(f"dagtui.{name}")
+        import_module("dagtui.tools.catalog").built_in_tools()
 
     async def warm_up(self) -> None:
         """Load what a run will need, off the event loop."""
@@ -223,6 +227,8 @@ class Session:
             schema=answer_schema(schema, self.workspace),
         )
         state = first_state(start, self.clock)
+        if self.history and not state.is_typed_command:
+            del self.runs[:-RUNS_LOADED]
         self.runs.append(state)
         attempt = self._begin(state, self.settings)
         self._publish(state, state.start)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -14,7 +15,11 @@ from dagtui.tools.permissions.approvals import Approvals
 from dagtui.tools.registry import TOOL_CLASSES
 from dagtui.tools.tool import Tool
 
-BUILT_IN_TOOLS: list[Tool[Any]] = [resolve_name(path)() for path in TOOL_CLASSES.values()]
+
+@cache
+def built_in_tools() -> list[Tool[Any]]:
+    """Import the tools on first use, since a plan of commands needs none of them."""
+    return [resolve_name(path)() for path in TOOL_CLASSES.values()]
 
 
 class ToolCatalog:
@@ -34,7 +39,7 @@ class ToolCatalog:
     async def offered(self, patterns: Sequence[str] | None, profile: str) -> list[Tool[Any]]:
         """List the profile's tools that match `patterns`, and that the permissions could let through."""
         running = [tool for tool in (await self._all_mcp_tools()).values() if tool.is_listed]
-        tools = [tool for tool in (*BUILT_IN_TOOLS, *running) if tool.is_in(profile)]
+        tools = [tool for tool in (*built_in_tools(), *running) if tool.is_in(profile)]
         policy = self._approvals.policy
         usable = {
             tool.name
@@ -46,7 +51,9 @@ class ToolCatalog:
 
     async def find(self, name: str, profile: str) -> Tool[Any] | None:
         """Find a tool even if it is forbidden, so that calling it tells the model why it cannot be used."""
-        built_in = next((tool for tool in BUILT_IN_TOOLS if tool.name == name and tool.is_in(profile)), None)
+        built_in = next(
+            (tool for tool in built_in_tools() if tool.name == name and tool.is_in(profile)), None
+        )
         return built_in or (await self._all_mcp_tools()).get(name)
 
     async def _all_mcp_tools(self) -> dict[str, McpTool]:

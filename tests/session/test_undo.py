@@ -10,9 +10,10 @@ from dagtui.cli.commands import invoke
 from dagtui.commands import RetryStep, UndoChanges
 from dagtui.errors import DagtuiError
 from dagtui.history.store import History
+from dagtui.session.session import RUNS_LOADED
 from dagtui.settings.folders import Folders
 from dagtui.state import fold
-from tests.support.scripted import Gate, ScriptedModels, make_session, plan, prompt_of, step, tool
+from tests.support.scripted import Gate, ScriptedModels, make_session, plan, prompt_of, step, tool, written
 
 GONE = "the user has since undone its change to a.txt"
 
@@ -126,3 +127,15 @@ def test_the_command_records_its_undo_and_resume_still_prints_the_end(tmp_path, 
     assert session.history.load(run).changes == []
     assert invoke(["resume", run, "--json"]) == 0
     assert json.loads(capfd.readouterr().out)["type"] == "run_finished"
+
+
+async def test_a_run_that_is_no_longer_loaded_is_undone_from_the_history(session_of, workspace):
+    session = session_of({"step:a": writes("a.txt")}, stored=True)
+    await session.start("Go", plan=written(step("a")))
+    first = session.run.id
+    for _ in range(2 * RUNS_LOADED):
+        await session.start("Go", plan=written(step("b", run="true")))
+    assert len(session.runs) == RUNS_LOADED + 1
+    assert (workspace / "a.txt").exists()
+    await session.submit(UndoChanges(run=first))
+    assert not (workspace / "a.txt").exists()

@@ -37,7 +37,7 @@ class OwnEcho(Echo):
 
 
 def test_each_tool_is_registered_under_its_own_name():
-    assert [tool.name for tool in catalog.BUILT_IN_TOOLS] == list(catalog.TOOL_CLASSES)
+    assert [tool.name for tool in catalog.built_in_tools()] == list(catalog.TOOL_CLASSES)
 
 
 def test_the_schema_comes_from_the_arguments():
@@ -71,7 +71,8 @@ async def test_a_bad_argument_of_any_type_is_named(make, given, named):
 
 
 async def test_a_registered_tool_is_offered_and_needs_permission_by_default(make, monkeypatch):
-    monkeypatch.setattr(catalog, "BUILT_IN_TOOLS", [*catalog.BUILT_IN_TOOLS, Echo()])
+    tools = [*catalog.built_in_tools(), Echo()]
+    monkeypatch.setattr(catalog, "built_in_tools", lambda: tools)
     assert (await make().run.specs(profile="full"))[-1].name == "echo"
     assert "echo" not in [spec.name for spec in await make().run.specs(profile="small")]
     assert "word='a'" in await make(profile="full").says("echo", word="a")

@@ -4,7 +4,7 @@ import pytest
 
 from dagtui.engine.steps.tools.fail_step import FailStep
 from dagtui.engine.steps.tools.read_result import ReadResult
-from dagtui.tools.catalog import BUILT_IN_TOOLS
+from dagtui.tools.catalog import built_in_tools
 
 COMMAND_TOOLS = ["run_command", "command_output", "stop_command"]
 GOOD = {"string": "x", "integer": 1, "number": 1, "boolean": True}
@@ -19,7 +19,7 @@ async def test_the_full_descriptions_are_under_5500_bytes(bench):
     sent = [
         {"name": each.name, "description": each.description, "parameters": each.parameters} for each in specs
     ]
-    assert len(specs) == len(BUILT_IN_TOOLS) + 2
+    assert len(specs) == len(built_in_tools()) + 2
     assert len(json.dumps(sent).encode()) < 5500
 
 
@@ -30,7 +30,7 @@ async def test_the_background_tools_come_and_go_with_run_command(make):
     assert "no tool called command_output" in await make().refuses("command_output", id=1)
 
 
-@pytest.mark.parametrize("tool", BUILT_IN_TOOLS, ids=lambda tool: tool.name)
+@pytest.mark.parametrize("tool", built_in_tools(), ids=lambda tool: tool.name)
 async def test_every_bad_missing_or_unknown_argument_is_named(make, tool):
     bench, schema = make("read-only", profile="full"), tool.spec("full").parameters
     good = {name: GOOD[each["type"]] for name, each in schema["properties"].items()}

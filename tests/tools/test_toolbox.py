@@ -117,6 +117,7 @@ def test_importing_the_toolbox_loads_nothing_heavy():
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {
+        "dagtui.tools.files.search_files",
         "mcp",
         "httpx",
         "pydantic",

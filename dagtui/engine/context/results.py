@@ -1,6 +1,7 @@
 """Giving steps' results to a model: whole if they fit, and else condensed, with a warning either way."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from dagtui.events import Condensing, StepStatus
 from dagtui.figures import counted
 from dagtui.messages import Message
 from dagtui.models.protocol import AccountError, ModelError, Request
-from dagtui.models.tokens import estimate, estimate_request
+from dagtui.models.tokens import estimate, estimate_request, fits
 from dagtui.settings.schema import FAST
 from dagtui.state import StepState
 from dagtui.state.changes import list_paths
@@ -40,7 +41,7 @@ class Reader(Struct, frozen=True):
     before_condensing: Callable[[], None] = lambda: None
 
 
-class _Entry(Struct, frozen=True):
+class _Entry(Struct, frozen=True, dict=True):
     step: StepState
     heading: str
     body: str
@@ -49,7 +50,7 @@ class _Entry(Struct, frozen=True):
     def text(self) -> str:
         return f"{self.heading}\n{self.body}".rstrip()
 
-    @property
+    @cached_property
     def size(self) -> int:
         return estimate(self.text) + 2
 
@@ -67,7 +68,7 @@ class Results:
     def whole(self, tokens: int) -> str | None:
         """Give all the results if they fit. The task that a fan-out's items repeat is the first to go."""
         for entries in (self._entries, map(_briefly_headed, self._entries)):
-            if estimate(text := _joined(list(entries))) <= tokens:
+            if fits(text := _joined(list(entries)), tokens):
                 return text
         return None
 
@@ -87,7 +88,7 @@ class Results:
             too_long = []  # They are too many to show, so their ends are condensed with the rest.
         others = [entry for entry in entries if entry.size <= batch or not too_long]
         room = tokens // 2 if too_long else tokens
-        if estimate(text := _joined(others)) > room:
+        if not fits(text := _joined(others), room):
             text = await self._condensed(others, role, room)
         return paragraphs(text, self._cut_to(too_long, tokens - estimate(text) - 2))
 

@@ -10,7 +10,7 @@ from dagtui.engine.model_calls import ModelCalls, Reporter
 from dagtui.engine.prompts.truncation import TRUNCATED, tail
 from dagtui.events import Phase, Warned
 from dagtui.history.store import Turn
-from dagtui.models.tokens import estimate
+from dagtui.models.tokens import fits
 from dagtui.redaction import last_characters
 from dagtui.settings.schema import FAST
 from dagtui.state.run import follow_up
@@ -36,18 +36,18 @@ class EarlierRuns:
             summary, turns = await self._transcript.before(self._journal.state.id)
             text = _joined(summary, turns)
             is_wanted = bool(text) and self._transcript.wanted_focus is not None
-            is_due = is_wanted or estimate(text) > tokens
+            is_due = is_wanted or not fits(text, tokens)
             if is_due and tokens >= 2 * SHORTEST_SUMMARY and not self._tried_summary:
                 text = await self._summarised(summary, turns, tokens) or text
                 self._tried_summary = True
-        if text and estimate(text) > tokens:
+        if text and not fits(text, tokens):
             text = f"{TRUNCATED} {tail(last_characters(text, CHARACTERS_KEPT), tokens - 16)}"
         return _HEADING + text if text else ""
 
     async def _summarised(self, summary: str, turns: Sequence[Turn], tokens: int) -> str | None:
         focus = self._transcript.wanted_focus
         # The last turn is what "shorter, please" refers to, so it stays as it is, unless the user asked.
-        latest = turns[-1:] if focus is None and estimate(_joined("", turns[-1:])) <= tokens // 3 else []
+        latest = turns[-1:] if focus is None and fits(_joined("", turns[-1:]), tokens // 3) else []
         older = turns[: len(turns) - len(latest)]
         state = self._journal.state
         round_number = len(state.planned_rounds) + (state.phase in (None, Phase.PLANNING))

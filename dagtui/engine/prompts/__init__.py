@@ -3,7 +3,7 @@
 Small local models read slowly, so every word in their prompts has a price.
 """
 
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 
@@ -21,8 +21,7 @@ def section(heading: str, body: str) -> str:
 
 
 _TEMPLATES = {
-    folder + file.name.removesuffix(".txt"): Template(file.read_text(encoding="utf-8").strip())
+    folder + file.stem: Template(file.read_text(encoding="utf-8").strip())
     for folder in ("", "small/", "full/")
-    for file in files(__name__).joinpath(folder).iterdir()
-    if file.name.endswith(".txt")
+    for file in Path(__file__).parent.joinpath(folder).glob("*.txt")
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from dagtui.models.tokens import estimate
+from dagtui.models.tokens import estimate, fits
 from dagtui.redaction import first_characters, last_characters
 
 TRUNCATED = "[Truncated]"
@@ -11,7 +11,7 @@ SMALLEST_ENTRY = 48  # tokens; with fewer, an entry would be all heading and mar
 
 def cut(text: str, tokens: int, mark: str = TRUNCATED) -> str:
     """Keep the start of a text, and mark the cut."""
-    if not text or estimate(text) <= tokens:
+    if not text or fits(text, tokens):
         return text
     ending = f"\n{mark}"
     return _within(text, tokens - estimate(ending) - 1, first_characters) + ending
@@ -28,7 +28,7 @@ def tail(text: str, tokens: int) -> str:
 
 def without_middle(text: str, tokens: int, note: Callable[[int, int], str]) -> str:
     """Keep both ends of a text. Between them goes the `note` on where the gap starts, and how long it is."""
-    if estimate(text) <= tokens:
+    if fits(text, tokens):
         return text
     half = (tokens - estimate(note(len(text), len(text))) - 3) // 2
     start, end = _within(text, half, first_characters), tail(text, half)
@@ -52,7 +52,7 @@ def cut_evenly(texts: Sequence[str], tokens: int, mark: str = TRUNCATED) -> list
 def fitted(entries: Sequence[tuple[str, str]], tokens: int, mark: str = TRUNCATED) -> str:
     """Join headed texts within a budget, cut evenly. Of far too many, those in the middle are left out."""
     whole = _joined(entries)
-    if estimate(whole) <= tokens:
+    if fits(whole, tokens):
         return whole
     if (surplus := len(entries) - max(2, tokens // SMALLEST_ENTRY)) > 0:
         first = (len(entries) - surplus + 1) // 2

@@ -11,7 +11,7 @@ from dagtui.models.endpoint import ASSUMED_WINDOW
 from dagtui.models.protocol import ContextOverflow, ModelInfo
 from dagtui.models.routing import timeouts
 from dagtui.models.setup.probes import OLLAMA_WINDOW
-from dagtui.models.tokens import estimate, estimate_request
+from dagtui.models.tokens import estimate, estimate_request, fits
 from dagtui.models.transport.litellm.loading import load_litellm
 from tests.support.providers import AnthropicServer, OllamaServer, Reply
 from tests.support.providers.calling import READ_FILE, Heard, asking, deployment
@@ -133,6 +133,12 @@ async def test_an_estimate_errs_high_but_not_far(text):
     from litellm.litellm_core_utils.default_encoding import encoding
 
     assert 1 <= estimate(text) / len(encoding.encode(text)) <= 1.6
+
+
+@pytest.mark.parametrize("text", ["", " " * 30, "🎉" * 7, "0A 0a" * 9, "결제 모듈", "plain words", "\udcff"])
+def test_a_text_fits_exactly_when_its_estimate_does(text):
+    for tokens in range(-2, 200):
+        assert fits(text, tokens) == (estimate(text) <= tokens)
 
 
 async def test_a_template_that_cannot_write_calls_gets_them_as_text(serve, connect, heard):
