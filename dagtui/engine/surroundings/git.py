@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+from dagtui.workspace.paths import repository_of
 from dagtui.workspace.sandbox.programs import find_program, program_environment, writable_folders
 
 _SECONDS = 5
@@ -21,7 +22,7 @@ def status(workspace: Path) -> str:
         workspace, "status", "--short", "--branch", "--ignore-submodules=all", ".", config=no_filters
     )
     if not output:
-        return "not able to report on this repository." if _in_repository(workspace) else ""
+        return "not able to report on this repository." if repository_of(workspace) else ""
     branch, *changes = output.splitlines()
     if len(changes) > _STATUS_LINES:
         changes[_STATUS_LINES:] = [f"({len(changes) - _STATUS_LINES:,} more)"]
@@ -35,12 +36,8 @@ def files(workspace: Path) -> list[str]:
     return [name for name in output.split("\0") if name]
 
 
-def _in_repository(workspace: Path) -> bool:
-    return any((folder / ".git").exists() for folder in (workspace, *workspace.parents))
-
-
 def _git(workspace: Path, *arguments: str, config: dict[str, str] | None = None) -> str | None:
-    if not _in_repository(workspace):
+    if not repository_of(workspace):
         return None
     writable = writable_folders(workspace)
     if (program := find_program("git", writable)) is None:

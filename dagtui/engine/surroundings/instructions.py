@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dagtui.encoding import open_text
 from dagtui.engine.prompts.truncation import TRUNCATED
+from dagtui.workspace.paths import repository_of
 
 # In a folder with no AGENTS.md, CLAUDE.md stands in. Letter case does not matter.
 _NAMES = ("agents.md", "claude.md")
@@ -24,7 +25,7 @@ class Instructions(Struct, frozen=True):
 def from_config_to_workspace(config: Path, workspace: Path) -> list[Instructions]:
     """Give the user's own instructions, then those from the repository's root down to the workspace."""
     upward = [workspace, *workspace.parents]
-    root = next((folder for folder in upward if (folder / ".git").exists()), workspace)
+    root = repository_of(workspace) or workspace
     downward = reversed(upward[: upward.index(root) + 1])
     found = [in_folder(config, None), *(in_folder(folder, root) for folder in downward)]
     return list(dict.fromkeys(filter(None, found)))
