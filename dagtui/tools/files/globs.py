@@ -43,7 +43,7 @@ class Glob(Struct, frozen=True):
         return tuple(_NOT_PLAIN.sub("*", name) for name in self.names)
 
     def select(self, paths: Iterable[str], prefix: str = "") -> list[str]:
-        """Give the paths that fit, either as they are or after `prefix`.
+        """Of the paths that a scan for `rough_names` found, give those that fit, alone or after `prefix`.
 
         Web frameworks name files and folders like `[user]`, so brackets are first read as part of a name.
         Only if nothing fits are they read as a set of characters.
@@ -56,7 +56,7 @@ class Glob(Struct, frozen=True):
         return (literal._fitting(paths, prefix) if literal != self else []) or self._fitting(paths, prefix)
 
     def _fitting(self, paths: list[str], prefix: str) -> list[str]:
-        if self.names:
+        if self.names != self.rough_names:
             fits_name = re.compile("|".join(map(fnmatch.translate, self.names))).match
             paths = [path for path in paths if fits_name(comparable(path.rpartition("/")[2]))]
         if self.folders:
