@@ -72,7 +72,7 @@ def _step(step: StepState) -> Iterator[str]:
     yield f"{'####' if step.parent else '###'} {_code(step.id)} {_inline(spec.label)}"
     facts = [
         f"**{step.status}**",
-        step.started is not None and step.ended is not None and figures.duration(step.elapsed(step.ended)),
+        step.started is not None and step.ended is not None and figures.duration(step.worked(step.ended)),
         step.assignee and f"by {_inline(step.assignee)}",
         step.model and _inline(step.model),
         step.usage.tokens > 0 and _tokens_and_cost(step.usage),

@@ -236,9 +236,8 @@ class Session:
 
     async def propose(self, goal: str) -> Plan:
         """Plan a goal. Nothing is run or stored; a direct reply is the plan's `answer`."""
-        journal = Journal(
-            first_state(self._run_started(goal, (), None), self.clock), self.clock, lambda _: None
-        )
+        start = self._run_started(goal, await self._skill_named_in(goal), None)
+        journal = Journal(first_state(start, self.clock), self.clock, lambda _: None)
         proposal = await self._new_attempt(journal, self.settings).run.propose()
         return Plan(
             steps=proposal.steps,

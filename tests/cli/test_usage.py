@@ -160,4 +160,6 @@ def test_a_folders_skills_are_one_warning_until_trusted_and_a_broken_one_is_name
     assert (status, stderr.count("is ignored until"), "not trusted yet" in stderr) == (2, 1, True)
     status, _, stderr = command("run", "/deploy now", "--trust")
     assert status == 2 and "deploy/SKILL.md is left out: it must open with a name" in stderr
+    status, _, stderr = command("plan", "/deploy now", "--trust", "--planner", "rules")
+    assert status == 2 and "deploy/SKILL.md is left out" in stderr
     assert command("doctor", "--trust")[1].count("FAULT skills") == 2

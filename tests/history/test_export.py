@@ -118,6 +118,18 @@ def test_a_report_reads_from_the_answer_down_to_the_evidence():
     assert "15 tokens, cost unknown" in report
 
 
+def test_a_steps_time_in_a_report_leaves_out_its_wait_for_the_user():
+    events = [
+        started("r", "Goal"),
+        ev.PlanMade(1, (planned("a"),)),
+        ev.StepStarted(1, "a"),
+        ev.QuestionAsked(1, "a", "q", "Which?"),
+        ev.QuestionAnswered(1, "a", "q", "This."),
+        completed("Done."),
+    ]
+    assert "**completed** · 2.0 s" in export(numbered(events), "markdown")  # Each event takes a second.
+
+
 @pytest.mark.parametrize(
     "answer",
     ["a <img src=x onerror=y>", "<!-- hidden", "![](http://a.example/?secret)", "```py\nopen", "~~~"],

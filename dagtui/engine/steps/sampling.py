@@ -29,7 +29,7 @@ def projection(round_: RoundState, step: StepState, concurrency: int) -> Project
     measured = [child for child in done if not child.cached]
     attempts = [attempt for child in measured for attempt in (*child.earlier, child)]
     spent = sum((attempt.usage for attempt in attempts), Usage())
-    seconds = sum(attempt.elapsed(attempt.started or 0.0) for attempt in attempts)
+    seconds = sum(attempt.worked(attempt.started or 0.0) for attempt in attempts)
     count = len(measured) or 1
     usage = Usage(
         round(spent.input_tokens * left / count),

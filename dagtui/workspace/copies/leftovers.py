@@ -68,8 +68,8 @@ class Leftovers(Struct, frozen=True):
         return found
 
     def deliver_large_files(self) -> set[str]:
-        """Copy the step's new files over 20 MB to the folder, and give the strays that stay behind."""
-        left = self.strays()
+        """Copy the step's new files over 20 MB to the folder, and give those that got there."""
+        delivered = set()
         for path in self.large_files():
             target = self.folder / path
             draft = draft_beside(target)
@@ -78,10 +78,10 @@ class Leftovers(Struct, frozen=True):
                     try:
                         shutil.copy(self.directory.path / path, draft, follow_symlinks=False)
                         draft.rename(target)
-                        left.remove(path)
+                        delivered.add(path)
                     finally:
                         draft.unlink(missing_ok=True)
-        return left
+        return delivered
 
     def _build_folders(self) -> set[str]:
         return set(filter(is_build_folder, self.directory.snapshot.uncovered() - self.directory.strays))

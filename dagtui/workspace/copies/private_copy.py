@@ -179,7 +179,7 @@ class PrivateCopy:
 
         def land() -> list[Event] | None:
             events = checkout.land(only_if_unmoved=only_if_unmoved)
-            return events and [*self._warnings(checkout, checkout.leftovers.deliver_large_files()), *events]
+            return events and [*self._deliver_leftovers(checkout), *events]
 
         def report(events: list[Event] | None) -> None:
             self._has_landed = events is not None
@@ -277,6 +277,15 @@ class PrivateCopy:
             paths = tuple(conflict.change.path for conflict in checkout.conflicts)
             self._real.emit(LandingConflict(self._real.round, self._real.step, paths))
         return list(map(str, checkout.conflicts))
+
+    def _deliver_leftovers(self, checkout: Checkout) -> list[Event]:
+        """Pass on the large files, which no record of changes names, and warn of those and of the rest."""
+        delivered = checkout.leftovers.deliver_large_files()
+        events = self._warnings(checkout, checkout.leftovers.strays() - delivered)
+        if delivered:
+            made = f"Step {self._real.step} also made {_named(delivered)}."
+            events.append(Warned("LARGE_FILE_LANDED", f"{made} Diffs and undo leave out files over 20 MB."))
+        return events
 
     def _warnings(self, checkout: Checkout, strays: Collection[str]) -> list[Event]:
         lost = (

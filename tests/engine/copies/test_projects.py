@@ -118,6 +118,8 @@ async def test_what_no_snapshot_holds_is_delivered_or_named(trial, workspace, mo
     assert (
         files_in(workspace)["d/large"].endswith("100\n") and "d/.git is dropped" in t.of(ev.Warned)[0].message
     )
+    assert t.warnings == ["NOT_LANDED", "LARGE_FILE_LANDED"]
+    assert t.of(ev.Warned)[1].message.startswith("Step a also made d/large.")
     assert "What commands put in d/.git stays in your private copy" in outputs(t, "a")[0]
     put(workspace, {"grows": ""})
     t = await alone(trial, sh("seq 100 > grows; touch other"))

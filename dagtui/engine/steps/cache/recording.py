@@ -74,7 +74,7 @@ async def entry_for(
         begun,
         model=step.model,
         usage=step.usage,
-        seconds=step.elapsed(scope.journal.clock()),
+        seconds=step.worked(scope.journal.clock()),
         reads=tuple({digest_of(read): read for read in _reads(trace, changed)}.values()),
         writes=tuple(writes),
         view=(view.profile, view.result_bytes, view.sees_images) if view else None,
