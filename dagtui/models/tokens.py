@@ -1,7 +1,6 @@
 """Estimating token counts without a tokenizer. They err high, so a request that seems to fit does fit."""
 
 import string
-from functools import lru_cache
 from math import ceil
 from operator import mul
 
@@ -14,7 +13,7 @@ from dagtui.tools.protocol import ToolSpec
 
 _MESSAGE_FRAME = 6
 _TOOL_FRAME = 10
-_LONGEST_CACHED = 32_000  # characters
+_COUNTS_KEPT = 4096
 _TEMPLATE = 40  # what a chat template adds to any request
 _TOOL_TEMPLATE = 100  # what a chat template adds to explain tool calls
 
@@ -49,10 +48,16 @@ _COSTS = {
     b"0.": 0.25,
 }
 _CHEAPEST_CHARACTER, _DEAREST_CHARACTER = _COSTS[b" "], _COSTS[b"4"]
+# Every turn repeats earlier messages. They are known by hash and length, so that no long text is kept alive.
+_counts: dict[tuple[int, int], int] = {}
 
 
 def estimate(text: str) -> int:
-    return _cached_count(text) if len(text) <= _LONGEST_CACHED else _count(text)
+    if (count := _counts.get(key := (hash(text), len(text)))) is None:
+        if len(_counts) >= _COUNTS_KEPT:
+            _counts.clear()
+        count = _counts[key] = _count(text)
+    return count
 
 
 def fits(text: str, tokens: int) -> bool:
@@ -65,9 +70,6 @@ def fits(text: str, tokens: int) -> bool:
 def _count(text: str) -> int:
     kinds = text.encode(errors="replace").translate(_KINDS)
     return ceil(sum(map(mul, map(kinds.count, _COSTS), _COSTS.values())))
-
-
-_cached_count = lru_cache(maxsize=256)(_count)  # Every turn of every step repeats prompts and tools.
 
 
 def estimate_message(message: Message) -> int:
