@@ -25,6 +25,7 @@ from dagtui.cli.commands import dagtui as command_line
 from dagtui.cli.options import invocation
 from dagtui.models.providers import PROVIDERS
 from dagtui.plan.aliases import PLAN_KEYS, STEP_KEYS
+from dagtui.plan.file_keys import INPUT_SPELLINGS, PLAN_SPELLINGS, STEP_SPELLINGS
 from dagtui.settings.load import ENVIRONMENT
 from dagtui.settings.schema import Settings
 from dagtui.ui.actions import COMMANDS
@@ -35,9 +36,9 @@ from tests.support.installed import Installed
 from tests.support.providers import OpenAIServer
 
 DOCS = Path(__file__).parents[2] / "docs"
-SESSION_METHODS = ("start", "listen", "send", "resume")
+SESSION_METHODS = ("start", "listen", "send", "resume", "submit")
 # The docs name these too, but they are a placeholder, or belong to the system or to Hugging Face's client.
-_NOT_OUR_VARIABLES = {"RUN", "HF_ENDPOINT", "HF_TOKEN", "HOME", "PATH"}
+_NOT_OUR_VARIABLES = {"RUN", "STEP", "HF_ENDPOINT", "HF_TOKEN", "HOME", "PATH"}
 
 
 def commands(_):
@@ -77,7 +78,8 @@ def environment(_):
 
 
 def settings(_):
-    return of_table("", msgspec.inspect.type_info(Settings))
+    statements = of_table("", msgspec.inspect.type_info(Settings))
+    return (each for each in statements if not each.startswith("mcp_warnings"))  # No user sets that.
 
 
 def keys(_):
@@ -94,20 +96,24 @@ def plan_files(_):
     for owner, table in (("a plan", PLAN_KEYS), ("a step", STEP_KEYS)):
         for key, aliases in table.items():
             yield from (f"{name} gives the {key} of {owner}" for name in (key, *aliases))
+    in_files = {"a plan": PLAN_SPELLINGS, "a step": STEP_SPELLINGS, "an input": INPUT_SPELLINGS}
+    for owner, spellings in in_files.items():
+        yield from (f"{name} gives the {key} of {owner} in a file" for name, key in spellings.items())
 
 
 def tools(scratch):
-    """Describe the tools that a model is offered, in a step that has another step's result to read."""
+    """Describe the tools that a model is offered, in a step that may read a result, ask and add steps."""
 
     async def run(server):
         model = {"model": server.model, "api_base": server.api_base}
         async with dagtui.open_session(
-            scratch, {"models.smart": model, "tools.permissions": "auto"}
+            scratch, {"models.smart": model, "tools.permissions": "auto"}, interactive=True
         ) as session:
             await session.start("Go", plan=dagtui.load_plan(plan))
 
     plan = scratch / "plan.json"
-    plan.write_text(json.dumps([{"id": "a", "run": "seq 99999"}, {"id": "b", "task": "Look", "needs": "a"}]))
+    looking = {"id": "b", "task": "Look", "needs": "a", "may_add_steps": True}
+    plan.write_text(json.dumps([{"id": "a", "run": "seq 99999"}, looking]))
     with OpenAIServer(lambda call: "Done.") as server:
         asyncio.run(run(server))
     for tool in (offered["function"] for offered in server.wait_for("step:b").body["tools"]):
@@ -180,12 +186,17 @@ def library(_):
         yield from of_signature(name, getattr(dagtui, name))
     for name in ("to_json", "from_json"):
         yield from of_signature(f"events.{name}", getattr(dagtui.events, name))
+        yield from of_signature(f"commands.{name}", getattr(dagtui.commands, name))
     for name in SESSION_METHODS:
         method = getattr(dagtui.Session, name)
         yield f"Session.{name} is {'async' if inspect.iscoroutinefunction(method) else 'not async'}"
         yield from of_signature(f"Session.{name}", method)
     for name, kind in _classes(dagtui.commands):
         yield from of_signature(f"commands.{name}", kind)
+        if issubclass(kind, msgspec.Struct):
+            described = msgspec.inspect.type_info(kind)
+            yield f"commands.{name} is written with {described.tag_field} {described.tag!r}"
+            yield from of_table(f"commands.{name}", described)
     yield from (f"DagtuiError has {name}" for name in vars(dagtui.DagtuiError("A cause.", "A cure.")))
 
 

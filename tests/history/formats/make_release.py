@@ -3,8 +3,10 @@
     python -m tests.history.formats.make_release PATH_OF_THE_DAGTUI_COMMAND
 
 Run it once for each release. The command is the real one, and its model is a scripted server on loopback.
+A second sample, in the folder `snapshots`, has changes that only snapshots hold. Release 0.1.0 took none.
 """
 
+import json
 import os
 import signal
 import sys
@@ -51,6 +53,10 @@ TOOL_CALLS = {
     "step:note": [
         Tool("write_file", {"path": "docs/변경.md", "content": "합계에서 한 번만 반올림합니다.\n"})
     ],
+    "step:draft": [
+        Tool("write_file", {"path": "draft.md", "content": "Half of a draft.\n"}),
+        Tool("fail_step", {"reason": "The other half is missing."}),
+    ],
     **{
         f"step:each[{number}]": [
             Tool("read_file", {"path": path}),
@@ -60,6 +66,24 @@ TOOL_CALLS = {
     },
 }
 CUT_OFF = "step:each[2]"
+# A command changes the folder, then one step lands from a private copy, and another fails in one.
+SNAPSHOTS_PLAN = r"""
+[[steps]]
+id = "tidy"
+run = "mv prices/us.csv prices/usa.csv; rm prices/kr.csv; printf '\\000\\377' > logo.bin"
+
+[[steps]]
+id = "fix"
+task = "Round once, on the total."
+dependencies = ["tidy"]
+isolated = true
+
+[[steps]]
+id = "draft"
+task = "Write a draft."
+dependencies = ["fix"]
+isolated = true
+"""
 
 
 def model(call):
@@ -72,7 +96,7 @@ def model(call):
         case "answer":
             return "It is done."
         case "step:list":
-            return "\n".join(CURRENCIES)
+            return json.dumps(list(CURRENCIES))
     if left := TOOL_CALLS.get(call.purpose, [])[len(call.results) :]:
         return left[0]
     if call.purpose == CUT_OFF:
@@ -92,7 +116,7 @@ def choose_in_the_app(dagtui, server):
         app.type(f"Say hello{ENTER}")
         app.see("wants to run: echo hello")
         app.type(control("y"))
-        app.see("Always allow here")
+        app.see("Always allow")
         app.type("a")
         app.see("Achieved")
         app.type(f"/theme colorblind{ENTER}")
@@ -133,9 +157,18 @@ def be_killed_in_a_fan_out(dagtui, server):
     assert live.finish(signal.SIGKILL).status == -signal.SIGKILL
 
 
+def leave_snapshots(dagtui, server):
+    plan = dagtui.write("plan.toml", SNAPSHOTS_PLAN)
+    done = dagtui("run", "--plan", plan.name, "--permissions", "auto", "--json", server=server)
+    assert done.of("changes_held", step="draft"), done.stderr
+    plan.unlink()
+
+
 def main(command):
     with tempfile.TemporaryDirectory() as name, OpenAIServer(model) as server:
-        root = Path(name).resolve()
+        root, second = Path(name, "first").resolve(), Path(name, "second").resolve()
+        root.mkdir()
+        second.mkdir()
         # The command must find no model, key or setting of whoever runs this. It looks for local model
         # servers at the scripted one, which lists none.
         path = os.environ["PATH"]
@@ -155,7 +188,12 @@ def main(command):
             have_a_follow_up_refused(dagtui)
             edit_files(dagtui, server)
             be_killed_in_a_fan_out(dagtui, server)
+        with Installed(second / "workspace", second / "home", command) as dagtui:
+            for file, text in ORIGINAL.items():
+                dagtui.write(file, text)
+            leave_snapshots(dagtui, server)
         snapshot.save(root, server.api_base, target)
+        snapshot.save(second, server.api_base, target / "snapshots")
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 `history.sql` rebuilds the database row for row, and `files.json` holds every other file. What depends on the
 machine is written as a placeholder: the workspace's path, the digests of the paths of its folders (which name
-the marks in `backups/`), and the model server's address. Compressed rows are written as `zlib('their text')`.
+the marks in `backups/` and the repository in `snapshots/`), and the model server's address. Compressed rows
+are written as `zlib('their text')`, a file that is not text as a table with its `base64`, and an empty folder
+as null.
 """
 
+import base64
 import hashlib
 import json
 import sqlite3
@@ -19,9 +22,9 @@ def save(root, api_base, target):
     with closing(sqlite3.connect(root / "home/history.db")) as db:
         sql = "\n".join(dump(db)) + "\n"
     files = {
-        path.relative_to(root).as_posix(): path.read_bytes().decode()
+        path.relative_to(root).as_posix(): _as_json(path)
         for path in sorted(root.rglob("*"))
-        if path.is_file() and path.name not in _NOT_KEPT
+        if path.name not in _NOT_KEPT and not (path.is_dir() and any(path.iterdir()))
     }
     texts = {"history.sql": sql, "files.json": json.dumps(files, indent=2, ensure_ascii=False) + "\n"}
     target.mkdir()
@@ -36,10 +39,9 @@ def restore(source, root, api_base):
     """Make `root/home` and `root/workspace` as they were saved, with the model at `api_base`."""
     # The first pass makes the workspace's folders, whose paths the second needs.
     for folder in ("workspace/", "home/"):
-        for name, text in json.loads(read(source / "files.json", root, api_base)).items():
+        for name, saved in json.loads(read(source / "files.json", root, api_base)).items():
             if name.startswith(folder):
-                (root / name).parent.mkdir(parents=True, exist_ok=True)
-                (root / name).write_bytes(text.encode())
+                _put_back(root / name, saved)
     load(read(source / "history.sql", root, api_base), root / "home/history.db")
 
 
@@ -90,6 +92,23 @@ def dump(db):
     yield "COMMIT;"
 
 
+def _as_json(path):
+    if path.is_dir():
+        return None
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(path.read_bytes()).decode()}
+
+
+def _put_back(path, saved):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if saved is None:
+        path.mkdir(exist_ok=True)
+    else:
+        path.write_bytes(saved.encode() if isinstance(saved, str) else base64.b64decode(saved["base64"]))
+
+
 def _placeholders(root, api_base):
     workspace = root / "workspace"
     digests = {
@@ -97,7 +116,8 @@ def _placeholders(root, api_base):
         for folder in workspace.rglob("*")
         if folder.is_dir()
     }
-    return {"<workspace>": str(workspace), "<api_base>": api_base, **digests}
+    repository = hashlib.sha256(bytes(workspace)).hexdigest()[:24]
+    return {"<workspace>": str(workspace), "<api_base>": api_base, **digests, "<repository>": repository}
 
 
 def _literal(table, value, quoted):
