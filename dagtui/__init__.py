@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dagtui.session.opening import open_session
     from dagtui.session.session import Session
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["DagtuiError", "Session", "commands", "events", "load_plan", "open_session"]
 
 _HOMES = {
