@@ -175,7 +175,7 @@ class History:
                 for run, goal, sent, answer, status in db.execute(sql, (conversation,)).fetchall()
             ]
 
-    def undone_runs(self, conversation: str, most: int) -> list[RunState]:
+    def undone_runs(self, conversation: str, most: int | None = None) -> list[RunState]:
         """Give the latest runs of a conversation in which something was undone or redone after they ended.
 
         An attempt's events are packed when it ends, so only the few that came later have to be searched.
@@ -184,7 +184,7 @@ class History:
             "SELECT id FROM runs WHERE conversation = ? AND EXISTS (SELECT 1 FROM events"
             " WHERE run = runs.key AND packed = 0 AND (instr(lines, ?) OR instr(lines, ?)))"
             " ORDER BY key DESC LIMIT ?",
-            (conversation, b'"type":"changes_undone"', b'"type":"changes_redone"', most),
+            (conversation, b'"type":"changes_undone"', b'"type":"changes_redone"', most or -1),
         )
         return [self.load(run) for (run,) in reversed(rows)]
 

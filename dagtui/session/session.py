@@ -227,9 +227,9 @@ class Session:
             schema=answer_schema(schema, self.workspace),
         )
         state = first_state(start, self.clock)
-        if self.history and not state.is_typed_command:
-            del self.runs[:-RUNS_LOADED]
         self.runs.append(state)
+        if self.history and not state.is_typed_command:  # The run before a row of those may yet be resumed.
+            del self.runs[:-RUNS_LOADED]
         attempt = self._begin(state, self.settings)
         self._publish(state, state.start)
         return attempt.launch()

@@ -12,8 +12,6 @@ from dagtui.state import RunState
 
 __all__ = ["ConversationSummary", "Format", "RunSummary", "StoredRuns", "Turn", "can_resume"]
 
-_UNDO_REACH = 20
-
 
 class StoredRuns:
     """Every method blocks, and may be called from any thread."""
@@ -22,7 +20,7 @@ class StoredRuns:
         self._history = history
         self.find, self.search = history.find, history.search
         self.conversations, self.runs, self.turns = history.conversations, history.runs, history.turns
-        self.load, self.events = history.load, history.events
+        self.load, self.events, self.undone_runs = history.load, history.events, history.undone_runs
         self.rename, self.delete = history.rename, history.delete
         self.prune, self.sizes = history.prune, history.sizes
 
@@ -40,8 +38,8 @@ class StoredRuns:
         return latest[0].id if latest else None
 
     def latest_where(self, conversation: str, wanted: Callable[[RunState], bool]) -> RunState | None:
-        """Find the latest recent run that has ended and is `wanted`."""
-        states = (self.load(summary.run) for summary in reversed(self.runs(conversation)[-_UNDO_REACH:]))
+        """Find the latest run that has ended and is `wanted`."""
+        states = (self.load(summary.run) for summary in reversed(self.runs(conversation)))
         return next((state for state in states if wanted(state) and not state.running), None)
 
     def usage_of_other_runs(self, run: RunState) -> list[Usage]:

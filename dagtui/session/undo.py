@@ -99,12 +99,11 @@ def find_step(run: RunState, name: str, round_number: int | None = None) -> Step
     for round_ in reversed(run.rounds):
         if round_number in (None, round_.number) and (step := round_.find_holder(name)):
             return step
-    steps = dict.fromkeys(change.step for change in run.made() if change.step)
-    changed = f"These steps changed files: {list_paths(steps, len(steps), 20)}."
+    steps = dict.fromkeys(name for round_ in run.rounds for name in round_.steps)
     where = f" in round {round_number}" if round_number else ""
     raise UsageError(
         f"Run {run.id} has no step {name!r}{where}.",
-        changed if steps else "None of its steps changed a file.",
+        f"Its steps are: {list_paths(steps, len(steps), 20)}." if steps else "It has no steps.",
     )
 
 

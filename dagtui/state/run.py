@@ -119,6 +119,7 @@ class RunState(ChangeLists, Struct):
     added_checks: list[str] = []
     users_checks: set[str] = set()
     last_undo: int = 0
+    last_undo_time: float = 0.0
     proof: str | None = None
     partly: dict[int, frozenset[str]] = {}
     warnings: list[ev.Warned] = []
@@ -307,6 +308,7 @@ class RunState(ChangeLists, Struct):
         """An undo may come long after the run ended, so it leaves `time`, and with it the duration, alone."""
         seqs, undone = set(event.changes), isinstance(event, ev.ChangesUndone)
         self.seq = self.last_undo = event.seq
+        self.last_undo_time = event.time
         self.partly = {seq: paths for seq, paths in self.partly.items() if seq not in seqs}
         self.partly |= {seq: frozenset(paths) for seq, paths in event.partly}
         self.mark(seqs, undone=undone)

@@ -135,7 +135,23 @@ async def test_a_run_that_is_no_longer_loaded_is_undone_from_the_history(session
     first = session.run.id
     for _ in range(2 * RUNS_LOADED):
         await session.start("Go", plan=written(step("b", run="true")))
-    assert len(session.runs) == RUNS_LOADED + 1
+    assert len(session.runs) == RUNS_LOADED
     assert (workspace / "a.txt").exists()
     await session.submit(UndoChanges(run=first))
     assert not (workspace / "a.txt").exists()
+
+
+async def test_a_long_row_of_runs_that_changed_nothing_hides_no_earlier_one(session_of):
+    session = session_of({"step:a": writes("a.txt"), "step:b": "Nothing to do."}, stored=True)
+    await session.start("Write", plan=written(step("a")))
+    for _ in range(25):
+        await session.start("Look", plan=written(step("b")))
+    session.history.flush()
+    assert session.stored.latest_where(session.conversation, lambda run: run.can_undo).goal == "Write"
+
+
+async def test_a_wrong_step_is_answered_with_the_runs_steps(session_of):
+    session = session_of({}, stored=True)
+    await session.start("Go", plan=written(step("a", run="touch a"), step("b", run="touch b")))
+    with pytest.raises(DagtuiError, match="Its steps are: a, b"):
+        await session.submit(UndoChanges(step="nope"))

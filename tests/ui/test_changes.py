@@ -67,3 +67,19 @@ async def test_held_changes_are_shown_and_landed(app, workspace):
         await user.see("undo file")
         assert (workspace / "half.py").read_text() == "half\n"
         assert user.main.controller.offers.current is None
+
+
+async def test_runs_are_redone_in_the_opposite_order_to_their_undoing(app, workspace):
+    def lines():
+        return (workspace / "n.txt").read_text().split()
+
+    (workspace / "n.txt").write_text("")
+    async with app() as user:
+        await user.ask("!echo A >> n.txt")
+        await user.ask("!echo B >> n.txt")
+        assert "1 of 1 done · not checked" in user.screen
+        for command, expected in (("/undo", ["A"]), ("/undo", []), ("/redo", ["A"]), ("/redo", ["A", "B"])):
+            await user.send(command)
+            await user.see("all, or none")
+            await user.press("enter")
+            await user.until(lambda expected=expected: lines() == expected)

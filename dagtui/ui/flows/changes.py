@@ -49,7 +49,11 @@ async def undo_step(controller: Controller, step: StepState, round_number: int) 
 async def redo_run(controller: Controller) -> None:
     if controller.session.running:
         raise UsageError("The run may still change files.", "Let it finish or cancel it, then redo.")
-    run, who = await _latest_where(controller, lambda run: run.can_redo)
+    # A run's changes may build on an earlier run's, so what was undone last has to come back first.
+    session, latest = controller.session, controller.require_run()
+    undone = (*await asyncio.to_thread(session.stored.undone_runs, session.conversation), latest)
+    last = max((run for run in undone if run.can_redo), key=lambda run: run.last_undo_time, default=None)
+    run, who = await _latest_where(controller, lambda run: run.id == last.id if last else run.can_redo)
     if not run.can_redo:
         controller.screen.say("Nothing has been undone, so there is nothing to redo.")
     else:

@@ -43,7 +43,8 @@ def tally(run: RunState, round_: RoundState) -> Words:
     tone = "$text-success" if done == len(round_.steps) else "$text-muted"
     words.append((f"{done:,} of {len(round_.steps):,} done", tone))
     if run.proof and round_ is run.last_round:
-        words.append((run.proof, "$text-success" if run.proof == "checked" else "$foreground"))
+        proof = "not checked" if run.proof == "judged" and not run.start.judged else run.proof
+        words.append((proof, "$text-success" if run.proof == "checked" else "$foreground"))
     return words
 
 
