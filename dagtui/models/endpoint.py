@@ -67,9 +67,12 @@ class Endpoint(Struct, eq=False):
     left_out_images: dict[int, str] = field(default_factory=dict)  # the reason for each
     stale_reasoning: set[int] = field(default_factory=set)
 
+    # These two leave the key out, since a log or a traceback may show them.
     def __repr__(self) -> str:
-        """Leave the key out, since a log or a traceback may show this."""
-        return f"<Endpoint {self.label}>"
+        return f"Endpoint({self.label!r})"
+
+    def __rich_repr__(self) -> list[Any]:
+        return [self.label]
 
     @property
     def name(self) -> str:

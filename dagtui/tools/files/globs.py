@@ -56,9 +56,14 @@ class Glob(Struct, frozen=True):
         return (literal._fitting(paths, prefix) if literal != self else []) or self._fitting(paths, prefix)
 
     def _fitting(self, paths: list[str], prefix: str) -> list[str]:
-        if self.names != self.rough_names:
+        if self.names:
+            is_exact = self.names == self.rough_names  # The scan has then settled it for a path in ASCII.
             fits_name = re.compile("|".join(map(fnmatch.translate, self.names))).match
-            paths = [path for path in paths if fits_name(comparable(path.rpartition("/")[2]))]
+            paths = [
+                path
+                for path in paths
+                if (is_exact and path.isascii()) or fits_name(comparable(path.rpartition("/")[2]))
+            ]
         if self.folders:
             fits = cache(lambda folder: self._fits_folder(folder) or self._fits_folder(prefix + folder))
             paths = [path for path in paths if fits(path.rpartition("/")[0])]

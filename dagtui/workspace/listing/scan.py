@@ -17,7 +17,6 @@ from msgspec import Struct
 
 from dagtui.threads import abandonable
 from dagtui.workspace.listing.ignore_rules import ignores_everything
-from dagtui.workspace.paths import repository_of
 from dagtui.workspace.sandbox.programs import find_program, program_environment, writable_folders
 
 TIMEOUT = 60.0
@@ -54,11 +53,13 @@ class Scan(Struct, frozen=True):
 
     def command_line(self) -> list[str]:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
-        repository = repository_of(self.folder)
+        above = (self.folder, *self.folder.parents)
+        # Unlike `repository_of`, ripgrep takes a broken link named .git for no repository.
+        repository = next((folder for folder in above if (folder / ".git").exists()), None)
         top = self._top(repository)
         # ripgrep obeys the ignore files up to a repository's top, or those of every folder above, or of none.
         between = top not in (repository, self.folder)
-        misled = between and ignores_everything(repository or Path(self.folder.anchor), self.folder)
+        misled = between and ignores_everything(repository or above[-1], self.folder)
         if not misled and (ripgrep := find_program("rg", writable_folders(self.workspace))):
             return [ripgrep, *self._ripgrep_arguments(top, repository)]
         job = [str(top), self.names, self.pattern, self.literal, self.file, self.context, self.ignore_case]

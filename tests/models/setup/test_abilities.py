@@ -1,6 +1,7 @@
 """A role's profile, and whether it sees images."""
 
 import pytest
+from rich.pretty import pretty_repr
 
 from dagtui.models.endpoint import Endpoint, Listing
 from dagtui.settings.schema import Deployment
@@ -33,7 +34,7 @@ def test_the_built_in_model_is_small_whatever_its_window(setting, profile):
 def test_an_endpoint_is_shown_without_its_key():
     named = Deployment(model="openai/big")
     endpoint = Endpoint(named, "openai", "openai/big", None, "sk-secret-value", None, Listing(), None)
-    assert repr(endpoint) == "<Endpoint openai/big>"
+    assert repr(endpoint) == pretty_repr(endpoint) == "Endpoint('openai/big')"
 
 
 async def test_a_role_can_do_only_what_all_its_deployments_can(serve, connect):

@@ -216,6 +216,16 @@ async def test_a_glob_fits_names_that_look_the_same(bench):
     for pattern in ("회의*", "문서/*", "회?록*", "* 9:30 AM.txt", "[가-힣]*.txt"):
         assert await bench.says("list_files", pattern=pattern) == name
     assert "No files" in await bench.says("list_files", pattern="보고*")
+    bench.put(unicodedata.normalize("NFD", "café.txt"))
+    assert "No files" in await bench.says("list_files", pattern="cafe*")
+
+
+async def test_a_broken_link_named_git_leaves_ignore_files_in_force(bench):
+    bench.put(".gitignore", "ignored.py\n")
+    bench.put("ignored.py")
+    bench.put("kept.py")
+    (bench.workspace / ".git").symlink_to("nowhere")
+    assert await bench.says("list_files", pattern="*.py") == "kept.py"
 
 
 @pytest.mark.parametrize("column", [250, 480, 1998, 50_000])
