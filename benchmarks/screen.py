@@ -233,8 +233,11 @@ def long_conversation(folder: Path, server: OpenAIServer) -> list[Row]:
         with _open(dagtui, [COMMAND, "-c"], server) as terminal:
             _until_written(terminal, b"Findings")
             opened = (time.perf_counter() - began) * 1000
-            _wait(terminal, 0.3)
-            return opened, median(_answered_in(terminal, _PAGE_UP, "Findings") for _ in range(2))
+            return opened, median(page_up(terminal) for _ in range(2))
+
+    def page_up(terminal: Terminal) -> float:
+        _wait(terminal, 0.3)  # Otherwise the rest of the last frame could pass for the answer to this key.
+        return _answered_in(terminal, _PAGE_UP, "Findings")
 
     def memory_after_a_goal(dagtui: Installed) -> float:
         with _open(dagtui, [COMMAND, "-c", "Hi"], server) as terminal:
