@@ -228,7 +228,8 @@ class Session:
         )
         state = first_state(start, self.clock)
         self.runs.append(state)
-        if self.history and not state.is_typed_command:  # The run before a row of those may yet be resumed.
+        # A `!command` unloads nothing, because the app offers to resume the last run that was not one.
+        if self.history and not state.is_typed_command:
             del self.runs[:-RUNS_LOADED]
         attempt = self._begin(state, self.settings)
         self._publish(state, state.start)

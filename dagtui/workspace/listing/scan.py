@@ -54,7 +54,7 @@ class Scan(Struct, frozen=True):
     def command_line(self) -> list[str]:
         """Hidden files are included, and ignore files are obeyed with or without git. This blocks."""
         above = (self.folder, *self.folder.parents)
-        # Unlike `repository_of`, ripgrep takes a broken link named .git for no repository.
+        # Unlike `repository_of`, ripgrep does not count a broken link named .git as a repository.
         repository = next((folder for folder in above if (folder / ".git").exists()), None)
         top = self._top(repository)
         # ripgrep obeys the ignore files up to a repository's top, or those of every folder above, or of none.
